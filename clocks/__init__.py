@@ -1,0 +1,1 @@
+"""The clock calculus: terms, unification, signatures and initialization."""

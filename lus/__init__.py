@@ -1,0 +1,1 @@
+"""The lus dialect: ops, clock attributes, composites, parsing and diagnostics."""

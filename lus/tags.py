@@ -1,0 +1,29 @@
+"""The builtin attributes by which lowered functions say what they are."""
+
+NODE = "lus.node"
+"""On `@f_init` and `@f_step`: the node's name."""
+STATE_COUNT = "lus.state_count"
+"""On `@f_step`: how many leading operands and results are state."""
+INPUTS = "lus.inputs"
+OUTPUTS = "lus.outputs"
+ESCAPED = "lus.escaped"
+"""On `@f_step`: arrays of labels. Escaped carriers are results that follow the outputs."""
+PORT_CLOCKS = "lus.port_clocks"
+"""On `@f_step`: an `array<i64: …>` for each input, output and escaped carrier, in that order.
+
+It lists the clock's carriers from `base` inwards as positions in that same order, counted
+from 1, and negative for `on not`.
+"""
+CLOCK = "lus.clock"
+"""On an `scf.if` that guards a subclock: the names of the clocks of its two branches."""
+COMPOSITE = "lus.composite"
+"""On a function that is a composite's decomposition: the composite's name."""
+COMPOSITE_ATTRIBUTES = "lus.attributes"
+"""Beside `COMPOSITE`: a dictionary of the composite's attributes."""
+WINDOW = "lus.window"
+"""A unit attribute on a function `(rows, newest) -> rows` that advances a window."""
+BLOCK = "lus.block"
+"""On `@f_step`: a step function over the same state that takes many cycles at once.
+
+Each of its ports has a leading axis of cycles, and all are on `base`.
+"""

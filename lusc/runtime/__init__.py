@@ -1,0 +1,1 @@
+"""Running a node: the reference interpreter, and building and calling native code."""

@@ -1,0 +1,55 @@
+"""What the reference interpreter and native code both offer to the Python API."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lus.diagnostics import Diagnostic, Error
+
+Array = NDArray[Any]
+"""A value of its type's dtype and shape; a scalar is 0-d, or a NumPy scalar."""
+
+Externals = Mapping[str, Callable[[Sequence[Array]], Sequence[Array]]]
+"""By lowered name (`f`; `f_init` and `f_step` for a node): from all operands to all results."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A port over some cycles."""
+
+    values: Array
+    """The values on its ticks, along the first axis."""
+    present: NDArray[np.bool_]
+    """A flag for each cycle."""
+
+
+class Fault(Error):
+    """A run stopped at an op. `cycle` counts from the start of the call, as do `outputs`."""
+
+    def __init__(
+        self, diagnostics: Iterable[Diagnostic], cycle: int = 0, outputs: Sequence[Stream] = ()
+    ) -> None:
+        super().__init__(diagnostics)
+        self.cycle = cycle
+        self.outputs = outputs
+
+
+class Machine(Protocol):
+    """One instance of a node. Callers have checked every value against its port and clock."""
+
+    def reset(self) -> None: ...
+
+    def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
+        """One cycle, in port order; `None` is absent. The results are the caller's to keep."""
+        ...
+
+    def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
+        """Many cycles. Each input is contiguous and holds exactly the values on its ticks."""
+        ...
+
+    def snapshot(self) -> bytes: ...
+
+    def restore(self, snapshot: bytes) -> None: ...

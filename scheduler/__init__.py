@@ -1,0 +1,1 @@
+"""Causality, inlining, ordering by clock, and lowering to step functions."""
