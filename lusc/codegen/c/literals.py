@@ -1,0 +1,52 @@
+"""NumPy's element types and values, as C spells them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from lusc.codegen.c.tree import Braces, Expr, Name
+
+_STORAGE = {
+    "bool": "bool",
+    "float16": "uint16_t",
+    "bfloat16": "uint16_t",
+    "float32": "float",
+    "float64": "double",
+    "complex64": "float",
+    "complex128": "double",
+}
+
+
+def storage_type(dtype: DTypeLike) -> str:
+    """What memory holds: the bits of a 16-bit float, and two parts for each complex number."""
+    name = np.dtype(dtype).name
+    return _STORAGE.get(name) or f"{name}_t"
+
+
+def literal(value: Any, dtype: DTypeLike) -> Expr:
+    """A constant of `storage_type(dtype)` that reads back to the same value."""
+    array = np.asarray(value, dtype)
+    if storage_type(dtype) == "uint16_t":
+        return Name(f"0x{int(array.view(np.uint16)):04x}")
+    match array.dtype.kind:
+        case "b":
+            return Name("true" if array else "false")
+        case "f":
+            return Name(_float(array))
+        case "c":
+            return Braces([Name(_float(array.real)), Name(_float(array.imag))])
+        case "u":
+            return Name(f"{int(array)}u")
+    if array.itemsize >= 4 and array == np.iinfo(array.dtype).min:
+        return Name(f"INT{8 * array.itemsize}_MIN")
+    return Name(str(int(array)))
+
+
+def _float(array: np.ndarray[Any, Any]) -> str:
+    single = array.itemsize == 4
+    if np.isfinite(array):
+        # A NumPy scalar prints the fewest digits that identify it.
+        return str(array[()]) + ("f" if single else "")
+    name = "NAN" if np.isnan(array) else "INFINITY"
+    return ("-" if np.signbit(array) else "") + (name if single else f"((double){name})")

@@ -1,0 +1,71 @@
+"""What `generate` gives back."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from xdsl.ir import Attribute
+
+from lus.diagnostics import Diagnostic
+from lusc.ports import Interface
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One parameter of an external routine."""
+
+    role: Literal["state", "input", "output"]
+    type: Attribute
+    """Its type in the program. A node's state is a `tensor<Nxi8>`, where N may be 0."""
+    c_type: str
+    """Such as `float`, `const float *`, `float *` or `void *`."""
+
+
+@dataclass(frozen=True)
+class External:
+    """A C routine that the user supplies."""
+
+    name: str
+    """As lowered: `f`, `f_init` or `f_step`; for a kernel, the composite's name."""
+    kind: Literal["function", "reset", "step", "kernel"]
+    symbol: str
+    parameters: tuple[Parameter, ...]
+    returns: Attribute | None
+    """The lone scalar result of a function, which comes back by value."""
+    c_result: str
+    """The C type of that result, or `void`."""
+
+
+@dataclass(frozen=True)
+class Work:
+    """The cost of one tick of a clock, its subclocks apart."""
+
+    clock: str
+    multiply_adds: int
+    other_operations: int
+
+
+@dataclass(frozen=True)
+class Generated:
+    name: str
+    """The `N` of `N.h`, `N.c`, `N_state`, `N_reset`, `N_step` and `N_run`."""
+    header: str
+    source: str
+    """It includes `N.h` and standard headers only."""
+    constants_blob: bytes
+    """For `Options.constants_file`. Empty when the source holds every constant."""
+    interface: Interface
+    state_bytes: int
+    """How much of `N_state`, from its start, carries over from one cycle to the next."""
+    ram_bytes: int
+    """`sizeof(N_state)`: the state, then the scratch memory."""
+    alignment: int
+    """The alignment at which `N_state` is fastest. Its type's own is enough to be right."""
+    constant_bytes: int
+    work: tuple[Work, ...]
+    faults: tuple[Diagnostic, ...]
+    """Fault number `n` is `faults[n - 1]`."""
+    externals: tuple[External, ...]
+
+    @property
+    def scratch_bytes(self) -> int:
+        return self.ram_bytes - self.state_bytes
