@@ -1,0 +1,1 @@
+"""The `lusc` command: one module a subcommand."""

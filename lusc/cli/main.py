@@ -1,0 +1,126 @@
+"""Picks the command, and turns each way in which it can end into an exit status.
+
+A command is a module with `add_arguments(parser)` and `execute(args) -> int`. Only the chosen
+one is imported, and it imports the compiler inside `execute`, so that `--help` is instant.
+"""
+
+import io
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from keyword import iskeyword
+from types import ModuleType
+
+from lus.diagnostics import Code, Diagnostic, Error, Span
+from lusc.cli.usage import UsageError
+
+COMMANDS = {
+    "check": "check the types, clocks and causality of files or folders",
+    "clocks": "show the source with each value's clock and rate",
+    "graph": "draw a node's dataflow graph, grouped by clock",
+    "run": "run a node over a trace",
+    "verify": "compare native code with the reference interpreter or ONNX Runtime",
+    "compile": "write a node as C, and report its RAM, constants and work",
+    "lower": "print the step functions as upstream MLIR",
+    "opt": "run named passes, as xdsl-opt does",
+    "import": "turn an ONNX or StableHLO model into a node",
+}
+
+FAILURE = 1
+WRONG_CALL = 2
+# What a shell reports for a program that SIGINT or SIGPIPE ended.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs one command line and returns its exit status."""
+    if argv is None:
+        argv = sys.argv[1:]
+        _escape_what_cannot_be_encoded()
+    try:
+        status = _dispatch(argv)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        _drop_unwritten_output()
+        return PIPE_CLOSED
+    except Error as error:
+        return _fail(error.diagnostics)
+    except MemoryError:
+        return _fail([Diagnostic(Code.LIMIT, "out of memory")])
+    except OSError as error:
+        _drop_unwritten_output()
+        place = Span(os.fsdecode(error.filename)) if error.filename else None
+        return _fail([Diagnostic(Code.INPUT, error.strerror or str(error), place)])
+
+
+def parse_arguments(argv: Sequence[str]) -> Namespace:
+    """Exits as argparse does on `--help` and on a wrong call."""
+    parser = ArgumentParser(
+        prog="lusc",
+        description="Checks, runs and compiles clocked stream programs in the lus dialect.",
+        epilog="Exit status: 0 for success, 1 when a program or its data is at fault, "
+        "2 for a wrong call. `lusc COMMAND --help` describes a command.",
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        subparser = commands.add_parser(name, help=summary, description=description)
+        if argv and argv[0] == name:
+            command = _import_command(name)
+            command.add_arguments(subparser)
+            subparser.set_defaults(execute=command.execute, parser=subparser)
+            return subparser.parse_intermixed_args(argv[1:])
+    if parser.parse_args(argv).version:
+        return Namespace(execute=_show_version, parser=parser)
+    parser.print_help(sys.stderr)
+    parser.exit(WRONG_CALL)
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    try:
+        args = parse_arguments(argv)
+        try:
+            return args.execute(args)
+        except UsageError as error:
+            return args.parser.error(str(error))
+    except SystemExit as stop:
+        return stop.code if isinstance(stop.code, int) else WRONG_CALL
+
+
+def _import_command(name: str) -> ModuleType:
+    return import_module(f"lusc.cli.{name}_" if iskeyword(name) else f"lusc.cli.{name}")
+
+
+def _show_version(_: Namespace) -> int:
+    from importlib.metadata import version
+
+    print(f"lusc {version('xdsl-lus')}")
+    return 0
+
+
+def _fail(diagnostics: Sequence[Diagnostic]) -> int:
+    from lusc.views.diagnostics import show
+
+    show(diagnostics)
+    return FAILURE
+
+
+def _escape_what_cannot_be_encoded() -> None:
+    """An ASCII locale, or a file name that is not UTF-8, must not end in a traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _drop_unwritten_output() -> None:
+    """Else Python would try a dead standard output again at exit, and complain."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

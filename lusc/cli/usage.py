@@ -1,0 +1,42 @@
+"""Wrong calls, and the arguments that several commands share."""
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError
+from pathlib import Path
+
+_SIZE_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+
+
+class UsageError(Exception):
+    """The call is wrong, whatever the files hold. The exit status is 2."""
+
+
+def add_source(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="a lus program (.mlir)")
+
+
+def add_node(
+    parser: ArgumentParser, default: str = "@main, else the only one that no other instantiates"
+) -> None:
+    parser.add_argument("--node", metavar="N", type=node_name, help=f"the node; default: {default}")
+
+
+def node_name(text: str) -> str:
+    """`@main` and `main` name the same node."""
+    return text.removeprefix("@")
+
+
+def assignment(text: str) -> tuple[str, str]:
+    """`NAME=VALUE`."""
+    name, _, value = text.partition("=")
+    if not name or not value:
+        raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
+    return name, value
+
+
+def byte_count(text: str) -> int:
+    """`4096`, `64K`, `64KiB` or `1M`, in powers of 1024 as in a linker script."""
+    match = re.fullmatch(r"([0-9]{1,18}) ?([kmg]?)(?:(?<=[kmg])ib|b)?", text.strip().lower())
+    if match is None:
+        raise ArgumentTypeError(f"expected a size such as 4096, 64K or 1M, not {text!r}")
+    return int(match[1]) * _SIZE_UNITS[match[2]]

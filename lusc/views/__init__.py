@@ -1,0 +1,1 @@
+"""What users see: diagnostics, clocks, graphs, chronograms and plots."""
