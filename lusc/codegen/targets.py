@@ -1,0 +1,81 @@
+"""The machines that code can be generated for."""
+
+import platform
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    vector_bytes: int = 0
+    """0 where there are no vector types, and the code is plain C99."""
+    registers: int = 16
+    """How many vectors, or floats where there are none, the registers hold."""
+    fma_bits: int = 0
+    """The widest float whose multiply-add is one instruction."""
+    flags: tuple[str, ...] = ()
+    """What GCC and Clang need to be told in order to use all this."""
+    features: tuple[str, ...] = ()
+    """What an x86 processor must have, as NumPy names it."""
+
+    @property
+    def has_fma(self) -> bool:
+        return self.fma_bits > 0
+
+    @property
+    def alignment(self) -> int:
+        return self.vector_bytes or 8
+
+    @property
+    def defines(self) -> dict[str, int]:
+        """The macros that must come before any file of `include/`."""
+        return {"LUS_VECTOR_BYTES": self.vector_bytes, "LUS_FMA_BITS": self.fma_bits}
+
+    def lanes(self, element_bytes: int) -> int:
+        return max(1, self.vector_bytes // element_bytes)
+
+
+def _x86(name: str, vector_bytes: int, registers: int, *features: str) -> Target:
+    flags = tuple(f"-m{feature.lower().removesuffix('3')}" for feature in features)
+    return Target(name, vector_bytes, registers, 64 * ("FMA3" in features), flags, features)
+
+
+_X86 = (
+    _x86("avx512", 64, 32, "AVX2", "FMA3", "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ"),
+    _x86("avx2", 32, 16, "AVX2", "FMA3"),
+    _x86("sse2", 16, 16, "SSE2"),
+)
+_NEON = Target("neon", 16, 32, 64)
+_PORTABLE = Target("portable")
+_CORTEX_M4 = Target(
+    "cortex-m4",
+    registers=32,
+    fma_bits=32,
+    flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
+)
+_TARGETS = {each.name: each for each in (*_X86, _NEON, _PORTABLE, _CORTEX_M4)}
+
+NAMES = ("host", *_TARGETS)
+
+
+def target(name: str) -> Target:
+    """One of `NAMES`; `host` is the best of the others that this machine runs."""
+    return runnable()[0] if name == "host" else _TARGETS[name]
+
+
+@cache
+def runnable() -> tuple[Target, ...]:
+    """The targets whose code this machine runs, best first."""
+    if platform.machine().lower() in ("aarch64", "arm64"):
+        return _NEON, _PORTABLE
+    present = processor_features()
+    return *(each for each in _X86 if present.issuperset(each.features)), _PORTABLE
+
+
+def processor_features() -> frozenset[str]:
+    """NumPy asks both the processor and the operating system, on every platform."""
+    from importlib import import_module
+
+    found = getattr(import_module("numpy._core._multiarray_umath"), "__cpu_features__", {})
+    return frozenset(name for name, present in found.items() if present)
