@@ -1,0 +1,93 @@
+"""Between attributes and NumPy arrays. `lusc check` never imports this module."""
+
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntegerAttr,
+    bf16,
+    f16,
+    f32,
+    f64,
+    i1,
+    i8,
+    i16,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute
+
+from lus.types import c64, c128, element_of, index, is_tensor, shape_of
+from lus.upstream import elements
+
+Array = NDArray[Any]
+
+_DTYPES: dict[Attribute, np.dtype[Any]] = {
+    i1: np.dtype(np.bool_),
+    i8: np.dtype(np.int8),
+    i16: np.dtype(np.int16),
+    i32: np.dtype(np.int32),
+    index: np.dtype(np.int64),
+    i64: np.dtype(np.int64),
+    f16: np.dtype(np.float16),
+    bf16: np.dtype(ml_dtypes.bfloat16),
+    f32: np.dtype(np.float32),
+    f64: np.dtype(np.float64),
+    c64: np.dtype(np.complex64),
+    c128: np.dtype(np.complex128),
+}
+_ELEMENTS = {dtype: element for element, dtype in _DTYPES.items() if element != index}
+
+
+def dtype_of(type: Attribute) -> np.dtype[Any]:
+    """Of a scalar type, or of a tensor's elements. KeyError unless `lus.types.is_data`."""
+    return _DTYPES[element_of(type)]
+
+
+def element_type(dtype: DTypeLike) -> Attribute:
+    """The scalar type of a dtype in either byte order. KeyError if there is none."""
+    return _ELEMENTS[np.dtype(dtype).newbyteorder("=")]
+
+
+def to_array(attr: Attribute) -> Array:
+    """A constant's `value`, read-only. A dense one is not copied, and a splat not expanded."""
+    match attr:
+        case DenseIntOrFPElementsAttr():
+            flat, shape = _from_bytes(attr.data.data, attr.type.element_type), attr.get_shape()
+            return np.broadcast_to(flat[0], shape) if flat.size == 1 else flat.reshape(shape)
+        case IntegerAttr() | FloatAttr():
+            return _from_bytes(elements.pack(attr.value.data, attr.type), attr.type).reshape(())
+        case ArrayAttr(data=(FloatAttr() as real, FloatAttr() as imaginary)):
+            data = to_array(real).tobytes() + to_array(imaginary).tobytes()
+            return _from_bytes(data, c64 if real.type == f32 else c128).reshape(())
+        case _:
+            raise TypeError(f"{attr} holds no numbers")
+
+
+def _from_bytes(data: bytes, element: Attribute) -> Array:
+    if element != i1:
+        return np.frombuffer(data, _DTYPES[element])
+    truths = np.frombuffer(data, np.int8) != 0
+    truths.flags.writeable = False
+    return truths
+
+
+def to_attr(array: ArrayLike, type: Attribute) -> Attribute:
+    """The `value` of a constant of `type`. The array is cast and broadcast to it."""
+    values = np.broadcast_to(np.asarray(array), shape_of(type))
+    if values.size and not any(values.strides):
+        values = values[(*(slice(1) for _ in values.shape), ...)]
+    values = values.astype(dtype_of(type), copy=False)
+    if is_tensor(type):
+        stored = -values.astype(np.int8) if values.dtype == np.bool_ else values
+        return elements.dense_attr(type, stored.tobytes())
+    if isinstance(type, AnyFloat):
+        bits = int.from_bytes(values.tobytes(), "little")
+        return elements.float_attr(elements.float_from_bits(bits, type), type)
+    return elements.number_attr(values.item(), type)

@@ -1,0 +1,1 @@
+"""What xDSL lacks or gets wrong, kept apart so that each piece can go when xDSL has it."""
