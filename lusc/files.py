@@ -1,0 +1,161 @@
+"""Files are written whole or not at all.
+
+A file is filled under a hidden name beside its place and then renamed, so a reader sees the old
+content or the new. What cannot be renamed over (a pipe, a device, `/dev/stdout`) is written to
+directly. Every `OSError` names the path that the user gave.
+"""
+
+import errno
+import io
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+StrPath = str | os.PathLike[str]
+
+_MAX_LINKS = 40
+
+
+def atomic_write(path: StrPath, content: str | bytes) -> None:
+    """Text is written as UTF-8, with its line ends as they are."""
+    atomic_write_all({path: content})
+
+
+def atomic_write_all(contents: Mapping[Any, str | bytes]) -> None:
+    """From paths to contents. No file appears until all have been written."""
+    with Transaction() as files:
+        for path, content in contents.items():
+            data = (
+                content.encode(errors="backslashreplace") if isinstance(content, str) else content
+            )
+            files.open(path).write(data)
+
+
+@contextmanager
+def atomic_open(path: StrPath) -> Iterator[BinaryIO]:
+    """A file to write to, which takes its place if the block ends without an exception."""
+    with Transaction() as files:
+        yield files.open(path)
+
+
+def same_file(first: StrPath, second: StrPath) -> bool:
+    """Whether writing one path would replace the other. Neither has to exist."""
+    try:
+        return Path(first).samefile(second) and Path(first).is_file()
+    except OSError:
+        return os.path.realpath(first) == os.path.realpath(second)
+
+
+class Transaction:
+    """Several files that take their places together when the `with` block ends well."""
+
+    def __init__(self) -> None:
+        self._drafts: list[_Draft] = []
+
+    def open(self, path: StrPath) -> BinaryIO:
+        """Leave it open: the transaction closes it."""
+        draft = _Draft(path)
+        self._drafts.append(draft)
+        return draft.open()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        try:
+            if failure is None:
+                # A full disk may show only now, so finish every file before placing any.
+                for draft in self._drafts:
+                    draft.finish()
+                for draft in self._drafts:
+                    draft.place()
+        finally:
+            for draft in self._drafts:
+                draft.discard()
+
+
+class _Draft:
+    def __init__(self, path: StrPath) -> None:
+        self._path = os.fspath(path)
+        self._target = Path(os.path.realpath(path))  # a symbolic link stays one
+        self._hidden: Path | None = None
+        self._file: io.BufferedWriter | None = None
+
+    def open(self) -> BinaryIO:
+        with _blaming(self._path):
+            self._file = io.BufferedWriter(_NamedFile(self._open_descriptor(), self._path))
+        return self._file
+
+    def _open_descriptor(self) -> int:
+        if (inherited := _descriptor_behind(Path(self._path))) is not None:
+            return os.dup(inherited)
+        flags = os.O_WRONLY | getattr(os, "O_BINARY", 0)
+        try:
+            old = self._target.stat()
+        except FileNotFoundError:
+            old = None
+        if old and not stat.S_ISREG(old.st_mode):
+            return os.open(self._target, flags)
+        if old and not os.access(self._target, os.W_OK):
+            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+        self._hidden = self._target.with_name(f".lusc-{os.urandom(8).hex()}.part")
+        mode = stat.S_IMODE(old.st_mode) if old else 0o666
+        descriptor = os.open(self._hidden, flags | os.O_CREAT | os.O_EXCL, mode)
+        if old:
+            with suppress(OSError, AttributeError):  # not every user or system may
+                self._hidden.chmod(mode)
+                os.fchown(descriptor, old.st_uid, old.st_gid)
+        return descriptor
+
+    def finish(self) -> None:
+        if self._file is not None:
+            with _blaming(self._path):
+                self._file.close()
+
+    def place(self) -> None:
+        if self._hidden is not None:
+            with _blaming(self._path):
+                self._hidden.replace(self._target)
+            self._hidden = None
+
+    def discard(self) -> None:
+        if self._hidden is not None:
+            with suppress(OSError):
+                self._hidden.unlink()
+        with suppress(OSError):
+            self.finish()
+
+
+class _NamedFile(io.FileIO):
+    """A failed write says which file it was for."""
+
+    def __init__(self, descriptor: int, path: str) -> None:
+        super().__init__(descriptor, "w")
+        self.name = path
+
+    def write(self, data: Any, /) -> int:
+        with _blaming(str(self.name)):
+            return super().write(data)
+
+
+def _descriptor_behind(path: Path) -> int | None:
+    """For `/dev/stdout` and the like. If that is a file, the shell may have opened it to append."""
+    for _ in range(_MAX_LINKS):
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
+            return int(path.name)
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
+
+
+@contextmanager
+def _blaming(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        failure.filename, failure.filename2 = path, None
+        raise
