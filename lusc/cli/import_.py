@@ -1,0 +1,112 @@
+"""`lusc import`: an ONNX or StableHLO model as a node, with its weights beside it."""
+
+import json
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from lus.diagnostics import Code, Span, error
+from lusc.cli.usage import UsageError, assignment, node_name
+
+T = TypeVar("T")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="ONNX, or StableHLO as text or bytecode")
+    add(
+        "-o",
+        "--output",
+        metavar="OUT.mlir",
+        type=Path,
+        required=True,
+        help="the node; its weights go to OUT.safetensors",
+    )
+    add(
+        "--from",
+        dest="format",
+        choices=("auto", "onnx", "stablehlo"),
+        default="auto",
+        help="default: auto, which goes by the content",
+    )
+    add("--name", metavar="N", type=node_name, default="main", help="the node; default: main")
+    repeated = {
+        "--state": ("IN=OUT", assignment, "feed an output to an input of the next cycle"),
+        "--shape": ("IN=1x576", _shape, "the shape of an input that the model leaves open"),
+        "--fix": ("IN=VALUE", _fixed, "make an input constant: a number, [1,2] or a .npy file"),
+    }
+    for option, (metavar, type, help) in repeated.items():
+        add(option, metavar=metavar, type=type, action="append", default=[], help=help)
+
+
+def execute(args: Namespace) -> int:
+    from lusc.files import same_file
+    from lusc.importers.api import import_model
+    from lusc.importers.saving import weights_path
+    from lusc.views.diagnostics import show
+    from lusc.views.terminal import visible
+
+    if not args.name:
+        raise UsageError("the node needs a name")
+    if str(args.output) == "-":
+        raise UsageError("the output must be a file, since the weights go beside it")
+    for path in (args.output, weights_path(args.output)):
+        if same_file(path, args.model):
+            raise UsageError(f"the output {path} would replace the model")
+    imported = import_model(
+        args.model,
+        name=args.name,
+        format=args.format,
+        state=_once(args.state, "--state"),
+        shapes=_once(args.shape, "--shape"),
+        fixed={name: _loaded(value) for name, value in _once(args.fix, "--fix").items()},
+    )
+    written = imported.save(args.output)
+    print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)
+    print(f"  {visible(imported.signature)}", file=sys.stderr)
+    show(imported.warnings(Span(str(args.model))))
+    return 0
+
+
+def _shape(text: str) -> tuple[str, tuple[int, ...]]:
+    name, sizes = assignment(text)
+    if sizes == "scalar":
+        return name, ()
+    if not re.fullmatch(r"[0-9]{1,18}([x,][0-9]{1,18})*", sizes):
+        raise ArgumentTypeError(f"expected sizes such as 1x576, not {sizes!r}")
+    return name, tuple(int(size) for size in re.split("[x,]", sizes))
+
+
+def _fixed(text: str) -> tuple[str, Any]:
+    name, value = assignment(text)
+    if value.endswith(".npy"):
+        return name, Path(value)
+    for read in (json.loads, float, lambda word: {"True": True, "False": False}[word]):
+        try:
+            return name, read(value)
+        except (ValueError, KeyError, RecursionError):
+            continue
+    raise ArgumentTypeError(f"expected a number, true, false, a list or a .npy file, not {value!r}")
+
+
+def _loaded(value: Any) -> Any:
+    import numpy as np
+
+    try:
+        return np.load(value) if isinstance(value, Path) else np.asarray(value)
+    except (ValueError, EOFError):
+        if isinstance(value, Path):
+            raise error(Code.INPUT, "this is no array of numbers", Span(str(value))) from None
+        raise UsageError("the rows of a --fix value differ in length") from None
+
+
+def _once(assignments: Sequence[tuple[str, T]], option: str) -> dict[str, T]:
+    found: dict[str, T] = {}
+    for name, value in assignments:
+        if name in found:
+            raise UsageError(f"{option} names {name} twice")
+        found[name] = value
+    return found

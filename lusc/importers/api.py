@@ -1,0 +1,107 @@
+"""Picks the front end for a model, and runs it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from lus.diagnostics import Code, Error, Span, error
+from lusc.files import StrPath
+from lusc.importers.model import Model, Request
+from lusc.importers.node import Imported, make_node
+from lusc.importers.stablehlo.formats import is_stablehlo
+
+FRONT_ENDS = {
+    # format, which also names its extra: the packages that it needs
+    "onnx": ("onnx", "google"),
+    "stablehlo": ("jaxlib",),
+}
+
+# The first byte of a protobuf message names a field. These are those of ONNX's ModelProto.
+_ONNX_FIELDS = b"\x08\x12\x1a\x22\x28\x32\x3a\x42\x72"
+_OTHER_FORMATS = {
+    (0, b"version https://git-lfs"): "this is a Git LFS pointer; `git lfs pull` fetches the model",
+    (0, b"PK\x03\x04"): "this is a zip archive; export a PyTorch or Keras model to ONNX first",
+    (0, b"\x89HDF"): "this is an HDF5 file; export a Keras model to ONNX first",
+    (4, b"TFL3"): "this is a TensorFlow Lite model; tf2onnx converts it to ONNX",
+    (4, b"ORTM"): "this is ONNX Runtime's own format; import the .onnx file that it was made from",
+}
+
+
+def import_model(
+    model: StrPath | bytes | Any,
+    output: StrPath | None = None,
+    *,
+    name: str = "main",
+    format: str = "auto",
+    state: Mapping[str, str] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    fixed: Mapping[str, ArrayLike] | None = None,
+    initial: Mapping[str, ArrayLike] | None = None,
+) -> Imported:
+    """An ONNX or StableHLO model as a node, which is also saved if there is an `output`.
+
+    `model` is a path, a file's content, or an `onnx.ModelProto`. `state` pairs inputs with the
+    outputs that feed them on the next cycle; they start from zeros, or from `initial`. `shapes`
+    gives the sizes that the model leaves open, and `fixed` turns inputs into constants.
+    """
+    if format != "auto" and format not in FRONT_ENDS:
+        raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
+    path = Path(model) if isinstance(model, str | PathLike) else None
+    with _placed_at(path):
+        request = Request(_content(path or model), path, shapes or {}, fixed or {})
+        imported = make_node(read_model(request, format), name, state, initial)
+    if output is not None:
+        imported.save(output)
+    return imported
+
+
+def read_model(request: Request, format: str = "auto") -> Model:
+    format = detect_format(request.data) if format == "auto" else format
+    try:
+        return import_module(f"lusc.importers.{format}.reader").read(request)
+    except ModuleNotFoundError as missing:
+        if (missing.name or "").partition(".")[0] not in FRONT_ENDS[format]:
+            raise
+        message = f"reading this model needs the package `{FRONT_ENDS[format][0]}`"
+        raise error(Code.UNSUPPORTED, message, help=f"pip install 'xdsl-lus[{format}]'") from None
+
+
+def detect_format(data: bytes) -> str:
+    # Nearly every ONNX file starts with its IR version, which no text does.
+    if not data.startswith(b"\x08") and is_stablehlo(data):
+        return "stablehlo"
+    known = (text for (at, magic), text in _OTHER_FORMATS.items() if data.startswith(magic, at))
+    help = next(known, None) if data else "the file is empty"
+    if help is None and data[0] in _ONNX_FIELDS:
+        return "onnx"
+    raise error(Code.INPUT, "this is neither an ONNX model nor StableHLO", help=help)
+
+
+def _content(model: Any) -> bytes:
+    if isinstance(model, Path):
+        try:
+            return model.read_bytes()
+        except OSError as failure:
+            raise error(Code.INPUT, f"cannot read the model: {failure.strerror}") from None
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if hasattr(model, "SerializeToString"):
+        return model.SerializeToString()
+    raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
+
+
+@contextmanager
+def _placed_at(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except Error as problem:
+        if path is None:
+            raise
+        span = Span(str(path))
+        raise Error(replace(d, span=d.span or span) for d in problem.diagnostics) from None

@@ -1,0 +1,173 @@
+"""What a front end is asked, and what it answers.
+
+A front end is a module with `read(request: Request) -> Model`. It raises `Error` for a model that
+it cannot read; a diagnostic without a span is then placed at the model's file.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from xdsl.ir import Block, Operation, SSAValue
+
+from lus.arrays import Array
+from lus.diagnostics import Code, Diagnostic, Error, error
+from lus.names import LABEL, UniqueNames
+from lus.suggest import did_you_mean
+
+T = TypeVar("T")
+
+Dimensions = Sequence[int | str | None]
+"""A declared shape. A dimension that is left open is its name, or None if it has none."""
+
+
+@dataclass(frozen=True)
+class Request:
+    data: bytes
+    path: Path | None = None
+    shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    fixed: Mapping[str, ArrayLike] = field(default_factory=dict)
+    """Both are keyed as the user wrote them: see `pin_inputs`."""
+
+
+@dataclass
+class Model:
+    """A stateless computation. Names are the model's own."""
+
+    inputs: list[tuple[str, SSAValue]]
+    """The arguments of `block`, in order. A fixed input is none of them."""
+    outputs: list[tuple[str, SSAValue]]
+    block: Block
+    """Upstream ops and composites, with constants inline and no terminator. Dead ops may stay."""
+    functions: list[Operation] = field(default_factory=list)
+    fixed: dict[str, Array] = field(default_factory=dict)
+    unsigned: list[str] = field(default_factory=list)
+    """The ports whose integers are unsigned in the model. A node carries their bits."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """An input as the model declares it. `dimensions` is None where even the rank is open."""
+
+    name: str
+    dtype: np.dtype[Any]
+    dimensions: Dimensions | None
+
+
+def labels_for(names: Iterable[str]) -> list[str]:
+    """Distinct port labels. A name that is already a label is the last to be changed."""
+    names, labels, unique = list(names), dict[int, str](), UniqueNames()
+    for position, name in sorted(enumerate(names), key=lambda item: label_for(item[1]) != item[1]):
+        labels[position] = unique.take(label_for(name))
+    return [labels[position] for position in range(len(names))]
+
+
+def label_for(name: str) -> str:
+    label = re.sub(r"[^a-zA-Z0-9$._-]", "_", name)
+    return label if LABEL.fullmatch(label) else f"_{label}"
+
+
+def flag(option: str, name: str, value: str) -> str:
+    """An option of `lusc import`, safe to paste into a shell."""
+    joint = "=" if name.startswith("-") else " "
+    return f"{option}{joint}{shlex.quote(f'{name}={value}')}"
+
+
+def find_port(wanted: str, names: Sequence[str], side: str) -> str:
+    """The model's name for the input or output that the user calls by that name or its label."""
+    if wanted in names:
+        return wanted
+    by_label = dict(zip(labels_for(names), names, strict=True))
+    if wanted in by_label:
+        return by_label[wanted]
+    listed = f"its {side}s are {', '.join(f'`{name}`' for name in names)}" if names else None
+    help = did_you_mean(wanted, names) or listed
+    raise error(Code.INPUT, f"the model has no {side} `{wanted}`", help=help)
+
+
+def pin_inputs(
+    inputs: Sequence[Declared], request: Request
+) -> tuple[dict[str, tuple[int, ...]], dict[str, Array]]:
+    """The shape of every input and the value of each fixed one, by the model's names.
+
+    A size given for a named dimension holds for every input that has that dimension.
+    """
+    names = [declared.name for declared in inputs]
+    given = {name: tuple(shape) for name, shape in _by_name(request.shapes, names).items()}
+    values = {name: np.asarray(value) for name, value in _by_name(request.fixed, names).items()}
+    given = {name: value.shape for name, value in values.items() if value.ndim} | given
+    named: dict[str, int] = {}
+    for declared in inputs:
+        if declared.name in given:
+            _require_fit(declared, given[declared.name])
+            sizes = zip(declared.dimensions or (), given[declared.name], strict=False)
+            named |= {open_: size for open_, size in sizes if isinstance(open_, str)}
+    shapes, unpinned = dict(given), list[Diagnostic]()
+    for declared in inputs:
+        if declared.name in given:
+            continue
+        sizes = [named.get(d) if isinstance(d, str) else d for d in declared.dimensions or ()]
+        if None in sizes or (declared.dimensions is None and declared.name not in values):
+            unpinned.append(_ask_for_shape(declared, sizes))
+        shapes[declared.name] = tuple(size or 0 for size in sizes)
+    if unpinned:
+        raise Error(unpinned)
+    fixed = {
+        d.name: cast_exactly(values[d.name], d.dtype, shapes[d.name], f"the value for `{d.name}`")
+        for d in inputs
+        if d.name in values
+    }
+    return shapes, fixed
+
+
+def cast_exactly(value: Array, dtype: np.dtype[Any], shape: Sequence[int], what: str) -> Array:
+    """A single number fills the shape. Floats are rounded; nothing else may change."""
+    if value.ndim and value.shape != tuple(shape):
+        shapes = f"{shape_text(value.shape)}, not {shape_text(shape)}"
+        raise error(Code.INPUT, f"{what} has the shape {shapes}")
+    if value.dtype.kind in "OSUMm" or (value.dtype.kind == "c" and dtype.kind != "c"):
+        raise error(Code.INPUT, f"{what} is not made of numbers that fit {dtype}")
+    with np.errstate(all="ignore"):
+        cast = value.astype(dtype)
+    if dtype.kind in "biu" and not np.array_equal(cast, value):
+        raise error(Code.INPUT, f"{what} does not fit its type, {dtype}")
+    return np.broadcast_to(cast, shape)
+
+
+def shape_text(dimensions: Dimensions) -> str:
+    """As `--shape` takes it."""
+    return "x".join("?" if size is None else str(size) for size in dimensions) or "scalar"
+
+
+def _by_name(options: Mapping[str, T], names: Sequence[str]) -> dict[str, T]:
+    return {find_port(wanted, names, "input"): value for wanted, value in options.items()}
+
+
+def _require_fit(declared: Declared, shape: Sequence[int]) -> None:
+    dimensions = [None] * len(shape) if declared.dimensions is None else declared.dimensions
+    fits = len(dimensions) == len(shape) and all(
+        size >= 0 and (size == wanted or not isinstance(wanted, int))
+        for wanted, size in zip(dimensions, shape, strict=True)
+    )
+    if not fits:
+        shapes = f"{_declared_text(dimensions)}, which {shape_text(shape)} does not fit"
+        raise error(Code.INPUT, f"the input `{declared.name}` has the shape {shapes}")
+
+
+def _ask_for_shape(declared: Declared, sizes: Sequence[int | None]) -> Diagnostic:
+    if declared.dimensions is None:
+        problem, guess = "has no shape in the model", "1x128"
+    else:
+        problem = f"has a dynamic dimension: its shape is {_declared_text(declared.dimensions)}"
+        guess = shape_text([1 if size is None else size for size in sizes])
+    help = f"give the sizes of one step, as in {flag('--shape', declared.name, guess)}"
+    return Diagnostic(Code.INPUT, f"the input `{declared.name}` {problem}", help=help)
+
+
+def _declared_text(dimensions: Dimensions) -> str:
+    return f"[{', '.join('?' if size is None else str(size) for size in dimensions)}]"

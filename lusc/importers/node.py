@@ -1,0 +1,163 @@
+"""From a stateless model to a node that holds its own state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Region, SSAValue
+
+from lus.arrays import dtype_of
+from lus.builder import Builder
+from lus.diagnostics import Code, Diagnostic, Severity, Span, error
+from lus.names import set_name
+from lus.ops import FbyOp, NodeOp, YieldOp
+from lus.printer import to_text
+from lus.types import shape_of
+from lusc.files import StrPath
+from lusc.importers import tidy
+from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
+from lusc.importers.origin import ORIGIN, Origin, StatePair, as_signed
+from lusc.importers.saving import save
+from lusc.importers.suggestions import likely_pairs
+
+if TYPE_CHECKING:
+    from lusc import Instance, Program
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A model as a node, in memory."""
+
+    module: ModuleOp
+    """With the weights inline."""
+    name: str
+    suggestions: list[tuple[str, str]]
+    """Inputs and outputs that look like state but were not paired."""
+    unsigned: list[str]
+    """The labels of ports that carry the bits of unsigned integers."""
+
+    @property
+    def signature(self) -> str:
+        """The node's declaration, as glue that checks on its own would state it."""
+        node = self.module.body.block.last_op
+        assert isinstance(node, NodeOp)
+        ports = node.header
+        declaration = NodeOp(
+            self.name,
+            None,
+            ports.input_labels,
+            ports.output_labels,
+            ports.output_types,
+            input_types=ports.input_types,
+        )
+        return to_text(ModuleOp([declaration])).strip()
+
+    def save(self, path: StrPath) -> list[Path]:
+        """Writes the node, and any weights beside it as `.safetensors`. Returns the paths."""
+        return save(self.module, Path(path))
+
+    def load(self) -> "Program":
+        from lusc import loads
+
+        return loads(self.module.clone())
+
+    def instantiate(self, node: str | None = None, **options: Any) -> "Instance":
+        """As `Program.instantiate`."""
+        return self.load().instantiate(node or self.name, **options)
+
+    def warnings(self, span: Span | None = None) -> list[Diagnostic]:
+        found: list[tuple[str, str]] = []
+        if self.suggestions:
+            flags = " ".join(flag("--state", *pair) for pair in self.suggestions)
+            help = f"to keep it inside the node, add: {flags}"
+            found.append(("some inputs and outputs look like state", help))
+        if self.unsigned:
+            ports = ", ".join(f"%{label}" for label in self.unsigned)
+            help = "traces show the same bits as signed numbers: a uint8 of 255 is -1"
+            found.append((f"unsigned in the model, but lus integers have no sign: {ports}", help))
+        return [
+            Diagnostic(Code.INPUT, message, span, help=help, severity=Severity.WARNING)
+            for message, help in found
+        ]
+
+
+def make_node(
+    model: Model,
+    name: str = "main",
+    state: Mapping[str, str] | None = None,
+    initial: Mapping[str, ArrayLike] | None = None,
+) -> Imported:
+    """Uses `model` up. `state` pairs inputs with outputs; `initial` is by input, else zeros."""
+    pairs = _pairs(model, state or {})
+    suggestions = likely_pairs(model.inputs, model.outputs, [*pairs, *pairs.values()])
+    inputs = [port for port in model.inputs if port[0] not in pairs]
+    outputs = [port for port in model.outputs if port[0] not in pairs.values()]
+    names = [port for port, _ in (*inputs, *outputs)]
+    labels = labels_for(names)
+
+    block = model.block
+    block.add_op(YieldOp(*(value for _, value in outputs)))
+    states = _delay(model, pairs, initial or {})
+    tidy.remove_dead_ops(block)
+    tidy.merge_constants(block)
+    tidy.name_values(block, labels[: len(inputs)])
+
+    node = NodeOp(name, Region(block), labels[: len(inputs)], labels[len(inputs) :])
+    node.name_inputs()
+    origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed)
+    node.attributes[ORIGIN] = origin.to_attr()
+    tidy.prefix_functions(model.functions, node, name)
+    unsigned = [label for port, label in zip(names, labels, strict=True) if port in model.unsigned]
+    return Imported(ModuleOp([*model.functions, node]), name, suggestions, unsigned)
+
+
+def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
+    """By the model's names."""
+    inputs, outputs = dict(model.inputs), dict(model.outputs)
+    pairs: dict[str, str] = {}
+    for wanted_input, wanted_output in state.items():
+        source = find_port(wanted_input, [*inputs, *model.fixed], "input")
+        target = find_port(wanted_output, list(outputs), "output")
+        if source in model.fixed:
+            raise error(Code.INPUT, f"the input `{source}` cannot be both fixed and state")
+        if source in pairs:
+            raise error(Code.INPUT, f"the input `{source}` is in two state pairs")
+        before, after = inputs[source].type, outputs[target].type
+        if before != after:
+            fitting = [f"`{name}`" for name, value in outputs.items() if value.type == before]
+            help = f"the outputs of that type are {', '.join(fitting)}" if fitting else None
+            types = f"the input `{source}` is {before}, but the output `{target}` is {after}"
+            raise error(Code.TYPE, f"a state keeps one type: {types}", help=help)
+        pairs[source] = target
+    return pairs
+
+
+def _delay(
+    model: Model, pairs: Mapping[str, str], initial: Mapping[str, ArrayLike]
+) -> list[StatePair]:
+    """Replaces each paired input by a `lus.fby` of its output, at the top of the block."""
+    block, inputs, outputs = model.block, dict(model.inputs), dict(model.outputs)
+    starts = {find_port(name, list(pairs), "state"): value for name, value in initial.items()}
+    builder = Builder(block, before=block.first_op)
+    delays: dict[str, SSAValue] = {}
+    for source, target in pairs.items():
+        type = inputs[source].type
+        start = as_signed(np.asarray(starts.get(source, 0)))
+        start = cast_exactly(start, dtype_of(type), shape_of(type), f"the first `{source}`")
+        first = builder.constant(start, type)
+        set_name(first, label_for(f"{source}.first"))
+        delay = FbyOp(first, outputs[target])
+        assert builder.before is not None
+        block.insert_op_before(delay, builder.before)
+        delays[source] = delay.result
+    # Only now: one state's output may be another's input.
+    for source, argument in model.inputs:
+        if source in pairs:
+            argument.replace_all_uses_with(delays[source])
+            set_name(delays[source], label_for(source))
+            block.erase_arg(block.args[block.args.index(argument)])
+    return [StatePair(source, pairs[source], delay.type) for source, delay in delays.items()]

@@ -1,0 +1,82 @@
+"""How an imported node stands to its model, kept in an attribute for `lusc verify --against`."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.ir import Attribute, Operation
+
+from lus.arrays import Array, element_type, to_array, to_attr
+from lus.diagnostics import Code, error
+from lus.locations import span_of
+from lus.types import is_data, tensor
+
+ORIGIN = "imported"
+
+
+class StatePair(NamedTuple):
+    input: str
+    output: str
+    type: Attribute
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Names are the model's own."""
+
+    inputs: list[str]
+    outputs: list[str]
+    """One for each port of the node."""
+    states: list[StatePair]
+    fixed: dict[str, Array]
+
+    def to_attr(self) -> Attribute:
+        states = (ArrayAttr([StringAttr(i), StringAttr(o), type]) for i, o, type in self.states)
+        fixed = (ArrayAttr([StringAttr(name), _dense(x)]) for name, x in self.fixed.items())
+        fields = {
+            "inputs": ArrayAttr(map(StringAttr, self.inputs)),
+            "outputs": ArrayAttr(map(StringAttr, self.outputs)),
+            "states": ArrayAttr(states),
+            "fixed": ArrayAttr(fixed),
+        }
+        return DictionaryAttr({key: items for key, items in fields.items() if items.data})
+
+
+def origin_of(node: Operation) -> Origin | None:
+    """None for a node that was not imported."""
+    record: Any = node.attributes.get(ORIGIN)
+    if record is None:
+        return None
+    try:
+        inputs, outputs, states, fixed = (
+            record.data.get(key, ()) for key in ("inputs", "outputs", "states", "fixed")
+        )
+        origin = Origin(
+            [_text(name) for name in inputs],
+            [_text(name) for name in outputs],
+            [StatePair(_text(i), _text(o), type) for i, o, type in states],
+            {_text(name): to_array(value) for name, value in fixed},
+        )
+        if all(is_data(pair.type) for pair in origin.states):
+            return origin
+    except (AttributeError, KeyError, TypeError, ValueError):
+        pass
+    message = f"the attribute `{ORIGIN}` is not as `lusc import` writes it"
+    raise error(Code.INPUT, message, span_of(node), "import the model again")
+
+
+def as_signed(array: Array) -> Array:
+    """The same bits in a type that lus has."""
+    return array.view(f"i{array.itemsize}") if array.dtype.kind == "u" else array
+
+
+def _dense(array: Array) -> Attribute:
+    array = as_signed(np.array(array))
+    return to_attr(array, tensor(array.shape, element_type(array.dtype)))
+
+
+def _text(attr: Attribute) -> str:
+    if not isinstance(attr, StringAttr):
+        raise TypeError(attr)
+    return attr.data

@@ -1,0 +1,64 @@
+"""Writes an imported node as text, with its large constants in a `.safetensors` file."""
+
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import save as safetensors_bytes
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from lus.arrays import Array, to_array
+from lus.names import UniqueNames, given_name, set_name
+from lus.ops import NodeOp, WeightsOp
+from lus.printer import to_text
+from lusc.files import atomic_write_all
+
+INLINE_ELEMENTS = 16
+"""A constant with more elements than this goes to the weights file."""
+
+
+def weights_path(path: Path) -> Path:
+    is_taken = path.suffix == ".safetensors"
+    return Path(f"{path}.safetensors") if is_taken else path.parent / f"{path.stem}.safetensors"
+
+
+def save(module: ModuleOp, path: Path) -> list[Path]:
+    """Both files appear, or neither."""
+    module, beside = module.clone(), weights_path(path)
+    weights: dict[str, Array] = {}
+    for node in module.ops:
+        if isinstance(node, NodeOp):
+            weights |= _move_out(node, beside.name)
+    files: dict[Path, str | bytes] = {path: to_text(module)}
+    if weights:
+        files[beside] = safetensors_bytes(weights)
+    atomic_write_all(files)
+    return list(files)
+
+
+def _move_out(node: NodeOp, file: str) -> dict[str, Array]:
+    """Replaces large constants by `lus.weights`, which must stand in the node's own block."""
+    weights: dict[str, Array] = {}
+    keys = UniqueNames("__metadata__")
+    for outer in list(node.block.ops):
+        for op in list(outer.walk()):
+            if (array := _large_constant(op)) is not None:
+                [result] = op.results
+                key = keys.take(given_name(result) or "weights")
+                weights[key] = np.ascontiguousarray(array)
+                load = WeightsOp(file, key, result.type)
+                node.block.insert_op_before(load, outer)
+                result.replace_all_uses_with(load.result)
+                set_name(load.result, key)
+                op.detach()
+                op.erase()
+    return weights
+
+
+def _large_constant(op: Operation) -> Array | None:
+    if op.name != "arith.constant":
+        return None
+    array = to_array(op.properties["value"])
+    # A splat is short as text, and complex numbers are not in every release of the format.
+    is_large = array.size > INLINE_ELEMENTS and any(array.strides) and array.dtype.kind != "c"
+    return array if is_large else None

@@ -1,0 +1,52 @@
+"""Guesses which inputs and outputs of a model are one state."""
+
+import re
+from collections.abc import Sequence
+
+from xdsl.ir import SSAValue
+
+Ports = Sequence[tuple[str, SSAValue]]
+
+_BEFORE_OR_AFTER = re.compile(
+    r"in(put)?s?|out(put)?s?|old|new|prev(ious)?|next|past|present|init(ial)?|final|last|updated|n"
+)
+_STATE_WORD = re.compile(r"state|cache|hidden|cell|mem|buf|context|carry|^[hc]\d*$")
+
+
+def likely_pairs(inputs: Ports, outputs: Ports, paired: Sequence[str]) -> list[tuple[str, str]]:
+    """Pairs of one type that go by their names, then by their order. `paired` names are taken."""
+    signal_in, signal_out = _signal(inputs, outputs)
+    free_inputs = {name: value.type for name, value in inputs if name not in paired}
+    free_outputs = {name: value.type for name, value in outputs if name not in paired}
+
+    def by_name(source: str, target: str) -> bool:
+        stem = _stem(source)
+        alike = stem != "" and _stem(target) in (stem, f"{stem}n", f"{stem.removesuffix('0')}n")
+        return alike and (source != signal_in or _STATE_WORD.search(stem) is not None)
+
+    def by_order(source: str, target: str) -> bool:
+        return source != signal_in and target != signal_out
+
+    found: dict[str, str] = {}
+    for matches in (by_name, by_order):
+        for source, type in free_inputs.items():
+            fitting = (t for t, other in free_outputs.items() if other == type)
+            target = next((t for t in fitting if matches(source, t)), None)
+            if source not in found and target is not None:
+                found[source] = target
+                del free_outputs[target]
+    return [(source, found[source]) for source in free_inputs if source in found]
+
+
+def _signal(inputs: Ports, outputs: Ports) -> tuple[str | None, str | None]:
+    """Exporters put the signal first. JAX's step functions, whose ports have no names, last."""
+    if not inputs or not outputs:
+        return None, None
+    end = -1 if re.fullmatch(r"arg\d+", inputs[0][0]) else 0
+    return inputs[end][0], outputs[end][0]
+
+
+def _stem(name: str) -> str:
+    """What `past_key.0` and `presentKey0` have in common."""
+    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name))
+    return "".join(word for word in words if not _BEFORE_OR_AFTER.fullmatch(word))

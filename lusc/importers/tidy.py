@@ -1,0 +1,62 @@
+"""Makes a front end's output fit to read: no dead ops, no repeated constants, distinct names."""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from lus.names import UniqueNames, given_name, set_name
+from lusc.importers.model import label_for
+
+
+def remove_dead_ops(block: Block) -> None:
+    """A model has no effects, so an op with unused results is dead. Uses follow definitions."""
+    for op in reversed(list(block.ops)):
+        if op.results and all(result.first_use is None for result in op.results):
+            block.erase_op(op)
+        else:
+            for region in op.regions:
+                for inner in region.blocks:
+                    remove_dead_ops(inner)
+
+
+def merge_constants(block: Block) -> None:
+    seen: dict[object, SSAValue] = {}
+    for op in list(block.ops):
+        if op.name in ("arith.constant", "tensor.empty") and not op.operands:
+            [result] = op.results
+            # Dense attributes compare as bytes. Scalar ones would take -0.0 for 0.0.
+            value = op.properties.get("value")
+            key = (result.type, value if hasattr(value, "get_shape") else str(value))
+            if (first := seen.setdefault(key, result)) is not result:
+                name = given_name(first)
+                result.replace_all_uses_with(first)
+                first.name_hint = None
+                if name:
+                    set_name(first, name)
+                block.erase_op(op)
+
+
+def name_values(block: Block, reserved: Iterable[str]) -> None:
+    """Turns the names that values have from the model into distinct labels."""
+    unique = UniqueNames(*reserved)
+    for op in block.walk():
+        for result in op.results:
+            if name := given_name(result):
+                label = label_for(name)
+                set_name(result, unique.take(f"v{label}" if label.isdigit() else label))
+
+
+def prefix_functions(functions: Sequence[Operation], node: Operation, prefix: str) -> None:
+    """So that several imported models can be included in one program."""
+    renamed: dict[str, str] = {}
+    for function in functions:
+        name = function.properties["sym_name"]
+        assert isinstance(name, StringAttr)
+        renamed[name.data] = f"{prefix}.{name.data}"
+        function.properties["sym_name"] = StringAttr(renamed[name.data])
+    for op in (inner for outer in (*functions, node) for inner in outer.walk()):
+        for key in ("callee", "decomposition"):
+            symbol = op.properties.get(key)
+            if isinstance(symbol, SymbolRefAttr) and symbol.root_reference.data in renamed:
+                op.properties[key] = SymbolRefAttr(renamed[symbol.root_reference.data])
