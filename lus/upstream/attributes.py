@@ -19,6 +19,8 @@ PREDICATES = {
     ),
 }
 """A comparison's `predicate` is a position in these."""
+ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+"""Likewise for the `roundingmode` of `arith.truncf`."""
 
 
 class Keyword(Data[str]):
