@@ -1,0 +1,125 @@
+"""One use of a composite: its types, and its attributes read as Python values."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, StringAttr, i1, i64
+from xdsl.ir import Attribute
+
+from lus.diagnostics import Code, Error, error
+from lus.types import FLOATS, element_of, is_tensor, shape_of
+
+
+def to_attributes(**values: Any) -> dict[str, Attribute]:
+    """From strings, booleans, integers and nested lists of those. `None` is left out."""
+    return {name: _to_attribute(value) for name, value in values.items() if value is not None}
+
+
+def _to_attribute(value: Any) -> Attribute:
+    if isinstance(value, str):
+        return StringAttr(value)
+    if isinstance(value, Sequence):
+        return ArrayAttr([_to_attribute(item) for item in value])
+    return IntegerAttr(int(value), i1 if isinstance(value, bool) else i64)
+
+
+def _to_python(attribute: Attribute) -> Any:
+    match attribute:
+        case StringAttr():
+            return attribute.data
+        case IntegerAttr():
+            return bool(attribute.value.data) if attribute.type == i1 else attribute.value.data
+        case ArrayAttr():
+            return [_to_python(item) for item in attribute]
+        case DenseArrayBase():
+            return list(attribute.get_values())
+        case _:
+            return attribute
+
+
+def _are_integers(value: Any, count: int) -> bool:
+    return isinstance(value, list) and len(value) == count and all(type(n) is int for n in value)
+
+
+@dataclass(frozen=True)
+class Use:
+    """Each reader raises an `Error` that says what the attribute should be."""
+
+    name: str
+    operands: Sequence[Attribute]
+    attributes: Mapping[str, Attribute]
+    declared: Attribute | None = None
+    """The result type as written, for what the operands leave open."""
+
+    def error(self, message: str, help: str | None = None, code: Code = Code.TYPE) -> Error:
+        return error(code, f"{self.name} {message}", help=help)
+
+    def float_operand(self) -> Attribute:
+        """The type of the only operand."""
+        (type,) = self.operands
+        if element_of(type) not in FLOATS:
+            raise self.error(f"takes floats, not {type}", "convert integers with `arith.sitofp`")
+        return type
+
+    def shape(self, operand: int = 0) -> tuple[int, ...]:
+        """Of an operand that must have an axis."""
+        type = self.operands[operand]
+        if not is_tensor(type) or not shape_of(type):
+            raise self.error(f"takes a tensor with at least one axis, not {type}")
+        return shape_of(type)
+
+    def string(self, name: str, example: str, default: str | None = None) -> str:
+        value = self._read(name, f'"{example}"', default)
+        if not isinstance(value, str):
+            raise self._misread(name, f'a string such as "{example}"')
+        return value
+
+    def choice(self, name: str, choices: Collection[str], code: Code = Code.TYPE) -> str:
+        value = self.string(name, next(iter(choices)))
+        if value not in choices:
+            help = f"the choices are {', '.join(choices)}"
+            raise self.error(f"has no {name} {self.attributes[name]}", help, code)
+        return value
+
+    def flag(self, name: str) -> bool:
+        value = self._read(name, "true", False)
+        if not isinstance(value, bool):
+            raise self._misread(name, "true or false")
+        return value
+
+    def integer(self, name: str, low: int, high: int, default: int) -> int:
+        value = self._read(name, str(default), default)
+        if type(value) is not int or not low <= value <= high:
+            raise self._misread(name, f"an integer from {low} to {high}")
+        return value
+
+    def sizes(self, name: str, count: int, required: bool = False) -> tuple[int, ...]:
+        """A positive integer for each spatial axis; ones by default."""
+        value = self._read(name, str([2] * count), None if required else [1] * count)
+        if not _are_integers(value, count) or min(value, default=1) < 1:
+            raise self._misread(name, f"a positive integer for each spatial axis, as {[2] * count}")
+        return tuple(value)
+
+    def pairs(self, name: str, count: int) -> tuple[tuple[int, int], ...]:
+        """Two integers for each spatial axis; zeros by default."""
+        example = str([[1, 1]] * count)
+        value = self._read(name, example, [[0, 0]] * count)
+        if _are_integers(value, 2 * count):  # `array<i64: …>` cannot nest.
+            value = [value[i : i + 2] for i in range(0, len(value), 2)]
+        is_list = isinstance(value, list) and len(value) == count
+        if not is_list or not all(_are_integers(pair, 2) for pair in value):
+            raise self._misread(name, f"a [before, after] for each spatial axis, as {example}")
+        return tuple((before, after) for before, after in value)
+
+    def _read(self, name: str, example: str, default: Any) -> Any:
+        if name in self.attributes:
+            return _to_python(self.attributes[name])
+        if default is None:
+            raise self.error(f"needs the attribute `{name}`", f"write {{{name} = {example}}}")
+        return default
+
+    def _misread(self, name: str, expected: str) -> Error:
+        value = _to_python(self.attributes[name])
+        shown = value if type(value) is int else self.attributes[name]
+        return self.error(f"needs `{name}` to be {expected}, not {shown}".replace(" : i64", ""))

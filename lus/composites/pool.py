@@ -1,0 +1,90 @@
+"""`pool`: the maximum or the mean of each window, with `conv`'s geometry."""
+
+from collections.abc import Sequence
+from math import inf, prod
+
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Attribute, SSAValue
+
+from lus.builder import Body, Builder
+from lus.composites._base import Composite, working_element
+from lus.composites._geometry import (
+    Geometry,
+    check_layout,
+    default_digits,
+    read_geometry,
+    spatial_digits,
+)
+from lus.composites._use import Use
+from lus.types import FLOATS, INTEGERS, element_of, shape_of, tensor
+
+
+class Pool(Composite):
+    name = "pool"
+    attribute_names = (
+        *("kind", "window", "count_padding"),
+        *("layout", "strides", "padding", "kernel_dilation"),
+    )
+
+    def infer(self, use: Use) -> Attribute:
+        element = element_of(use.operands[0])
+        kind = use.choice("kind", ("max", "mean"))
+        if element not in FLOATS and (kind == "mean" or element not in INTEGERS or element == i1):
+            raise use.error(f"cannot take the {kind} of {element}")
+        if use.flag("count_padding") and kind == "max":
+            raise use.error("counts padding for a mean only")
+        return tensor(_result_shape(read_pooling(use), use.shape()), element)
+
+    def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
+        geometry, type, (x,) = read_pooling(use), self.infer(use), operands
+        element = element_of(type)
+        if 0 in shape_of(type):
+            return b.zero(type)
+        if use.string("kind", "max") == "max":
+            lowest = -inf if element in FLOATS else -(2 ** (8 * INTEGERS[element] - 1))
+            return _over_windows(b, geometry, x, lowest, Builder.maximum)
+        total = _over_windows(b, geometry, b.cast(x, working_element(type)), 0.0, Builder.add)
+        return b.cast(b.div(total, _counts(b, geometry, total, use.flag("count_padding"))), type)
+
+
+def read_pooling(use: Use) -> Geometry:
+    layout = use.string("layout", "bf01", "bf" + default_digits(use))
+    spatial = spatial_digits(layout)
+    letters = "".join(letter for letter in "bf" if letter in layout)
+    check_layout(use, layout, letters + spatial, use.operands[0])
+    return read_geometry(use, layout, use.sizes("window", len(spatial), required=True))
+
+
+def _result_shape(geometry: Geometry, shape: Sequence[int]) -> list[int]:
+    pairs = zip(geometry.layout, shape, strict=True)
+    return [geometry.axes[label].result_size if label.isdigit() else n for label, n in pairs]
+
+
+def _over_windows(
+    b: Builder, geometry: Geometry, x: SSAValue, neutral: float, combine: Body
+) -> SSAValue:
+    element, rank = element_of(x.type), len(geometry.layout)
+    loops = [*geometry.layout, *(f"k{digit}" for digit in geometry.axes)]
+    # As in linalg's own pooling ops, an operand that is never read gives the window's size.
+    window = b.empty(tensor((axis.window for axis in geometry.axes.values()), element))
+    return b.generic(
+        [geometry.padded(b, x, neutral), window],
+        [b.constant(neutral, tensor(_result_shape(geometry, shape_of(x.type)), element))],
+        [geometry.indexing(geometry.layout, loops), range(rank, len(loops)), range(rank)],
+        ["parallel"] * rank + ["reduction"] * len(geometry.axes),
+        lambda b, item, _, so_far: combine(b, so_far, item),
+    )[0]
+
+
+def _counts(b: Builder, geometry: Geometry, total: SSAValue, count_padding: bool) -> SSAValue:
+    """How many elements each window holds."""
+    axes = geometry.axes.values()
+    if count_padding or all(max(axis.padding) <= 0 for axis in axes):
+        return b.like(float(prod(axis.window for axis in axes)), total)
+    ones = b.constant(1.0, tensor((axis.size for axis in axes), element_of(total.type)))
+    counts = _over_windows(b, Geometry("".join(geometry.axes), geometry.axes), ones, 0, Builder.add)
+    places = [geometry.layout.index(digit) for digit in geometry.axes]
+    return b.broadcast(counts, shape_of(total.type), places)
+
+
+COMPOSITE = Pool()
