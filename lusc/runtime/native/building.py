@@ -1,0 +1,102 @@
+"""From a checked program to a loaded library, by way of the cache."""
+
+import pickle
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import MappingProxyType
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from lus.diagnostics import Code, error
+from lus.locations import span_of
+from lus.symbols import symbols_of
+from lusc import pipeline
+from lusc.codegen import Generated, Options, generate, targets
+from lusc.files import StrPath
+from lusc.runtime import cache
+from lusc.runtime.native import bridge, digests
+from lusc.runtime.native.library import Library
+from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
+
+_CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
+
+
+class _Compiled(NamedTuple):
+    generated: Generated
+    """Without its source and constants."""
+    binary: bytes
+
+
+def build(
+    module: ModuleOp,
+    node: str,
+    *,
+    link: Sequence[StrPath] = (),
+    externals: Collection[str] = (),
+    kernels: Mapping[str, str] = MappingProxyType({}),
+    blocks: bool = True,
+    target: str = "host",
+) -> Library:
+    """`externals` are the lowered names of those bound in Python.
+
+    With files to link, the cache holds the program's object code, and the files are compiled and
+    linked anew: only their compiler knows what else they depend on.
+    """
+    compiler, linked = require_compiler(), [_linked_file(path) for path in link]
+    in_python = sorted(externals)
+    symbols = {name: f"lus_python_{number}" for number, name in enumerate(in_python)}
+    options = Options(targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols)
+    program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
+    identity = digests.digest([*program, blocks])
+    machine = [compiler.identity, target, sorted(targets.processor_features()), np.__version__]
+    key = digests.digest([identity, digests.of_places(module), in_python, bool(linked), *machine])
+    with cache.work_folder() as name:
+        folder = Path(name)
+        if entry := cache.fetch(key):
+            compiled = pickle.loads(entry)
+        else:
+            pipeline.require_runnable(module, node)
+            generated = generate(pipeline.lower(module, node), node, options)
+            compiled = _compile(generated, options, compiler, folder, as_object=bool(linked))
+        (folder / (_OBJECT if linked else _LIBRARY)).write_bytes(compiled.binary)
+        if linked:
+            _link(compiled.generated, linked, options, compiler, folder)
+        places = {symbol: span_of(op) for symbol, op in symbols_of(module).items()}
+        library = Library(folder / _LIBRARY, compiled.generated, in_python, identity, places)
+    if not entry:
+        cache.store(key, pickle.dumps(compiled))
+    return library
+
+
+def _linked_file(path: StrPath) -> str:
+    if not Path(path).is_file():
+        raise error(Code.INPUT, f"cannot link {path}: there is no such file")
+    return str(Path(path).absolute())
+
+
+def _compile(
+    generated: Generated, options: Options, compiler: Compiler, folder: Path, as_object: bool
+) -> _Compiled:
+    (folder / f"{generated.name}.h").write_text(generated.header)
+    (folder / f"{generated.name}.c").write_text(generated.source)
+    (folder / _CONSTANTS).write_bytes(generated.constants_blob)
+    (folder / _BRIDGE).write_text(bridge.source(generated, options.symbols))
+    product, kind = (_OBJECT, ["-c"]) if as_object else (_LIBRARY, compiler.library_flags)
+    flags = [*CODE_FLAGS, *options.target.flags, "-fno-semantic-interposition"]
+    compiler.run([*flags, _BRIDGE, "-o", product, *kind], folder)
+    if not (folder / product).is_file():
+        raise compiler.failure("wrote no output")
+    summary = replace(generated, source="", constants_blob=b"")
+    return _Compiled(summary, (folder / product).read_bytes())
+
+
+def _link(
+    generated: Generated, linked: Sequence[str], options: Options, compiler: Compiler, folder: Path
+) -> None:
+    """Linked files may include the generated header for their prototypes."""
+    (folder / f"{generated.name}.h").write_text(generated.header)
+    flags = [*CODE_FLAGS, *options.target.flags, "-iquote", "."]
+    compiler.run([*flags, _OBJECT, *linked, "-o", _LIBRARY, *compiler.library_flags], folder)

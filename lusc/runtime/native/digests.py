@@ -1,0 +1,60 @@
+"""Digests of what compiled code depends on. None of them needs the program lowered."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from lus.locations import Source, origin_of
+from lus.ops import WeightsOp
+from lus.printer import to_text
+from lus.regions import nested_ops
+from lus.weights import WeightFiles
+
+_PACKAGES = ("lus", "clocks", "scheduler", "lusc")
+
+
+def digest(parts: Iterable[object]) -> str:
+    """Bytes count as they are, and anything else by its `repr`."""
+    whole = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else ascii(part).encode()
+        whole.update(len(data).to_bytes(8, "little"))
+        whole.update(data)
+    return whole.hexdigest()
+
+
+def of_meaning(module: ModuleOp) -> str:
+    """The ops and the weights, wherever their files lie."""
+    files = WeightFiles()
+    weights = (files.load(op).tobytes() for op in nested_ops(module) if isinstance(op, WeightsOp))
+    return digest(
+        [to_text(module, generic=True).encode(errors="backslashreplace"), digest(weights)]
+    )
+
+
+def of_places(module: ModuleOp) -> str:
+    """Where the ops were written, which the messages of faults quote."""
+
+    def places() -> Iterator[object]:
+        sources: set[Source] = set()
+        for op in nested_ops(module):
+            if (origin := origin_of(op.location)) is None:
+                yield str(op.location)
+                continue
+            if origin.source not in sources:
+                sources.add(origin.source)
+                yield origin.source.text.encode(errors="backslashreplace")
+            yield origin.source.name, origin.start
+
+    return digest(places())
+
+
+@cache
+def of_release() -> str:
+    """Our own source. A version number would miss the edits in a checkout."""
+    root = Path(__file__).parents[3]
+    files = (path for package in _PACKAGES for path in sorted((root / package).rglob("*")))
+    return digest(path.read_bytes() for path in files if path.suffix in (".py", ".h"))

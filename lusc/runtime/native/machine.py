@@ -1,0 +1,155 @@
+"""One instance of a compiled node."""
+
+import ctypes
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from lus.diagnostics import Code, error
+from lusc.ports import Port
+from lusc.runtime.machine import Array, Externals, Fault, Stream
+from lusc.runtime.native.callbacks import Callbacks
+from lusc.runtime.native.library import Library
+from lusc.runtime.presence import carriers_first, ticks_of
+
+SAMPLED_OUTPUT_BYTES = 2**26
+"""An output on a subclock needs room for a tick in every cycle. Long runs are cut to bound that."""
+_CACHE_LINE = 64
+
+
+class NativeMachine:
+    """A `Machine`. ctypes releases the GIL for the length of each call."""
+
+    def __init__(self, library: Library, externals: Externals) -> None:
+        generated = library.generated
+        self._library, self._interface = library, generated.interface
+        self._callbacks = Callbacks(generated.externals, externals)
+        self._memory = _aligned(generated.ram_bytes, np.dtype(np.uint8))
+        self._state = self._memory[: generated.state_bytes]
+        self._counts = np.zeros(2, np.uintp)
+
+        # `step` copies through buffers whose addresses are taken once, which is the costly part.
+        self._inputs = [_buffer(port) for port in self._interface.inputs]
+        self._outputs = [(_buffer(port), np.ones(1, bool)) for port in self._interface.outputs]
+        self._flagged = [(value, memoryview(flag)) for value, flag in self._outputs]
+        for buffer in (self._memory, *self._inputs):
+            buffer[...] = 0
+        frame = self._frame(self._inputs, self._outputs)
+        self._step, self._reset = self._entry("step", frame), self._entry("reset", frame)
+        self.reset()
+
+    def reset(self) -> None:
+        self._state[:] = 0  # padding too, so that equal states give equal snapshots
+        if status := self._reset():
+            raise self._failure(status)
+
+    def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
+        for place, buffer in enumerate(self._inputs):
+            if (value := inputs[place]) is not None:
+                buffer[...] = value
+        if status := self._step():
+            raise self._failure(status)
+        return [value.copy() if present[0] else None for value, present in self._flagged]
+
+    def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
+        sampled = sum(_size(port) for port in self._interface.outputs if port.clock)
+        longest = max(1, SAMPLED_OUTPUT_BYTES // sampled) if sampled else cycles
+        if cycles <= longest:
+            status, done, outputs = self._run(inputs, cycles)
+        else:
+            status, done, outputs = self._run_in_pieces(inputs, cycles, longest)
+        if status:
+            raise self._failure(status, done, outputs)
+        return outputs
+
+    def snapshot(self) -> bytes:
+        state = self._state.tobytes()
+        return self._seal(state) + state
+
+    def restore(self, snapshot: bytes) -> None:
+        state = snapshot[hashlib.sha256().digest_size :]
+        if len(state) != self._state.size or snapshot != self._seal(state) + state:
+            message = "this snapshot is damaged, or is of another program, back end or release"
+            raise error(Code.INPUT, message)
+        self._state[:] = np.frombuffer(state, np.uint8)
+
+    def _seal(self, state: bytes) -> bytes:
+        return hashlib.sha256(self._library.identity.encode() + state).digest()
+
+    def _run(self, inputs: Sequence[Array], cycles: int) -> tuple[int, int, list[Stream]]:
+        ports = self._interface.outputs
+        inputs = [np.require(values, requirements="CA") for values in inputs]
+        outputs = [(_buffer(port, cycles), np.ones(cycles, bool)) for port in ports]
+        self._counts[:] = cycles, 0
+        status = self._entry("run", self._frame(inputs, outputs))()
+        done = int(self._counts[1]) if status else cycles
+        streams = [
+            Stream(values[: np.count_nonzero(present[:done])].copy(), present[:done])
+            if port.clock
+            else Stream(values[:done], present[:done])
+            for port, (values, present) in zip(ports, outputs, strict=True)
+        ]
+        return status, done, streams
+
+    def _run_in_pieces(
+        self, inputs: Sequence[Array], cycles: int, longest: int
+    ) -> tuple[int, int, list[Stream]]:
+        given: dict[int, Stream] = {}
+        for place in carriers_first(self._interface):
+            ticks = ticks_of(self._interface.inputs[place], given, cycles)
+            given[place] = Stream(inputs[place], ticks)
+        rest, pieces, status, done = list(inputs), [], 0, 0
+        while done < cycles and not status:
+            status, count, outputs = self._run(rest, min(longest, cycles - done))
+            for place, stream in given.items():
+                rest[place] = rest[place][np.count_nonzero(stream.present[done : done + count]) :]
+            pieces.append(outputs)
+            done += count
+        return status, done, [_joined(port) for port in zip(*pieces, strict=True)]
+
+    def _frame(self, inputs: Sequence[Array], outputs: Sequence[tuple[Array, Array]]) -> Any:
+        """As `bridge` lays it out."""
+        arrays = [self._memory, self._counts[:1], self._counts[1:], *inputs]
+        for port, (values, present) in zip(self._interface.outputs, outputs, strict=True):
+            arrays += [values, present] if port.clock else [values]
+        return (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+
+    def _entry(self, name: str, frame: Any) -> Callable[[], int]:
+        code = self._library.code
+        entry = getattr(code, f"lus_enter_{name}")
+        if self._library.calls_python:
+            return partial(code.lus_enter_with_callback, entry, frame, self._callbacks.pointer)
+        return partial(entry, ctypes.byref(frame))
+
+    def _failure(
+        self, status: int, cycle: int = 0, outputs: Sequence[Stream] = ()
+    ) -> BaseException:
+        if status < 0:
+            return self._callbacks.take_exception()
+        return Fault([self._library.generated.faults[status - 1]], cycle, outputs)
+
+
+def _size(port: Port) -> int:
+    return prod(port.shape) * port.dtype.itemsize
+
+
+def _buffer(port: Port, *cycles: int) -> Array:
+    shape = (*cycles, *port.shape)
+    return _aligned(prod(shape), port.dtype).reshape(shape)
+
+
+def _aligned(count: int, dtype: np.dtype[Any]) -> Array:
+    """A vector that straddles two cache lines is slower to load and to store."""
+    size = count * dtype.itemsize
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype)
+
+
+def _joined(pieces: Sequence[Stream]) -> Stream:
+    values = np.concatenate([piece.values for piece in pieces])
+    return Stream(values, np.concatenate([piece.present for piece in pieces]))
