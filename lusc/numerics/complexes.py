@@ -1,0 +1,72 @@
+"""The `complex` dialect."""
+
+import operator
+
+import numpy as np
+
+from lusc.numerics.integers import signed
+from lusc.numerics.program import Kernel
+from lusc.runtime.machine import Array
+
+
+def _create(real: Array, imaginary: Array) -> Array:
+    """`real + 1j * imaginary` would turn an infinity into NaN."""
+    z = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))
+    z.real, z.imag = real, imaginary
+    return z
+
+
+def _multiply(a: Array, b: Array) -> Array:
+    """Spelled out, since NumPy fuses the multiply-adds for some shapes only."""
+    return _create(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+
+
+def _log1p(z: Array) -> Array:
+    """NumPy's loses the real part of a small argument."""
+    small = np.log1p(z.real * (2 + z.real) + z.imag * z.imag) / 2
+    real = np.where(np.abs(z) < 0.5, small, np.log(np.hypot(z.real + 1, z.imag)))
+    return _create(real, np.atan2(z.imag, z.real + 1))
+
+
+def _sign(z: Array) -> Array:
+    return np.where(z == 0, z, _create(z.real / np.abs(z), z.imag / np.abs(z)))
+
+
+def _atan2(y: Array, x: Array) -> Array:
+    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
+
+
+def _through_c128(function: Kernel) -> Kernel:
+    def kernel(*operands: Array) -> Array:
+        return function(*[z.astype(complex) for z in operands]).astype(operands[0].dtype)
+
+    return kernel
+
+
+_FUNCTIONS: dict[str, Kernel] = {
+    **{name: getattr(np, name) for name in ("exp", "expm1", "log", "sqrt")},
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "tanh")},
+    "div": np.divide,
+    "log1p": _log1p,
+    "rsqrt": lambda z: 1 / np.sqrt(z),
+    "pow": np.power,
+    "sign": _sign,
+    "atan2": _atan2,
+}
+
+KERNELS: dict[str, Kernel] = {
+    "complex.create": _create,
+    "complex.re": np.real,
+    "complex.im": np.imag,
+    "complex.add": operator.add,
+    "complex.sub": operator.sub,
+    "complex.mul": _multiply,
+    "complex.neg": operator.neg,
+    "complex.conj": np.conj,
+    "complex.eq": operator.eq,
+    "complex.neq": operator.ne,
+    "complex.abs": lambda z: np.abs(z.astype(complex)).astype(z.real.dtype),
+    "complex.angle": lambda z: np.angle(z.astype(complex)).astype(z.real.dtype),
+    "complex.powi": lambda z, n: np.power(z.astype(complex), signed(n)).astype(z.dtype),
+    **{f"complex.{name}": _through_c128(function) for name, function in _FUNCTIONS.items()},
+}

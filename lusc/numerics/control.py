@@ -1,0 +1,88 @@
+"""The `scf` dialect."""
+
+from collections.abc import Callable
+
+from xdsl.ir import Operation
+
+from lus.arrays import dtype_of
+from lus.regions import captured_by
+from lus.upstream.attributes import integers_of
+from lusc.numerics.integers import signed, unsigned, wrap
+from lusc.numerics.program import Kernel, Prepare, Program, Routine, Trap
+from lusc.runtime.machine import Array
+
+
+def _programs(op: Operation, prepare: Prepare) -> list[Program]:
+    """One for each region. All take every value that the op captures."""
+    captured = captured_by(op)
+    return [
+        Program.of_block(region.block, captured, prepare)
+        if region.blocks
+        else Program([], captured, [], prepare)
+        for region in op.regions
+    ]
+
+
+def _if(op: Operation, prepare: Prepare) -> Kernel:
+    then, otherwise = _programs(op, prepare)
+
+    def kernel(condition: Array, *captured: Array) -> Routine:
+        return (yield (then if condition else otherwise).run(*captured))
+
+    return kernel
+
+
+def _index_switch(op: Operation, prepare: Prepare) -> Kernel:
+    default, *branches = _programs(op, prepare)
+    cases = dict(zip(integers_of(op, "cases"), branches, strict=True))
+
+    def kernel(index: Array, *captured: Array) -> Routine:
+        return (yield cases.get(int(index), default).run(*captured))
+
+    return kernel
+
+
+def _for(op: Operation, prepare: Prepare) -> Kernel:
+    (body,) = _programs(op, prepare)
+    count = len(op.results)
+    read = unsigned if "unsignedCmp" in op.properties else signed
+    dtype = dtype_of(op.operands[0].type)
+
+    def kernel(lower: Array, upper: Array, step: Array, *rest: Array) -> Routine:
+        carried, captured = rest[:count], rest[count:]
+        start, stop, stride = read(lower), read(upper), read(step)
+        if stride <= 0:
+            raise Trap(f"the step {stride} is not positive")
+        for i in range(int(start), int(stop), int(stride)):
+            carried = yield body.run(wrap(start.dtype.type(i), dtype), *carried, *captured)
+        return carried
+
+    return kernel
+
+
+def _while(op: Operation, prepare: Prepare) -> Kernel:
+    before, after = _programs(op, prepare)
+    count = len(op.operands)
+
+    def kernel(*inputs: Array) -> Routine:
+        carried, captured = inputs[:count], inputs[count:]
+        while True:
+            goes_on, *forwarded = yield before.run(*carried, *captured)
+            if not goes_on:
+                return forwarded
+            carried = yield after.run(*forwarded, *captured)
+
+    return kernel
+
+
+def _execute_region(op: Operation, prepare: Prepare) -> Kernel:
+    return _programs(op, prepare)[0].run
+
+
+PREPARERS: dict[str, Callable[[Operation, Prepare], Kernel]] = {
+    "scf.if": _if,
+    "scf.index_switch": _index_switch,
+    "scf.for": _for,
+    "scf.while": _while,
+    "scf.execute_region": _execute_region,
+}

@@ -1,0 +1,76 @@
+"""The ops that work on each element by itself.
+
+Their kernels broadcast, so one serves scalars, tensors, and many points of a linalg body at once.
+"""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from lus.arrays import dtype_of
+from lus.regions import inputs_of
+from lus.types import is_tensor
+from lus.upstream.attributes import integer_of
+from lusc.numerics import complexes, floats, integers
+from lusc.numerics.integers import DType, signed, unsigned, wrap
+from lusc.numerics.program import Kernel
+from lusc.numerics.rounding import to_float, to_integer
+from lusc.runtime.machine import Array
+
+
+def _select(condition: Array, if_true: Array, if_false: Array) -> Array:
+    if condition.ndim == 0:
+        return if_true if condition else if_false
+    return np.where(condition, if_true, if_false)
+
+
+def _bitcast(x: Array, dtype: DType) -> Array:
+    return np.asarray(x).view(dtype)
+
+
+_KERNELS = integers.KERNELS | floats.KERNELS | complexes.KERNELS | {"arith.select": _select}
+
+_PREDICATES = {"arith.cmpi": integers.PREDICATES, "arith.cmpf": floats.PREDICATES}
+
+_CASTS: dict[str, Callable[[Array, DType], Array]] = {
+    "arith.extsi": lambda x, dtype: wrap(signed(x), dtype),
+    "arith.extui": lambda x, dtype: wrap(unsigned(x), dtype),
+    "arith.index_cast": lambda x, dtype: wrap(signed(x), dtype),
+    "arith.index_castui": lambda x, dtype: wrap(unsigned(x), dtype),
+    "arith.trunci": wrap,
+    "arith.sitofp": lambda x, dtype: to_float(signed(x), dtype),
+    "arith.uitofp": lambda x, dtype: to_float(unsigned(x), dtype),
+    "arith.fptosi": lambda x, dtype: to_integer(x, dtype, is_signed=True),
+    "arith.fptoui": lambda x, dtype: to_integer(x, dtype, is_signed=False),
+    "arith.extf": to_float,
+    "arith.truncf": to_float,
+    "arith.bitcast": _bitcast,
+    "complex.bitcast": _bitcast,
+}
+
+NAMES = frozenset({*_KERNELS, *_PREDICATES, *_CASTS})
+
+
+def prepare(op: Operation) -> Kernel:
+    if op.name in _KERNELS:
+        return _KERNELS[op.name]
+    if op.name in _PREDICATES:
+        return _PREDICATES[op.name][integer_of(op, "predicate")]
+    dtype = dtype_of(op.results[0].type)
+    cast = _CASTS[op.name]
+    return lambda x: cast(x, dtype)
+
+
+def can_broadcast(ops: Iterable[Operation], per_point: Iterable[SSAValue]) -> bool:
+    """Whether `ops` can be given arrays for the scalars `per_point`, and run once for all."""
+    varying = set(per_point)
+    for op in ops:
+        if varying.isdisjoint(inputs_of(op)):
+            continue
+        if op.name not in NAMES and op.name != "tensor.extract":
+            return False
+        if any(is_tensor(result.type) for result in op.results):
+            return False
+        varying.update(op.results)
+    return True

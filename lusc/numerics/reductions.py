@@ -1,0 +1,84 @@
+"""Finds the linalg bodies that NumPy can reduce in one call: `combine(accumulator, term)`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from xdsl.dialects.builtin import bf16, f16, i1
+from xdsl.ir import Block, Operation, SSAValue
+
+from lusc.numerics import elementwise
+from lusc.numerics.iteration import Tile, extents
+from lusc.numerics.program import Kernel, Values
+from lusc.runtime.machine import Array
+
+_SUMS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
+"""Each addition, and the multiplication that makes a contraction of it."""
+
+_ASSOCIATIVE = {
+    *_SUMS,
+    *_SUMS.values(),
+    *(f"arith.{name}" for name in ("andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")),
+    *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
+}
+
+_EINSUM_LOOPS = 52
+"""`np.einsum` names loops by letters."""
+
+
+@dataclass(frozen=True)
+class Reduction:
+    factors: Sequence[SSAValue]
+    """The term; or, in a contraction, the two values whose product it is."""
+    ops: Sequence[Operation]
+    """The ops of the body that this stands for."""
+    combine: Kernel
+
+    def apply(self, accumulator: Array, factors: Values, tile: Tile, kept: Sequence[int]) -> Array:
+        """Adds in the terms of a tile. The accumulator varies along the `kept` loops only."""
+        shape = extents(tile)
+        factors = [np.broadcast_to(factor, shape) for factor in factors]
+        loops = list(range(len(shape)))
+        if len(factors) == 2:
+            total = np.einsum(factors[0], loops, factors[1], loops, kept)
+        else:
+            reduced = [loop for loop in loops if loop not in kept]
+            terms = factors[0].transpose([*reduced, *kept])
+            total = self._pairwise(terms.reshape(-1, *terms.shape[len(reduced) :]))
+        return self.combine(accumulator, np.reshape(total, accumulator.shape))
+
+    def _pairwise(self, terms: Array) -> Array:
+        """Along the first axis, with the op's own kernel, so its rules for NaN and sign hold."""
+        while len(terms) > 1:
+            half = len(terms) // 2
+            pairs = self.combine(terms[:half], terms[half : 2 * half])
+            terms = np.concatenate([pairs, terms[2 * half :]])
+        return terms[0]
+
+
+def find_reduction(
+    body: Block, accumulator: SSAValue, result: SSAValue, loop_count: int
+) -> Reduction | None:
+    """How `result` follows from `accumulator`, if nothing else in the body sees either."""
+    combiner = _only_used_once(result, body)
+    if combiner is None or combiner.name not in _ASSOCIATIVE:
+        return None
+    if accumulator not in combiner.operands or not accumulator.has_one_use():
+        return None
+    if result.type in (f16, bf16) and combiner.name in ("arith.addf", "arith.mulf"):
+        return None  # So few bits would make the order of the terms plain to see.
+    (term,) = (operand for operand in combiner.operands if operand is not accumulator)
+    combine = elementwise.prepare(combiner)
+    multiplier = _only_used_once(term, body)
+    is_contraction = multiplier and multiplier.name == _SUMS.get(combiner.name)
+    # On booleans einsum adds with `or`, where we need `xor`.
+    if multiplier and is_contraction and result.type != i1 and loop_count <= _EINSUM_LOOPS:
+        return Reduction(multiplier.operands, [multiplier, combiner], combine)
+    return Reduction([term], [combiner], combine)
+
+
+def _only_used_once(value: SSAValue, body: Block) -> Operation | None:
+    """The op of the body that defines a value with a single use."""
+    owner = value.owner
+    is_local = isinstance(owner, Operation) and owner.parent is body
+    return owner if isinstance(owner, Operation) and is_local and value.has_one_use() else None
