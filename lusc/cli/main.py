@@ -6,6 +6,7 @@ one is imported, and it imports the compiler inside `execute`, so that `--help` 
 
 import io
 import os
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -30,9 +31,10 @@ COMMANDS = {
 
 FAILURE = 1
 WRONG_CALL = 2
-# What a shell reports for a program that SIGINT or SIGPIPE ended.
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+# A shell reports this plus the signal's number for a program that a signal ended.
+_BY_SIGNAL = 128
+INTERRUPTED = _BY_SIGNAL + 2
+PIPE_CLOSED = _BY_SIGNAL + 13
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -40,6 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:
         argv = sys.argv[1:]
         _escape_what_cannot_be_encoded()
+        _unwind_on_signals()
     try:
         status = _dispatch(argv)
         sys.stdout.flush()
@@ -116,6 +119,14 @@ def _escape_what_cannot_be_encoded() -> None:
     """An ASCII locale, or a file name that is not UTF-8, must not end in a traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _unwind_on_signals() -> None:
+    """So that half-written files are removed when the process is told to stop, as on Ctrl-C."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(_BY_SIGNAL + number))
 
 
 def _drop_unwritten_output() -> None:
