@@ -1,0 +1,1 @@
+"""StableHLO as lus nodes."""

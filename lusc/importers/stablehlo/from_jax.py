@@ -1,0 +1,59 @@
+"""A JAX step function as a node, in one call."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from lus.diagnostics import Code, error
+from lus.names import UniqueNames
+from lusc.files import StrPath
+from lusc.importers.model import Model, Request
+from lusc.importers.node import make_node
+from lusc.importers.stablehlo.reader import read
+
+if TYPE_CHECKING:
+    from lusc import Program
+
+
+def from_jax(
+    function: Callable[[Any, Any], tuple[Any, Any]],
+    initial_state: Any,
+    example_input: Any,
+    output: StrPath | None = None,
+    *,
+    name: str = "main",
+) -> "Program":
+    """A node that calls `state, y = function(state, x)` once a cycle.
+
+    All four are pytrees. `example_input` gives the shapes and types of `x`. The leaves of `x` and
+    `y` are the ports, and arrays that `function` closes over are the weights. With an `output`,
+    the node is also saved there, as `lusc import` would.
+    """
+    try:
+        from lusc.importers.stablehlo.parse import parse
+        from lusc.importers.stablehlo.tracing import export_step
+    except ModuleNotFoundError as missing:
+        if (missing.name or "").partition(".")[0] not in ("jax", "jaxlib"):
+            raise
+        raise error(Code.UNSUPPORTED, "`from_jax` needs JAX", help="pip install jax") from None
+
+    step = export_step(function, initial_state, example_input)
+    model = read(Request(step.module), parse)  # JAX has just written it: it needs no isolation.
+    names = UniqueNames()
+    inputs, outputs, states, nexts = (
+        [names.take(label) for label in labels]
+        for labels in (step.inputs, step.outputs, step.states, [f"next_{s}" for s in step.states])
+    )
+    _rename(model, states + inputs, nexts + outputs)
+    pairs = dict(zip(states, nexts, strict=True))
+    imported = make_node(model, name, pairs, dict(zip(states, step.starts, strict=True)))
+    if output is not None:
+        imported.save(output)
+    return imported.load()
+
+
+def _rename(model: Model, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    old = [name for name, _ in (*model.inputs, *model.outputs)]
+    new = dict(zip(old, (*inputs, *outputs), strict=True))
+    model.inputs = [(new[name], value) for name, value in model.inputs]
+    model.outputs = [(new[name], value) for name, value in model.outputs]
+    model.unsigned = [new[name] for name in model.unsigned]

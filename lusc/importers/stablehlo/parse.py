@@ -1,0 +1,175 @@
+"""Reading StableHLO with jaxlib: parse, verify, pin the shapes, and expand CHLO."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from jaxlib.mlir import ir
+from jaxlib.mlir._mlir_libs import _jax_mlir_ext
+from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
+from jaxlib.mlir.passmanager import PassManager
+
+from lus.diagnostics import Code, Diagnostic, Error, Span, error
+from lusc.importers.stablehlo.attributes import leaves_of, span_of
+from lusc.importers.stablehlo.flatten import flatten
+from lusc.importers.stablehlo.formats import Payload, unwrap
+from lusc.importers.stablehlo.source import Source
+
+Shapes = Mapping[str, Sequence[int]]
+
+_EXPAND = "func.func(stablehlo-legalize-deprecated-ops,chlo-legalize-to-stablehlo)"
+_REFINE = (
+    "stablehlo-refine-shapes,"
+    "func.func(stablehlo-canonicalize-dynamism,stablehlo-check-shape-assertions)"
+)
+
+
+def parse(data: bytes, file: str, shapes: Shapes) -> Source:
+    """`shapes` has all inputs or none. Damaged data can crash jaxlib: see `isolated.py`."""
+    payload = unwrap(data)
+    with _context(), ir.Location.unknown():
+        try:
+            module = _module(payload.module, file)
+            main = _main(module, file)
+            names = _input_names(main, payload)
+            if shapes:
+                _pin_shapes(module, main, names, shapes)
+            _run(_EXPAND, module)
+            if any(name.startswith("shape.") for name in _op_names(module)):
+                # CHLO's broadcasts become shape arithmetic, which folds once shapes are static.
+                _run("canonicalize,func.func(stablehlo-canonicalize-dynamism)", module)
+        except ir.MLIRError as failure:
+            raise _explain(failure, file) from None
+        inputs = [name for group in names for name in group]
+        return flatten(_main(module, file), inputs, _functions(module), file)
+
+
+@cache
+def _registry() -> ir.DialectRegistry:
+    stablehlo.register_stablehlo_passes()
+    registry = ir.DialectRegistry()
+    _jax_mlir_ext.register_dialects(registry)
+    return registry
+
+
+def _context() -> ir.Context:
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.append_dialect_registry(_registry())
+    context.load_all_available_dialects()
+    context.allow_unregistered_dialects = True
+    for dialect in (stablehlo, chlo, sdy):
+        dialect.register_dialect(context)
+    mhlo.register_mhlo_dialect(context)
+    return context
+
+
+def _run(passes: str, module: ir.Module) -> None:
+    PassManager.parse(f"builtin.module({passes})").run(module.operation)
+
+
+def _module(data: bytes, file: str) -> ir.Module:
+    if data.lstrip().startswith(b"HloModule"):
+        advice = "convert it with XLA's `hlo-translate --hlo-to-mlir`"
+        raise error(Code.UNSUPPORTED, "this is HLO text, not StableHLO", Span(file), advice)
+    module = ir.Module.parse(data)
+    names = _op_names(module)
+    if any(name.startswith("vhlo.") for name in names):
+        module = _from_portable(data, file)
+    if foreign := sorted(name for name in names if name.startswith("mhlo.")):
+        advice = "convert it with XLA's `mlir-hlo-opt --hlo-legalize-to-stablehlo`"
+        message = f"this is MHLO, not StableHLO: it has {foreign[0]}"
+        raise error(Code.UNSUPPORTED, message, Span(file), advice)
+    return module
+
+
+def _from_portable(data: bytes, file: str) -> ir.Module:
+    try:
+        module = stablehlo.deserialize_portable_artifact(ir.Context.current, data)
+    except ValueError:
+        advice = f"this jaxlib reads StableHLO up to {stablehlo.get_current_version()}"
+        raise error(Code.INPUT, "cannot read this portable artifact", Span(file), advice) from None
+    module.operation.verify()
+    return module
+
+
+def _op_names(module: ir.Module) -> set[str]:
+    names: set[str] = set()
+
+    def note(op: ir.Operation) -> ir.WalkResult:
+        names.add(op.name)
+        return ir.WalkResult.ADVANCE
+
+    module.operation.walk(note)
+    return names
+
+
+def _explain(failure: Any, file: str) -> Error:
+    if "!quant." in str(failure):
+        advice = "convert them with `stablehlo-opt --stablehlo-legalize-quant-to-math`"
+        return error(Code.UNSUPPORTED, "cannot import quantized types", Span(file), advice)
+    found = [
+        Diagnostic(Code.INPUT, item.message.strip(), span_of(item.location, file) or Span(file))
+        for item in failure.error_diagnostics
+    ]
+    return Error(found or [Diagnostic(Code.INPUT, "this is not valid StableHLO", Span(file))])
+
+
+def _functions(module: ir.Module) -> dict[str, Any]:
+    ops: list[Any] = [op.operation for op in module.body.operations]
+    return {op.attributes["sym_name"].value: op for op in ops if op.name == "func.func"}
+
+
+def _main(module: ir.Module, file: str) -> Any:
+    """`@main`, else the only public function."""
+    functions = {name: op for name, op in _functions(module).items() if op.regions[0].blocks}
+    public = [op for op in functions.values() if _visibility(op) == "public"]
+    if "main" not in functions and len(public) != 1:
+        message = f"there is no @main, and {len(public)} public functions to choose from"
+        raise error(Code.INPUT, message, Span(file), "name the model's entry point @main")
+    return functions["main"] if "main" in functions else public[0]
+
+
+def _visibility(function: Any) -> str:
+    attributes = function.attributes
+    return attributes["sym_visibility"].value if "sym_visibility" in attributes else "public"
+
+
+def _input_names(main: Any, payload: Payload) -> list[list[str]]:
+    """For each argument, the names of the tensors in it."""
+    _choose_first_platform(main)
+    counts = [len(leaves_of(argument.type)) for argument in main.regions[0].blocks[0].arguments]
+    kept = payload.kept_arguments
+    numbers = iter(kept if kept and len(kept) == sum(counts) else range(sum(counts)))
+    return [[f"arg{next(numbers)}" for _ in range(count)] for count in counts]
+
+
+def _choose_first_platform(main: Any) -> None:
+    """A JAX export for several platforms takes the platform's number before its arguments."""
+    described = list(main.attributes["arg_attrs"]) if "arg_attrs" in main.attributes else []
+    if not described or '"_platform_index"' not in str(described[0]):
+        return
+    block = main.regions[0].blocks[0]
+    index = block.arguments[0]
+    with ir.InsertionPoint.at_block_begin(block):
+        dtype = np.dtype(f"int{index.type.element_type.width}")
+        first = stablehlo.constant(ir.DenseElementsAttr.get(np.zeros((), dtype)))
+    index.replace_all_uses_with(first)
+    block.erase_argument(0)
+    signature = main.attributes["function_type"].value
+    shorter = ir.FunctionType.get(signature.inputs[1:], signature.results)
+    main.attributes["function_type"] = ir.TypeAttr.get(shorter)
+    main.attributes["arg_attrs"] = ir.ArrayAttr.get(described[1:])
+
+
+def _pin_shapes(module: ir.Module, main: Any, names: list[list[str]], shapes: Shapes) -> None:
+    """Gives the arguments their shapes, and infers all others from those."""
+    types = [argument.type for argument in main.regions[0].blocks[0].arguments]
+    pinned = [
+        ir.RankedTensorType.get(shapes[group[0]], type.element_type)
+        if isinstance(type, ir.RankedTensorType)
+        else type
+        for type, group in zip(types, names, strict=True)
+    ]
+    _run(f"stablehlo-refine-arguments{{types='{','.join(map(str, pinned))}'}},{_REFINE}", module)

@@ -1,0 +1,37 @@
+"""The StableHLO front end: parse with jaxlib, survey, simplify, translate."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from lus.diagnostics import Error
+from lusc.importers.model import Declared, Model, Request, pin_inputs
+from lusc.importers.stablehlo.isolated import parse_isolated
+from lusc.importers.stablehlo.simplify import simplify
+from lusc.importers.stablehlo.source import DYNAMIC, Source, Type
+from lusc.importers.stablehlo.survey import survey
+from lusc.importers.stablehlo.translate import translate
+from lusc.importers.stablehlo.types import ELEMENTS, own_dtype
+
+Parse = Callable[[bytes, str, Mapping[str, Sequence[int]]], Source]
+
+
+def read(request: Request, parse: Parse = parse_isolated) -> Model:
+    file = str(request.path or "<model>")
+    source = parse(request.data, file, {})
+    types = dict(zip(source.inputs, (value.type for value in source.main.arguments), strict=True))
+    try:
+        shapes, fixed = pin_inputs([_declared(*port) for port in types.items()], request)
+    except Error as unpinned:
+        raise Error([*unpinned.diagnostics, *survey(source, is_pinned=False)]) from None
+    if any(DYNAMIC in type.shape for type in types.values()):
+        source = parse(request.data, file, shapes)
+    if problems := survey(source, is_pinned=True):
+        raise Error(problems)
+    return translate(simplify(source), fixed)
+
+
+def _declared(name: str, type: Type) -> Declared:
+    # The survey reports a type that we lack.
+    dtype = own_dtype(type) if type.element in ELEMENTS else np.dtype(np.float64)
+    return Declared(name, dtype, [None if size == DYNAMIC else size for size in type.shape])

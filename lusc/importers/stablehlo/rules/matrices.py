@@ -1,0 +1,95 @@
+"""Cholesky factors and triangular systems, a row or a column at a time."""
+
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import i1
+from xdsl.ir import SSAValue
+
+from lus.builder import Builder
+from lus.types import element_of, shape_of, tensor, with_element
+from lusc.importers.stablehlo.rules.base import (
+    Rule,
+    Site,
+    composite,
+    conjugate,
+    is_complex,
+    parts_of,
+)
+
+_TRANSPOSED = (0, 2, 1)
+
+
+def _stacked(b: Builder, x: SSAValue) -> SSAValue:
+    """With exactly one batch axis."""
+    *batch, rows, columns = shape_of(x.type)
+    return b.reshape(x, [prod(batch), rows, columns])
+
+
+def _triangle(b: Builder, a: SSAValue, is_lower: bool, diagonal: bool) -> SSAValue:
+    """Zeros for the rest, which may hold anything."""
+    ones = np.tri(shape_of(a.type)[-1], k=0 if diagonal else -1, dtype=bool)
+    return b.select(
+        b.constant(ones if is_lower else ones.T, with_element(a.type, i1)), a, b.like(0, a)
+    )
+
+
+def _diagonal_entry(b: Builder, a: SSAValue, at: SSAValue, like: SSAValue) -> SSAValue:
+    """Of each matrix, in the shape of `like`."""
+    batch = shape_of(a.type)[0]
+    entries = b.slice(a, [0, at, at], [batch, 1, 1])
+    return b.broadcast(entries, shape_of(like.type))
+
+
+def _triangular_solve(b: Builder, site: Site, a: SSAValue, rhs: SSAValue) -> SSAValue:
+    a, rhs, is_lower = _stacked(b, a), _stacked(b, rhs), site["lower"]
+    if site["transpose_a"] == "ADJOINT":
+        a = conjugate(b, a)
+    # x a = rhs is aᵀ xᵀ = rhsᵀ.
+    if (site["transpose_a"] != "NO_TRANSPOSE") == site["left_side"]:
+        a, is_lower = b.transpose(a, _TRANSPOSED), not is_lower
+    side = range(3) if site["left_side"] else _TRANSPOSED
+    rhs = b.transpose(rhs, side)
+    (batch, size, columns), strict = shape_of(rhs.type), _triangle(b, a, is_lower, diagonal=False)
+
+    def solve_row(b: Builder, counter: SSAValue, x: SSAValue) -> SSAValue:
+        at = counter if is_lower else b.sub(b.index(size - 1), counter)
+        row = b.slice(rhs, [0, at, 0], [batch, 1, columns])
+        factors = [b.slice(strict, [0, at, 0], [batch, 1, size]), x]
+        row = b.sub(row, composite(b, "dot", factors, row.type, spec="bmk,bkn->bmn"))
+        if not site["unit_diagonal"]:
+            row = b.div(row, _diagonal_entry(b, a, at, row))
+        return b.insert_slice(row, x, [0, at, 0])
+
+    (solution,) = b.for_(0, size, 1, [b.like(0, rhs)], solve_row)
+    return b.reshape(b.transpose(solution, side), site.shape)
+
+
+def _cholesky(b: Builder, site: Site, a: SSAValue) -> SSAValue:
+    """As in XLA, a matrix that is not positive definite gives a triangle of NaN."""
+    side = range(3) if site.get("lower") else _TRANSPOSED
+    a = b.transpose(_stacked(b, a), side)
+    batch, size, _ = shape_of(a.type)
+    column_type = tensor([batch, size, 1], element_of(a.type))
+    below = b.constant(np.tri(size, dtype=bool), tensor([batch, size, size], i1))
+
+    def factor_column(b: Builder, at: SSAValue, factor: SSAValue) -> SSAValue:
+        row = conjugate(b, b.slice(factor, [0, at, 0], [batch, 1, size]))
+        explained = composite(b, "dot", [factor, row], column_type, spec="bmk,bnk->bmn")
+        rest = b.sub(b.slice(a, [0, 0, at], [batch, size, 1]), explained)
+        pivot = b.slice(rest, [0, at, 0], [batch, 1, 1])
+        root = b.apply("math.sqrt", parts_of(b, pivot)[0])
+        if is_complex(a):
+            root = b.apply("complex.create", root, b.like(0, root), element=element_of(a.type))
+        column = b.div(rest, b.broadcast(root, [batch, size, 1]))
+        column = b.select(b.slice(below, [0, 0, at], [batch, size, 1]), column, b.zero(column_type))
+        return b.insert_slice(column, factor, [0, 0, at])
+
+    (factor,) = b.for_(0, size, 1, [b.like(0, a)], factor_column)
+    last = parts_of(b, _diagonal_entry(b, factor, b.index(size - 1), factor))[0]
+    failed = b.select(below, b.like(float("nan"), a), b.like(0, a))
+    factor = b.select(b.compare("gt", last, b.like(0, last)), factor, failed)
+    return b.reshape(b.transpose(factor, side), site.shape)
+
+
+RULES: dict[str, Rule] = {"cholesky": _cholesky, "triangular_solve": _triangular_solve}
