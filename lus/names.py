@@ -1,0 +1,52 @@
+"""Names as the user wrote them. xDSL's hints turn `%x_1` into `%x` and forget `%0`."""
+
+import re
+
+from xdsl.dialects.builtin import UnregisteredOp
+from xdsl.ir import Operation, SSAValue
+
+LABEL = re.compile(r"[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*")
+"""What may follow a `%`."""
+
+
+def set_name(value: SSAValue, name: str) -> None:
+    """`name` is a label, or `label#2` for one of a group of results."""
+    label = name.partition("#")[0]
+    value.name_hint = None if label.isdigit() else label
+    if value.name_hint != name:
+        vars(value)["spelling"] = (value.name_hint, name)
+
+
+def given_name(value: SSAValue) -> str | None:
+    hint, spelling = vars(value).get("spelling", (None, None))
+    # A hint that was changed since is a renaming, and wins.
+    return spelling if spelling and hint == value.name_hint else value.name_hint or None
+
+
+def name_of(value: SSAValue) -> str:
+    return given_name(value) or "unnamed"
+
+
+def copy_name(source: SSAValue, target: SSAValue) -> None:
+    if name := given_name(source):
+        set_name(target, name)
+
+
+def op_name(op: Operation) -> str:
+    return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
+
+
+class UniqueNames:
+    """Hands out each name once, numbering the repeats."""
+
+    def __init__(self, *taken: str) -> None:
+        self._taken = set(taken)
+        self._repeats: dict[str, int] = {}
+
+    def take(self, wish: str) -> str:
+        name = wish
+        while name in self._taken:
+            self._repeats[wish] = repeat = self._repeats.get(wish, 0) + 1
+            name = f"{'v' if wish.isdigit() else ''}{wish}_{repeat}"
+        self._taken.add(name)
+        return name

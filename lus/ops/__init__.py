@@ -1,0 +1,65 @@
+"""The ops of the lus dialect."""
+
+from xdsl.context import Context
+from xdsl.ir import Dialect
+
+from lus.attributes import ClockAttr
+from lus.ops.base import LusOp, StatefulOp
+from lus.ops.delays import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, PreOp, WindowOp
+from lus.ops.library import CompositeOp, IncludeOp, WeightsOp
+from lus.ops.node import InstanceOp, NodeOp, YieldOp
+from lus.ops.sampling import MergeOp, OnClockOp, SubclockOp, WhenOp
+from lus.upstream.context import make_context
+
+__all__ = [
+    "ArrowOp",
+    "CompositeOp",
+    "CurrentOp",
+    "FbyOp",
+    "IncludeOp",
+    "InstanceOp",
+    "KPeriodicOp",
+    "Lus",
+    "LusOp",
+    "MergeOp",
+    "NodeOp",
+    "OnClockOp",
+    "PreOp",
+    "StatefulOp",
+    "SubclockOp",
+    "WeightsOp",
+    "WhenOp",
+    "WindowOp",
+    "YieldOp",
+    "lus_context",
+]
+
+Lus = Dialect(
+    "lus",
+    [
+        ArrowOp,
+        CompositeOp,
+        CurrentOp,
+        FbyOp,
+        IncludeOp,
+        InstanceOp,
+        KPeriodicOp,
+        MergeOp,
+        NodeOp,
+        OnClockOp,
+        PreOp,
+        SubclockOp,
+        WeightsOp,
+        WhenOp,
+        WindowOp,
+        YieldOp,
+    ],
+    [ClockAttr],
+)
+
+
+def lus_context() -> Context:
+    """A context with lus and the upstream dialects, which also takes unknown ops."""
+    context = make_context()
+    context.load_dialect(Lus)
+    return context

@@ -1,0 +1,81 @@
+"""What makes a node's labels and declared clocks well formed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import i1
+
+from lus.attributes import ClockAttr, Side
+from lus.names import LABEL
+from lus.ops.header import Clocks, Header
+
+
+class Problem(NamedTuple):
+    message: str
+    help: str | None = None
+
+
+def signature_problem(header: Header) -> Problem | None:
+    """The first one only: the rest usually follow from it."""
+    problem = next(_label_problems(header), None)
+    if problem is None and header.clocks is not None:
+        return next(_clock_problems(header, header.clocks), None)
+    return problem
+
+
+def _label_problems(header: Header) -> Iterator[Problem]:
+    counts = len(header.input_labels), len(header.output_labels)
+    if counts != (len(header.input_types), len(header.output_types)):
+        yield Problem("a node needs one label for each port")
+    for label, count in Counter(header.input_labels + header.output_labels).items():
+        if not LABEL.fullmatch(label):
+            yield Problem(f"{label!r} cannot be a port's label", "use letters, digits and `_.$-`")
+        if count > 1:
+            yield Problem(
+                f"two ports have the label %{label}",
+                "rename one: traces and headers tell ports apart by their labels",
+            )
+
+
+def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
+    sides = {
+        Side.INPUT: (header.input_labels, header.input_types, clocks[0]),
+        Side.OUTPUT: (header.output_labels, header.output_types, clocks[1]),
+    }
+    for side, (labels, _, given) in sides.items():
+        if len(given) != len(labels):
+            yield Problem(
+                f"the node has {_count(len(labels), side)}, "
+                f"but its signature gives {_count(len(given), side + ' clock')}",
+                f"write one clock for each {side}, in order",
+            )
+    for clock in clocks[0] + clocks[1]:
+        for step in clock.data:
+            if step.position >= len(sides[step.side][0]):
+                yield Problem(f"the signature names {step.side} {step.position}, which is no port")
+    for side, (labels, _, given) in sides.items():
+        for label, clock in zip(labels, given, strict=True):
+            port = f"%{label} is on `{header.clock_text(clock)}`"
+            for depth, step in enumerate(clock.data):
+                _, types, carrier_clocks = sides[step.side]
+                carrier, before = f"%{header.label(step)}", ClockAttr(clock.data[:depth])
+                if side is Side.INPUT and step.side is Side.OUTPUT:
+                    yield Problem(
+                        f"the input {port}, but {carrier} is an output",
+                        "an input's clock names inputs only: callers must know when to give it",
+                    )
+                if (type := types[step.position]) != i1:
+                    yield Problem(
+                        f"{port}, but {carrier} has the type {type}", "a carrier is an i1"
+                    )
+                if (actual := carrier_clocks[step.position]) != before:
+                    yield Problem(
+                        f"{port}, so {carrier} must be on `{header.clock_text(before)}`, "
+                        f"not on `{header.clock_text(actual)}`",
+                        "in `ck on %c`, the carrier %c is itself on ck",
+                    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""From text to IR, keeping source spans and going on after errors."""
