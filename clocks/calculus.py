@@ -1,0 +1,112 @@
+"""The clock calculus over a module: each node once, after the nodes that it instantiates."""
+
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from clocks import escapes, mismatches
+from clocks.inference import Inference
+from clocks.initialization import uninitialized
+from clocks.recorded import STATIC, NodeClocks, is_clocked
+from clocks.signatures import Signature, signature_of, stated_signature
+from clocks.terms import TooDeep
+from lus import limits
+from lus.damage import Damage
+from lus.diagnostics import Code, Diagnostic, Error, error
+from lus.locations import span_of
+from lus.ops import InstanceOp, NodeOp, SubclockOp
+from lus.statics import Purity, static_ops
+from lus.symbols import callees_first, instances_in, symbols_of
+
+
+@dataclass
+class Clocked:
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    """Of the nodes where it is certain."""
+    clocks: dict[NodeOp, NodeClocks] = field(default_factory=dict)
+    """Of the nodes whose clocks were recorded, which mismatches do not prevent."""
+
+
+def infer_clocks(module: ModuleOp, damage: Damage) -> Clocked:
+    """Turns a verified module without recursion into clocked IR, in place."""
+    calculus = _Calculus(damage, Purity(module), symbols_of(module))
+    for node in callees_first(module):
+        calculus.visit(node)
+    return calculus.result
+
+
+@dataclass
+class _Calculus:
+    damage: Damage
+    purity: Purity
+    symbols: dict[str, Operation]
+    result: Clocked = field(default_factory=Clocked)
+    depths: dict[str, int] = field(default_factory=dict)
+    """How deep each node's clocks go, with its instances inlined."""
+
+    def visit(self, node: NodeOp) -> None:
+        signature = stated_signature(node)
+        if not node.is_external:
+            try:
+                signature = self.infer(node) or signature
+            except TooDeep:
+                self.result.diagnostics += _too_deep(node).diagnostics
+            except Error as problem:
+                self.result.diagnostics += problem.diagnostics
+        if signature is not None and node not in self.damage.signatures:
+            self.result.signatures[node.sym_name.data] = signature
+
+    def infer(self, node: NodeOp) -> Signature | None:
+        """Gives the signature if nothing casts doubt on it."""
+        report, signatures = self.result.diagnostics, self.result.signatures
+        unknown = {op for op in node.block.ops if op in self.damage.ops or self.is_unusable(op)}
+        if any(isinstance(op, SubclockOp) for op in unknown):
+            return None
+        is_fresh = not is_clocked(node)
+        static = static_ops(
+            node,
+            lambda op: (is_fresh or STATIC in op.attributes) and self.purity.holds_for(op),
+            unknown,
+        )
+        inference = Inference(node, static, lambda op: signatures[op.callee_name])
+        inference.run()
+        report += (mismatches.explain(clash, inference) for clash in inference.clashes)
+        inference.record()
+        clocks = self.result.clocks[node] = NodeClocks(node)
+        self.measure_depth(node, clocks)
+        if unknown or node in self.damage.bodies:
+            return None
+        report += uninitialized(node, self.symbols)
+        if inference.clashes or node in self.damage.signatures:
+            return None
+        signature = signature_of(node, clocks)
+        if errors := list(escapes.input_escapes(node, signature)):
+            report += errors
+            return None
+        report += escapes.output_escapes(node, signature)
+        return signature
+
+    def is_unusable(self, op: Operation) -> bool:
+        """Whether this is an instance of a node that has no signature to go by."""
+        if not isinstance(op, InstanceOp):
+            return False
+        signature = self.result.signatures.get(op.callee_name)
+        if signature is not None and signature.escapes:
+            self.result.diagnostics.append(escapes.instance_escape(op, signature))
+        return signature is None or bool(signature.escapes)
+
+    def measure_depth(self, node: NodeOp, clocks: NodeClocks) -> None:
+        depth = clocks.depth
+        for op in instances_in(node):
+            if (clock := clocks.of_op(op)) is not None:
+                depth = max(depth, clock.depth + self.depths.get(op.callee_name, 0))
+                if depth > limits.CLOCK_DEPTH:
+                    raise _too_deep(op)
+        self.depths[node.sym_name.data] = depth
+
+
+def _too_deep(op: Operation) -> Error:
+    message = f"clocks are nested more than {limits.CLOCK_DEPTH} deep here"
+    return error(Code.LIMIT, message, span_of(op), "join carriers with arith.andi and sample once")

@@ -1,0 +1,116 @@
+"""Gives each value of one node a clock, by unification."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+
+from clocks import recorded
+from clocks.clock import Clock
+from clocks.recorded import NodeClocks, Recorder
+from clocks.rules import Demand, Ports, Role, demands
+from clocks.signatures import Signature, stated_signature
+from clocks.terms import BASE, On, Resolver, Term, Variable, unify
+from lus.attributes import Side
+from lus.ops import InstanceOp, NodeOp, OnClockOp
+from lus.regions import inputs_of
+from lus.symbols import postorder
+
+
+@dataclass
+class Clash:
+    """A demand that could not be met. `anchor` is the one that settled the op's clock."""
+
+    op: Operation
+    demand: Demand
+    anchor: Demand | None
+
+
+@dataclass
+class Inference:
+    node: NodeOp
+    static: set[Operation]
+    signature_of: Callable[[InstanceOp], Signature]
+    clashes: list[Clash] = field(default_factory=list)
+    variables: dict[SSAValue, Variable] = field(default_factory=lambda: defaultdict(Variable))
+    resolve: Resolver = field(default_factory=Resolver)
+    _op_clocks: dict[Operation, Term] = field(default_factory=dict)
+    _failed: set[Operation] = field(default_factory=set)
+
+    def run(self) -> None:
+        """Raises `TooDeep`."""
+        node, stated = self.node, stated_signature(self.node)
+        # Clocks that were recorded before hold: inlining may have taken away what tied them down.
+        earlier = NodeClocks(node) if recorded.is_clocked(node) else None
+        if stated:
+            self._meet(node, Ports.inside(node).demands(stated, Side.INPUT, Role.PINNED))
+        for op in self._definitions_first():
+            clock = Variable() if earlier is None else _term(earlier.of_op(op), op)
+            self._op_clocks[op] = clock
+            self._meet(op, demands(op, clock, self.signature_of))
+        if stated:
+            for demand in Ports.inside(node).demands(stated, Side.OUTPUT, Role.OUTPUT):
+                self._meet(node.terminator, [demand])
+
+    def _definitions_first(self) -> Iterator[Operation]:
+        """So that a clash is blamed on a use, whatever the order of the equations."""
+
+        def sources(op: Operation) -> Iterator[Operation]:
+            owners = (value.op for value in inputs_of(op) if isinstance(value, OpResult))
+            return (owner for owner in owners if owner not in self.static)
+
+        clocked = (op for op in recorded.equations(self.node) if op not in self.static)
+        return postorder(clocked, sources)
+
+    def _meet(self, op: Operation, demanded: Iterable[Demand]) -> None:
+        anchor = None
+        for demand in demanded:
+            if not self.has_clock(demand.value):
+                continue
+            if not unify(self.variables[demand.value], demand.clock, op):
+                self.clashes.append(Clash(op, demand, anchor))
+                self._failed.add(op)
+                return
+            anchor = anchor or demand
+
+    def has_clock(self, value: SSAValue) -> bool:
+        """The results of a clash have none, so that it is reported once."""
+        if isinstance(value, OpResult):
+            return value.op not in self.static and value.op not in self._failed
+        return isinstance(value, BlockArgument)
+
+    def clock_of(self, value: SSAValue) -> Clock:
+        return self.resolve(self.variables[value])
+
+    def record(self) -> None:
+        """Writes the clocks into the node, in place of any that it had. Raises `TooDeep`."""
+        node = self.node
+        for op in recorded.declarations(node):
+            node.block.erase_op(op)
+        recorder = Recorder(node)
+
+        def numbers(values: Iterable[SSAValue]) -> list[int]:
+            return [recorder.number(self.clock_of(value)) for value in values]
+
+        recorded.set_numbers(node, recorded.INPUTS_ON, numbers(node.inputs))
+        for op in recorded.equations(node):
+            recorded.forget(op)
+            if op in self.static:
+                recorded.set_number(op, None)
+                continue
+            term = self.variables[op.result] if isinstance(op, OnClockOp) else self._op_clocks[op]
+            recorded.set_number(op, recorder.number(self.resolve(term)))
+            if isinstance(op, InstanceOp):
+                recorded.set_numbers(op, recorded.RESULTS_ON, numbers(op.results))
+            elif op.results:
+                self.clock_of(op.results[0])  # A `lus.when` may be what goes past the limit.
+
+
+def _term(clock: Clock | None, origin: Operation) -> Term:
+    if clock is None:
+        return Variable()
+    term: Term = BASE
+    for carrier, polarity in clock.steps:
+        term = On(term, carrier, polarity, origin)
+    return term

@@ -1,0 +1,154 @@
+"""Warns where the first value of a `lus.pre` can show."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from lus.diagnostics import Code, Diagnostic, Label, Severity
+from lus.locations import span_of, use_span
+from lus.names import name_of, op_name
+from lus.ops import (
+    ArrowOp,
+    CurrentOp,
+    FbyOp,
+    InstanceOp,
+    MergeOp,
+    NodeOp,
+    OnClockOp,
+    PreOp,
+    StatefulOp,
+    SubclockOp,
+    WhenOp,
+    WindowOp,
+    YieldOp,
+)
+from lus.regions import inputs_of
+from lus.symbols import callee_of, is_declaration
+from lus.types import index
+
+_DIVISIONS = {
+    f"arith.{name}"
+    for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
+}
+_FIRST_INDEX = {
+    "tensor.extract": 1,
+    "tensor.extract_slice": 1,
+    "tensor.gather": 1,
+    "tensor.insert": 2,
+    "tensor.insert_slice": 2,
+    "tensor.scatter": 2,
+}
+"""The position of the first operand that is an index."""
+
+
+def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Diagnostic]:
+    unset: dict[SSAValue, PreOp] = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
+    if not unset:
+        return
+    users: dict[SSAValue, list[Operation]] = defaultdict(list)
+    for op in node.block.ops:
+        for value in dict.fromkeys(inputs_of(op)):
+            users[value].append(op)
+    queue, warned = deque(unset), set[Operation]()
+    while queue:
+        value = queue.popleft()
+        for op in users[value]:
+            if isinstance(op, SubclockOp) or op in warned:
+                continue
+            if role := _hazard(op, value, symbols):
+                if not isinstance(op, YieldOp):
+                    warned.add(op)
+                yield _warning(op, value, role, unset[value])
+            elif not isinstance(op, ArrowOp) or value is op.first:
+                queue += (result for result in op.results if result not in unset)
+                unset |= {result: unset[value] for result in op.results if result not in unset}
+
+
+def _hazard(op: Operation, value: SSAValue, symbols: Mapping[str, Operation]) -> str | None:
+    """How this use shows an unset value, if it does."""
+    if isinstance(op, StatefulOp) and value in op.resets:
+        return "a reset"
+    match op:
+        case YieldOp():
+            return "an output"
+        case WhenOp() | MergeOp() | CurrentOp() if value is op.carrier:
+            return "a carrier"
+        case OnClockOp() if value in op.carriers:
+            return "a carrier"
+        case FbyOp() | PreOp() if value is op.value:
+            return f"the delayed operand of {op.name}"
+        case MergeOp() | CurrentOp() | WindowOp():
+            return f"an operand of {op.name}"
+        case InstanceOp():
+            return f"an input of @{op.callee_name}"
+        case WhenOp() | OnClockOp() | FbyOp() | ArrowOp():
+            return None
+        case _:
+            return _hazard_within(op, value, symbols)
+
+
+def _hazard_within(top: Operation, value: SSAValue, symbols: Mapping[str, Operation]) -> str | None:
+    """Follows the value through an ordinary op's regions and callees."""
+    work = [(op, value) for op in top.walk() if value in op.operands]
+    seen = {value}
+    while work:
+        op, value = work.pop()
+        for position in (n for n, operand in enumerate(op.operands) if operand is value):
+            callee = symbols.get(callee_of(op) or "")
+            if role := _sensitive(op, position, callee):
+                return role
+            for reached in _flows(op, position, callee, top):
+                if reached not in seen:
+                    seen.add(reached)
+                    work += ((use.operation, reached) for use in reached.uses)
+    return None
+
+
+def _sensitive(op: Operation, position: int, callee: Operation | None) -> str | None:
+    if callee is not None and is_declaration(callee):
+        return f"an operand of the external @{callee_of(op)}"
+    if op.name in _DIVISIONS and position == 1:
+        return "an integer divisor"
+    is_index = position >= _FIRST_INDEX.get(op.name, len(op.operands))
+    return "an index" if is_index else None
+
+
+def _flows(
+    op: Operation, position: int, callee: Operation | None, top: Operation
+) -> list[SSAValue]:
+    """The values, inside `top` and its callees, that an operand passes on to."""
+    reached: list[SSAValue] = [] if op is top else list(op.results)
+    entry = (callee or op).regions[0].first_block if (callee or op).regions else None
+    if entry is not None:
+        reached += _argument_for(op, position, entry.args)
+    parent = op.parent_op()
+    if op is not top and op.next_op is None and parent is not None:
+        if parent is not top:
+            reached += parent.results
+        if op_name(parent) in ("scf.for", "scf.while"):
+            blocks = (block for region in parent.regions for block in region.blocks)
+            carried = position - (op.name == "scf.condition") + (parent.name == "scf.for")
+            reached += (block.args[carried] for block in blocks if 0 <= carried < len(block.args))
+    return reached
+
+
+def _argument_for(op: Operation, position: int, arguments: Sequence[SSAValue]) -> list[SSAValue]:
+    if op.name == "scf.for":  # Three bounds make one counter.
+        position = max(position - 2, 0)
+    elif all(argument.type == index for argument in arguments) and op.name.startswith("tensor."):
+        return []
+    return list(arguments[position : position + 1])
+
+
+def _warning(op: Operation, value: SSAValue, role: str, source: PreOp) -> Diagnostic:
+    name, start = f"%{name_of(value)}", span_of(source)
+    return Diagnostic(
+        Code.UNINITIALIZED,
+        f"{name} is unset on its first tick, but is used as {role}",
+        use_span(op, value),
+        "unset on its first tick",
+        (Label(start, "there is no earlier tick at first, so this gives zero"),) if start else (),
+        help=f"give it a first value with `lus.arrow %first {name}`, or use lus.fby for lus.pre",
+        severity=Severity.WARNING,
+    )

@@ -1,0 +1,102 @@
+"""What each op demands of the clocks of its operands and results."""
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from clocks.signatures import Signature
+from clocks.terms import BASE, On, Term
+from lus.attributes import ClockAttr, Side
+from lus.ops import CurrentOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp
+from lus.regions import inputs_of
+
+
+class Role(Enum):
+    OPERAND = auto()
+    """On the op's own clock, like its fellows."""
+    BRANCH = auto()
+    """On a subclock of the op's."""
+    PINNED = auto()
+    ARGUMENT = auto()
+    OUTPUT = auto()
+    RESULT = auto()
+
+
+class Demand(NamedTuple):
+    value: SSAValue
+    clock: Term
+    role: Role
+    port: str = ""
+
+
+def demands(
+    op: Operation, clock: Term, signature_of: Callable[[InstanceOp], Signature]
+) -> Iterator[Demand]:
+    """For an op that runs on `clock`. Resets are on any clock, so they do not appear."""
+    result_clock = clock
+    match op:
+        case WhenOp():
+            yield Demand(op.carrier, clock, Role.OPERAND)
+            yield Demand(op.value, clock, Role.OPERAND)
+            result_clock = On(clock, op.carrier, op.polarity, op)
+        case MergeOp():
+            yield Demand(op.carrier, clock, Role.OPERAND)
+            yield Demand(op.if_true, On(clock, op.carrier, True, op), Role.BRANCH, "first branch")
+            yield Demand(
+                op.if_false, On(clock, op.carrier, False, op), Role.BRANCH, "second branch"
+            )
+        case CurrentOp():
+            yield Demand(op.carrier, clock, Role.OPERAND)
+            yield Demand(op.init, clock, Role.OPERAND)
+            yield Demand(op.value, On(clock, op.carrier, True, op), Role.BRANCH, "held value")
+        case OnClockOp():
+            stated: Term = BASE
+            for carrier, polarity in op.steps:
+                yield Demand(carrier, stated, Role.PINNED)
+                stated = On(stated, carrier, polarity, op)
+            yield Demand(op.value, stated, Role.PINNED)
+            result_clock = stated
+        case InstanceOp():
+            signature = signature_of(op)
+            ports = Ports(op, clock, op.data, op.results)
+            yield from ports.demands(signature, Side.INPUT, Role.ARGUMENT)
+            yield from ports.demands(signature, Side.OUTPUT, Role.RESULT)
+            return
+        case _:
+            for value in op.data if isinstance(op, StatefulOp) else inputs_of(op):
+                yield Demand(value, clock, Role.OPERAND)
+    for result in op.results:
+        yield Demand(result, result_clock, Role.RESULT)
+
+
+class Ports(NamedTuple):
+    """The values that stand for a signature's ports, and the clock that stands for its `base`."""
+
+    origin: Operation
+    base: Term
+    inputs: Sequence[SSAValue]
+    outputs: Sequence[SSAValue]
+
+    @classmethod
+    def inside(cls, node: NodeOp) -> "Ports":
+        return cls(node, BASE, node.inputs, node.outputs)
+
+    def term(self, clock: ClockAttr) -> Term:
+        term = self.base
+        for step in clock.data:
+            carrier = (self.inputs if step.side is Side.INPUT else self.outputs)[step.position]
+            term = On(term, carrier, step.polarity, self.origin)
+        return term
+
+    def demands(self, signature: Signature, side: Side, role: Role) -> list[Demand]:
+        """Shallow clocks first: a carrier is settled, or blamed, before what it samples."""
+        if side is Side.INPUT:
+            ports = zip(self.inputs, signature.inputs, signature.input_labels, strict=True)
+        else:
+            ports = zip(self.outputs, signature.outputs, signature.output_labels, strict=True)
+        return [
+            Demand(value, self.term(clock), role, label)
+            for value, clock, label in sorted(ports, key=lambda port: len(port[1].data))
+        ]

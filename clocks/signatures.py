@@ -1,0 +1,104 @@
+"""A node's clocks as its callers see them."""
+
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from clocks.clock import Clock
+from clocks.recorded import NodeClocks, is_static
+from lus.attributes import ClockAttr, Sampling, Side
+from lus.names import UniqueNames, name_of
+from lus.ops import NodeOp
+
+
+@dataclass(frozen=True)
+class Escape:
+    """A carrier that a port's clock needs, though it is no port, or is static."""
+
+    value: SSAValue
+    label: str
+    clock: ClockAttr
+
+
+@dataclass(frozen=True)
+class Signature:
+    """An escaped carrier counts as one more output, after the real ones."""
+
+    input_labels: tuple[str, ...]
+    output_labels: tuple[str, ...]
+    inputs: tuple[ClockAttr, ...]
+    outputs: tuple[ClockAttr, ...]
+    escapes: tuple[Escape, ...] = ()
+
+    def label(self, step: Sampling) -> str:
+        if step.side is Side.INPUT:
+            return self.input_labels[step.position]
+        escape = self.escape(step)
+        return escape.label if escape else self.output_labels[step.position]
+
+    def escape(self, step: Sampling) -> Escape | None:
+        beyond = step.position - len(self.outputs)
+        return self.escapes[beyond] if step.side is Side.OUTPUT and beyond >= 0 else None
+
+    def text(self, clock: ClockAttr) -> str:
+        """As in `base on not %c`."""
+        return clock.text(lambda step: f"%{self.label(step)}")
+
+    @property
+    def port_clocks(self) -> list[list[int]]:
+        """In the form of `lus.tags.PORT_CLOCKS`."""
+
+        def number(step: Sampling) -> int:
+            position = 1 + step.position + (len(self.inputs) if step.side is Side.OUTPUT else 0)
+            return position if step.polarity else -position
+
+        clocks = (*self.inputs, *self.outputs, *(escape.clock for escape in self.escapes))
+        return [[number(step) for step in clock.data] for clock in clocks]
+
+
+_BASE = ClockAttr(())
+
+
+def stated_signature(node: NodeOp) -> Signature | None:
+    """What the node's header says; `None` where it is left to the body."""
+    header = node.header
+    inputs, outputs = tuple(header.input_labels), tuple(header.output_labels)
+    if header.clocks is not None:
+        return Signature(inputs, outputs, tuple(header.clocks[0]), tuple(header.clocks[1]))
+    if node.is_external:
+        return Signature(inputs, outputs, (_BASE,) * len(inputs), (_BASE,) * len(outputs))
+    return None
+
+
+def signature_of(node: NodeOp, clocks: NodeClocks | None = None) -> Signature:
+    """Of a checked node. `clocks` saves reading them again."""
+    return stated_signature(node) or _derive(node, clocks or NodeClocks(node))
+
+
+def _derive(node: NodeOp, clocks: NodeClocks) -> Signature:
+    header, outputs = node.header, node.outputs
+    # Later entries win: an input before an output, and the first of equal outputs.
+    ports = {v: (Side.OUTPUT, n) for n, v in reversed(list(enumerate(outputs))) if not is_static(v)}
+    ports |= {value: (Side.INPUT, n) for n, value in enumerate(node.inputs)}
+    labels = UniqueNames(*header.input_labels, *header.output_labels)
+    escapes: list[Escape] = []
+    escaped: dict[tuple[SSAValue, Clock], tuple[Side, int]] = {}
+
+    def index(clock: Clock | None) -> ClockAttr:
+        if clock is None or clock.parent is None or clock.carrier is None:
+            return _BASE
+        before, key = index(clock.parent), (clock.carrier, clock.parent)
+        port = ports.get(clock.carrier) or escaped.get(key)
+        if port is None:
+            port = escaped[key] = (Side.OUTPUT, len(outputs) + len(escapes))
+            label = labels.take(name_of(clock.carrier).replace("#", "_"))
+            escapes.append(Escape(clock.carrier, label, before))
+        return ClockAttr((*before.data, Sampling(*port, clock.polarity)))
+
+    return Signature(
+        tuple(header.input_labels),
+        tuple(header.output_labels),
+        tuple(index(clocks.of_value(value)) for value in node.inputs),
+        tuple(index(clocks.of_value(value)) for value in outputs),
+        tuple(escapes),
+    )

@@ -1,0 +1,111 @@
+"""Clocks while they are being inferred, and their unification.
+
+A term is a chain of `On` that ends in `BASE` or a variable. So unifying two terms binds at most
+one variable, as its last act, and a failure leaves nothing half done.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.ir import Operation, SSAValue
+
+from clocks.clock import Clock
+from lus import limits
+
+
+class Base:
+    pass
+
+
+BASE = Base()
+
+
+@dataclass(eq=False, slots=True)
+class On:
+    parent: "Term"
+    carrier: SSAValue
+    polarity: bool
+    origin: Operation
+    """The op that speaks of this subclock."""
+
+
+@dataclass(eq=False, slots=True)
+class Variable:
+    link: "Variable | None" = None
+    binding: On | Base | None = None
+    cause: Operation | None = None
+    """The op that settled `binding`."""
+
+    def root(self) -> "Variable":
+        variable = self
+        while variable.link is not None:
+            variable.link = variable.link.link or variable.link
+            variable = variable.link
+        return variable
+
+
+Term = Base | On | Variable
+
+
+class TooDeep(Exception):
+    """A clock is nested past the limit."""
+
+
+def head(term: Term) -> Term:
+    """The term itself, or what its variable stands for."""
+    if isinstance(term, Variable):
+        root = term.root()
+        return root.binding or root
+    return term
+
+
+def unify(left: Term, right: Term, cause: Operation) -> bool:
+    while (left := head(left)) is not (right := head(right)):
+        if isinstance(left, Variable):
+            return _bind(left, right, cause)
+        if isinstance(right, Variable):
+            return _bind(right, left, cause)
+        if isinstance(left, Base) or isinstance(right, Base):
+            return False
+        if left.carrier is not right.carrier or left.polarity != right.polarity:
+            return False
+        left, right = left.parent, right.parent
+    return True
+
+
+def _bind(variable: Variable, term: Term, cause: Operation) -> bool:
+    if isinstance(term, Variable):
+        variable.link = term
+    elif _chain(term)[1] is variable:
+        return False
+    else:
+        variable.binding, variable.cause = term, cause
+    return True
+
+
+def _chain(term: Term) -> tuple[list[On], Term]:
+    links: list[On] = []
+    while isinstance(term := head(term), On):
+        if len(links) == limits.CLOCK_DEPTH:
+            raise TooDeep
+        links.append(term)
+        term = term.parent
+    return links, term
+
+
+class Resolver:
+    """Turns terms into clocks. What stayed unconstrained is `base`."""
+
+    def __init__(self) -> None:
+        self.base = Clock()
+        self._known: dict[On, Clock] = {}
+
+    def __call__(self, term: Term) -> Clock:
+        term = head(term)
+        if not isinstance(term, On):
+            return self.base
+        if term not in self._known:
+            clock = self.base
+            for link in reversed(_chain(term)[0]):
+                clock = clock.on(link.carrier, link.polarity)
+            self._known[term] = clock
+        return self._known[term]
