@@ -1,0 +1,178 @@
+"""Checks that nothing needs itself within a cycle, node by node, from the callees' summaries."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+
+import networkx as nx
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+
+from clocks.clock import Clock
+from clocks.recorded import NodeClocks
+from lus.diagnostics import Code, Diagnostic, Label, Span
+from lus.locations import span_of, use_span
+from lus.names import name_of
+from lus.ops import FbyOp, InstanceOp, NodeOp, StatefulOp
+from lus.regions import inputs_of
+from lus.symbols import callee_of, callees_first, instances_in
+from scheduler.dependences import Dependences, Needs, Summary, Vertex, opaque_summary
+
+_STEPS_SHOWN = 16
+_SEARCH_BUDGET = 200_000
+"""Vertices to visit in search of a tangle's shortest loop. Searching from each is quadratic."""
+
+
+def check_causality(module: ModuleOp, clocks: Mapping[NodeOp, NodeClocks]) -> list[Diagnostic]:
+    """One error for each tangle of loops. Nodes that have no `clocks` are taken on trust."""
+    nodes = callees_first(module)
+    instantiated = {callee_of(op) for node in nodes for op in instances_in(node)}
+    summaries: dict[str, Summary] = {}
+    walker, diagnostics = _Walker(), list[Diagnostic]()
+    for node in nodes:
+        name = node.sym_name.data
+        if node.is_external:
+            summaries[name] = opaque_summary(node)
+        elif node not in clocks:
+            summaries[name] = [Needs((), False)] * len(node.function_type.outputs)
+        else:
+            dependences = Dependences(node, clocks[node], summaries)
+            for tangle in dependences.loops():
+                diagnostics.append(walker.explain(dependences, _shortest_loop(dependences, tangle)))
+                inner = [(a, b) for a in tangle for b in dependences.graph[a] if b in tangle]
+                dependences.graph.remove_edges_from(inner)
+            if name in instantiated:
+                summaries[name] = dependences.summary()
+                walker.callees[name] = dependences
+    return diagnostics
+
+
+def _shortest_loop(dependences: Dependences, tangle: set[Vertex]) -> list[Vertex]:
+    """Each vertex needs the next, and the last needs the first, which is no clock."""
+    graph: nx.DiGraph[Vertex] = nx.DiGraph()
+    starts = sorted(tangle, key=_source_order)
+    for vertex in starts:
+        sources = dependences.graph.predecessors(vertex)
+        graph.add_edges_from((vertex, source) for source in sources if source in tangle)
+    best: list[Vertex] | None = None
+    for start in starts[: max(1, _SEARCH_BUDGET // len(starts))]:
+        if isinstance(start, Clock):
+            break
+        parents = dict(nx.bfs_predecessors(graph, start))
+        loop = [next(v for v in (start, *parents) if graph.has_edge(v, start))]
+        while loop[-1] is not start:
+            loop.append(parents[loop[-1]])
+        if best is None or len(loop) < len(best):
+            best = loop[::-1]
+    assert best is not None
+    return best
+
+
+def _source_order(vertex: Vertex) -> tuple[bool, int, int, str]:
+    if isinstance(vertex, Clock):
+        return True, 0, 0, str(vertex)
+    span = span_of(_op(vertex)) or Span("")
+    return False, span.line, span.column, _name(vertex)
+
+
+def _op(vertex: Vertex) -> Operation:
+    owner = vertex.op if isinstance(vertex, OpResult) else vertex
+    assert isinstance(owner, Operation)
+    return owner
+
+
+def _name(vertex: Vertex) -> str:
+    value = vertex.results[0] if isinstance(vertex, Operation) else vertex
+    assert isinstance(value, SSAValue)
+    return f"%{name_of(value)}"
+
+
+@dataclass
+class _Step:
+    span: Span | None
+    text: str
+    delayable: SSAValue | None = None
+    """The value that this step needs, if delaying it here would be a sound way out."""
+
+
+@dataclass
+class _Walker:
+    """Tells a path in words, following it into the nodes that it passes through."""
+
+    callees: dict[str, Dependences] = field(default_factory=dict)
+
+    def explain(self, dependences: Dependences, loop: list[Vertex]) -> Diagnostic:
+        steps = list(islice(self.walk(dependences, [*loop, loop[0]]), _STEPS_SHOWN + 1))
+        notes = ["no order of the equations gives each value before it is needed"]
+        if len(steps) > _STEPS_SHOWN:
+            notes.append(f"only the first {_STEPS_SHOWN} steps of the loop are shown")
+        numbered = [
+            (step.span, f"{n}. {step.text}" if len(steps) > 1 else step.text)
+            for n, step in enumerate(steps[:_STEPS_SHOWN], 1)
+        ]
+        return Diagnostic(
+            Code.CAUSALITY,
+            f"{_name(loop[0])} depends on itself within one cycle",
+            *numbered[0],
+            tuple(Label(span, text) for span, text in numbered[1:] if span),
+            tuple(notes),
+            _fix(steps),
+        )
+
+    def walk(
+        self, dependences: Dependences, path: list[Vertex], where: str = ""
+    ) -> Iterator[_Step]:
+        """Each vertex of `path` needs the next."""
+        for position, user in enumerate(path[:-1]):
+            if isinstance(user, Clock):
+                continue
+            op, source = _op(user), path[position + 1]
+            if isinstance(source, Clock):
+                carrier = _name(next(v for v in path[position + 1 :] if not isinstance(v, Clock)))
+                text = f"{where}{_name(user)} is on {source}, so it needs {carrier}"
+                yield _Step(span_of(op), text)
+            elif isinstance(source, NodeOp):
+                yield _Step(span_of(op), f"{where}{_name(user)} has state, so it needs the reset")
+                yield from self.enter(user, None)
+            else:
+                value = next(v for v in inputs_of(op) if dependences.vertex(v) is source)
+                text = f"{where}{_name(user)} {_relation(op, value)}"
+                yield _Step(use_span(op, value), text, None if where else value)
+                yield from self.enter(user, value)
+
+    def enter(self, result: Vertex, value: SSAValue | None) -> Iterator[_Step]:
+        """The steps inside an instance, from its result back to an argument or its reset."""
+        if not isinstance(result, OpResult) or not isinstance(op := result.op, InstanceOp):
+            return
+        inner = self.callees.get(op.callee_name)
+        if inner is None:
+            return
+        output = inner.vertex(inner.node.outputs[result.index])
+        sources: list[Vertex] = [
+            port for port, given in zip(inner.node.inputs, op.data, strict=True) if given is value
+        ]
+        for source in (*sources, inner.node):
+            if isinstance(output, BlockArgument) or source not in inner.graph:
+                continue
+            if output in inner.graph and nx.has_path(inner.graph, source, output):
+                path = nx.shortest_path(inner.graph, source, output)[::-1]
+                yield from self.walk(inner, path, f"in @{op.callee_name}, ")
+                return
+
+
+def _relation(op: Operation, value: SSAValue) -> str:
+    name = f"%{name_of(value)}"
+    if isinstance(op, FbyOp) and value is op.init:
+        return f"needs its initial value {name}, which is not delayed"
+    if isinstance(op, StatefulOp) and value in op.resets:
+        return f"is reset by {name} before it runs"
+    return f"needs {name}" + (f", through @{op.callee_name}" if isinstance(op, InstanceOp) else "")
+
+
+def _fix(steps: list[_Step]) -> str:
+    step = next((step for step in steps if step.delayable), None)
+    if step is None or step.delayable is None:
+        return "delay a carrier with lus.fby, so that it is known at the start of the cycle"
+    name, line = f"%{name_of(step.delayable)}", f" on line {step.span.line}" if step.span else ""
+    delay = f"%previous = lus.fby %initial {name} : {step.delayable.type}"
+    return f"break the loop with a delay: write `{delay}`, and use %previous for {name}{line}"

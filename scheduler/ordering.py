@@ -1,0 +1,167 @@
+"""Orders a cycle's actions under as few guards as it can.
+
+This is list scheduling over the tree of clocks. At each level, everything that is ready there runs
+before a guard opens, and a guard stays open while anything under it is ready. Among ready guards,
+one that waits for nothing else goes first, as it then never opens again; failing that, the one
+with the longest chain of further guards behind it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from heapq import heappop, heappush
+from itertools import count
+
+import networkx as nx
+from xdsl.ir import SSAValue
+
+from clocks.clock import Clock
+from scheduler.actions import Action, Variable
+
+
+@dataclass
+class Guard:
+    clock: Clock
+    """That of the first branch."""
+    carrier: Variable
+    branches: "tuple[Schedule, Schedule]"
+    """What runs if the carrier is true, and what if it is false."""
+
+
+Schedule = list[Action | Guard]
+
+
+def order(actions: list[Action], variable_of: Callable[[SSAValue], Variable]) -> Schedule:
+    return _Scheduler(actions, variable_of).run()
+
+
+@dataclass(eq=False)
+class _Level:
+    """The actions of one clock."""
+
+    gates: "tuple[_Gate, ...]" = ()
+    """Those around it, outermost first."""
+    ready: list[int] = field(default_factory=list)
+    offers: "list[tuple[bool, int, int, int, _Gate]]" = field(default_factory=list)
+    """A heap of the gates that could open here, each with the count of its openings then."""
+
+
+@dataclass(eq=False)
+class _Gate:
+    """The two subclocks of one carrier."""
+
+    clock: Clock
+    carrier: Variable
+    level: _Level
+    branches: tuple[_Level, ...] = ()
+    ready: int = 0
+    """Actions under it."""
+    blocked: int = 0
+    """Unmet dependences on actions that are not under it."""
+    openings: int = 0
+
+
+class _Scheduler:
+    def __init__(self, actions: list[Action], variable_of: Callable[[SSAValue], Variable]) -> None:
+        self._actions, self._variable_of = actions, variable_of
+        self._top = _Level()
+        self._gates: dict[Clock, _Gate] = {}
+        self._levels = [self._level(action.clock) for action in actions]
+        self._graph: nx.DiGraph[int] = nx.DiGraph()
+        self._graph.add_nodes_from(range(len(actions)))
+        self._graph.add_edges_from(self._dependences())
+        self._missing = [degree for _, degree in self._graph.in_degree]
+        self._heights = [0] * len(actions)
+        self._serial = count()
+        if self._gates:
+            self._measure()
+
+    def _level(self, clock: Clock) -> _Level:
+        if clock.parent is None or clock.carrier is None:
+            return self._top
+        positive = clock.parent.on(clock.carrier)
+        if positive not in self._gates:
+            outer = self._level(clock.parent)
+            gate = self._gates[positive] = _Gate(positive, self._variable_of(clock.carrier), outer)
+            gate.branches = (_Level((*outer.gates, gate)), _Level((*outer.gates, gate)))
+        return self._gates[positive].branches[not clock.polarity]
+
+    def _dependences(self) -> Iterator[tuple[int, int]]:
+        numbers = {action: n for n, action in enumerate(self._actions)}
+        writers: dict[Variable, list[int]] = defaultdict(list)
+        for action, n in numbers.items():
+            for variable in action.writes:
+                writers[variable].append(n)
+        for action, n in numbers.items():
+            needed = [*action.reads, *(gate.carrier for gate in self._levels[n].gates)]
+            needed += (variable.fallback for variable in action.writes if variable.fallback)
+            sources = {source for variable in needed for source in writers.get(variable, ())}
+            sources.update(numbers[earlier] for earlier in action.after)
+            yield from ((source, n) for source in sources)
+
+    def _entered(self, source: int, target: int) -> tuple[_Gate, ...]:
+        """The gates around `target` that are not around `source`."""
+        left, gates = self._levels[source].gates, self._levels[target].gates
+        if left is gates:
+            return ()
+        shared = sum(a is b for a, b in zip(left, gates, strict=False))
+        return gates[shared:]
+
+    def _measure(self) -> None:
+        for source in reversed(list(nx.topological_sort(self._graph))):
+            for target in self._graph.successors(source):
+                entered = self._entered(source, target)
+                height = self._heights[target] + bool(entered)
+                self._heights[source] = max(self._heights[source], height)
+                for gate in entered:
+                    gate.blocked += 1
+
+    def run(self) -> Schedule:
+        for n, missing in enumerate(self._missing):
+            if not missing:
+                self._release(n)
+        schedule: Schedule = []
+        self._drain(self._top, schedule)
+        assert not any(self._missing), "a causal node has an order"
+        return schedule
+
+    def _release(self, n: int) -> None:
+        heappush(self._levels[n].ready, n)
+        for gate in self._levels[n].gates:
+            gate.ready += 1
+            self._offer(gate, self._heights[n])
+
+    def _offer(self, gate: _Gate, height: int) -> None:
+        offer = (gate.blocked > 0, -height, next(self._serial), gate.openings, gate)
+        heappush(gate.level.offers, offer)
+
+    def _drain(self, level: _Level, schedule: Schedule) -> None:
+        while level.ready or level.offers:
+            if level.ready:
+                n = heappop(level.ready)
+                schedule.append(self._actions[n])
+                self._finish(n)
+                continue
+            *_, openings, gate = heappop(level.offers)
+            if gate.ready and openings == gate.openings:
+                schedule.append(self._open(gate))
+
+    def _open(self, gate: _Gate) -> Guard:
+        guard = Guard(gate.clock, gate.carrier, ([], []))
+        while gate.ready:
+            for level, schedule in zip(gate.branches, guard.branches, strict=True):
+                self._drain(level, schedule)
+        gate.openings += 1
+        return guard
+
+    def _finish(self, source: int) -> None:
+        for gate in self._levels[source].gates:
+            gate.ready -= 1
+        for target in self._graph.successors(source):
+            for gate in self._entered(source, target):
+                gate.blocked -= 1
+                if gate.ready and not gate.blocked:
+                    self._offer(gate, self._heights[target])
+            self._missing[target] -= 1
+            if not self._missing[target]:
+                self._release(target)

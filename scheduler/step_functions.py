@@ -1,0 +1,176 @@
+"""Replaces each node `@f` with `@f_init` and `@f_step`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    i8,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from clocks import recorded
+from clocks.recorded import NodeClocks, static_cone
+from clocks.signatures import Signature, signature_of
+from lus import limits, tags
+from lus.builder import Builder, function
+from lus.cloning import Mapping, clone_ops
+from lus.diagnostics import Code, error
+from lus.locations import span_of
+from lus.names import UniqueNames, set_name
+from lus.ops import NodeOp, StatefulOp
+from lus.symbols import (
+    callee_of,
+    callees_first,
+    instances_in,
+    is_declaration,
+    is_function,
+    symbols_of,
+)
+from lus.types import tensor
+from scheduler.actions import Callee, Cycle, mover
+from scheduler.emission import emit
+from scheduler.ordering import order
+from scheduler.outlining import Library
+
+
+def init_name(node: str) -> str:
+    return f"{node}_init"
+
+
+def step_name(node: str) -> str:
+    return f"{node}_step"
+
+
+def lower_nodes(module: ModuleOp) -> None:
+    """The module is clocked, has no sugar, weights or composites, and no instance on a loop."""
+    nodes = callees_first(module)
+    require_few_states(nodes)
+    _free_names(module, nodes)
+    lowering, body = _Lowering(Library(module)), module.body.block
+    for node in nodes:
+        body.insert_ops_before(lowering.lower(node), node)
+        body.detach_op(node).drop_all_references()
+    for op in module.ops:
+        if is_function(op) and is_declaration(op):  # MLIR refuses a public declaration.
+            op.properties["sym_visibility"] = StringAttr("private")
+
+
+def require_few_states(nodes: Sequence[NodeOp]) -> None:
+    """`nodes` come after those that they instantiate."""
+    counts: dict[str, int] = {}
+    for node in nodes:
+        ops = () if node.is_external else node.block.ops
+        count = sum(counts.get(callee_of(op) or "", 1) for op in ops if isinstance(op, StatefulOp))
+        counts[node.sym_name.data] = count + bool(node.state_bytes)
+        if count > limits.STATE_VARIABLES:
+            message = (
+                f"@{node.sym_name.data} has more than {limits.STATE_VARIABLES:,} state variables"
+            )
+            raise error(Code.LIMIT, message, span_of(node), "keep like states in one tensor")
+
+
+def _free_names(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
+    """Renames the user's functions that have the name of a step function."""
+    symbols = symbols_of(module)
+    wanted = [name(node.sym_name.data) for node in nodes for name in (init_name, step_name)]
+    names, renamed = UniqueNames(*symbols, *wanted), dict[str | None, str]()
+    for name in wanted:
+        op = symbols.get(name)
+        if op is None or isinstance(op, NodeOp):
+            continue
+        if not is_function(op) or is_declaration(op):
+            message = f"@{name} is also the name of a function that lowering makes"
+            raise error(Code.UNSUPPORTED, message, span_of(op), "rename it, or the node")
+        renamed[name] = names.take(name)
+        op.properties["sym_name"] = StringAttr(renamed[name])
+    for op in module.walk() if renamed else ():
+        if op.name == "func.call" and callee_of(op) in renamed:
+            op.properties["callee"] = SymbolRefAttr(renamed[callee_of(op)])
+
+
+@dataclass
+class _Lowering:
+    library: Library
+    callees: dict[str, Callee] = field(default_factory=dict)
+
+    def lower(self, node: NodeOp) -> list[Operation]:
+        name, ports = node.sym_name.data, node.function_type
+        calls_out = any(self.callees[op.callee_name].calls_out for op in instances_in(node))
+        init = step = None
+        if node.is_external:
+            signature, calls_out = signature_of(node), True
+            states = [tensor([node.state_bytes], i8)] if node.state_bytes else []
+        else:
+            clocks = NodeClocks(node)
+            signature = signature_of(node, clocks)
+            cycle = Cycle(node, clocks, self.callees, self.library.window)
+            states = [variable.type for state in cycle.states for variable in state.incoming]
+            init = _init_body(node, cycle)
+            step = _step_body(node, cycle, signature)
+        self.callees[name] = Callee(init_name(name), step_name(name), states, calls_out)
+        tag = {tags.NODE: node.sym_name}
+        return [
+            function(init_name(name), [], init, states, attributes=tag, location=node.location),
+            function(
+                step_name(name),
+                [*states, *ports.inputs],
+                step,
+                [*states, *ports.outputs],
+                attributes=tag | _port_tags(signature, len(states)),
+                location=node.location,
+            ),
+        ]
+
+
+def _port_tags(signature: Signature, states: int) -> dict[str, Attribute]:
+    clocks = (DenseArrayBase.from_list(i64, clock) for clock in signature.port_clocks)
+    return {
+        tags.STATE_COUNT: IntegerAttr(states, i64),
+        tags.INPUTS: ArrayAttr(map(StringAttr, signature.input_labels)),
+        tags.OUTPUTS: ArrayAttr(map(StringAttr, signature.output_labels)),
+        tags.ESCAPED: ArrayAttr(StringAttr(escape.label) for escape in signature.escapes),
+        tags.PORT_CLOCKS: ArrayAttr(clocks),
+    }
+
+
+def _init_body(node: NodeOp, cycle: Cycle) -> Block:
+    builder, copies = Builder(Block(), node.location), Mapping()
+    needed = (value for state in cycle.states for value in state.initial_reads)
+    for op in clone_ops(static_cone(needed), copies):
+        recorded.forget(op)
+        builder.block.add_op(op)
+    initial: list[SSAValue] = []
+    for state in cycle.states:
+        builder.location = state.op.location
+        initial += state.initial(builder, [copies[value] for value in state.initial_reads])
+    builder.location = node.location
+    builder.return_(*initial)
+    return builder.block
+
+
+def _step_body(node: NodeOp, cycle: Cycle, signature: Signature) -> Block:
+    given = [variable for state in cycle.states for variable in state.incoming]
+    given += map(cycle.variable, node.inputs)
+    results = [variable for state in cycle.states for variable in state.outgoing]
+    results += map(cycle.variable, (*node.outputs, *(escape.value for escape in signature.escapes)))
+    schedule = order(cycle.actions, cycle.variable)
+
+    builder = Builder(Block(arg_types=[variable.type for variable in given]), node.location)
+    values = dict(zip(given, builder.block.args, strict=True))
+    for variable, argument in values.items():
+        if variable.name:
+            set_name(argument, variable.name)
+    for op in static_cone(cycle.statics):
+        mover(op, ())(builder, ())
+    statics = {variable: value for value, variable in cycle.statics.items()}
+    outgoing = emit(builder, schedule, {**values, **statics}, results)
+    builder.location = node.location
+    builder.return_(*outgoing)
+    return builder.block
