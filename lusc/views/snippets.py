@@ -72,8 +72,8 @@ def _lay_out(text: str, edges: Sequence[int]) -> tuple[str, dict[int, int]]:
 def _rows(underlines: Sequence[_Underline]) -> Iterator[Line]:
     """The rightmost message follows the underlines; the others hang below their own."""
     row = _strokes(underlines)
-    hanging = sorted((u for u in underlines if u.mark.message), key=lambda u: u.start)
-    hanging = list({(u.start, u.mark.message): u for u in reversed(hanging)}.values())[::-1]
+    distinct = {(u.start, u.mark.message): u for u in reversed(underlines) if u.mark.message}
+    hanging = sorted(distinct.values(), key=lambda u: u.start)
     if hanging and hanging[-1].end == len(row):
         last = hanging.pop().mark
         row.append((f" {visible(last.message)}", last.style))

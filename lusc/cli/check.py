@@ -1,0 +1,131 @@
+"""`lusc check`: the verdict on files and folders, for people or for CI."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NoReturn
+
+from lus.diagnostics import Code, Diagnostic, Span
+from lusc.views import reports
+from lusc.views.diagnostics import show, tally
+from lusc.views.terminal import counted
+
+
+@dataclass
+class _Verdict:
+    files: int = 0
+    diagnostics: list[Diagnostic] = field(default_factory=list[Diagnostic])
+    nodes: list[reports.Json] = field(default_factory=list[reports.Json])
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="+",
+        type=Path,
+        help="a file, or a folder whose .mlir files are each checked on their own",
+    )
+    parser.add_argument(
+        "--format",
+        choices=_FORMATS,
+        default="text",
+        help="text goes to standard error; the others to standard output (default: text)",
+    )
+    parser.add_argument("--strict", action="store_true", help="fail on warnings too")
+
+
+def execute(args: Namespace) -> int:
+    verdict = _check(args.paths)
+    _FORMATS[args.format](verdict)
+    return int(any(args.strict or diagnostic.is_error for diagnostic in verdict.diagnostics))
+
+
+def _check(paths: Sequence[Path]) -> _Verdict:
+    from lusc.pipeline import check_file
+
+    verdict, files = _Verdict(), dict[str, Path]()
+    for path in paths:
+        try:
+            for file in _programs_in(path) if path.is_dir() else [path]:
+                files.setdefault(os.path.abspath(file), file)
+        except OSError as error:
+            message = error.strerror or str(error)
+            verdict.diagnostics.append(Diagnostic(Code.INPUT, message, Span(str(error.filename))))
+    for file in files.values():
+        checked = check_file(file)
+        verdict.files += 1
+        verdict.diagnostics += checked.diagnostics
+        verdict.nodes += [
+            {
+                "file": str(file),
+                "name": name,
+                "inputs": [signature.text(clock) for clock in signature.inputs],
+                "outputs": [signature.text(clock) for clock in signature.outputs],
+            }
+            for name, signature in checked.signatures.items()
+        ]
+    # A file that several others include would otherwise be reported with each of them.
+    verdict.diagnostics = list(dict.fromkeys(verdict.diagnostics))
+    return verdict
+
+
+def _programs_in(folder: Path) -> list[Path]:
+    """A folder with nothing to check is an error, lest a wrong path pass in CI."""
+    found = list(_walk(folder))
+    if not found:
+        raise FileNotFoundError(0, "there is no .mlir file in this folder", folder)
+    return found
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> NoReturn:
+        raise error
+
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        wanted = (name for name in names if name.endswith(".mlir") and not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(wanted))
+
+
+def _print_text(verdict: _Verdict) -> None:
+    show(verdict.diagnostics)
+    if verdict.diagnostics:
+        print(file=sys.stderr)
+    _print_tally(verdict)
+
+
+def _print_tally(verdict: _Verdict) -> None:
+    summary = f"checked {counted(verdict.files, 'file')}: {tally(verdict.diagnostics)}"
+    print(summary, file=sys.stderr)
+
+
+def _print_json(verdict: _Verdict) -> None:
+    diagnostics = [reports.as_json(diagnostic) for diagnostic in verdict.diagnostics]
+    print(json.dumps({"diagnostics": diagnostics, "nodes": verdict.nodes}, indent=2))
+
+
+def _print_sarif(verdict: _Verdict) -> None:
+    from importlib.metadata import version
+
+    from lusc.views import sarif
+
+    print(json.dumps(sarif.log(verdict.diagnostics, version("xdsl-lus")), indent=2))
+
+
+def _print_annotations(verdict: _Verdict) -> None:
+    for annotation in reports.annotations(verdict.diagnostics):
+        print(annotation)
+    _print_tally(verdict)
+
+
+_FORMATS: dict[str, Callable[[_Verdict], None]] = {
+    "text": _print_text,
+    "json": _print_json,
+    "sarif": _print_sarif,
+    "github": _print_annotations,
+}

@@ -1,0 +1,30 @@
+"""`lusc clocks`: the source, with each value's clock and rate."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from lusc.cli.shared import checked_module
+from lusc.cli.usage import add_node, add_source
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source(parser)
+    add_node(parser, default="all that the file itself defines")
+
+
+def execute(args: Namespace) -> int:
+    from lus.locations import span_of
+    from lus.symbols import nodes_of
+    from lusc.pipeline import top_node
+    from lusc.views import terminal
+    from lusc.views.clocks import annotated_nodes
+
+    module = checked_module(args.file)
+    if args.node is None:
+        nodes = list(nodes_of(module).values())
+        own = [node for node in nodes if (span := span_of(node)) and span.file == str(args.file)]
+        nodes = own or nodes
+    else:
+        nodes = [top_node(module, args.node)]
+    terminal.write(annotated_nodes(module, nodes), sys.stdout)
+    return 0

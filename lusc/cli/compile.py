@@ -1,0 +1,78 @@
+"""`lusc compile`: a node as a header and a C file, and a report of what it costs."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lus.diagnostics import Code, Diagnostic, Error, Span
+from lusc.cli.shared import checked_module
+from lusc.cli.usage import add_node, add_source, assignment, byte_count
+from lusc.codegen import targets
+from lusc.views import terminal
+
+if TYPE_CHECKING:
+    from lusc.codegen import Generated
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source(parser)
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", type=Path, required=True, help="where N.h and N.c go"
+    )
+    add_node(parser)
+    parser.add_argument(
+        "--target",
+        metavar="T",
+        choices=targets.NAMES,
+        default="host",
+        help=f"one of {', '.join(targets.NAMES)}; default: host",
+    )
+    parser.add_argument(
+        "--kernel",
+        metavar="NAME=SYMBOL",
+        type=assignment,
+        action="append",
+        default=[],
+        help="compute the composite NAME with your own C routine; may be repeated",
+    )
+    parser.add_argument(
+        "--ram-limit",
+        metavar="SIZE",
+        type=byte_count,
+        help="fail, and write nothing, if the node needs more RAM than this, such as 4096 or 64K",
+    )
+    parser.add_argument(
+        "--no-blocks",
+        action="store_true",
+        help="make N_run take one cycle at a time, so that no rounding depends on a trace's cuts",
+    )
+
+
+def execute(args: Namespace) -> int:
+    from lus.locations import span_of
+    from lusc.files import atomic_write_all
+    from lusc.pipeline import top_node
+    from lusc.program import Program
+    from lusc.views.resources import report
+
+    module = checked_module(args.file)
+    generated = Program(module).compile(
+        args.node, target=args.target, kernels=dict(args.kernel), blocks=not args.no_blocks
+    )
+    if args.ram_limit is not None and generated.ram_bytes > args.ram_limit:
+        raise _over_the_limit(generated, args.ram_limit, span_of(top_node(module, args.node)))
+
+    header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
+    args.output.mkdir(parents=True, exist_ok=True)
+    atomic_write_all({header: generated.header, source: generated.source})
+    title = f"@{generated.interface.name} for {args.target}: {header}, {source}"
+    terminal.write([[(terminal.visible(title), "")], [], *report(generated)], sys.stdout)
+    return 0
+
+
+def _over_the_limit(generated: "Generated", limit: int, span: Span | None) -> Error:
+    needed = terminal.counted(generated.ram_bytes, "byte")
+    message = f"@{generated.interface.name} needs {needed} of RAM, over the limit of {limit:,}"
+    note = f"{generated.state_bytes:,} are state and {generated.scratch_bytes:,} are scratch"
+    return Error([Diagnostic(Code.LIMIT, message, span, notes=(note,))])

@@ -1,0 +1,80 @@
+"""`lusc opt`: the flags of `xdsl-opt`, over our parser, dialect and passes."""
+
+import re
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from lus.diagnostics import Code, Error, Span
+from lusc.cli.shared import emit
+
+_SEPARATOR = "// -----"
+_SWITCHES = {
+    "--list-passes": "describe the lus passes, name xDSL's, and exit",
+    "--print-between-passes": "also print the IR between each two passes",
+    "--time-passes": "report each pass's time on standard error",
+    "--print-op-generic": "print ops in the generic form",
+    "--print-no-properties": "print properties as if they were attributes",
+    "--print-debuginfo": "print each op's source location",
+    "--split-input-file": f"process each part between `{_SEPARATOR}` lines on its own",
+    "--verify-diagnostics": "print errors as the output, and exit with 0",
+    "--parsing-diagnostics": "the same, for `syntax` and `undefined` errors only",
+    "--disable-verify": "do not verify the IR after each pass",
+    "--allow-unregistered-dialect": "changes nothing: unknown dialects are always accepted",
+}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "file", metavar="FILE", nargs="?", default="-", help="default: standard input"
+    )
+    parser.add_argument("-p", "--passes", default="", help="such as lus-check,lus-lower,cse")
+    parser.add_argument(
+        "-o", "--output-file", metavar="OUT", type=Path, help="default: standard output"
+    )
+    parser.add_argument("-f", "--frontend", choices=["mlir"], help="the input is always MLIR")
+    parser.add_argument("-t", "--target", choices=["mlir"], help="so is the output")
+    for flag, help in _SWITCHES.items():
+        parser.add_argument(flag, action="store_true", help=help)
+
+
+def execute(args: Namespace) -> int:
+    from lusc.cli import opt_passes
+    from lusc.views.diagnostics import render
+
+    if args.list_passes:
+        print(opt_passes.listing())
+        return 0
+    passes = opt_passes.parse(args.passes)
+    path = None if args.file == "-" else Path(args.file)
+    name, text = str(path or "<stdin>"), _read(path)
+    outputs: list[str] = []
+    for part in _parts(text) if args.split_input_file else [text]:
+        try:
+            outputs.append(
+                opt_passes.run(part, name, path.parent if path else Path(), passes, args)
+            )
+        except Error as error:
+            is_parsing = error.diagnostics[0].code in (Code.SYNTAX, Code.UNDEFINED)
+            if not (args.verify_diagnostics or (args.parsing_diagnostics and is_parsing)):
+                raise
+            outputs.append(render(error.diagnostics))
+    emit(f"{_SEPARATOR}\n".join(outputs), args.output_file, path)
+    return 0
+
+
+def _read(path: Path | None) -> str:
+    from lus.loader import read_source
+
+    if path is None:
+        return sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    return read_source(path, Span(str(path)))
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Each is padded so that its lines keep their numbers."""
+    above = 0
+    for part in re.split(rf"(?m)^{_SEPARATOR}.*", text):
+        yield "\n" * above + part
+        above += part.count("\n")

@@ -1,0 +1,84 @@
+"""The source, with the clock of each value in a comment beside its definition."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from xdsl.dialects.builtin import ModuleOp
+
+from clocks.recorded import NodeClocks, equations
+from clocks.signatures import signature_of
+from lus.diagnostics import Span
+from lus.locations import definition_span, origin_of, span_of
+from lus.names import name_of
+from lus.ops import NodeOp
+from lusc.views.rates import Rates
+from lusc.views.terminal import Line, visible, width
+
+_LAST_COLUMN = 76
+"""Comments line up after the longest line that ends before this column."""
+_LONGEST_LINE = 160
+_PALETTE = ("green", "magenta", "yellow", "blue", "red", "bright_cyan")
+
+_Entry = tuple[str, str]
+"""A value's name and the description of its clock."""
+
+
+def annotated_nodes(module: ModuleOp, nodes: Sequence[NodeOp]) -> Iterator[Line]:
+    """The nodes' own lines, with a blank one between two nodes."""
+    rates = Rates(module)
+    for index, node in enumerate(nodes):
+        if index:
+            yield []
+        yield from _annotated(node, rates)
+
+
+def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
+    origin, start = origin_of(node.location), span_of(node)
+    assert origin and start, "the node was read from text"
+    text = origin.source.text
+    source = text[text.rfind("\n", 0, origin.start) + 1 : origin.end].rstrip().split("\n")
+    lines = {number: _shown(line) for number, line in enumerate(source, start.line)}
+
+    entries: dict[int, list[_Entry]] = defaultdict(list)
+    for span, entry in _entries(node, rates):
+        entries[span.line if span and span.line in lines else start.line].append(entry)
+    widths = (width(lines[number]) for number in entries)
+    column = max((cells for cells in widths if cells < _LAST_COLUMN), default=0)
+    styles = {"static": "dim", "base": "cyan"}
+    for number, line in lines.items():
+        padding = " " * (column - width(line))
+        comment = _comment(entries[number], styles)
+        yield [(line, ""), (f"{padding}  // ", "dim"), *comment] if comment else [(line, "")]
+
+
+def _shown(line: str) -> str:
+    line = line.rstrip()
+    if len(line) > _LONGEST_LINE:
+        line = f"{line[:80]}…{line[-40:]}"
+    return visible(line)
+
+
+def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]:
+    if node.is_external:
+        ports = signature_of(node)
+        labels = ports.input_labels + ports.output_labels
+        for label, clock in zip(labels, ports.inputs + ports.outputs, strict=True):
+            yield span_of(node), (label, ports.text(clock))
+        return
+    clocks = NodeClocks(node)
+    for value in (*node.inputs, *(result for op in equations(node) for result in op.results)):
+        yield definition_span(value), (name_of(value), rates.describe(clocks.of_value(value)))
+    for value in node.outputs:
+        yield span_of(node.terminator), (name_of(value), rates.describe(clocks.of_value(value)))
+
+
+def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:
+    """Names appear only where a line has more than one clock. Each clock keeps one colour."""
+    groups = [(clock, list(group)) for clock, group in groupby(entries, lambda entry: entry[1])]
+    comment: Line = []
+    for clock, group in groups:
+        names = ", ".join(f"%{name}" for name, _ in group) + ": " if len(groups) > 1 else ""
+        style = styles.setdefault(clock, _PALETTE[(len(styles) - 2) % len(_PALETTE)])
+        comment += [("; " if comment else "", "dim"), (names + clock, style)]
+    return comment

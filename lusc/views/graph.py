@@ -1,0 +1,140 @@
+"""A node's dataflow graph: a box for each port and equation, in a group for each clock."""
+
+from itertools import count
+
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from clocks.clock import Clock
+from clocks.recorded import NodeClocks, equations
+from lus import ops
+from lus.names import name_of, op_name
+from lus.regions import inputs_of
+from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
+from lusc.views.rates import Rates
+
+_SHAPES: dict[type[Operation], Shape] = {
+    ops.FbyOp: Shape.STATE,
+    ops.PreOp: Shape.STATE,
+    ops.ArrowOp: Shape.STATE,
+    ops.CurrentOp: Shape.STATE,
+    ops.WindowOp: Shape.STATE,
+    ops.KPeriodicOp: Shape.STATE,
+    ops.WhenOp: Shape.CLOCKING,
+    ops.MergeOp: Shape.CLOCKING,
+    ops.OnClockOp: Shape.CLOCKING,
+    ops.InstanceOp: Shape.INSTANCE,
+}
+
+_CARRIER = (Stroke.CARRIER, "")
+_INIT = (Stroke.DATA, "init")
+# How the arrows into an op's first operands look.
+_ROLES: dict[type[Operation], list[tuple[Stroke, str]]] = {
+    ops.FbyOp: [_INIT, (Stroke.DELAYED, "")],
+    ops.PreOp: [(Stroke.DELAYED, "")],
+    ops.ArrowOp: [(Stroke.DATA, "first")],
+    ops.CurrentOp: [_CARRIER, _INIT],
+    ops.WindowOp: [_INIT],
+    ops.WhenOp: [_CARRIER],
+    ops.MergeOp: [_CARRIER, (Stroke.DATA, "true"), (Stroke.DATA, "false")],
+}
+_LONGEST_LABEL = 48
+
+
+def dataflow(module: ModuleOp, node: ops.NodeOp) -> Drawing:
+    """`node` is clocked, and has a body."""
+    return _Builder(module, node).build()
+
+
+class _Builder:
+    def __init__(self, module: ModuleOp, node: ops.NodeOp) -> None:
+        self._node = node
+        self._clocks = NodeClocks(node)
+        self._rates = Rates(module)
+        self._numbers = count()
+        self._root = Group(next(self._numbers), f"@{node.sym_name.data}")
+        self._groups: dict[Clock, Group] = {}
+        self._boxes: dict[SSAValue, Box] = {}
+        self._arrows: list[Arrow] = []
+
+    def build(self) -> Drawing:
+        node, clocks = self._node, self._clocks
+        for value in node.inputs:
+            group = self._group(clocks.of_value(value))
+            self._boxes[value] = self._box(group, Shape.PORT, f"%{name_of(value)}", str(value.type))
+        placed = [(op, *self._place(op)) for op in equations(node) if clocks.of_op(op) is not None]
+        for op, box, group in placed:
+            for position, value in enumerate(inputs_of(op)):
+                self._connect(value, box, group, *_role(op, position))
+        for label, value in zip(node.header.output_labels, node.outputs, strict=True):
+            group = self._group(clocks.of_value(value))
+            box = self._box(group, Shape.PORT, f"%{label}", str(value.type))
+            self._connect(value, box, group, Stroke.DATA, "")
+        return Drawing(self._root, self._arrows)
+
+    def _place(self, op: Operation) -> tuple[Box, Group]:
+        is_sampling = isinstance(op, ops.WhenOp)
+        clock = self._clocks.of_value(op.result) if is_sampling else self._clocks.of_op(op)
+        group = self._group(clock)
+        names = ", ".join(f"%{name_of(result)}" for result in op.results)
+        box = self._box(group, _SHAPES.get(type(op), Shape.OP), names, _title(op))
+        self._boxes |= dict.fromkeys(op.results, box)
+        return box, group
+
+    def _connect(self, value: SSAValue, box: Box, group: Group, stroke: Stroke, label: str) -> None:
+        # A static value belongs to no clock: a small copy at each use saves long arrows.
+        source = self._boxes.get(value) or self._box(group, Shape.STATIC, _static_text(value))
+        if not label and isinstance(value, OpResult) and len(value.op.results) > 1:
+            label = f"%{name_of(value)}"
+        self._arrows.append(Arrow(source, box, stroke, label))
+
+    def _box(self, group: Group, shape: Shape, *lines: str) -> Box:
+        box = Box(next(self._numbers), shape, tuple(_shortened(line) for line in lines if line))
+        group.boxes.append(box)
+        return box
+
+    def _group(self, clock: Clock | None) -> Group:
+        if clock is None or clock.parent is None:
+            return self._root
+        if clock not in self._groups:
+            parent = self._group(clock.parent)
+            self._groups[clock] = Group(next(self._numbers), self._rates.describe(clock))
+            parent.groups.append(self._groups[clock])
+        return self._groups[clock]
+
+
+def _role(op: Operation, position: int) -> tuple[Stroke, str]:
+    if isinstance(op, ops.StatefulOp) and position >= len(op.data):
+        return Stroke.RESET, "reset"
+    if isinstance(op, ops.OnClockOp) and position:
+        return _CARRIER
+    roles = _ROLES.get(type(op), [])
+    return roles[position] if position < len(roles) else (Stroke.DATA, "")
+
+
+def _title(op: Operation) -> str:
+    match op:
+        case ops.InstanceOp():
+            return f"@{op.callee_name}"
+        case ops.CompositeOp():
+            return op.composite.data
+        case ops.KPeriodicOp():
+            return op.text.data
+        case ops.WhenOp(polarity=False):
+            return "when not"
+    if isinstance(callee := op.properties.get("callee"), SymbolRefAttr):
+        return f"call {callee}"
+    return op_name(op).removeprefix("lus.")
+
+
+def _static_text(value: SSAValue) -> str:
+    literal = value.op.properties.get("value") if isinstance(value, OpResult) else None
+    if isinstance(literal, FloatAttr):
+        return f"{literal.value.data:g}"
+    if isinstance(literal, IntegerAttr):
+        return str(literal).partition(" ")[0]
+    return f"%{name_of(value)}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"
