@@ -1,0 +1,140 @@
+"""A checked program, from which come lowered text, C and running instances."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import ModuleOp
+
+from lus.diagnostics import Diagnostic
+from lus.printer import to_text
+from lus.symbols import nodes_of
+from lusc import pipeline
+from lusc.files import StrPath
+from lusc.ports import Interface
+from lusc.runtime.blueprint import NO_COMPILER, Backend, Blueprint, available_backend
+from lusc.runtime.bundle import Bundle
+from lusc.runtime.externals import Bindings, require_declared
+from lusc.runtime.instance import Instance
+
+if TYPE_CHECKING:
+    from lusc.codegen import Generated
+
+
+def load(path: StrPath) -> "Program":
+    """Reads and checks a file. A bad program raises `Error`, with all its diagnostics."""
+    return Program.of(pipeline.check_file(Path(path)))
+
+
+def loads(source: str | ModuleOp, name: str = "<string>", folder: StrPath = ".") -> "Program":
+    """Checks text, whose includes and weights are in `folder`, or IR that was built with xDSL."""
+    if isinstance(source, ModuleOp):
+        return Program.of(pipeline.check_module(source, folder))
+    return Program.of(pipeline.check_text(source, name, Path(folder)))
+
+
+class Program:
+    """Where a method takes a node, the default is `@main`, else the one that no other uses."""
+
+    def __init__(self, module: ModuleOp, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        self.module = module
+        """The clocked IR."""
+        self.diagnostics = list(diagnostics)
+        """The warnings."""
+        self._bundles: dict[str, Bundle] = {}
+        self._latest: Blueprint | None = None
+
+    @classmethod
+    def of(cls, checked: pipeline.Checked) -> "Program":
+        return cls(checked.require(), checked.diagnostics)
+
+    @property
+    def nodes(self) -> list[str]:
+        return list(nodes_of(self.module))
+
+    def interface(self, node: str | None = None) -> Interface:
+        """A node's ports, with their labels, types and clocks."""
+        return pipeline.interface_of(pipeline.top_node(self.module, node))
+
+    def lower(self, node: str | None = None, *, generic: bool = False) -> str:
+        """The step functions of all nodes, or of one and those it uses, as upstream MLIR."""
+        name = None if node is None else self.interface(node).name
+        return to_text(pipeline.lower(self.module, name), generic=generic)
+
+    def compile(
+        self,
+        node: str | None = None,
+        *,
+        target: str = "host",
+        kernels: Mapping[str, str] | None = None,
+        blocks: bool = True,
+    ) -> "Generated":
+        """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work."""
+        from lusc.codegen import Options, generate, targets
+
+        name = self.interface(node).name
+        options = Options(targets.target(target), kernels or {}, blocks)
+        pipeline.require_runnable(self.module, name)
+        return generate(pipeline.lower(self.module, name), name, options)
+
+    def instantiate(
+        self,
+        node: str | None = None,
+        backend: str = "auto",
+        *,
+        externals: Bindings | None = None,
+        link: Iterable[StrPath] | StrPath = (),
+        kernels: Mapping[str, str] | None = None,
+        blocks: bool = True,
+    ) -> Instance:
+        """A fresh copy of a node.
+
+        `externals` binds external functions and nodes to Python callables, and `link` to C files.
+        `kernels` sends composites, by name, to routines in those files. Without `blocks`, linear
+        filters run a cycle at a time, so that no rounding depends on how a trace is cut.
+        """
+        name = self.interface(node).name
+        require_declared(self.module, externals or {})
+        files = [link] if isinstance(link, str | os.PathLike) else link
+        blueprint = Blueprint(
+            self._bundle(name),
+            name,
+            _choose(backend),
+            dict(externals or {}),
+            tuple(Path(file).absolute() for file in files),
+            dict(kernels or {}),
+            blocks,
+        )
+        # Asking again for the same reuses the build, unless C files could have changed.
+        if self._latest is not None and blueprint == self._latest and not blueprint.link:
+            blueprint = self._latest
+        self._latest = blueprint
+        return Instance(blueprint)
+
+    def _bundle(self, node: str) -> Bundle:
+        if node not in self._bundles:
+            self._bundles[node] = Bundle(pipeline.embed_weights(self.module, node))
+        return self._bundles[node]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (Bundle(pipeline.embed_weights(self.module)), self.diagnostics)
+
+    def __repr__(self) -> str:
+        return f"<lusc.Program with {', '.join(f'@{name}' for name in self.nodes) or 'no node'}>"
+
+
+def _unpickle(bundle: Bundle, diagnostics: Sequence[Diagnostic]) -> Program:
+    return Program(bundle.module, diagnostics)
+
+
+def _choose(backend: str) -> Backend:
+    if backend == "native" or backend == "reference":
+        return backend
+    if backend != "auto":
+        raise ValueError(f"backend must be 'auto', 'native' or 'reference', not {backend!r}")
+    chosen = available_backend()
+    if chosen == "reference":
+        warnings.warn(NO_COMPILER, RuntimeWarning, stacklevel=3)
+    return chosen

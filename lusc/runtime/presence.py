@@ -1,0 +1,41 @@
+"""On which cycles an input must be present, given the inputs that are its carriers."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from lusc.ports import Interface, Port
+from lusc.runtime.machine import Array, Stream
+
+
+def carriers_first(interface: Interface) -> list[int]:
+    """The positions of the inputs, each after those that its clock names."""
+    inputs = interface.inputs
+    return sorted(range(len(inputs)), key=lambda position: len(inputs[position].clock))
+
+
+def ticks_of(port: Port, known: Mapping[int, Stream], cycles: int) -> Array:
+    """A flag for each cycle. `known` holds the port's carriers, by position."""
+    if not port.clock:
+        return np.ones(cycles, bool)
+    position, polarity = port.clock[-1]
+    ticks = known[position].present.copy()
+    ticks[known[position].present] = known[position].values == polarity
+    return ticks
+
+
+def ticks_now(port: Port, values: Sequence[object]) -> bool:
+    """The same for one cycle, from the values of all ports; `None` is absent."""
+    return all(values[at] is not None and values[at] == polarity for at, polarity in port.clock)
+
+
+def wrong_presence(interface: Interface, port: Port, is_given: bool) -> str:
+    clock = interface.clock_text(port)
+    if is_given:
+        return f"%{port.label} has a value, but its clock `{clock}` does not tick"
+    return f"%{port.label} has no value, but its clock `{clock}` ticks"
+
+
+def first_cycles(stream: Stream, cycles: int) -> Stream:
+    present = stream.present[:cycles]
+    return Stream(stream.values[: np.count_nonzero(present)], present)
