@@ -12,7 +12,7 @@ from lusc.runtime.native.bridge import is_python
 
 _MATH_BY_ARITY = {
     1: """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor
-        lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc""",
+        lgamma log log10 log1p log2 nearbyint rint round sin sinh sqrt tan tanh tgamma trunc""",
     2: "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder",
     3: "fma",
 }

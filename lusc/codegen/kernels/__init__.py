@@ -1,0 +1,1 @@
+"""Tuned C for the few problems that take most of the time; see `lusc.codegen.kernel_api`."""

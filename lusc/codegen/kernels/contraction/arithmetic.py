@@ -1,0 +1,104 @@
+"""How each element type is loaded, multiplied and summed, in scalars and in vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lusc.codegen import c
+from lusc.codegen.kernel_api import Contraction
+from lusc.codegen.targets import Target
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """In scalars. Integers are summed unsigned, where wrapping is defined."""
+
+    factor: str
+    total: str
+    register: str
+    """The C type of a running sum."""
+    multiply_add: str | None
+    header: str = "base.h"
+    lanes: int = 1
+    depth: int = 1
+    """How many products a lane takes in at once."""
+
+    def splat(self, value: c.Term) -> c.Term:
+        return value
+
+    def run(self, pointer: c.Expr, count: int) -> c.Term:
+        """`count` neighbouring terms of one sum."""
+        raise NotImplementedError
+
+    def row(self, pointer: c.Expr, lanes: int, stride: int, count: int) -> c.Term:
+        """For each of `lanes` neighbouring sums, `count` terms that lie `stride` apart."""
+        return self.run(pointer, lanes)
+
+    def shared(self, pointer: c.Expr, stride: int, count: int) -> c.Term:
+        """`count` terms, `stride` apart, that all lanes have in common."""
+        return self.splat(element(pointer))
+
+    def accumulate(self, total: c.Expr, lhs: c.Expr, rhs: c.Expr) -> c.Statement:
+        if self.multiply_add is None:
+            return c.Assign(total, lhs * rhs, "+=")
+        return c.Assign(total, c.call(self.multiply_add, lhs, rhs, total))
+
+    def load(self, pointer: c.Expr, lanes: int) -> c.Expr:
+        """Of elements of type `total`."""
+        if lanes == self.lanes:
+            return c.call(f"{self.register}_load", pointer)
+        return c.call(f"{self.register}_load_part", pointer, lanes)
+
+    def store(self, pointer: c.Expr, value: c.Term, lanes: int) -> c.Statement:
+        if lanes == self.lanes:
+            return c.Do(c.call(f"{self.register}_store", pointer, value))
+        return c.Do(c.call(f"{self.register}_store_part", pointer, value, lanes))
+
+
+class Vectors(Arithmetic):
+    def splat(self, value: c.Term) -> c.Term:
+        return c.call(f"{self.register}_splat", value)
+
+    def run(self, pointer: c.Expr, count: int) -> c.Term:
+        return self.load(pointer, count)
+
+
+class Pairs(Vectors):
+    """`i8` summed in `i32`, as `pairs.h` does it."""
+
+    def run(self, pointer: c.Expr, count: int) -> c.Term:
+        return c.call("lus_pairs_load", pointer, count)
+
+    def row(self, pointer: c.Expr, lanes: int, stride: int, count: int) -> c.Term:
+        return c.call("lus_pairs_zip", pointer, lanes, stride, count)
+
+    def shared(self, pointer: c.Expr, stride: int, count: int) -> c.Term:
+        return c.call("lus_pairs_splat", pointer, stride, count)
+
+
+def element(pointer: c.Expr) -> c.Expr:
+    """`*pointer`, as one would write it."""
+    if isinstance(pointer, c.Binary) and pointer.operator == "+":
+        assert isinstance(pointer.left, c.Expr)
+        return pointer.left[pointer.right]
+    return pointer[0]
+
+
+def arithmetics_for(
+    problem: Contraction, target: Target
+) -> tuple[Arithmetic, Arithmetic | None] | None:
+    """The scalar form and, if the target has one, the vector form. `None` for other types."""
+    factor, total = problem.lhs.dtype, problem.out.dtype
+    if problem.rhs.dtype != factor or (problem.init and problem.init.dtype != total):
+        return None
+    lanes = target.lanes(total.itemsize)
+    if factor == total and total in (np.float32, np.float64):
+        name, suffix = c.storage_type(total), f"f{8 * total.itemsize}"
+        scalar = Arithmetic(name, name, name, f"lus_{suffix}_fma")
+        vector = Vectors(name, name, f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes)
+    elif factor == np.int8 and total == np.int32:
+        scalar = Arithmetic("int8_t", "uint32_t", "uint32_t", None)
+        vector = Pairs("int8_t", "uint32_t", "lus_vu32", "lus_pairs_fma", "pairs.h", lanes, 2)
+    else:
+        return None
+    return scalar, vector if lanes > 1 else None

@@ -1,0 +1,69 @@
+"""Static operands, laid out at compile time as the aligned vectors that the plan loads."""
+
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lusc.codegen.kernel_api import KernelContext
+from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
+from lusc.codegen.kernels.contraction.plan import Form, Plan
+
+_Layout = tuple[NDArray[Any], list[int]]
+"""An array, and its stride for each loop of the array that it was made from."""
+
+
+def packed(nest: Nest, plan: Plan, context: KernelContext) -> Nest:
+    return replace(nest, factors=tuple(_packed(each, plan, context) for each in nest.factors))
+
+
+def _packed(operand: Operand, plan: Plan, context: KernelContext) -> Operand:
+    vectorized = plan.vectorized
+    if operand.values is None or vectorized not in operand.strides:
+        return operand
+    inner: list[Loop] = [vectorized] if plan.form is Form.ACROSS else []
+    inner += plan.reductions
+    axes = list(operand.strides)
+    order = [loop for loop in axes if loop not in inner] + inner
+    values = operand.values.transpose([axes.index(loop) for loop in order])
+    values = _padded(values, -1, plan.terms)
+    if plan.form is Form.ACROSS:
+        array, strides = _panels(values, len(order) - len(inner), plan)
+    else:
+        array, strides = values, _strides(values.shape)
+    pointer = context.constant(np.ascontiguousarray(array).ravel())
+    return Operand(
+        operand.name, operand.dtype, pointer, dict(zip(order, strides, strict=True)), None, True
+    )
+
+
+def _panels(values: NDArray[Any], columns: int, plan: Plan) -> _Layout:
+    """One panel for each vector of columns, holding those columns' terms step by step.
+
+    The layout is the same for every tile, so kernels for one row and for many can share it.
+    """
+    lanes, depth = plan.arithmetic.lanes, plan.arithmetic.depth
+    outer, reductions = values.shape[:columns], values.shape[columns + 1 :]
+    steps = prod(reductions) // depth
+    split = _padded(values, columns, lanes).reshape(*outer, -1, lanes, steps, depth)
+    panels = split.swapaxes(-3, -2)
+    if steps % 32 == 0:  # panels a power of two apart would compete for the same cache sets
+        panels = _padded(panels, -3, steps + 1)
+    *outer_strides, panel = _strides(panels.shape)[:-3]
+    return panels, [
+        *outer_strides,
+        panel // lanes,
+        *(lanes * each for each in _strides(reductions)),
+    ]
+
+
+def _padded(values: NDArray[Any], axis: int, multiple: int) -> NDArray[Any]:
+    widths = [(0, 0)] * values.ndim
+    widths[axis] = 0, -values.shape[axis] % multiple
+    return np.pad(values, widths) if widths[axis][1] else values
+
+
+def _strides(shape: tuple[int, ...]) -> list[int]:
+    return [prod(shape[axis + 1 :]) for axis in range(len(shape))]

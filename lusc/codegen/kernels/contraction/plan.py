@@ -1,0 +1,152 @@
+"""Which loop the lanes take, and how many sums are kept in registers.
+
+The order in which one sum takes in its terms follows from the vectorized loop and the reductions
+alone. A leading loop over cycles changes only the tile, so `run` and `step` round alike.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import product
+from math import ceil, prod
+from typing import NamedTuple
+
+from lusc.codegen.kernels.contraction.arithmetic import Arithmetic
+from lusc.codegen.kernels.contraction.nest import Loop, Nest
+from lusc.codegen.targets import Target
+
+_IN_FLIGHT = 8
+"""Independent multiply-adds that it takes to hide their latency."""
+_MOST_CHAINS = 4
+_SHORTEST_CHAIN = 4
+_SCALAR_TILE = 4
+"""Enough to share loads, and small enough for a microcontroller's flash."""
+
+# Costs, where a multiply-add of vectors is 1.
+_ADDING_LANES = 5.0
+_SCATTERING_A_LANE = 1.5
+_UNALIGNED = 1.25
+
+
+class Form(Enum):
+    SCALAR = auto()
+    ACROSS = auto()
+    """Each lane is a sum of its own."""
+    ALONG = auto()
+    """The lanes share one sum, and are added up at its end."""
+
+
+class Section(NamedTuple):
+    """A stretch of a loop that is cut into equal tiles."""
+
+    start: int
+    stop: int
+    extent: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    form: Form
+    arithmetic: Arithmetic
+    reductions: tuple[Loop, ...]
+    """Outermost first."""
+    chains: int
+    """How many partial sums take turns at the steps of the innermost reduction."""
+    columns: Loop | None
+    rows: Loop | None
+    column_sections: tuple[Section, ...]
+    row_sections: tuple[Section, ...]
+
+    @property
+    def vectorized(self) -> Loop | None:
+        return {Form.ACROSS: self.columns, Form.ALONG: self.reductions[-1]}.get(self.form)
+
+    @property
+    def terms(self) -> int:
+        """How far one step advances the innermost reduction."""
+        return _terms(self.form, self.arithmetic)
+
+    @property
+    def column_lanes(self) -> int:
+        return self.arithmetic.lanes if self.form is Form.ACROSS else 1
+
+
+def plan_for(nest: Nest, scalar: Arithmetic, vector: Arithmetic | None, target: Target) -> Plan:
+    form, loop = _cheapest_form(nest, vector) if vector else (Form.SCALAR, None)
+    arithmetic = vector if vector and loop else scalar
+    reductions = tuple(sorted(nest.reductions, key=lambda each: (each is loop, each.size)))
+    columns = loop if form is Form.ACROSS else max(nest.parallel, key=_size, default=None)
+    rows = _rows(nest, columns)
+    lanes = arithmetic.lanes if form is Form.ACROSS else 1
+    steps = ceil(reductions[-1].size / _terms(form, arithmetic))
+    chains = _chains(form, ceil(_size(columns) / lanes), steps)
+    most = target.registers * 3 // 4 if target.vector_bytes else _SCALAR_TILE
+    tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, chains)
+    column_sections, row_sections = min(tilings, key=lambda each: _cost(*each, lanes, chains))
+    return Plan(form, arithmetic, reductions, chains, columns, rows, column_sections, row_sections)
+
+
+def _size(loop: Loop | None) -> int:
+    return loop.size if loop else 1
+
+
+def _terms(form: Form, arithmetic: Arithmetic) -> int:
+    return arithmetic.depth * (arithmetic.lanes if form is Form.ALONG else 1)
+
+
+def _cheapest_form(nest: Nest, vector: Arithmetic) -> tuple[Form, Loop | None]:
+    """By the cost of one output."""
+    terms, lanes = prod(loop.size for loop in nest.reductions), vector.lanes
+    costs: dict[tuple[Form, Loop | None], float] = {(Form.SCALAR, None): terms}
+    for loop in nest.parallel + nest.reductions:
+        strides = [factor.stride(loop) for factor in nest.factors if factor.values is None]
+        if loop in nest.parallel and set(strides) <= {0, 1}:
+            cost = terms / vector.depth * (_UNALIGNED if 1 in strides else 1)
+            cost += 0 if nest.out.stride(loop) == 1 else lanes * _SCATTERING_A_LANE
+            costs[Form.ACROSS, loop] = cost * ceil(loop.size / lanes) / loop.size
+        elif loop in nest.reductions and set(strides) <= {1}:
+            steps = terms / loop.size * ceil(loop.size / (lanes * vector.depth))
+            costs[Form.ALONG, loop] = steps + _ADDING_LANES
+    return min(costs, key=costs.__getitem__)
+
+
+def _rows(nest: Nest, columns: Loop | None) -> Loop | None:
+    """Best is a long loop over which what the columns load stays the same."""
+
+    def merit(loop: Loop) -> tuple[bool, int]:
+        return any(f.stride(columns) and not f.stride(loop) for f in nest.factors), loop.size
+
+    return max((loop for loop in nest.parallel if loop is not columns), key=merit, default=None)
+
+
+def _chains(form: Form, columns: int, steps: int) -> int:
+    """Along a reduction the columns may well be cycles, so there they do not count."""
+    wanted = {Form.SCALAR: 1, Form.ACROSS: _IN_FLIGHT // columns, Form.ALONG: _MOST_CHAINS}[form]
+    return max(1, min(wanted, _MOST_CHAINS, steps // _SHORTEST_CHAIN))
+
+
+def _tilings(
+    columns: int, rows: int, lanes: int, most: int, chains: int
+) -> Iterator[tuple[tuple[Section, ...], tuple[Section, ...]]]:
+    for width, height in product(range(1, _IN_FLIGHT + 1), repeat=2):
+        if width * height <= most and (rows > 1 or width * chains <= _IN_FLIGHT):
+            yield _sections(columns, width * lanes), _sections(rows, height)
+
+
+def _sections(size: int, extent: int) -> tuple[Section, ...]:
+    whole = size - size % extent
+    both = Section(0, whole, extent), Section(whole, size, size - whole)
+    return tuple(section for section in both if section.stop > section.start)
+
+
+def _cost(
+    columns: tuple[Section, ...], rows: tuple[Section, ...], lanes: int, chains: int
+) -> float:
+    """Of one round of the chains, over all tiles."""
+    total = 0.0
+    for across, down in product(columns, rows):
+        tiles = prod((each.stop - each.start) // each.extent for each in (across, down))
+        width, height = ceil(across.extent / lanes), down.extent
+        # A column's loads count for more: they stream from memory, while a row's are near.
+        total += tiles * (max(width * height * chains, _IN_FLIGHT) + (width + height / 2) * chains)
+    return total

@@ -1,0 +1,200 @@
+"""The C of a plan: loops over tiles, each of which keeps its sums in registers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from lusc.codegen import c
+from lusc.codegen.kernels.contraction.arithmetic import element
+from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
+from lusc.codegen.kernels.contraction.plan import Form, Plan, Section
+
+_Position = Mapping[Loop | None, c.Term]
+"""Where some of the loops stand."""
+
+
+def loops(nest: Nest, plan: Plan) -> list[c.Statement]:
+    """Columns are outside rows, so that a panel of weights serves all rows while it is cached."""
+    outer = [loop for loop in nest.parallel if loop not in (plan.columns, plan.rows)]
+    body: list[c.Statement] = []
+    for columns in plan.column_sections:
+        tiles: list[c.Statement] = []
+        for rows in plan.row_sections:
+            corner = _variables(outer)
+            corner |= {
+                plan.columns: _index(plan.columns, columns),
+                plan.rows: _index(plan.rows, rows),
+            }
+            tile = _Tile(nest, plan, columns.extent, rows.extent).statements(corner)
+            tiles += _over(plan.rows, rows, [c.Block(tile)])
+        body += _over(plan.columns, columns, tiles)
+    return _nested(outer, body)
+
+
+def _variables(loops: Sequence[Loop]) -> dict[Loop | None, c.Term]:
+    return {loop: c.Name(loop.name) for loop in loops}
+
+
+def _index(loop: Loop | None, section: Section) -> c.Term:
+    repeats = section.stop - section.start > section.extent
+    return c.Name(loop.name) if loop and repeats else section.start
+
+
+def _over(loop: Loop | None, section: Section, body: list[c.Statement]) -> list[c.Statement]:
+    if loop is None or isinstance(_index(loop, section), int):
+        return body
+    return [c.For(loop.name, section.start, section.stop, _unwrapped(body), section.extent)]
+
+
+def _nested(loops: Sequence[Loop], body: list[c.Statement]) -> list[c.Statement]:
+    for loop in reversed(loops):
+        body = [c.For(loop.name, 0, loop.size, _unwrapped(body))]
+    return _unwrapped(body)
+
+
+def _unwrapped(body: list[c.Statement]) -> list[c.Statement]:
+    return list(body[0].body) if len(body) == 1 and isinstance(body[0], c.Block) else body
+
+
+def _offset(operand: Operand, *positions: _Position) -> c.Term:
+    terms = [
+        index * stride
+        for position in positions
+        for loop, index in position.items()
+        if (stride := operand.stride(loop))
+    ]
+    variable = sum(term for term in terms if not isinstance(term, int))
+    return variable + sum(term for term in terms if isinstance(term, int))
+
+
+def _at(operand: Operand, *positions: _Position) -> c.Expr:
+    """An address, from the tile's corner."""
+    offset, corner = _offset(operand, *positions), c.Name(f"{operand.name}_tile")
+    return corner if offset == 0 else c.Binary("+", corner, offset)
+
+
+@dataclass(frozen=True)
+class _Tile:
+    nest: Nest
+    plan: Plan
+    width: int
+    height: int
+
+    def statements(self, corner: _Position) -> list[c.Statement]:
+        arithmetic, chains = self.plan.arithmetic, range(self.plan.chains)
+        types = dict.fromkeys(self.nest.factors, f"const {arithmetic.factor} *")
+        types[self.nest.out] = f"{arithmetic.total} *"
+        pointers = [
+            c.Declare(
+                types.get(operand, f"const {arithmetic.total} *"),
+                f"{operand.name}_tile",
+                c.Name(operand.name) + _offset(operand, corner),
+            )
+            for operand in self.nest.operands
+        ]
+        sums = [
+            c.Declare(arithmetic.register, self._sum(*point, chain).text, arithmetic.splat(0))
+            for point, chain in product(self._points(), chains)
+        ]
+        return [*pointers, *sums, *self._reduce(), *self._finish()]
+
+    def _points(self) -> list[tuple[int, int]]:
+        """Each sum's row and column. The shorter side goes fastest: its loads stay in registers."""
+        rows, columns = range(self.height), range(0, self.width, self.plan.column_lanes)
+        if len(columns) <= len(rows):
+            return list(product(rows, columns))
+        return [(row, column) for column, row in product(columns, rows)]
+
+    def _position(self, row: c.Term, column: c.Term) -> _Position:
+        return {self.plan.rows: row, self.plan.columns: column}
+
+    def _lanes(self, column: int) -> int:
+        return min(self.plan.column_lanes, self.width - column)
+
+    def _sum(self, row: int, column: int, chain: int) -> c.Name:
+        return c.Name(f"sum{row}_{column}_{chain}")
+
+    def _reduce(self) -> list[c.Statement]:
+        *outer, inner = self.plan.reductions
+        body: list[c.Statement] = []
+        stride = self.plan.terms * self.plan.chains
+        whole = inner.size - inner.size % stride
+        for section in Section(0, whole, stride), Section(whole, inner.size, inner.size - whole):
+            if section.stop > section.start:
+                position = _variables(outer) | {inner: _index(inner, section)}
+                body += _over(
+                    inner, section, [c.Block(list(self._round(position, section.extent)))]
+                )
+        return _nested(outer, body) if outer else body
+
+    def _round(self, position: _Position, terms: int) -> Iterator[c.Statement]:
+        """A step of each chain. What several sums need is loaded once."""
+        plan, loaded = self.plan, dict[c.Term, c.Name]()
+        for chain, first in enumerate(range(0, terms, plan.terms)):
+            for row, column in self._points():
+                names: list[c.Expr] = []
+                for factor in self.nest.factors:
+                    shift = {plan.reductions[-1]: first}
+                    address = _at(factor, position, shift, self._position(row, column))
+                    value = self._load(factor, address, column, min(plan.terms, terms - first))
+                    if value not in loaded:
+                        loaded[value] = c.Name(f"{factor.name}{len(loaded)}")
+                        yield c.Declare(plan.arithmetic.register, loaded[value].text, value)
+                    names.append(loaded[value])
+                yield plan.arithmetic.accumulate(self._sum(row, column, chain), *names)
+
+    def _load(self, factor: Operand, address: c.Expr, column: int, terms: int) -> c.Term:
+        plan, arithmetic = self.plan, self.plan.arithmetic
+        stride = factor.stride(plan.reductions[-1])
+        if factor.is_packed:
+            return arithmetic.run(address, arithmetic.lanes * arithmetic.depth)
+        if plan.form is Form.ALONG:
+            return arithmetic.run(address, terms)
+        if factor.stride(plan.vectorized):
+            return arithmetic.row(address, self._lanes(column), stride, terms)
+        return arithmetic.shared(address, stride, terms)
+
+    def _total(self, row: int, column: int) -> c.Expr:
+        sums: list[c.Expr] = [self._sum(row, column, chain) for chain in range(self.plan.chains)]
+        while len(sums) > 1:
+            sums = [*sums[2:], sums[0] + sums[1]]
+        if self.plan.form is Form.ALONG:
+            return c.call(f"{self.plan.arithmetic.register}_sum", sums[0])
+        return sums[0]
+
+    def _finish(self) -> list[c.Statement]:
+        """`init` comes last, so the result is the same as that of a separate addition."""
+        init, out, columns = self.nest.init, self.nest.out, self.plan.columns
+        if self.plan.form is not Form.ACROSS:
+            return [self._store_scalar(*point, self._total(*point)) for point in self._points()]
+        if out.stride(columns) == 1 and (init is None or init.stride(columns) in (0, 1)):
+            return [self._store_vector(*point) for point in self._points()]
+        return self._scatter()
+
+    def _store_scalar(self, row: c.Term, column: c.Term, total: c.Expr) -> c.Statement:
+        init, position = self.nest.init, self._position(row, column)
+        value = total + element(_at(init, position)) if init else total
+        return c.Assign(element(_at(self.nest.out, position)), value)
+
+    def _store_vector(self, row: int, column: int) -> c.Statement:
+        arithmetic, position = self.plan.arithmetic, self._position(row, column)
+        value, lanes = self._total(row, column), self._lanes(column)
+        if (init := self.nest.init) and init.stride(self.plan.columns):
+            value += arithmetic.load(_at(init, position), lanes)
+        elif init:
+            value += arithmetic.splat(element(_at(init, position)))
+        return arithmetic.store(_at(self.nest.out, position), value, lanes)
+
+    def _scatter(self) -> list[c.Statement]:
+        arithmetic, spilled = self.plan.arithmetic, c.Name("spilled")
+        padded = self.width + -self.width % arithmetic.lanes
+        row, column = c.Name("row"), c.Name("column")
+        store = self._store_scalar(row, column, spilled[row][column])
+        return [
+            c.Declare(arithmetic.total, f"spilled[{self.height}][{padded}]"),
+            *(
+                arithmetic.store(spilled[r] + first, self._total(r, first), arithmetic.lanes)
+                for r, first in self._points()
+            ),
+            c.For("row", 0, self.height, [c.For("column", 0, self.width, [store])]),
+        ]

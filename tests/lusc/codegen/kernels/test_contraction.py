@@ -1,0 +1,147 @@
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import as_strided
+
+from lusc.codegen import c
+from lusc.codegen.kernel_api import Contraction, Strided
+from lusc.codegen.kernels import contraction
+from tests.lusc.codegen.kernels.rig import Rig
+from tests.machines import TARGETS
+
+F32, F64, I8 = np.dtype("f4"), np.dtype("f8"), np.dtype("i1")
+
+# Axes are comma-separated sums of loops; a capital is a loop run backwards, and `!` marks a static.
+PROBLEMS = [
+    ("!n,k k -> n", {"n": 150, "k": 7}),
+    ("k !k,n n -> n", {"n": 16, "k": 45}),
+    ("!n,k k -> n", {"n": 3, "k": 300}),
+    ("k k -> ", {"k": 67}),
+    ("m,k !k,n n -> m,n", {"m": 9, "n": 37, "k": 32}),
+    ("m,k k,n m -> m,n", {"m": 3, "n": 21, "k": 9}),
+    ("b,m,k b,n,k b,m,n -> b,m,n", {"b": 2, "m": 3, "n": 2, "k": 40}),
+    ("!o,i,k i,t+t+k o -> o,t", {"o": 20, "i": 9, "k": 3, "t": 3}),
+    ("!c,k c,t+k -> c,t", {"c": 2, "k": 3, "t": 35}),
+    ("t+k,c !k,c -> t,c", {"c": 19, "k": 3, "t": 2}),
+    ("c,k c,K -> c", {"c": 5, "k": 3}),
+    ("!t+k K -> t", {"t": 18, "k": 5}),
+    ("a,b,k !g,n,k -> a,b,g,n", {"a": 2, "b": 2, "g": 4, "n": 4, "k": 6}),
+]
+
+
+def layout(text, sizes):
+    """The element count, the first element, and a stride for each loop."""
+    strides, count, first = dict.fromkeys(sizes, 0), 1, 0
+    for axis in reversed(text.lstrip("!").split(",") if text else []):
+        for loop in axis.split("+"):
+            strides[loop.lower()] += count if loop.islower() else -count
+            first += 0 if loop.islower() else count * (sizes[loop.lower()] - 1)
+        count *= 1 + sum(sizes[loop.lower()] - 1 for loop in axis.split("+"))
+    return count, first, tuple(strides.values())
+
+
+def operand(rig, text, sizes, dtype, random):
+    """Whole numbers, so that sums are exact in any order."""
+    count, first, strides = layout(text, sizes)
+    memory = random.integers(-128, 128, count).astype(dtype)
+    view = as_strided(memory[first:], tuple(sizes.values()), [s * dtype.itemsize for s in strides])
+    values = view if text.startswith("!") else None
+    return Strided(dtype, strides, rig.array(memory) + first, values), view
+
+
+def add_problem(rig, spec, sizes, dtype, random):
+    """The name of the output, and what it must hold."""
+    inputs, output = spec.split(" -> ")
+    total = np.dtype("i4") if dtype == I8 else dtype
+    types = zip(inputs.split(), (dtype, dtype, total), strict=False)
+    (lhs, a), (rhs, b), *init = (operand(rig, text, sizes, each, random) for text, each in types)
+    out, _ = operand(rig, output, sizes, total, random)
+    summed = tuple(axis for axis, stride in enumerate(out.strides) if not stride)
+    expected = (a.astype(int) * b.astype(int)).sum(summed) + (init[0][1].max(summed) if init else 0)
+    problem = Contraction(tuple(sizes.values()), lhs, rhs, init[0][0] if init else None, out)
+    if init and inputs.split()[2] == output:
+        problem = replace(problem, out=problem.init)
+    rig.body.append(c.Block(contraction.emit(problem, rig)))
+    kept = "".join(loop for loop in sizes if loop in output)
+    return problem.out.pointer, np.einsum(f"{kept}->{output.replace(',', '')}", expected).ravel()
+
+
+def check(rig, problems, folder, **options):
+    random = np.random.default_rng(0)
+    outputs = [add_problem(rig, *problem, random) for problem in problems]
+    arrays = rig.run(folder, **options)
+    for problem, (name, expected) in zip(problems, outputs, strict=True):
+        np.testing.assert_array_equal(arrays[name], expected, err_msg=str(problem))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_usual_shapes(target, tmp_path):
+    problems = [(*problem, dtype) for dtype in (F32, I8) for problem in PROBLEMS]
+    check(Rig(target), problems + [(*problem, F64) for problem in PROBLEMS[::2]], tmp_path)
+
+
+def random_problem(random):
+    def shuffled(loops):
+        return ",".join(random.permutation(list(loops)))
+
+    def some(loops):
+        return [loop for loop in loops if random.random() < 0.6]
+
+    outs, sums = "abc"[: random.integers(4)], "jk"[: random.integers(1, 3)]
+    sizes = {loop: int(random.choice([2, 3, 4, 5, 17, 33])) for loop in outs + sums}
+    if prod(sizes.values()) > 50_000 or prod(sizes[loop] for loop in sums) > 600:
+        return random_problem(random)
+    inputs = [
+        random.choice(["", "!"]) + shuffled([*some(outs), *sums]),
+        shuffled([*some(outs), *some(sums[1:]), "j"]),
+    ]
+    inputs = [*random.permutation(inputs), shuffled(some(outs))]
+    return f"{' '.join(inputs)} -> {shuffled(outs)}", sizes, (F32, F64, I8)[random.integers(3)]
+
+
+@pytest.mark.parametrize("target", ["host", "sse2"])
+def test_random_nests_touch_only_their_elements(target, tmp_path):
+    random = np.random.default_rng(list(target.encode()))
+    problems = [random_problem(random) for _ in range(30)]
+    check(Rig(target), problems, tmp_path, flags=["-O0"], sanitize=True)
+
+
+@pytest.mark.parametrize("target", ["host", "sse2", "portable"])
+def test_a_row_rounds_the_same_alone_as_among_many(target, tmp_path):
+    rig, random, rows, outputs = Rig(target), np.random.default_rng(1), 7, []
+    for n, k in (16, 44), (70, 33), (2, 200):
+        weights, x = (random.standard_normal((size, k), F32) for size in (n, rows))
+        static = Strided(F32, (0, k, 1), rig.array(weights), np.broadcast_to(weights, (rows, n, k)))
+        dynamic = Strided(F32, (k, 0, 1), rig.array(x))
+        together, alone = (
+            Strided(F32, (n, 1, 0), rig.array(np.zeros((rows, n), F32))) for _ in "ab"
+        )
+        rig.body += contraction.emit(
+            Contraction((rows, n, k), static, dynamic, None, together), rig
+        )
+        views = [Strided(F32, v.strides[1:], v.pointer) for v in (static, dynamic, alone)]
+        one = Contraction((n, k), replace(views[0], values=weights), views[1], None, views[2])
+        rig.body += contraction.emit(one, rig)
+        outputs.append((together.pointer, alone.pointer))
+    arrays = rig.run(tmp_path, flags=["-O1"])
+    for together, alone in outputs:
+        assert arrays[together][0].any()
+        assert arrays[together][0].tobytes() == arrays[alone][0].tobytes()
+
+
+def test_overlapping_static_windows_are_not_copied_out():
+    rig = Rig("avx2")
+    add_problem(rig, "!t+k k -> t", {"t": 500, "k": 500}, F32, np.random.default_rng(0))
+    assert rig.constant_bytes == 0
+
+
+def test_other_types_are_left_to_plain_loops():
+    view = Strided(np.dtype("f2"), (1,), c.Name("x"))
+    assert (
+        contraction.emit(
+            Contraction((8,), view, view, None, replace(view, strides=(0,))), Rig("avx2")
+        )
+        is None
+    )

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from lusc.codegen import c
+from lusc.codegen.kernel_api import RealFft
+from lusc.codegen.kernels import fft
+from tests.lusc.codegen.kernels.rig import Rig
+from tests.machines import TARGETS
+
+F32, F64 = np.dtype("f4"), np.dtype("f8")
+ROWS = 2
+
+
+def check(rig, problems, folder, **options):
+    random, outputs = np.random.default_rng(0), []
+    for length, dtype in problems:
+        signal = random.standard_normal((ROWS, length), dtype)
+        spectrum = random.standard_normal((ROWS, 2 * (length // 2 + 1)), dtype)
+        there = np.fft.rfft(signal.astype(float)).view(float)
+        back = np.fft.irfft(spectrum.astype(float).view(complex), length)
+        for inverse, given, expected in (False, signal, there), (True, spectrum, back):
+            out = rig.array(np.full(expected.shape, np.nan, dtype))
+            problem = RealFft(inverse, dtype, ROWS, length, rig.array(given), out)
+            rig.body.append(c.Block(fft.emit(problem, rig)))
+            outputs.append((problem, expected))
+    arrays = rig.run(folder, **options)
+    for problem, expected in outputs:
+        error = np.linalg.norm(arrays[problem.destination] - expected) / np.linalg.norm(expected)
+        assert error < 4 * np.finfo(problem.dtype).eps, problem
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_powers_of_two_mixed_radices_and_large_primes(target, tmp_path):
+    check(Rig(target), [(1024, F32), (400, F32), (34, F32), (128, F64), (45, F64)], tmp_path)
+
+
+def test_every_short_length(tmp_path):
+    check(Rig("portable"), [(length, F64) for length in range(2, 41)], tmp_path, flags=["-O0"])
+
+
+@pytest.mark.parametrize("target", ["host", "sse2"])
+def test_awkward_lengths_stay_within_their_memory(target, tmp_path):
+    problems = [(2, F32), (32, F32), (36, F64), (77, F32), (104, F32), (1009, F32), (16384, F64)]
+    check(Rig(target), problems, tmp_path, flags=["-O0"], sanitize=True)
