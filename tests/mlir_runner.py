@@ -11,9 +11,10 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 
 from lus.arrays import dtype_of
+from lus.printer import to_text
 from lus.types import byte_size, element_of, is_tensor, shape_of
 from lus.upstream.context import make_context
 from lus.upstream.parser import FixedParser
@@ -63,7 +64,7 @@ def call(text, function, *arguments):
 
 def call_all(text, calls):
     """From `{function: [arguments, …]}` to `{function: [results, …]}`, in one process."""
-    functions, harness = _functions(text), _Harness()
+    functions, harness = _functions(_parse(text)), _Harness()
     signatures = {name: _signature(functions[name]) for name in calls}
     for name, rows in calls.items():
         harness.repeat(name, *signatures[name], rows)
@@ -79,29 +80,55 @@ def run_trace(lowered, node, cycles):
 
     A cycle is a list of values in port order, with `None` for absent. So is each one returned.
     """
-    step = _functions(lowered)[f"{node}_step"]
-    interface = Interface.of_step(step)
-    inputs = [port.type for port in interface.inputs]
-    outputs = [port.type for port in interface.outputs + interface.escaped]
-    operands, _ = _signature(step)
-    harness = _Harness()
-    states = operands[: len(operands) - len(inputs)]
-    harness.repeat(f"{node}_step", inputs, outputs, cycles, states, f"{node}_init")
-    results = harness.run(lowered)
-    trace = []
-    for given in cycles:
-        values = [*given, *(results(type) for type in outputs)]
-        trace.append(
-            [
-                value if all(bool(values[c.port]) == c.polarity for c in port.clock) else None
-                for port, value in zip(interface.outputs, values[len(given) :], strict=False)
-            ]
-        )
-    return trace
+    return run_traces([(lowered, node, cycles)])[0]
 
 
-def _functions(text):
-    module = FixedParser(make_context(), text).parse_module()
+def run_traces(jobs):
+    """`run_trace` for each `(lowered, node, cycles)`, in one process. A module may be text or IR."""
+    harness, texts, interfaces = _Harness(), [], []
+    for number, (lowered, node, cycles) in enumerate(jobs):
+        module = _parse(lowered) if isinstance(lowered, str) else lowered
+        step = _functions(module)[f"{node}_step"]
+        interface = Interface.of_step(step)
+        inputs = [port.type for port in interface.inputs]
+        outputs = [port.type for port in interface.outputs + interface.escaped]
+        operands, _ = _signature(step)
+        states, name = operands[: len(operands) - len(inputs)], f"job{number}.{node}"
+        harness.repeat(f"{name}_step", inputs, outputs, cycles, states, f"{name}_init")
+        texts.append(_with_prefix(module, f"job{number}."))
+        interfaces.append(interface)
+    take = harness.run("\n".join(texts))
+    return [
+        [_outputs(interface, given, take) for given in cycles]
+        for interface, (_, _, cycles) in zip(interfaces, jobs, strict=True)
+    ]
+
+
+def _outputs(interface, given, take):
+    values = [*given, *(take(port.type) for port in interface.outputs + interface.escaped)]
+    return [
+        value if all(bool(values[c.port]) == c.polarity for c in port.clock) else None
+        for port, value in zip(interface.outputs, values[len(given) :], strict=False)
+    ]
+
+
+def _with_prefix(module, prefix):
+    """The text of a module's functions, with those that it defines renamed."""
+    module = module.clone()
+    defined = {name for name, op in _functions(module).items() if op.regions[0].blocks}
+    for op in module.walk():
+        if op.name == "func.func" and (name := op.properties["sym_name"].data) in defined:
+            op.properties["sym_name"] = StringAttr(prefix + name)
+        if op.name == "func.call" and (name := op.properties["callee"].string_value()) in defined:
+            op.properties["callee"] = SymbolRefAttr(prefix + name)
+    return to_text(module).strip().partition("\n")[2].removesuffix("}")
+
+
+def _parse(text):
+    return FixedParser(make_context(), text).parse_module()
+
+
+def _functions(module):
     return {op.properties["sym_name"].data: op for op in module.ops if op.name == "func.func"}
 
 

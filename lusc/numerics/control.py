@@ -8,23 +8,23 @@ from lus.arrays import dtype_of
 from lus.regions import captured_by
 from lus.upstream.attributes import integers_of
 from lusc.numerics.integers import signed, unsigned, wrap
-from lusc.numerics.program import Kernel, Prepare, Program, Routine, Trap
+from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap
 from lusc.runtime.machine import Array
 
 
-def _programs(op: Operation, prepare: Prepare) -> list[Program]:
+def _programs(op: Operation, preparer: Preparer) -> list[Program]:
     """One for each region. All take every value that the op captures."""
     captured = captured_by(op)
     return [
-        Program.of_block(region.block, captured, prepare)
+        Program.of_block(region.block, captured, preparer)
         if region.blocks
-        else Program([], captured, [], prepare)
+        else Program([], captured, [], preparer)
         for region in op.regions
     ]
 
 
-def _if(op: Operation, prepare: Prepare) -> Kernel:
-    then, otherwise = _programs(op, prepare)
+def _if(op: Operation, preparer: Preparer) -> Kernel:
+    then, otherwise = _programs(op, preparer)
 
     def kernel(condition: Array, *captured: Array) -> Routine:
         return (yield (then if condition else otherwise).run(*captured))
@@ -32,8 +32,8 @@ def _if(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-def _index_switch(op: Operation, prepare: Prepare) -> Kernel:
-    default, *branches = _programs(op, prepare)
+def _index_switch(op: Operation, preparer: Preparer) -> Kernel:
+    default, *branches = _programs(op, preparer)
     cases = dict(zip(integers_of(op, "cases"), branches, strict=True))
 
     def kernel(index: Array, *captured: Array) -> Routine:
@@ -42,8 +42,8 @@ def _index_switch(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-def _for(op: Operation, prepare: Prepare) -> Kernel:
-    (body,) = _programs(op, prepare)
+def _for(op: Operation, preparer: Preparer) -> Kernel:
+    (body,) = _programs(op, preparer)
     count = len(op.results)
     read = unsigned if "unsignedCmp" in op.properties else signed
     dtype = dtype_of(op.operands[0].type)
@@ -60,8 +60,8 @@ def _for(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-def _while(op: Operation, prepare: Prepare) -> Kernel:
-    before, after = _programs(op, prepare)
+def _while(op: Operation, preparer: Preparer) -> Kernel:
+    before, after = _programs(op, preparer)
     count = len(op.operands)
 
     def kernel(*inputs: Array) -> Routine:
@@ -75,11 +75,11 @@ def _while(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-def _execute_region(op: Operation, prepare: Prepare) -> Kernel:
-    return _programs(op, prepare)[0].run
+def _execute_region(op: Operation, preparer: Preparer) -> Kernel:
+    return _programs(op, preparer)[0].run
 
 
-PREPARERS: dict[str, Callable[[Operation, Prepare], Kernel]] = {
+PREPARERS: dict[str, Callable[[Operation, Preparer], Kernel]] = {
     "scf.if": _if,
     "scf.index_switch": _index_switch,
     "scf.for": _for,

@@ -3,14 +3,12 @@
 Their kernels broadcast, so one serves scalars, tensors, and many points of a linalg body at once.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from lus.arrays import dtype_of
-from lus.regions import inputs_of
-from lus.types import is_tensor
 from lus.upstream.attributes import integer_of
 from lusc.numerics import complexes, floats, integers
 from lusc.numerics.integers import DType, signed, unsigned, wrap
@@ -60,17 +58,3 @@ def prepare(op: Operation) -> Kernel:
     dtype = dtype_of(op.results[0].type)
     cast = _CASTS[op.name]
     return lambda x: cast(x, dtype)
-
-
-def can_broadcast(ops: Iterable[Operation], per_point: Iterable[SSAValue]) -> bool:
-    """Whether `ops` can be given arrays for the scalars `per_point`, and run once for all."""
-    varying = set(per_point)
-    for op in ops:
-        if varying.isdisjoint(inputs_of(op)):
-            continue
-        if op.name not in NAMES and op.name != "tensor.extract":
-            return False
-        if any(is_tensor(result.type) for result in op.results):
-            return False
-        varying.update(op.results)
-    return True

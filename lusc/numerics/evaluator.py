@@ -6,10 +6,10 @@ from inspect import isgeneratorfunction
 
 import numpy as np
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from lus import composites, tags
-from lus.diagnostics import Code, Error, error
+from lus.diagnostics import Code, error
 from lus.locations import span_of
 from lus.upstream.expand import expansion
 from lus.upstream.structured import structured
@@ -27,14 +27,14 @@ class Evaluator:
     def __init__(self, module: ModuleOp, externals: Externals | None = None) -> None:
         self._module = module
         self._externals = {} if externals is None else externals
-        self._bodies: dict[Operation, Program] = {}
+        self._bodies: dict[Block, Program] = {}
 
     def prepare(self, op: Operation) -> Callable[[Values], Values]:
         """A function from `lus.regions.inputs_of(op)` to the op's results.
 
         It changes no argument, but a result may share memory with one, or with a constant.
         """
-        kernel = self._kernel(op)
+        kernel = self.kernel(op)
         conclude = finish if isgeneratorfunction(kernel) else as_values
 
         @np.errstate(all="ignore")
@@ -46,31 +46,31 @@ class Evaluator:
 
         return evaluate
 
-    def _kernel(self, op: Operation) -> Kernel:
-        if (block := expansion(op)) is not None:
-            return Program.of_block(block, (), self._kernel).run
+    def kernel(self, op: Operation) -> Kernel:
+        if (transform := self._fourier_transform(op)) is not None:
+            return fourier.prepare(transform, op)
+        if (block := self.definition(op)) is not None:
+            return self._call(block)
+        if (callee := _callee(op)) is not None:
+            return self._external(op, callee)
         if op.name in elementwise.NAMES:
             return elementwise.prepare(op)
         if op.name in _PREPARERS:
-            return _PREPARERS[op.name](op, self._kernel)
+            return _PREPARERS[op.name](op, self)
         if (form := structured(op)) is not None:
-            return LoopNest(op, form, self._kernel).run
-        if isinstance(callee := op.properties.get(_CALLEES.get(op.name, "")), SymbolRefAttr):
-            return self._call(op, callee.string_value())
-        if op.name == "lus.composite":
-            return self._builtin(op)
+            return LoopNest(op, form, self).run
         raise error(Code.UNSUPPORTED, f"{op.name} cannot be run", span_of(op))
 
-    def _builtin(self, op: Operation) -> Kernel:
+    def definition(self, op: Operation) -> Block | None:
+        if (callee := _callee(op)) is not None:
+            return self._functions[callee].regions[0].block if callee in self._functions else None
+        if op.name != "lus.composite":
+            return expansion(op)
         name, attributes = op.properties["name"], op.properties["composite_attributes"]
         assert isinstance(name, StringAttr) and isinstance(attributes, DictionaryAttr)
-        if name.data in fourier.NAMES:
-            return fourier.prepare(name.data, op)
-        composite = composites.builtin(name.data)
-        if composite is None:
+        if (composite := composites.builtin(name.data)) is None:
             raise error(Code.UNDEFINED, f"the composite {name} has no decomposition", span_of(op))
-        block = composite.decompose(op.operand_types, op.result_types, attributes.data)
-        return Program.of_block(block, (), self._kernel).run
+        return composite.decompose(op.operand_types, op.result_types, attributes.data)
 
     @cached_property
     def _functions(self) -> dict[str, Operation]:
@@ -82,19 +82,22 @@ class Evaluator:
             if isinstance(name := op.properties["sym_name"], StringAttr)
         }
 
-    def _call(self, op: Operation, name: str) -> Kernel:
-        function = self._functions.get(name)
-        if function is None:
-            return self._external(op, name)
-        if (transform := _transform_of(op, function)) is not None:
-            return fourier.prepare(transform, op)
+    def _fourier_transform(self, op: Operation) -> str | None:
+        """The name of the one that `op` is, before lowering or after."""
+        if op.name == "lus.composite" and _callee(op) is None:
+            name = op.properties["name"]
+        elif op.name == "func.call" and (function := self._functions.get(_callee(op) or "")):
+            name = function.attributes.get(tags.COMPOSITE)
+        else:
+            return None
+        return name.data if isinstance(name, StringAttr) and fourier.fits(name.data, op) else None
 
+    def _call(self, block: Block) -> Kernel:
         def kernel(*arguments: Array) -> Routine:
             # Preparing a callee only once it is called keeps a chain of calls off Python's stack.
-            if function not in self._bodies:
-                block = function.regions[0].block
-                self._bodies[function] = Program.of_block(block, (), self._kernel)
-            return (yield self._bodies[function].run(*arguments))
+            if block not in self._bodies:
+                self._bodies[block] = Program.of_block(block, (), self)
+            return (yield self._bodies[block].run(*arguments))
 
         return kernel
 
@@ -107,18 +110,7 @@ class Evaluator:
         return kernel
 
 
-_CALLEES = {"func.call": "callee", "lus.composite": "decomposition"}
-
-
-def _transform_of(call: Operation, function: Operation) -> str | None:
-    """Which Fourier transform a lowered composite is, if it is one."""
-    name = function.attributes.get(tags.COMPOSITE)
-    if not isinstance(name, StringAttr) or name.data not in fourier.NAMES:
-        return None
-    composite = composites.builtin(name.data)
-    assert composite is not None
-    try:
-        composite.verify(call.operand_types, call.result_types, {})
-    except Error:
-        return None  # The user's own, under a name of ours.
-    return name.data
+def _callee(op: Operation) -> str | None:
+    """The function that a call or a composite names."""
+    symbol = op.properties.get("callee") or op.properties.get("decomposition")
+    return symbol.string_value() if isinstance(symbol, SymbolRefAttr) else None

@@ -3,11 +3,22 @@
 import numpy as np
 from xdsl.ir import Operation
 
+from lus import composites
 from lus.arrays import dtype_of
+from lus.diagnostics import Error
 from lus.types import shape_of
 from lusc.numerics.program import Kernel
 
-NAMES = ("rfft", "irfft")
+
+def fits(name: str, op: Operation) -> bool:
+    """A composite of the user's own may have one of our names, and other types."""
+    if name not in ("rfft", "irfft") or (composite := composites.builtin(name)) is None:
+        return False
+    try:
+        composite.verify(op.operand_types, op.result_types, {})
+    except Error:
+        return False
+    return True
 
 
 def prepare(name: str, op: Operation) -> Kernel:

@@ -7,9 +7,9 @@ from lus.regions import captured_by
 from lus.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.structured import Structured
-from lusc.numerics.elementwise import can_broadcast
+from lusc.numerics.broadcasting import can_broadcast
 from lusc.numerics.iteration import Tile, access, loop_indices, tiles
-from lusc.numerics.program import Prepare, Program, Routine, Values
+from lusc.numerics.program import Preparer, Program, Routine, Values
 from lusc.numerics.reductions import Reduction, find_reduction
 from lusc.runtime.machine import Array
 
@@ -23,7 +23,7 @@ class LoopNest:
     - one with control flow or calls, which cannot broadcast, steps through every loop.
     """
 
-    def __init__(self, op: Operation, form: Structured, prepare: Prepare) -> None:
+    def __init__(self, op: Operation, form: Structured, preparer: Preparer) -> None:
         body = form.body
         *ops, terminator = body.ops
         queries = [inner for inner in ops if inner.name == "linalg.index"]
@@ -40,7 +40,7 @@ class LoopNest:
         self._queried_loops = [integer_of(query, "dim") for query in queries]
         ops = [inner for inner in ops if inner not in queries]
 
-        self._broadcasts = can_broadcast(ops, [*body.args, *indices])
+        self._broadcasts = can_broadcast(body, [*body.args, *indices], preparer)
         self._together = set(range(len(form.sizes))) if self._broadcasts else set[int]()
         self._reductions = self._find_reductions(form, terminator)
         if self._reductions:
@@ -50,7 +50,7 @@ class LoopNest:
         else:
             self._together.intersection_update(*(write.axis_loops for write in self._writes))
             results = terminator.operands
-        self._body = Program(ops, [*body.args, *indices, *captured_by(op)], results, prepare)
+        self._body = Program(ops, [*body.args, *indices, *captured_by(op)], results, preparer)
 
     def _find_reductions(self, form: Structured, terminator: Operation) -> list[Reduction]:
         """One for each output, or none at all."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Sequence
 from inspect import isgeneratorfunction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -23,7 +23,15 @@ It returns an array or a tuple of them. That of an op with regions, or of a call
 function whose generator is a `Routine`.
 """
 
-Prepare = Callable[[Operation], Kernel]
+
+class Preparer(Protocol):
+    """What an op with regions needs for the ops in them."""
+
+    def kernel(self, op: Operation) -> Kernel: ...
+
+    def definition(self, op: Operation) -> Block | None:
+        """The block that a call, a composite or an op with an expansion stands for."""
+        ...
 
 
 class Trap(Exception):
@@ -53,13 +61,13 @@ class Program:
         ops: Iterable[Operation],
         inputs: Sequence[SSAValue],
         outputs: Sequence[SSAValue],
-        prepare: Prepare,
+        preparer: Preparer,
     ) -> None:
         values = list(inputs)
         slots = {value: slot for slot, value in enumerate(values)}
         self._instructions: list[_Instruction] = []
         for op in ops:
-            kernel = prepare(op)
+            kernel = preparer.kernel(op)
             operands = [slots[value] for value in inputs_of(op)]
             self._instructions.append(
                 _Instruction(op, kernel, isgeneratorfunction(kernel), operands)
@@ -70,10 +78,10 @@ class Program:
         self._outputs = [slots[value] for value in outputs]
 
     @classmethod
-    def of_block(cls, block: Block, captured: Sequence[SSAValue], prepare: Prepare) -> "Program":
+    def of_block(cls, block: Block, captured: Sequence[SSAValue], preparer: Preparer) -> "Program":
         """From the block's arguments, then `captured`, to its terminator's operands."""
         *ops, terminator = block.ops
-        return cls(ops, [*block.args, *captured], terminator.operands, prepare)
+        return cls(ops, [*block.args, *captured], terminator.operands, preparer)
 
     def run(self, *inputs: Array) -> Routine:
         values = list(inputs)
@@ -93,7 +101,7 @@ def finish(routine: Routine) -> Values:
     stack = [routine]
     outcome: Any = None
     while stack:
-        resume = stack[-1].throw if isinstance(outcome, Trap) else stack[-1].send
+        resume: Kernel = stack[-1].throw if isinstance(outcome, Trap) else stack[-1].send
         try:
             stack.append(resume(outcome))
             outcome = None

@@ -10,8 +10,8 @@ from lus.regions import captured_by
 from lus.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Mixed, padding_of, slice_of
-from lusc.numerics.elementwise import can_broadcast
-from lusc.numerics.program import Kernel, Prepare, Program, Routine, Trap, Values
+from lusc.numerics.broadcasting import can_broadcast
+from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap, Values
 from lusc.runtime.machine import Array
 
 
@@ -19,32 +19,32 @@ def _result_shape(op: Operation) -> tuple[int, ...]:
     return shape_of(op.results[0].type)
 
 
-def _constant(op: Operation, _: Prepare) -> Kernel:
+def _constant(op: Operation, _: Preparer) -> Kernel:
     value = to_array(op.properties["value"])[()]  # NumPy is faster on scalars than on 0-d arrays.
     return lambda: value
 
 
-def _empty(op: Operation, _: Prepare) -> Kernel:
+def _empty(op: Operation, _: Preparer) -> Kernel:
     zeros = np.broadcast_to(np.zeros((), dtype_of(op.results[0].type)), _result_shape(op))
     return lambda: zeros
 
 
-def _splat(op: Operation, _: Prepare) -> Kernel:
+def _splat(op: Operation, _: Preparer) -> Kernel:
     shape = _result_shape(op)
     return lambda x: np.broadcast_to(x, shape)
 
 
-def _from_elements(op: Operation, _: Prepare) -> Kernel:
+def _from_elements(op: Operation, _: Preparer) -> Kernel:
     shape, dtype = _result_shape(op), dtype_of(op.results[0].type)
     return lambda *elements: np.array(elements, dtype).reshape(shape)
 
 
-def _reshape(op: Operation, _: Prepare) -> Kernel:
+def _reshape(op: Operation, _: Preparer) -> Kernel:
     shape = _result_shape(op)
     return lambda x, *_: x.reshape(shape)
 
 
-def _concat(op: Operation, _: Prepare) -> Kernel:
+def _concat(op: Operation, _: Preparer) -> Kernel:
     axis = integer_of(op, "dim")
     return lambda *parts: np.concatenate(parts, axis)
 
@@ -94,7 +94,7 @@ def _selection(
     return tuple(parts)
 
 
-def _extract_slice(op: Operation, _: Prepare) -> Kernel:
+def _extract_slice(op: Operation, _: Preparer) -> Kernel:
     shape, bounds = _result_shape(op), _numbers(op, slice_of(op))
 
     def kernel(*inputs: Array) -> Array:
@@ -107,7 +107,7 @@ def _extract_slice(op: Operation, _: Prepare) -> Kernel:
     return kernel
 
 
-def _insert_slice(op: Operation, _: Prepare) -> Kernel:
+def _insert_slice(op: Operation, _: Preparer) -> Kernel:
     bounds = _numbers(op, slice_of(op))
 
     def kernel(*inputs: Array) -> Array:
@@ -121,18 +121,18 @@ def _insert_slice(op: Operation, _: Prepare) -> Kernel:
     return kernel
 
 
-def _filler(op: Operation, prepare: Prepare) -> Callable[[Array, Array, Values], Routine]:
+def _filler(op: Operation, preparer: Preparer) -> Callable[[Array, Array, Values], Routine]:
     """A routine that gives each `wanted` element what the op's region makes of its index."""
     block = op.regions[0].block
-    body = Program.of_block(block, captured_by(op), prepare)
-    broadcasts = can_broadcast(list(block.ops)[:-1], block.args)
-    is_uniform = all(index.first_use is None for index in block.args)
+    body = Program.of_block(block, captured_by(op), preparer)
+    broadcasts = can_broadcast(block, block.args, preparer)
+    is_uniform = broadcasts and all(index.first_use is None for index in block.args)
 
     def fill(result: Array, wanted: Array, captured: Values) -> Routine:
         if not wanted.any():
             return [result]
         if is_uniform:
-            (result[wanted],) = yield body.run(*np.zeros(result.ndim, np.int64), *captured)
+            (result[wanted],) = yield body.run(*[np.zeros((), np.int64)] * result.ndim, *captured)
         elif broadcasts:
             (result[wanted],) = yield body.run(*np.nonzero(wanted), *captured)
         else:
@@ -143,8 +143,8 @@ def _filler(op: Operation, prepare: Prepare) -> Callable[[Array, Array, Values],
     return fill
 
 
-def _generate(op: Operation, prepare: Prepare) -> Kernel:
-    shape, dtype, fill = _result_shape(op), dtype_of(op.results[0].type), _filler(op, prepare)
+def _generate(op: Operation, preparer: Preparer) -> Kernel:
+    shape, dtype, fill = _result_shape(op), dtype_of(op.results[0].type), _filler(op, preparer)
 
     def kernel(*captured: Array) -> Routine:
         return (yield fill(np.zeros(shape, dtype), np.ones(shape, bool), captured))
@@ -152,8 +152,8 @@ def _generate(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-def _pad(op: Operation, prepare: Prepare) -> Kernel:
-    shape, amounts, fill = _result_shape(op), _numbers(op, padding_of(op)), _filler(op, prepare)
+def _pad(op: Operation, preparer: Preparer) -> Kernel:
+    shape, amounts, fill = _result_shape(op), _numbers(op, padding_of(op)), _filler(op, preparer)
     operand_count = len(op.operands)
 
     def kernel(*inputs: Array) -> Routine:
@@ -169,7 +169,7 @@ def _pad(op: Operation, prepare: Prepare) -> Kernel:
     return kernel
 
 
-PREPARERS: dict[str, Callable[[Operation, Prepare], Kernel]] = {
+PREPARERS: dict[str, Callable[[Operation, Preparer], Kernel]] = {
     "arith.constant": _constant,
     "complex.constant": _constant,
     "tensor.empty": _empty,
