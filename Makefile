@@ -1,0 +1,46 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+CORE = $(VENV)/core.installed
+FULL = $(VENV)/full.installed
+
+.PHONY: demo test test-long lint bench constraints clean
+
+demo: $(CORE)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
+
+test: $(FULL)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
+
+test-long: $(FULL)
+	PATH="$(abspath $(BIN)):$$PATH" LUSC_LONG=1 $(BIN)/pytest -q -n auto tests/properties tests/fuzz
+
+lint: $(FULL)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright --pythonpath $(BIN)/python
+	$(BIN)/lint-imports
+
+bench: $(FULL)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(ROWS)
+
+# Pins every dependency to the version that is installed.
+constraints: $(FULL)
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+clean:
+	rm -rf build $(VENV)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(CORE): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(FULL): pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ $(CORE)
+
+include samples/models/models.mk
