@@ -7,19 +7,22 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from lus.diagnostics import Code, Diagnostic, Span
 from lusc.views import reports
 from lusc.views.diagnostics import show, tally
 from lusc.views.terminal import counted
 
+if TYPE_CHECKING:
+    from lusc.pipeline import Checked
+
 
 @dataclass
 class _Verdict:
     files: int = 0
     diagnostics: list[Diagnostic] = field(default_factory=list[Diagnostic])
-    nodes: list[reports.Json] = field(default_factory=list[reports.Json])
+    nodes: dict[tuple[str, str], reports.Json] = field(default_factory=dict)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,11 +51,11 @@ def execute(args: Namespace) -> int:
 def _check(paths: Sequence[Path]) -> _Verdict:
     from lusc.pipeline import check_file
 
-    verdict, files = _Verdict(), dict[str, Path]()
+    verdict, files = _Verdict(), dict[Path, Path]()
     for path in paths:
         try:
             for file in _programs_in(path) if path.is_dir() else [path]:
-                files.setdefault(os.path.abspath(file), file)
+                files.setdefault(file.absolute(), file)
         except OSError as error:
             message = error.strerror or str(error)
             verdict.diagnostics.append(Diagnostic(Code.INPUT, message, Span(str(error.filename))))
@@ -60,18 +63,25 @@ def _check(paths: Sequence[Path]) -> _Verdict:
         checked = check_file(file)
         verdict.files += 1
         verdict.diagnostics += checked.diagnostics
-        verdict.nodes += [
-            {
-                "file": str(file),
-                "name": name,
-                "inputs": [signature.text(clock) for clock in signature.inputs],
-                "outputs": [signature.text(clock) for clock in signature.outputs],
-            }
-            for name, signature in checked.signatures.items()
-        ]
+        verdict.nodes |= {(node["file"], node["name"]): node for node in _nodes_in(checked, file)}
     # A file that several others include would otherwise be reported with each of them.
     verdict.diagnostics = list(dict.fromkeys(verdict.diagnostics))
     return verdict
+
+
+def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
+    from lus.locations import span_of
+    from lus.symbols import nodes_of
+
+    nodes = nodes_of(checked.module)
+    for name, signature in checked.signatures.items():
+        span = span_of(nodes[name])
+        yield {
+            "file": span.file if span else str(file),
+            "name": name,
+            "inputs": [signature.text(clock) for clock in signature.inputs],
+            "outputs": [signature.text(clock) for clock in signature.outputs],
+        }
 
 
 def _programs_in(folder: Path) -> list[Path]:
@@ -106,7 +116,7 @@ def _print_tally(verdict: _Verdict) -> None:
 
 def _print_json(verdict: _Verdict) -> None:
     diagnostics = [reports.as_json(diagnostic) for diagnostic in verdict.diagnostics]
-    print(json.dumps({"diagnostics": diagnostics, "nodes": verdict.nodes}, indent=2))
+    print(json.dumps({"diagnostics": diagnostics, "nodes": list(verdict.nodes.values())}, indent=2))
 
 
 def _print_sarif(verdict: _Verdict) -> None:

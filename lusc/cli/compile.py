@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lusc.cli.shared import checked_module
-from lusc.cli.usage import add_node, add_source, assignment, byte_count
-from lusc.codegen import targets
+from lusc.cli.usage import UsageError, add_node, add_source, assignment, byte_count
 from lusc.views import terminal
 
 if TYPE_CHECKING:
@@ -24,9 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         metavar="T",
-        choices=targets.NAMES,
         default="host",
-        help=f"one of {', '.join(targets.NAMES)}; default: host",
+        help="host (the default), portable, cortex-m4, or a family of processors such as avx2",
     )
     parser.add_argument(
         "--kernel",
@@ -51,11 +49,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     from lus.locations import span_of
+    from lusc.codegen import targets
     from lusc.files import atomic_write_all
     from lusc.pipeline import top_node
     from lusc.program import Program
     from lusc.views.resources import report
 
+    if args.target not in targets.NAMES:
+        raise UsageError(f"there is no target {args.target!r}: use {', '.join(targets.NAMES)}")
     module = checked_module(args.file)
     generated = Program(module).compile(
         args.node, target=args.target, kernels=dict(args.kernel), blocks=not args.no_blocks

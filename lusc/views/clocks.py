@@ -37,7 +37,9 @@ def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
     origin, start = origin_of(node.location), span_of(node)
     assert origin and start, "the node was read from text"
     text = origin.source.text
-    source = text[text.rfind("\n", 0, origin.start) + 1 : origin.end].rstrip().split("\n")
+    source = text[text.rfind("\n", 0, origin.start) + 1 : origin.end].split("\n")
+    while not source[-1].partition("//")[0].strip():  # These lead up to the next definition.
+        source.pop()
     lines = {number: _shown(line) for number, line in enumerate(source, start.line)}
 
     entries: dict[int, list[_Entry]] = defaultdict(list)
@@ -69,8 +71,6 @@ def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]
     clocks = NodeClocks(node)
     for value in (*node.inputs, *(result for op in equations(node) for result in op.results)):
         yield definition_span(value), (name_of(value), rates.describe(clocks.of_value(value)))
-    for value in node.outputs:
-        yield span_of(node.terminator), (name_of(value), rates.describe(clocks.of_value(value)))
 
 
 def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from lusc.codegen import Generated
+from lusc.codegen.generated import Generated
 from lusc.views.terminal import Line, counted, visible, width
 
 

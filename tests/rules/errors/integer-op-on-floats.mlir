@@ -1,0 +1,5 @@
+// error: type
+lus.node @main(%x: f32) -> (f32) {
+  %y = arith.addi %x, %x : f32  // here
+  lus.yield(%y : f32)
+}

@@ -1,0 +1,5 @@
+// error: syntax
+lus.node @main(%x: i32) -> (i32) {
+  %y = lus.fbi %x %x : i32  // here
+  lus.yield(%y : i32)
+}

@@ -1,0 +1,6 @@
+// error: clock-mismatch
+lus.node @main(%c: i1, %x: i32) -> (i32) {
+  %s = lus.when %c %x : i32
+  %y = arith.addi %s, %x : i32  // here
+  lus.yield(%y : i32)
+}

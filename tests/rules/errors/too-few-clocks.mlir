@@ -1,0 +1,3 @@
+// error: bad-signature
+lus.node @f(%x: i32, %c: i1) -> (%y: i32)
+    clock { lus.on_clock ((base) -> (base)) }

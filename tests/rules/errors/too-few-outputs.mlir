@@ -1,0 +1,4 @@
+// error: type
+lus.node @main(%x: i32) -> (i32, i32) {
+  lus.yield(%x : i32)  // here
+}
