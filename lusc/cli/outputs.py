@@ -1,0 +1,147 @@
+"""Where the results of `lusc run` go: checked before anything is built, and opened after."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+from fractions import Fraction
+from itertools import combinations
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from clocks.recorded import NodeClocks
+from lusc.cli.tracing import bindings
+from lusc.cli.usage import UsageError
+from lusc.files import Transaction, same_file
+from lusc.pipeline import top_node
+from lusc.ports import Interface, Port
+from lusc.program import Program
+from lusc.traces.chunk import Sink
+from lusc.traces.feed import Feed
+from lusc.traces.reading import STANDARD_STREAM, Binding
+from lusc.traces.wav import can_hold
+from lusc.traces.writing import FORMATS, OF_ONE_PORT, TEXT_WRITERS, Creator, as_text
+from lusc.views import plot
+from lusc.views.chronogram import Chronogram, LiveTable
+from lusc.views.rates import Rates
+from lusc.views.summary import Summary
+
+_STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
+_VIEWS = ("table", "vcd")
+"""The formats that show the inputs too."""
+
+
+class _Output(NamedTuple):
+    path: str
+    format: str
+    ports: Sequence[Port]
+
+
+class Outputs:
+    def __init__(
+        self, args: Namespace, program: Program, interface: Interface, sources: Sequence[str]
+    ) -> None:
+        self._args, self._program, self._interface = args, program, interface
+        self._visible = (*interface.inputs, *interface.outputs)
+        asked = [self._output(each) for each in bindings("--output", args.output, self._visible)]
+        self._files = [output for output in asked if output.path not in _STANDARD_OUTPUT]
+        self._shown = [output for output in asked if output.path in _STANDARD_OUTPUT]
+        if len(self._shown) > 1:
+            raise UsageError("standard output can be written only once")
+        if not self._shown and self._shows_by_default():
+            self._shown = [self._output(Binding(STANDARD_STREAM))]
+        if args.plot is not None and _suffix(args.plot)[1:] not in plot.FORMATS:
+            raise UsageError(f"--plot writes .{', .'.join(plot.FORMATS)}, not {args.plot!r}")
+        self._require_distinct(sources)
+
+    def _output(self, binding: Binding) -> _Output:
+        path, ports = binding
+        format = FORMATS.get(_suffix(path), self._args.format)
+        if format is None and path not in _STANDARD_OUTPUT:
+            raise UsageError(f"end {path!r} in one of {' '.join(FORMATS)}, or pass --format")
+        format = format or "table"
+        ports = ports or (self._visible if format in _VIEWS else self._interface.outputs)
+        if format in OF_ONE_PORT and len(ports) != 1:
+            example = f"`--output {ports[0].label if ports else 'PORT'}={path}`"
+            raise UsageError(f"a .{format} file holds one port: name it, as in {example}")
+        if format == "wav" and not can_hold(ports[0]):
+            raise UsageError(f"a WAV file cannot hold %{ports[0].label}, a {ports[0].type}")
+        return _Output(path, format, ports)
+
+    def _shows_by_default(self) -> bool:
+        if self._args.format is not None:
+            return all(output.format != self._args.format for output in self._files)
+        saved = {port.label for output in self._files for port in output.ports}
+        return not self._files or any(port.label not in saved for port in self._interface.outputs)
+
+    def _require_distinct(self, sources: Sequence[str]) -> None:
+        args = self._args
+        inputs = [each.path for each in bindings("--input", args.input, self._interface.inputs)]
+        written = [output.path for output in self._files] + ([args.plot] if args.plot else [])
+        for path in written:
+            for read in (args.file, *sources, *inputs, *args.link):
+                if same_file(path, read):
+                    raise UsageError(f"the output {path} would replace the input {read}")
+        for first, second in combinations(written, 2):
+            if same_file(first, second):
+                raise UsageError(f"two outputs would both be written to {second}")
+
+    def to_files(self, feed: Feed, files: Transaction, stack: ExitStack) -> list[Sink]:
+        args = self._args
+        audio = [output.ports[0] for output in self._files if output.format == "wav"]
+        if audio and not feed.recordings and args.sample_rate is None:
+            raise UsageError("no input is a recording, so a WAV output needs --sample-rate")
+        if args.output_channels not in (None, 1) and all(
+            port.shape[-1:] != (args.output_channels,) for port in audio
+        ):
+            raise UsageError(f"no WAV output has a last axis of {args.output_channels}")
+        shares = self._shares() if audio else {}
+        creator = Creator(
+            self._interface, feed, files, stack, args.sample_rate, args.output_channels, shares
+        )
+        sinks = [
+            self._table(as_text(files.open(path)), ports, feed)
+            if format == "table"
+            else creator.sink(path, format, ports)
+            for path, format, ports in self._files
+        ]
+        if args.plot is not None:
+            summary = Summary(self._interface, self._visible, feed.cycles_per_second)
+            labels = {port.label for port in (*audio, *(wav.port for wav in feed.recordings))}
+            sinks.append(plot.Plot(files.open(args.plot), _suffix(args.plot)[1:], summary, labels))
+        return sinks
+
+    def to_standard_output(self, feed: Feed) -> list[Sink]:
+        return [
+            self._table(sys.stdout, ports, feed)
+            if format == "table"
+            else TEXT_WRITERS[format](sys.stdout, ports)
+            for _, format, ports in self._shown
+        ]
+
+    def leaves_terminal_free(self, feed: Feed) -> bool:
+        """Whether a progress bar would be in nobody's way."""
+        streams_rows = any(output.format != "table" for output in self._shown)
+        return not feed.is_live and not (streams_rows and sys.stdout.isatty())
+
+    def _table(self, stream: TextIO, ports: Sequence[Port], feed: Feed) -> Sink:
+        if feed.is_live:
+            return LiveTable(stream, ports)
+        return Chronogram(stream, self._interface, ports, feed.cycles_per_second)
+
+    def _shares(self) -> dict[str, Fraction]:
+        """Of the outputs whose clocks are periodic. Counting their ticks would be slightly off."""
+        node = top_node(self._program.module, self._interface.name)
+        if node.is_external:
+            return {}
+        clocks, rates = NodeClocks(node), Rates(self._program.module)
+        found = {
+            port.label: rates.of(clock)
+            for port, value in zip(self._interface.outputs, node.outputs, strict=True)
+            if (clock := clocks.of_value(value)) is not None
+        }
+        return {label: rate for label, (rate, of) in found.items() if rate and of.parent is None}
+
+
+def _suffix(path: str) -> str:
+    return Path(path).suffix.lower()

@@ -1,0 +1,54 @@
+"""`lusc run`: a node over a trace."""
+
+from argparse import ArgumentParser, Namespace
+
+from lusc.cli.tracing import add_build_options, add_inputs, positive
+from lusc.cli.usage import add_node, add_source
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_source(parser)
+    add_node(parser)
+    add_inputs(parser, cycles_help="how many cycles to run; default: all that the inputs hold")
+    group = parser.add_argument_group("outputs")
+    group.add_argument(
+        "-o",
+        "--output",
+        metavar="[PORT=]FILE",
+        action="append",
+        default=[],
+        help="a file to write, by its suffix: .csv, .tsv, .jsonl, .npy, .npz, .wav or .vcd",
+    )
+    group.add_argument(
+        "--format",
+        choices=["table", "csv", "jsonl"],
+        help="of standard output; default: a table, unless every output goes to a file",
+    )
+    group.add_argument("--plot", metavar="OUT.png", help="draw the run, as .png, .svg or .pdf")
+    group.add_argument(
+        "--watch",
+        metavar="VALUE",
+        action="append",
+        default=[],
+        help="add a value of the node, such as %%sum, to the outputs",
+    )
+    group.add_argument(
+        "--sample-rate",
+        metavar="HZ",
+        type=positive,
+        help="of the WAV outputs; default: such that they last as long as the WAV input",
+    )
+    group.add_argument(
+        "--output-channels",
+        metavar="N",
+        type=positive,
+        help="write a last axis of this size as a WAV file's channels; default: as in the input",
+    )
+    add_build_options(parser, backend_help="what runs the node")
+
+
+def execute(args: Namespace) -> int:
+    from lusc.cli.running import run
+
+    run(args)
+    return 0

@@ -1,0 +1,64 @@
+"""The work of `lusc run`, apart from its arguments so that `--help` imports none of it."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from lusc import pipeline
+from lusc.cli.outputs import Outputs
+from lusc.cli.tracing import build_options, open_sources
+from lusc.cli.usage import UsageError
+from lusc.files import Transaction
+from lusc.program import Program
+from lusc.runtime.blueprint import NO_COMPILER, available_backend
+from lusc.runtime.instance import Instance
+from lusc.runtime.machine import Fault
+from lusc.traces.chunk import Sink
+from lusc.traces.feed import Feed
+from lusc.traces.playing import play
+from lusc.views.diagnostics import show
+from lusc.views.progress import progress_bar
+
+
+def run(args: Namespace) -> None:
+    checked = pipeline.check_file(args.file)
+    node = pipeline.top_node(checked.require(), args.node).sym_name.data
+    show(checked.diagnostics)
+    program = Program.of(pipeline.watch(checked, node, args.watch) if args.watch else checked)
+    interface = program.interface(node)
+    outputs = Outputs(args, program, interface, sources=list(checked.sources))
+    with Transaction() as files, ExitStack() as stack:
+        feed = Feed(interface, open_sources(args, interface, stack), args.cycles)
+        if feed.is_endless:
+            raise UsageError(f"say with --cycles how long @{node} is to run")
+        saved = outputs.to_files(feed, files, stack)
+        instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
+        shown = outputs.to_standard_output(feed)
+        try:
+            _pump(instance, feed, [*saved, *shown], outputs.leaves_terminal_free(feed))
+        except Fault:
+            _finish(shown)  # what led up to a fault is worth seeing, but no file is kept
+            raise
+        _finish([*saved, *shown])
+        sys.stdout.flush()
+
+
+def choose_backend(asked: str) -> str:
+    chosen = available_backend() if asked == "auto" else asked
+    if asked == "auto" and chosen == "reference":
+        print(f"note: {NO_COMPILER}", file=sys.stderr)
+    return chosen
+
+
+def _pump(instance: Instance, feed: Feed, sinks: Sequence[Sink], shows_progress: bool) -> None:
+    with progress_bar(shows_progress) as advance:
+        for chunk in play(instance, feed):
+            for sink in sinks:
+                sink.write(chunk)
+            advance(feed.done, feed.progress())
+
+
+def _finish(sinks: Sequence[Sink]) -> None:
+    for sink in sinks:
+        sink.finish()

@@ -1,0 +1,121 @@
+"""Numbers written as text, in the ways that people and spreadsheets write them."""
+
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal, InvalidOperation
+from typing import Any, NamedTuple
+
+from lusc.ports import Port
+from lusc.runtime.values import Misfit, does_not_fit, integer_range, kind_of, overflow_bound
+from lusc.traces.sources import quoted
+
+_FLAGS = {
+    **dict.fromkeys(["true", "t", "1", "1.0", "yes", "y", "on"], True),
+    **dict.fromkeys(["false", "f", "0", "0.0", "no", "n", "off"], False),
+}
+_SIGNS = str.maketrans({"−": "-", "∞": "inf"})
+_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_IMAGINARY_UNIT = re.compile(r"i(?=\)?$)")
+_WIDEST_INTEGER = 19
+
+
+def cell_reader(port: Port) -> Callable[[str], Any]:
+    """From a stripped cell with a decimal point to a Python number that fits the port."""
+    match kind_of(port.dtype):
+        case "b":
+            return lambda text: _flag(text, port)
+        case "i":
+            allowed = integer_range(port.dtype)
+            return lambda text: _integer(text, allowed, port)
+        case kind:
+            bound, read = overflow_bound(port.dtype), _real if kind == "f" else _complex
+            return lambda text: read(text, bound, port)
+
+
+def _flag(text: str, port: Port) -> bool:
+    if (flag := _FLAGS.get(text.lower())) is not None:
+        return flag
+    try:
+        return bool(_integer(text, range(2), port))
+    except Misfit:
+        raise does_not_fit(quoted(text), port) from None
+
+
+def _integer(text: str, allowed: range, port: Port) -> int:
+    number = _number(text, Decimal)
+    is_whole = number.is_finite() and (not number or 0 <= number.adjusted() <= _WIDEST_INTEGER)
+    if not is_whole or (whole := int(number)) != number or whole not in allowed:
+        raise does_not_fit(quoted(text), port)
+    return whole
+
+
+def _real(text: str, bound: float, port: Port) -> float:
+    number = _number(text, float)
+    if abs(number) >= bound and _infinities(text) < 1:
+        raise does_not_fit(quoted(text), port)
+    return number
+
+
+def _complex(text: str, bound: float, port: Port) -> complex:
+    number = _number(text, lambda text: complex(_IMAGINARY_UNIT.sub("j", text.replace(" ", ""))))
+    if (abs(number.real) >= bound) + (abs(number.imag) >= bound) > _infinities(text):
+        raise does_not_fit(quoted(text), port)
+    return number
+
+
+def _infinities(text: str) -> int:
+    return text.translate(_SIGNS).lower().count("inf")
+
+
+def _number(text: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        if "_" not in text:
+            return parse(text if text.isascii() else text.translate(_SIGNS))
+    except (ValueError, InvalidOperation):
+        pass
+    help = "write it plainly, as in 1234.5, with no unit and no separator of thousands"
+    raise Misfit(f"{quoted(text)} is not a number", help=help if re.search(r"\d", text) else None)
+
+
+class Doubt(NamedTuple):
+    cell: str
+    line: int
+
+    def __str__(self) -> str:
+        fraction = float(self.cell.translate(_SIGNS).replace(",", "."))
+        return f"{quoted(self.cell)} could mean {fraction:g} or {math.floor(fraction * 1000 + 0.5)}"
+
+
+class DecimalMarks:
+    """Tells decimal commas and points from separators of thousands, over a whole file.
+
+    `0,5` proves that a comma is a decimal mark. `1,234` is read as if it were one, but stays in
+    doubt until there is proof.
+    """
+
+    def __init__(self, customary: str) -> None:
+        self._customary = customary
+        self.proven: set[str] = set()
+        self._doubts: dict[str, Doubt] = {}
+
+    def with_point(self, cell: str, line: int) -> str:
+        mark = "," if "," in cell else "." if "." in cell else None
+        if mark is None:
+            return cell
+        if mark == "," and (cell.count(",") > 1 or "." in cell):
+            return cell  # which is no number
+        if mark not in self.proven:
+            if _MAYBE_THOUSANDS.fullmatch(cell):
+                self._doubts.setdefault(mark, Doubt(cell, line))
+            else:
+                self.proven.add(mark)
+                self._doubts.pop(mark, None)
+        return cell.replace(",", ".")
+
+    def doubt(self) -> Doubt | None:
+        """What the whole file has left open. The mark that goes with the delimiter is trusted."""
+        for mark, doubt in self._doubts.items():
+            if mark != self._customary or self.proven:
+                return doubt
+        return None

@@ -1,0 +1,119 @@
+"""Finds a CSV file's header below any title, its delimiter, and each port's columns."""
+
+import csv
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from lus.diagnostics import Code, Error, Span, error
+from lusc.ports import Port
+from lusc.traces.chunk import element_labels, size_of
+from lusc.traces.lines import Lines
+from lusc.traces.sources import listing, port_named, quoted
+
+_DELIMITERS = ",;\t| "
+_MOST_TITLE_LINES = 100
+_INDEXED = re.compile(r"([^\[]*)\[([0-9, \]\[]{1,200})\]")
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+    columns: dict[Port, list[int]]
+    """For each port that it names, the column of each element."""
+
+
+def split(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return []
+
+
+def find_header(lines: Lines, ports: Sequence[Port], needs_all: bool) -> Header:
+    """Reads up to the first line that names all of `ports`, or else any of them."""
+    ports = [port for port in ports if size_of(port)]
+    best: tuple[int, int, list[str]] | None = None
+    for line in islice(lines, _MOST_TITLE_LINES):
+        text = line.strip(" \n\ufeff").removeprefix("#")  # as NumPy's savetxt marks a header
+        for delimiter in _DELIMITERS if text.strip() else "":
+            names = [name.strip() for name in split(text, delimiter)]
+            named = [_port_of(name, ports) for name in names]
+            if delimiter == " " and not all(named):
+                continue  # prose that happens to mention a port
+            count = len(set(named) - {None})
+            if count == len(ports) or (count and not needs_all):
+                columns = _columns(names, ports, Span(lines.name, lines.number))
+                return Header(lines.number, delimiter, names, columns)
+            if best is None or (count, len(names)) > (best[0], len(best[2])):
+                best = count, lines.number, names
+        if lines.is_live and best is not None and best[0]:
+            break  # whoever writes to us may be waiting for an answer
+    raise _no_header(lines.name, ports, best)
+
+
+def _port_of(name: str, ports: Sequence[Port]) -> Port | None:
+    if port := port_named(name, ports):
+        return port
+    indexed = _INDEXED.fullmatch(name)
+    port = port_named(indexed[1], ports) if indexed else None
+    return port if port and port.shape else None
+
+
+def _columns(names: Sequence[str], ports: Sequence[Port], span: Span) -> dict[Port, list[int]]:
+    by_port: dict[Port, list[int]] = {}
+    for column, name in enumerate(names):
+        if port := _port_of(name, ports):
+            by_port.setdefault(port, []).append(column)
+    return {port: _in_order(port, names, columns, span) for port, columns in by_port.items()}
+
+
+def _in_order(port: Port, names: Sequence[str], columns: list[int], span: Span) -> list[int]:
+    # Beside `x` itself, an `X` is some other quantity.
+    exact = [n for n in columns if names[n].removeprefix("%").startswith(port.label)]
+    found: dict[int, int] = {}
+    for column in exact if len(exact) >= size_of(port) else columns:
+        element = _element(names[column], port, span)
+        if found.setdefault(element, column) != column:
+            pair = f"{found[element] + 1} and {column + 1}"
+            raise error(Code.INPUT, f"columns {pair} are both {quoted(names[column])}", span)
+    if len(found) < size_of(port):
+        missing = next(n for n in range(size_of(port)) if n not in found)
+        raise error(
+            Code.INPUT, f"there is no column `{port.label}[{missing}]`", span, _spread(port)
+        )
+    return [found[element] for element in sorted(found)]
+
+
+def _element(name: str, port: Port, span: Span) -> int:
+    """`x[5]`, `x[1][2]` and `x[1,2]` are all the last element of a 2 by 3 tensor."""
+    indexed = _INDEXED.fullmatch(name) if port.shape else None
+    indices = [int(n) for n in re.findall(r"[0-9]+", indexed[2])] if indexed else []
+    if not indices and size_of(port) == 1:
+        return 0
+    shape = (size_of(port),) if len(indices) == 1 else port.shape
+    if len(indices) != len(shape) or any(n >= size for n, size in zip(indices, shape, strict=True)):
+        message = f"the column {quoted(name)} is no element of %{port.label}"
+        raise error(Code.INPUT, message, span, _spread(port))
+    return int(np.ravel_multi_index(indices, shape))
+
+
+def _spread(port: Port) -> str:
+    last = f"{port.label}[{size_of(port) - 1}]"
+    return f"%{port.label} is a {port.type}, with the columns `{port.label}[0]` to `{last}`"
+
+
+def _no_header(file: str, ports: Sequence[Port], best: tuple[int, int, list[str]] | None) -> Error:
+    wanted = listing([label for port in ports for label in element_labels(port)[:9]])
+    help = f"a CSV trace starts with a header of its ports' labels: {wanted}"
+    if best is None:
+        return error(Code.INPUT, "the file is empty", Span(file), help)
+    _, line, names = best
+    named = {_port_of(name, ports) for name in names}
+    missing = listing([f"%{port.label}" for port in ports if port not in named])
+    message = f"there is no column for {missing} among {listing([quoted(n) for n in names])}"
+    return error(Code.INPUT, message, Span(file, line), help)

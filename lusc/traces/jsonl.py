@@ -1,0 +1,188 @@
+"""JSON Lines: an object a cycle, keyed by label, in which `null` or no key is absent."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TextIO
+
+import numpy as np
+
+from lus.diagnostics import Code, Span, error
+from lusc.ports import Port
+from lusc.runtime.machine import Array, Stream
+from lusc.runtime.values import (
+    Misfit,
+    does_not_fit,
+    integer_range,
+    kind_of,
+    overflow_bound,
+    widened,
+)
+from lusc.traces.cells import cell_reader
+from lusc.traces.chunk import Chunk, by_cycle
+from lusc.traces.lines import Lines
+from lusc.traces.sources import Row, RowSource, Warn, listing, port_named, quoted
+
+# An object comes as a tuple of pairs, which keeps a repeated key. A number with a fraction stays
+# text until its port is known, so that `1e999` does not turn into an infinity unseen.
+_DECODER = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_constant=str)
+_ONE_A_LINE = 'write one whole object on each line, as in {"x": 1}; `jq -c ".[]"` converts an array'
+
+
+class JsonReader(RowSource):
+    def __init__(self, lines: Lines, ports: Sequence[Port], takes_all: bool, warn: Warn) -> None:
+        """Unless it takes all of `ports`, it has those that its first object names."""
+        super().__init__(lines, ports if takes_all else _first_named(lines, ports), warn)
+        self._readers = [_value_reader(port) for port in self.ports]
+        self._places = lru_cache(maxsize=256)(self._find_places)
+        self._strays: list[str] = []
+
+    def hint(self, port: Port) -> str | None:
+        return f"these keys name no input: {listing(self._strays)}" if self._strays else None
+
+    def _parse(self) -> Iterator[Row | None]:
+        for text in self.lines:
+            line = self.lines.number
+            if text.isspace():
+                yield self._blank(line)
+                continue
+            pairs = _decode(text, self.name, line)
+            keys, items = zip(*pairs, strict=True) if pairs else ((), ())
+            values = []
+            for port, read, place in zip(
+                self.ports, self._readers, self._places(keys), strict=True
+            ):
+                try:
+                    item = None if place is None else items[place]
+                    values.append(None if item is None else read(item))
+                except Misfit as misfit:
+                    raise self._misfit(port.label, misfit, line) from None
+            yield Row(line, values)
+
+    def _find_places(self, keys: tuple[str, ...]) -> list[int | None]:
+        """Where among these keys each port is."""
+        named = [port_named(key, self.ports) for key in keys]
+        strays = [quoted(key) for key, port in zip(keys, named, strict=True) if port is None]
+        self._strays = self._strays or strays
+        places: list[int | None] = []
+        for port in self.ports:
+            found = [place for place, other in enumerate(named) if other is port]
+            found = [place for place in found if keys[place] == port.label] or found
+            if len(found) > 1:
+                span = Span(self.name, self.lines.number)
+                raise error(Code.INPUT, f"this object has two values for %{port.label}", span)
+            places.append(found[0] if found else None)
+        return places
+
+
+def _first_named(lines: Lines, ports: Sequence[Port]) -> list[Port]:
+    pairs = _decode(lines.peek() or "{}", lines.name, 1)
+    named = [port_named(key, ports) for key, _ in pairs]
+    return [port for port in ports if port in named]
+
+
+def _decode(text: str, file: str, line: int) -> tuple[tuple[str, Any], ...]:
+    try:
+        decoded = _DECODER.decode(text)
+    except json.JSONDecodeError as problem:
+        text = text.rstrip("\n")
+        span = Span(
+            file, line, min(problem.pos, len(text)) + 1, 1, text if len(text) < 200 else None
+        )
+        raise error(Code.INPUT, f"this is not JSON: {problem.msg}", span, _ONE_A_LINE) from None
+    except (ValueError, RecursionError):
+        message = "a number here is too long, or lists are nested too deep"
+        raise error(Code.INPUT, message, Span(file, line)) from None
+    if type(decoded) is not tuple:
+        raise error(Code.INPUT, "this line is no JSON object", Span(file, line), _ONE_A_LINE)
+    return decoded
+
+
+def read_value(text: str, port: Port) -> Array:
+    """A value written alone. A single element stands for a tensor full of it."""
+    try:
+        item = _DECODER.decode(text)
+    except (ValueError, RecursionError):
+        item = text  # perhaps as in a CSV cell
+    if type(item) is list and port.shape:
+        return np.array(_value_reader(port)(item), port.dtype).reshape(port.shape)
+    return np.full(port.shape, _element_reader(port)(item), port.dtype)
+
+
+def _value_reader(port: Port) -> Callable[[Any], Any]:
+    read = _element_reader(port)
+
+    def read_tensor(value: Any) -> list[Any]:
+        items = [value]
+        for size in port.shape:
+            for item in items:
+                if type(item) is not list or len(item) != size:
+                    message = f"expected a list of {size}, not {_described(item)}"
+                    raise Misfit(message, help=f"the port's type is {port.type}")
+            items = [inner for item in items for inner in item]
+        return list(map(read, items))
+
+    return read_tensor if port.shape else read
+
+
+def _element_reader(port: Port) -> Callable[[Any], Any]:
+    kind, read_text = kind_of(port.dtype), cell_reader(port)
+    if kind in "bi":
+        low, high = integer_range(port.dtype).start - 1, integer_range(port.dtype).stop
+    else:
+        high = min(overflow_bound(port.dtype), np.finfo(float).max.item())
+        low = -high
+
+    def read_real(item: Any) -> Any:
+        if type(item) is str:
+            return read_text(item)
+        if type(item) is int and low < item < high:
+            return item if kind in "bi" else float(item)
+        if type(item) is bool and kind == "b":
+            return item
+        raise does_not_fit(_described(item), port)
+
+    def read_complex(item: Any) -> complex:
+        if type(item) is list and len(item) == 2:
+            real, imaginary = map(read_real, item)
+            if not real.imag and not imaginary.imag:
+                return complex(real.real, imaginary.real)
+        raise Misfit(f"expected [re, im], not {_described(item)}")
+
+    return read_complex if kind == "c" else read_real
+
+
+def _described(item: Any) -> str:
+    if type(item) is list:
+        return f"a list of {len(item)}"
+    if type(item) is tuple:
+        return "an object"
+    return quoted(item if type(item) is str else json.dumps(item))
+
+
+class JsonWriter:
+    def __init__(self, file: TextIO, ports: Sequence[Port]) -> None:
+        self._file, self._ports = file, ports
+        keys = (json.dumps(port.label).replace("%", "%%") for port in ports)
+        self._template = "{" + ", ".join(f"{key}: %s" for key in keys) + "}\n"
+
+    def write(self, chunk: Chunk) -> None:
+        columns = [_texts(chunk.streams[port.label]) for port in self._ports]
+        rows = zip(*columns, strict=True) if columns else [()] * chunk.cycles
+        self._file.write("".join([self._template % row for row in rows]))
+        self._file.flush()
+
+    def finish(self) -> None:
+        pass
+
+
+def _texts(stream: Stream) -> list[str]:
+    """A float is written with its exact value, so it reads back the same at any precision."""
+    values = widened(stream.values)
+    if values.dtype.kind == "c":
+        values = np.stack([values.real, values.imag], axis=-1)
+    if values.ndim == 1 and len(values):
+        texts = json.dumps(values.tolist())[1:-1].split(", ")
+    else:
+        texts = list(map(json.dumps, values.tolist()))
+    return by_cycle(texts, stream, "null")

@@ -1,0 +1,148 @@
+"""NumPy's files: `.npy` holds a port's values on its ticks, and `.npz` one such array a port.
+
+Only the header is left to NumPy, which could not read a part of an array. Nothing is unpickled.
+"""
+
+import shutil
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from lus.diagnostics import Code, Error, Span, error
+from lusc.ports import Port
+from lusc.runtime.machine import Array
+from lusc.runtime.values import BFLOAT16, widened
+from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.sources import TickSource, listing, port_named, quoted
+from lusc.traces.spool import Spool
+
+Scratch = Callable[[], IO[bytes]]
+"""Makes a temporary file, which its maker closes."""
+
+
+class NpyReader(TickSource):
+    def __init__(self, name: str, file: IO[bytes], port: Port, scratch: Scratch) -> None:
+        with _decoding(name):
+            is_first_version = npy_format.read_magic(file) == (1, 0)
+            read_header = (
+                npy_format.read_array_header_1_0
+                if is_first_version
+                else npy_format.read_array_header_2_0
+            )
+            shape, is_fortran, dtype = read_header(file)
+        super().__init__(name, port, shape[0] if shape else 0)
+        # NumPy stores a bf16 as two opaque bytes.
+        self._dtype = BFLOAT16 if port.dtype == BFLOAT16 and dtype.str[1:] == "V2" else dtype
+        self._require_fit(shape)
+        self._file, self._is_by_element = file, is_fortran and size_of(port) > 1
+        if self._is_by_element and isinstance(file, zipfile.ZipExtFile):
+            self._file = scratch()  # to seek back in an archive is to unpack it all again
+            with _decoding(name):
+                shutil.copyfileobj(file, self._file)
+            self._file.seek(0)
+        self._start = self._file.tell()
+
+    def _require_fit(self, shape: tuple[int, ...]) -> None:
+        port = self.port
+        if self._dtype.kind not in "biufc" and self._dtype != BFLOAT16:
+            what = "pickled objects" if self._dtype.hasobject else str(self._dtype)
+            raise self.error(f"the array for %{port.label} holds {what}, not plain numbers")
+        is_same = [n for n in shape[1:] if n != 1] == [n for n in port.shape if n != 1]
+        if not shape or shape[0] < 0 or not (is_same or shape == (0,)):
+            wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
+            message = f"%{port.label} needs an array of the shape ({wanted}), not {shape}"
+            raise self.error(message, f"the port's type is {port.type}")
+
+    def _read(self, ticks: int) -> Array:
+        size = size_of(self.port)
+        if not self._is_by_element:
+            return self._elements(ticks * size)
+        starts = (element * self.total + self.taken for element in range(size))
+        by_element = np.stack([self._elements(ticks, start) for start in starts])
+        return by_element.reshape(*reversed(self.port.shape), ticks).T
+
+    def _elements(self, count: int, start: int | None = None) -> Array:
+        with _decoding(self.name):
+            if start is not None:
+                self._file.seek(self._start + start * self._dtype.itemsize)
+            data = self._file.read(count * self._dtype.itemsize)
+        if len(data) < count * self._dtype.itemsize:
+            raise self.error(f"the file is cut short: it should hold {self.total} ticks")
+        if self._dtype.kind == "b":
+            return np.frombuffer(data, np.uint8) != 0
+        return np.frombuffer(data, self._dtype)
+
+
+def open_npz(
+    name: str, file: IO[bytes], ports: Sequence[Port], is_named: bool, scratch: Scratch
+) -> list[NpyReader]:
+    """A reader for each of `ports` that has an array. A port named for it takes a lone array."""
+    with _decoding(name):
+        archive = zipfile.ZipFile(file)
+    keys = [member[:-4] for member in archive.namelist() if member.endswith(".npy")]
+    if not keys:
+        help = "a trace is JSON Lines, CSV, .npy, .npz or WAV; save a spreadsheet as CSV"
+        raise error(Code.INPUT, "this archive holds no NumPy array", Span(name), help)
+    found = {port: key for key in keys if (port := port_named(key, ports))}
+    found |= {port: port.label for port in ports if port.label in keys}
+    if is_named and len(keys) == len(ports) == 1:
+        found = {ports[0]: keys[0]}
+    if not found or (is_named and len(found) < len(ports)):
+        missing = listing([f"%{port.label}" for port in ports if port not in found]) or "any input"
+        message = f"there is no array for {missing} among {listing([quoted(k) for k in keys])}"
+        raise error(Code.INPUT, message, Span(name))
+    with _decoding(name):
+        members = {port: archive.open(f"{key}.npy") for port, key in found.items()}
+    return [NpyReader(name, member, port, scratch) for port, member in members.items()]
+
+
+@contextmanager
+def _decoding(name: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about headers from Python 2
+            yield
+    except Error:
+        raise
+    except Exception as problem:  # Damage fails in many ways, in zipfile, zlib, ast and NumPy.
+        reason = str(problem).partition("\n")[0][:120] or type(problem).__name__
+        raise error(Code.INPUT, f"this NumPy file is damaged: {reason}", Span(name)) from None
+
+
+class NpyWriter:
+    def __init__(self, file: IO[bytes], port: Port, scratch: Scratch) -> None:
+        self._file, self._port = file, port
+        self._spool = Spool(scratch(), widened(np.empty(0, port.dtype)).dtype)
+
+    def write(self, chunk: Chunk) -> None:
+        self._spool.append(chunk.streams[self._port.label].values)
+
+    def finish(self) -> None:
+        self.save(self._file)
+
+    def save(self, file: IO[bytes]) -> None:
+        shape = (self._spool.ticks, *self._port.shape)
+        header = {"descr": self._spool.dtype.str, "fortran_order": False, "shape": shape}
+        npy_format.write_array_header_1_0(file, header)
+        self._spool.copy_to(file)
+
+
+class NpzWriter:
+    def __init__(self, file: IO[bytes], ports: Sequence[Port], scratch: Scratch) -> None:
+        self._file = file
+        self._arrays = {port.label: NpyWriter(file, port, scratch) for port in ports}
+
+    def write(self, chunk: Chunk) -> None:
+        for array in self._arrays.values():
+            array.write(chunk)
+
+    def finish(self) -> None:
+        with zipfile.ZipFile(self._file, "w") as archive:
+            for label, array in self._arrays.items():
+                undated = zipfile.ZipInfo(f"{label}.npy")
+                with archive.open(undated, "w", force_zip64=True) as member:
+                    array.save(member)

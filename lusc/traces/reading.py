@@ -1,0 +1,181 @@
+"""Opens input files, tells their formats by content, and shares a node's inputs out among them."""
+
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, Any, NamedTuple
+
+from lus.diagnostics import Code, Span, error
+from lusc.ports import Interface, Port
+from lusc.traces.chunk import size_of
+from lusc.traces.csv import CsvReader
+from lusc.traces.jsonl import JsonReader
+from lusc.traces.lines import BLOCK_BYTES, Lines
+from lusc.traces.npy import NpyReader, open_npz
+from lusc.traces.sources import RowSource, Source, Warn, listing, warning
+from lusc.traces.wav import Channel, WavReader
+
+STANDARD_STREAM = "-"
+
+
+class Binding(NamedTuple):
+    """A file, and the ports that were named for it, if any."""
+
+    path: str
+    ports: tuple[Port, ...] = ()
+
+
+class _Format(IntEnum):
+    """Those that say most about their ports choose first."""
+
+    NPZ = 0
+    CSV = 1
+    JSONL = 2
+    NPY = 3
+    WAV = 4
+
+
+_MAGIC = {
+    b"\x93NUM": _Format.NPY,
+    b"PK\x03\x04": _Format.NPZ,
+    b"PK\x05\x06": _Format.NPZ,
+    **dict.fromkeys([b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS"], _Format.WAV),
+}
+_MAGIC_BYTES = 4
+_SUFFIXES = {".npy": _Format.NPY, ".npz": _Format.NPZ, ".wav": _Format.WAV}
+_CSV_SUFFIXES = (".csv", ".tsv")
+_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+class _File(NamedTuple):
+    name: str
+    format: _Format
+    content: Any
+    """`Lines`, or a binary file in which one can seek."""
+
+
+@dataclass
+class Opener:
+    interface: Interface
+    stack: ExitStack
+    """Closes all that is opened."""
+    warn: Warn
+    channel: Channel = None
+
+    def sources(self, bindings: Sequence[Binding], others: Sequence[Source] = ()) -> list[Source]:
+        """Those of the files, after `others`. Between them they hold every input once."""
+        sources = list(others)
+        for path, ports in (binding for binding in bindings if binding.ports):
+            sources += self._readers(self._open(path), ports, is_named=True, is_last=True)
+        unnamed = missing_inputs(self.interface, sources)
+        files = [self._open(binding.path) for binding in bindings if not binding.ports]
+        files.sort(key=lambda file: file.format)
+        for file in files:
+            ports = (
+                unnamed if file.format <= _Format.CSV else missing_inputs(self.interface, sources)
+            )
+            is_last = file is files[-1] and (file.format != _Format.CSV or len(files) == 1)
+            if self.interface.inputs and not ports:
+                raise error(Code.INPUT, "other files hold all the inputs", Span(file.name))
+            sources += self._readers(file, ports, is_named=False, is_last=is_last)
+        self._require_each_once(sources)
+        self._compare_rates([source for source in sources if isinstance(source, WavReader)])
+        return sources
+
+    def _readers(
+        self, file: _File, ports: Sequence[Port], is_named: bool, is_last: bool
+    ) -> Sequence[Source]:
+        name, format, content = file
+        if format is _Format.NPZ:
+            return open_npz(name, content, ports, is_named, self._scratch)
+        if format in (_Format.CSV, _Format.JSONL):
+            reader = CsvReader if format is _Format.CSV else JsonReader
+            return [reader(content, ports, is_last, self.warn)]
+        if len(ports) != 1:
+            labels = listing([f"%{port.label}" for port in ports]) or "none"
+            help = f"name it, as in `--input {ports[0].label}={name}`" if ports else None
+            message = f"this file holds one input, but those left for it are {labels}"
+            raise error(Code.INPUT, message, Span(name), help)
+        if format is _Format.NPY:
+            return [NpyReader(name, content, ports[0], self._scratch)]
+        recording = WavReader(name, content, ports[0], self.channel, self.warn)
+        self.stack.callback(recording.close)
+        return [recording]
+
+    def _open(self, path: str) -> _File:
+        is_piped, suffix = path == STANDARD_STREAM, Path(path).suffix.lower()
+        if is_piped and sys.stdin is None:
+            raise error(Code.INPUT, "standard input is closed")
+        name = "<stdin>" if is_piped else path
+        file: Any = sys.stdin.buffer if is_piped else self._read(Path(path))
+        head = _head(file)
+        format = _MAGIC.get(head[:_MAGIC_BYTES], _SUFFIXES.get(suffix))
+        if format is None:
+            lines = Lines(name, head, file)
+            return _File(name, _text_format(suffix, lines.peek()), lines)
+        if is_piped or not file.seekable():
+            copy = self._scratch()
+            copy.write(head)
+            shutil.copyfileobj(file, copy)
+            file = copy
+        file.seek(0)
+        return _File(name, format, file)
+
+    def _read(self, path: Path) -> IO[bytes]:
+        return self.stack.enter_context(path.open("rb"))
+
+    def _scratch(self) -> IO[bytes]:
+        return self.stack.enter_context(TemporaryFile())
+
+    def _require_each_once(self, sources: Sequence[Source]) -> None:
+        holders: dict[str, Source] = {}
+        for source in sources:
+            for port in _ports_of(source):
+                if (first := holders.setdefault(port.label, source)) is not source:
+                    message = f"both {first.name} and {source.name} hold %{port.label}"
+                    help = f"say which is meant, as in `--input {port.label}={source.name}`"
+                    raise error(Code.INPUT, message, Span(source.name), help)
+        if missing := [port for port in missing_inputs(self.interface, sources) if size_of(port)]:
+            message = f"no input file holds {listing([f'%{port.label}' for port in missing])}"
+            span = Span(sources[-1].name) if sources else None
+            raise error(Code.INPUT, message, span, f"add `--input {missing[0].label}=FILE`")
+
+    def _compare_rates(self, recordings: Sequence[WavReader]) -> None:
+        for first, other in pairwise(recordings):
+            is_in_step = first.rate * other.frames_per_tick == other.rate * first.frames_per_tick
+            if first.port.clock == other.port.clock and not is_in_step:
+                message = (
+                    f"a tick of this recording, at {other.rate} Hz, does not last as long as "
+                    f"a tick of {first.name}, at {first.rate} Hz"
+                )
+                self.warn(warning(message, Span(other.name), "nothing is resampled"))
+
+
+def missing_inputs(interface: Interface, sources: Sequence[Source]) -> list[Port]:
+    held = {port.label for source in sources for port in _ports_of(source)}
+    return [port for port in interface.inputs if port.label not in held]
+
+
+def _ports_of(source: Source) -> Sequence[Port]:
+    return source.ports if isinstance(source, RowSource) else [source.port]
+
+
+def _text_format(suffix: str, first_line: str) -> _Format:
+    if suffix in _CSV_SUFFIXES and not first_line.startswith('{"'):
+        return _Format.CSV
+    is_json = suffix in _JSON_SUFFIXES or first_line[:1] in ("{", "[", "")
+    return _Format.JSONL if is_json else _Format.CSV
+
+
+def _head(file: Any) -> bytes:
+    """Enough to tell the format, but never more than a pipe has been sent in whole lines."""
+    head = file.read1(BLOCK_BYTES)
+    while 0 < len(head) < _MAGIC_BYTES and b"\n" not in head and (more := file.read1(BLOCK_BYTES)):
+        head += more
+    return head

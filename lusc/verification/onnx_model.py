@@ -1,0 +1,117 @@
+"""A model under ONNX Runtime, a step a call, with its state carried as the imported node does."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Operation
+
+from lus.arrays import dtype_of
+from lus.diagnostics import Code, Error, Span, error
+from lus.types import shape_of
+from lusc.importers.origin import Origin, as_signed, origin_of
+from lusc.ports import Interface, Port
+from lusc.runtime.machine import Array, Stream
+from lusc.runtime.values import kind_of
+from lusc.traces.chunk import Chunk
+from lusc.traces.sources import listing
+
+_QUIET = 4
+_HELP = "name the node that `lusc import` made from this model, with --node"
+
+
+class OnnxModel:
+    def __init__(self, path: Path, node: Operation, interface: Interface) -> None:
+        """A node that was not imported stands for a stateless model with its ports' names."""
+        self._path, self._interface = path, interface
+        labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
+        self._origin = origin_of(node) or Origin(*labels, states=[], fixed={})
+        self._session = self._open()
+        declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]
+        self._types = {each.name: each.type for each in declared}
+        self._require_match()
+        self.reset()
+
+    def reset(self) -> None:
+        self._state = {
+            pair.input: np.zeros(shape_of(pair.type), dtype_of(pair.type))
+            for pair in self._origin.states
+        }
+
+    def answer(self, inputs: Chunk) -> tuple[Chunk, None]:
+        streams = [inputs.streams[port.label].values for port in self._interface.inputs]
+        rows = [self._step([values[n] for values in streams]) for n in range(inputs.cycles)]
+        outputs = {
+            port.label: Stream(np.stack(column), np.ones(inputs.cycles, bool))
+            for port, column in zip(self._interface.outputs, zip(*rows, strict=True), strict=True)
+        }
+        return Chunk(inputs.start, inputs.cycles, outputs), None
+
+    def _step(self, values: Sequence[Array]) -> list[Array]:
+        origin = self._origin
+        given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
+        feeds = {name: self._as_declared(name, value) for name, value in given.items()}
+        names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
+        with self._blaming("run"):
+            results = dict(zip(names, self._session.run(names, feeds), strict=True))
+        self._state = {pair.input: results[pair.output] for pair in origin.states}
+        outputs = zip(origin.outputs, self._interface.outputs, strict=True)
+        return [self._as_output(results[name], port) for name, port in outputs]
+
+    def _as_declared(self, name: str, value: Array) -> Array:
+        """lus has no unsigned types, so those travel as the signed ones with the same bits."""
+        value, element = np.asarray(value), self._types[name].removeprefix("tensor(").rstrip(")")
+        is_unsigned = element == f"u{value.dtype.name}"
+        return value.view(element) if is_unsigned else value
+
+    def _as_output(self, result: Any, port: Port) -> Array:
+        value = as_signed(np.asarray(result))
+        if value.shape != port.shape or kind_of(value.dtype) != kind_of(port.dtype):
+            found = f"{value.dtype} of shape {list(value.shape)}"
+            raise self._error(f"%{port.label} is a {port.type}, but the model gives {found}", _HELP)
+        return value
+
+    def _open(self) -> Any:
+        try:
+            import onnxruntime
+        except ImportError:
+            help = "install it with `pip install 'xdsl-lus[onnx]'`"
+            raise error(Code.UNSUPPORTED, "--against needs ONNX Runtime", help=help) from None
+        self._path.stat()
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = _QUIET, 1
+        # The model as written is the oracle, and some rewrites change what is rounded where.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        with self._blaming("load"):
+            return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
+
+    def _require_match(self) -> None:
+        origin, interface = self._origin, self._interface
+        counts = len(origin.inputs), len(origin.outputs)
+        if counts != (len(interface.inputs), len(interface.outputs)):
+            raise self._error(f"@{interface.name} no longer has the ports it was imported with")
+        if any(port.clock for port in interface.ports):
+            raise self._error(f"@{interface.name} has ports on subclocks, unlike a model", _HELP)
+        given = [*origin.inputs, *origin.fixed, *(pair.input for pair in origin.states)]
+        taken = [*origin.outputs, *(pair.output for pair in origin.states)]
+        outputs = [each.name for each in self._session.get_outputs()]
+        needed = [each.name for each in self._session.get_inputs()]
+        for message, names, known in (
+            ("the model has no input {}", given, self._types),
+            ("the model has no output {}", taken, outputs),
+            ("the node gives nothing for the model's input {}", needed, given),
+        ):
+            if strays := [f"`{name}`" for name in names if name not in known]:
+                raise self._error(message.format(listing(strays)), _HELP)
+
+    @contextmanager
+    def _blaming(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as problem:  # Its exceptions have no common base.
+            raise self._error(f"ONNX Runtime cannot {verb} this model: {problem}") from None
+
+    def _error(self, message: str, help: str | None = None) -> Error:
+        return error(Code.INPUT, message, Span(str(self._path)), help)

@@ -1,0 +1,114 @@
+"""A run as a table in the terminal: value by value when short, and as an overview when long."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import TextIO
+
+from lusc.ports import Interface, Port
+from lusc.traces.chunk import Chunk, by_cycle, size_of
+from lusc.views import terminal
+from lusc.views.glyphs import ABSENT, for_stream, spell
+from lusc.views.overview import overview
+from lusc.views.summary import Summary
+from lusc.views.terminal import Line, Piece, visible
+
+LONGEST_EXACT = 100
+_GAP = "  "
+_LIVE_CELL_WIDTH = 11
+
+
+class Chronogram:
+    """Time runs to the right, and each port has a row."""
+
+    def __init__(
+        self,
+        stream: TextIO,
+        interface: Interface,
+        ports: Sequence[Port],
+        cycles_per_second: Fraction | None = None,
+    ) -> None:
+        self._stream, self._ports = stream, ports
+        self._summary = Summary(interface, ports, cycles_per_second)
+        self._cells: list[list[Piece]] = [[] for _ in ports]
+
+    def write(self, chunk: Chunk) -> None:
+        self._summary.add(chunk)
+        if self._summary.cycles <= LONGEST_EXACT:
+            for port, cells in zip(self._ports, self._cells, strict=True):
+                cells += _cells(port, chunk)
+
+    def finish(self) -> None:
+        width = max(60, shutil.get_terminal_size((100, 24)).columns)
+        is_short = self._summary.cycles <= LONGEST_EXACT
+        lines = self._exact(width) if is_short else overview(self._summary, width)
+        terminal.write(for_stream(lines, self._stream), self._stream)
+
+    def _exact(self, width: int) -> Iterator[Line]:
+        """In as many blocks, one below the other, as the width calls for."""
+        titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in self._ports)]
+        numbers = [(str(cycle), "dim") for cycle in range(self._summary.cycles)]
+        margin = _padded(titles, to_left=True)
+        blocks, room = [[margin]], width - _width(margin)
+        for column in map(_padded, zip(numbers, *self._cells, strict=True)):
+            if _width(column) > room and len(blocks[-1]) > 1:
+                blocks.append([margin])
+                room = width - _width(margin)
+            blocks[-1].append(column)
+            room -= _width(column)
+        for number, block in enumerate(blocks):
+            if number:
+                yield []
+            yield from map(list, zip(*block, strict=True))
+
+
+class LiveTable:
+    """Time runs downwards, so that each cycle can be shown as soon as it has run."""
+
+    def __init__(self, stream: TextIO, ports: Sequence[Port]) -> None:
+        self._stream, self._ports = stream, ports
+        titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in ports)]
+        least = [0, *(_live_width(port) for port in ports)]
+        self._widths = [max(terminal.width(t), n) for (t, _), n in zip(titles, least, strict=True)]
+        self._show([titles])
+
+    def write(self, chunk: Chunk) -> None:
+        numbers = [(str(chunk.start + row), "dim") for row in range(chunk.cycles)]
+        self._show(list(zip(numbers, *(_cells(port, chunk) for port in self._ports), strict=True)))
+
+    def finish(self) -> None:
+        pass
+
+    def _show(self, rows: Sequence[Sequence[Piece]]) -> None:
+        lines = (
+            [
+                (text.rjust(n) + _GAP, style)
+                for (text, style), n in zip(row, self._widths, strict=True)
+            ]
+            for row in rows
+        )
+        terminal.write(for_stream(lines, self._stream), self._stream)
+        self._stream.flush()
+
+
+def _live_width(port: Port) -> int:
+    return 1 if port.dtype.kind == "b" else _LIVE_CELL_WIDTH * min(size_of(port), 2)
+
+
+def _cells(port: Port, chunk: Chunk) -> list[Piece]:
+    stream = chunk.streams[port.label]
+    texts = [spell(value) for value in stream.values]
+    return by_cycle([(t, "green" if t == "T" else "") for t in texts], stream, (ABSENT, "dim"))
+
+
+def _padded(column: Sequence[Piece], to_left: bool = False) -> list[Piece]:
+    widest = max(terminal.width(text) for text, _ in column)
+    fills = [" " * (widest - terminal.width(text)) for text, _ in column]
+    return [
+        (text + fill if to_left else _GAP + fill + text, style)
+        for (text, style), fill in zip(column, fills, strict=True)
+    ]
+
+
+def _width(column: Sequence[Piece]) -> int:
+    return terminal.width(column[0][0])
