@@ -27,7 +27,7 @@ _BY_FAMILY: dict[str, tuple[str | None, str | None, str | None, str | None]] = {
 
 def op_for(job: str, element: Attribute) -> str | None:
     """The op that linalg picks for one of its scalar functions, if the type has one."""
-    boolean, integer, real, complex_ = _BY_FAMILY[job]
+    boolean, integer, real, complex_ = _BY_FAMILY.get(job, (None,) * 4)
     if isinstance(element, ComplexType):
         return complex_
     if isinstance(element, AnyFloat):

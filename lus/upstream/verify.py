@@ -1,7 +1,18 @@
-"""Verification of one upstream op."""
+"""Verifies one op by its name, whatever its class."""
 
 from xdsl.ir import Operation
 
+from lus.upstream.context import definition_of
+
 
 def verify_op(op: Operation) -> None:
-    op.verify_()
+    """Raises VerifyException, with a message for users. Nested ops are the caller's to verify.
+
+    Back ends may trust an upstream op that passed: its counts, types, shapes, properties, region
+    arguments and yields agree, and its static indices are in range.
+    """
+    definition = definition_of(op.name)
+    if definition is None:
+        op.verify_()
+    else:
+        definition.verify(op)

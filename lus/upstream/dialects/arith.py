@@ -1,0 +1,217 @@
+"""The arith dialect, on scalars and tensors."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    i1,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
+
+from lus.upstream import syntax
+from lus.upstream.attributes import PREDICATES, ROUNDING_MODES
+from lus.upstream.checks import (
+    FIXED_INTEGERS,
+    FLOATS,
+    INTEGERS,
+    REALS,
+    Kind,
+    alike,
+    expect_elements,
+    expect_type,
+    fail,
+    instance_of,
+    position_in,
+    scalar_of,
+)
+from lus.upstream.definition import Definition
+from lus.upstream.dialects.elementwise import (
+    EXACT,
+    FASTMATH,
+    OVERFLOW,
+    Modifier,
+    check_operands,
+    conversion,
+    define,
+    rows,
+    truth,
+    uniform,
+)
+from lus.upstream.elements import width_of
+from lus.upstream.syntax import ATTRIBUTES, OPERAND, Draft, Template, operand_type, result_type
+
+_VALUE = instance_of(
+    (IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr), "a number or dense<…>, with its type"
+)
+_ROUNDING: Modifier = (
+    syntax.optional(
+        syntax.next_is(*ROUNDING_MODES),
+        lambda op: "roundingmode" in op.properties,
+        " ",
+        syntax.keyword("roundingmode", ROUNDING_MODES, i32),
+    ),
+    position_in(ROUNDING_MODES, i32),
+)
+
+Rule = tuple[Callable[[Attribute, Attribute], bool], str]
+"""What must hold between the elements of a cast's source and result, and how to say so."""
+_WIDER: Rule = (lambda a, b: width_of(a) < width_of(b), "needs a wider result")
+_NARROWER: Rule = (lambda a, b: width_of(a) > width_of(b), "needs a narrower result")
+_AS_WIDE: Rule = (lambda a, b: width_of(a) == width_of(b), "needs types of one width")
+_ONE_INDEX: Rule = (
+    lambda a, b: isinstance(a, IndexType) != isinstance(b, IndexType),
+    "needs index on one side only",
+)
+
+
+def _parse_value(parser: Parser, draft: Draft) -> None:
+    start, value = parser.pos, parser.parse_optional_attribute()
+    if not _VALUE.holds(value):
+        parser.raise_error(f"expected {_VALUE.description}, such as `1.0 : f32`", start)
+    typed: Any = value
+    draft.properties["value"] = typed
+    draft.written_types.append(typed.type)
+
+
+def _check_constant(op: Operation) -> None:
+    value: Any = op.properties["value"]
+    expect_type(op, "result", op.results[0].type, value.type)
+    if isinstance(value.type, IntegerType):
+        expect_elements(op, value.type, FIXED_INTEGERS, "gives")
+    if isinstance(value, DenseIntOrFPElementsAttr) and len(value) not in (
+        1,
+        prod(value.get_shape()),
+    ):
+        fail(f"this constant holds {len(value)} elements, which do not fill {value.type}")
+
+
+def _cast(source: Kind, target: Kind, rule: Rule | None = None, *modifiers: Modifier) -> Definition:
+    return conversion(_cast_check(source, target, rule), *modifiers)
+
+
+def _cast_check(source: Kind, target: Kind, rule: Rule | None) -> Callable[[Operation], None]:
+    def check(op: Operation) -> None:
+        before, after = op.operands[0].type, op.results[0].type
+        expect_elements(op, before, source, "converts")
+        expect_elements(op, after, target, "converts to")
+        if alike(before, scalar_of(after)) != after:
+            fail(f"{op.name} keeps the shape, so it cannot make {after} of {before}")
+        if rule is not None and not rule[0](scalar_of(before), scalar_of(after)):
+            fail(f"{op.name} {rule[1]}, so it cannot make {after} of {before}")
+
+    return check
+
+
+def _scaling(rule: Rule, *modifiers: Modifier) -> Definition:
+    def check(op: Operation) -> None:
+        _cast_check(FLOATS, FLOATS, rule)(op)
+        value, scale = op.operand_types
+        expect_elements(op, scale, FLOATS, "scales by")
+        expect_type(op, "scale", scale, alike(value, scalar_of(scale)))
+
+    written = [operand_type(0), ", ", operand_type(1), " to ", result_type()]
+    return define(2, modifiers, written, lambda x, scale, y: ([x, scale], [y]), check)
+
+
+def _comparison(name: str, kind: Kind, *modifiers: Modifier) -> Definition:
+    words = PREDICATES[name]
+    head = [" ", syntax.keyword("predicate", words), ", ", OPERAND, ", ", OPERAND]
+    definition = uniform(2, kind, *modifiers, gives=truth, head=head)
+    return replace(definition, required={"predicate": position_in(words, i64)})
+
+
+def _check_select(op: Operation) -> None:
+    condition, if_true, if_false = op.operand_types
+    expect_type(op, "third operand", if_false, if_true)
+    expect_type(op, "result", op.results[0].type, if_true)
+    if condition != i1:
+        expect_type(op, "condition", condition, truth(if_true))
+
+
+def _check_carry(op: Operation) -> None:
+    type = check_operands(op, INTEGERS)
+    expect_type(op, "sum", op.results[0].type, type)
+    expect_type(op, "carry", op.results[1].type, truth(type))
+
+
+def _parse_select_types(parser: Parser, draft: Draft) -> None:
+    types = [parser.parse_type()]
+    if parser.parse_optional_characters(","):
+        types.append(parser.parse_type())
+    draft.written_types += types if len(types) == 2 else [i1, *types]
+
+
+_SELECT_TYPES = syntax.Piece(
+    _parse_select_types,
+    lambda printer, op, _: printer.print_list(
+        op.operand_types[op.operands[0].type == i1 : 2], printer.print_attribute
+    ),
+)
+_CONSTANT = Definition(
+    Template(
+        ATTRIBUTES,
+        " ",
+        syntax.attribute("value")._replace(parse=_parse_value),
+        types=lambda type: ([], [type]),
+    ),
+    _check_constant,
+    operands=0,
+    required={"value": _VALUE},
+)
+_SELECT = define(3, (), [_SELECT_TYPES], lambda c, t: ([c, t, t], [t]), _check_select)
+_ADD_WITH_CARRY = define(
+    2,
+    (),
+    [result_type(0), ", ", result_type(1)],
+    lambda type, carry: ([type, type], [type, carry]),
+    _check_carry,
+    results=2,
+)
+
+OPS = {
+    **rows(
+        "arith",
+        ("constant", _CONSTANT),
+        ("addi subi muli shli", uniform(2, INTEGERS, OVERFLOW)),
+        ("divsi divui shrsi shrui", uniform(2, INTEGERS, EXACT)),
+        ("ceildivsi ceildivui floordivsi remsi remui", uniform(2, INTEGERS)),
+        ("andi ori xori maxsi maxui minsi minui", uniform(2, INTEGERS)),
+        ("addf subf mulf divf remf", uniform(2, FLOATS, FASTMATH)),
+        ("maximumf minimumf maxnumf minnumf", uniform(2, FLOATS, FASTMATH)),
+        ("negf", uniform(1, FLOATS, FASTMATH)),
+        stock=True,
+    ),
+    **rows(
+        "arith",
+        ("addui_extended", _ADD_WITH_CARRY),
+        ("mulsi_extended mului_extended", uniform(2, INTEGERS, results=2)),
+        ("cmpi", _comparison("arith.cmpi", INTEGERS)),
+        ("cmpf", _comparison("arith.cmpf", FLOATS, FASTMATH)),
+        ("select", _SELECT),
+        ("extsi extui", _cast(FIXED_INTEGERS, FIXED_INTEGERS, _WIDER)),
+        ("trunci", _cast(FIXED_INTEGERS, FIXED_INTEGERS, _NARROWER, OVERFLOW)),
+        ("extf", _cast(FLOATS, FLOATS, _WIDER, FASTMATH)),
+        ("truncf", _cast(FLOATS, FLOATS, _NARROWER, _ROUNDING, FASTMATH)),
+        ("sitofp uitofp", _cast(FIXED_INTEGERS, FLOATS)),
+        ("fptosi fptoui", _cast(FLOATS, FIXED_INTEGERS)),
+        ("index_cast index_castui", _cast(INTEGERS, INTEGERS, _ONE_INDEX)),
+        ("bitcast", _cast(REALS, REALS, _AS_WIDE)),
+    ),
+    # These scale by an eight-bit float, a type that nothing here runs.
+    **rows(
+        "arith",
+        ("scaling_extf", _scaling(_WIDER, FASTMATH)),
+        ("scaling_truncf", _scaling(_NARROWER, _ROUNDING, FASTMATH)),
+        runs=False,
+    ),
+}

@@ -1,0 +1,133 @@
+"""The regions that linalg's named ops leave unwritten, as MLIR builds them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import MemRefType, TensorType, f64, i1, i32, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.utils.exceptions import VerifyException
+
+from lus.builder import Builder
+from lus.upstream.arithmetic import casts, op_for
+from lus.upstream.attributes import TypeFunction
+from lus.upstream.checks import COMPLEXES, FLOATS, INTEGERS, fail, listed
+from lus.upstream.named import ARITY, NAMED
+from lus.upstream.syntax import is_default
+
+
+def elements_of(types: Sequence[Attribute]) -> list[Attribute]:
+    """What a body takes: an element of each operand."""
+    return [x.element_type if isinstance(x, TensorType | MemRefType) else x for x in types]
+
+
+def recipe_of(op: Operation) -> str:
+    if op.name not in NAMED:
+        return "copy"
+    kind: Any = op.properties.get("kind")
+    return NAMED[op.name].body if kind is None else kind.data
+
+
+def implicit_body(op: Operation) -> Region:
+    """Raises VerifyException where the op has no meaning for its element types."""
+    unsigned = op.properties.get("cast") == TypeFunction("cast_unsigned")
+    recipe, _, function = recipe_of(op).partition(" ")
+    body = _Body(op, signed=not (unsigned or function.endswith("unsigned")))
+    *inputs, output = body.block.args
+    if recipe in ARITY:
+        result = body.compute(recipe, *inputs)
+    elif recipe == "pool":
+        result = body.compute(function, output, body.convert(inputs[0]))
+    else:
+        result = _RECIPES[recipe](body, *inputs, output)
+    body.op("linalg.yield", [result])
+    return Region(body.block)
+
+
+def has_implicit_body(op: Operation) -> bool:
+    """In generic form a named op may hold any region, and then that is what it computes."""
+    try:
+        return _outline(op.regions[0].block) == _outline(implicit_body(op).block)
+    except VerifyException:
+        return False
+
+
+def _outline(block: Block) -> list[object]:
+    values = [*block.args, *(result for op in block.ops for result in op.results)]
+    numbers = {value: number for number, value in enumerate(values)}
+    return [
+        (
+            op.name,
+            [numbers.get(operand) for operand in op.operands],
+            op.result_types,
+            {name: value for name, value in op.properties.items() if not is_default(value)},
+            op.attributes,
+        )
+        for op in block.ops
+    ]
+
+
+class _Body(Builder):
+    def __init__(self, op: Operation, signed: bool) -> None:
+        super().__init__(Block(arg_types=elements_of(op.operand_types)))
+        self._name, self._signed = op.name, signed
+
+    def convert(self, x: SSAValue, type: Attribute | None = None) -> SSAValue:
+        """To `type`, or to the output's element."""
+        type = type or self.block.args[-1].type
+        if x.type != type and not all(FLOATS.holds(t) or INTEGERS.holds(t) for t in (x.type, type)):
+            fail(f"{self._name} cannot convert {x.type} to {type}")
+        steps = casts(x.type, type, self._signed)
+        if len(steps) > 1:
+            fail(f"{self._name} cannot convert {x.type} to {type}")
+        if steps and steps[0][0] == "arith.index_castui":
+            return self.apply("arith.index_cast", x, element=type)
+        return self.apply(steps[0][0], x, element=type) if steps else x
+
+    def compute(self, function: str, *operands: SSAValue) -> SSAValue:
+        types = [operand.type for operand in operands]
+        if function == "select" and types == [i1, types[1], types[1]]:
+            return self.select(*operands)
+        if function == "square" and FLOATS.holds(types[0]):
+            return self.mul(operands[0], operands[0])
+        if function == "reciprocal" and FLOATS.holds(types[0]):
+            return self.div(self.like(1, operands[0]), operands[0])
+        is_number = any(kind.holds(types[0]) for kind in (FLOATS, INTEGERS, COMPLEXES))
+        name = op_for(function, types[0]) if is_number and len(set(types)) == 1 else None
+        if name is None:
+            fail(f"{self._name} cannot compute {function} of {listed(types)}")
+        return self.apply(name, *operands)
+
+
+def _contract(b: _Body, x: SSAValue, y: SSAValue, total: SSAValue) -> SSAValue:
+    return b.compute("add", total, b.compute("mul", b.convert(x), b.convert(y)))
+
+
+def _quantized(
+    b: _Body, x: SSAValue, y: SSAValue, x_zero: SSAValue, y_zero: SSAValue, total: SSAValue
+) -> SSAValue:
+    x = b.compute("sub", b.convert(x), b.convert(x_zero))
+    return _contract(b, x, b.compute("sub", b.convert(y), b.convert(y_zero)), total)
+
+
+def _random(b: _Body, low: SSAValue, high: SSAValue, seed: SSAValue, _: SSAValue) -> SSAValue:
+    """Two rounds of a linear congruential generator, one for each index."""
+
+    def number(value: int, type: Attribute) -> SSAValue:
+        return b.convert(b.constant(value, i64), type)
+
+    middle = number(2**31 - 1, f64)
+    column, row = (b.convert(b.loop_index(loop), i32) for loop in (1, 0))
+    for counter in (row, column):
+        seed = b.mul(b.compute("add", counter, seed), number(1103515245, i32))
+        seed = b.add(seed, number(12345, i32))
+    fraction = b.add(middle, b.convert(seed, f64))
+    scale = b.compute("mul", b.compute("sub", high, low), b.constant(2.3283064e-10, f64))
+    return b.convert(b.add(b.mul(fraction, scale), low))
+
+
+_RECIPES: dict[str, Callable[..., SSAValue]] = {
+    "copy": lambda b, x, _: b.convert(x),
+    "contract": _contract,
+    "quantized": _quantized,
+    "random": _random,
+}
