@@ -58,4 +58,4 @@ def _value_at(address: int | None, type: Attribute) -> Array:
     if address is None:
         return np.zeros(shape_of(type), dtype_of(type))
     memory = (ctypes.c_char * byte_size(type)).from_address(address)
-    return np.ndarray(shape_of(type), dtype_of(type), memory)
+    return np.ndarray(shape_of(type), dtype_of(type), memoryview(memory))

@@ -35,7 +35,7 @@ class NativeMachine:
         # `step` copies through buffers whose addresses are taken once, which is the costly part.
         self._inputs = [_buffer(port) for port in self._interface.inputs]
         self._outputs = [(_buffer(port), np.ones(1, bool)) for port in self._interface.outputs]
-        self._flagged = [(value, memoryview(flag)) for value, flag in self._outputs]
+        self._readers = [(_reader(value), flag.data) for value, flag in self._outputs]
         for buffer in (self._memory, *self._inputs):
             buffer[...] = 0
         frame = self._frame(self._inputs, self._outputs)
@@ -53,7 +53,7 @@ class NativeMachine:
                 buffer[...] = value
         if status := self._step():
             raise self._failure(status)
-        return [value.copy() if present[0] else None for value, present in self._flagged]
+        return [read() if present[0] else None for read, present in self._readers]
 
     def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
         sampled = sum(_size(port) for port in self._interface.outputs if port.clock)
@@ -82,7 +82,7 @@ class NativeMachine:
 
     def _run(self, inputs: Sequence[Array], cycles: int) -> tuple[int, int, list[Stream]]:
         ports = self._interface.outputs
-        inputs = [np.require(values, requirements="CA") for values in inputs]
+        inputs = [np.require(values, requirements=("C", "A")) for values in inputs]
         outputs = [(_buffer(port, cycles), np.ones(cycles, bool)) for port in ports]
         self._counts[:] = cycles, 0
         status = self._entry("run", self._frame(inputs, outputs))()
@@ -140,6 +140,11 @@ def _size(port: Port) -> int:
 def _buffer(port: Port, *cycles: int) -> Array:
     shape = (*cycles, *port.shape)
     return _aligned(prod(shape), port.dtype).reshape(shape)
+
+
+def _reader(buffer: Array) -> Callable[[], Array]:
+    """Gives a copy of a tensor, and a scalar as a NumPy scalar."""
+    return buffer.copy if buffer.ndim else partial(buffer.__getitem__, ())
 
 
 def _aligned(count: int, dtype: np.dtype[Any]) -> Array:

@@ -21,7 +21,7 @@ def packed(nest: Nest, plan: Plan, context: KernelContext) -> Nest:
 
 def _packed(operand: Operand, plan: Plan, context: KernelContext) -> Operand:
     vectorized = plan.vectorized
-    if operand.values is None or vectorized not in operand.strides:
+    if operand.values is None or vectorized is None or not operand.stride(vectorized):
         return operand
     inner: list[Loop] = [vectorized] if plan.form is Form.ACROSS else []
     inner += plan.reductions

@@ -52,6 +52,8 @@ class Plan:
     """Outermost first."""
     chains: int
     """How many partial sums take turns at the steps of the innermost reduction."""
+    slides: bool
+    """Whether neighbouring sums read one window of an operand, each a term further on."""
     columns: Loop | None
     rows: Loop | None
     column_sections: tuple[Section, ...]
@@ -82,8 +84,9 @@ def plan_for(nest: Nest, scalar: Arithmetic, vector: Arithmetic | None, target: 
     chains = _chains(form, ceil(_size(columns) / lanes), steps)
     most = target.registers * 3 // 4 if target.vector_bytes else _SCALAR_TILE
     tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, chains)
-    column_sections, row_sections = min(tilings, key=lambda each: _cost(*each, lanes, chains))
-    return Plan(form, arithmetic, reductions, chains, columns, rows, column_sections, row_sections)
+    tiling = min(tilings, key=lambda each: _cost(*each, lanes, chains))
+    slides = form is Form.ACROSS and _slides(nest, columns, reductions[-1], arithmetic)
+    return Plan(form, arithmetic, reductions, chains, slides, columns, rows, *tiling)
 
 
 def _size(loop: Loop | None) -> int:
@@ -119,6 +122,11 @@ def _rows(nest: Nest, columns: Loop | None) -> Loop | None:
     return max((loop for loop in nest.parallel if loop is not columns), key=merit, default=None)
 
 
+def _slides(nest: Nest, columns: Loop | None, inner: Loop, vector: Arithmetic) -> bool:
+    is_window = any(f.stride(columns) == f.stride(inner) == 1 for f in nest.factors)
+    return is_window and vector.depth == 1 and min(_size(columns), inner.size) >= 2 * vector.lanes
+
+
 def _chains(form: Form, columns: int, steps: int) -> int:
     """Along a reduction the columns may well be cycles, so there they do not count."""
     wanted = {Form.SCALAR: 1, Form.ACROSS: _IN_FLIGHT // columns, Form.ALONG: _MOST_CHAINS}[form]
@@ -130,12 +138,13 @@ def _tilings(
 ) -> Iterator[tuple[tuple[Section, ...], tuple[Section, ...]]]:
     for width, height in product(range(1, _IN_FLIGHT + 1), repeat=2):
         if width * height <= most and (rows > 1 or width * chains <= _IN_FLIGHT):
-            yield _sections(columns, width * lanes), _sections(rows, height)
+            yield sections(0, columns, width * lanes), sections(0, rows, height)
 
 
-def _sections(size: int, extent: int) -> tuple[Section, ...]:
-    whole = size - size % extent
-    both = Section(0, whole, extent), Section(whole, size, size - whole)
+def sections(start: int, stop: int, extent: int) -> tuple[Section, ...]:
+    """As many tiles of `extent` as fit, then one of the rest."""
+    rest = stop - (stop - start) % extent
+    both = Section(start, rest, extent), Section(rest, stop, stop - rest)
     return tuple(section for section in both if section.stop > section.start)
 
 

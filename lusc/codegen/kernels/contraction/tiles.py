@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import cycle, product
+from typing import Any
 
 from lusc.codegen import c
 from lusc.codegen.kernels.contraction.arithmetic import element
 from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
-from lusc.codegen.kernels.contraction.plan import Form, Plan, Section
+from lusc.codegen.kernels.contraction.plan import Form, Plan, Section, sections
 
-_Position = Mapping[Loop | None, c.Term]
-"""Where some of the loops stand."""
+_Position = Mapping[Any, c.Term]
+"""Where some of the loops stand. A tile that has no loop of rows or of columns has `None`."""
+_SLIDING_TERMS = 4
 
 
 def loops(nest: Nest, plan: Plan) -> list[c.Statement]:
@@ -115,28 +117,31 @@ class _Tile:
         return c.Name(f"sum{row}_{column}_{chain}")
 
     def _reduce(self) -> list[c.Statement]:
-        *outer, inner = self.plan.reductions
+        plan, lanes = self.plan, self.plan.arithmetic.lanes
+        *outer, inner = plan.reductions
         body: list[c.Statement] = []
-        stride = self.plan.terms * self.plan.chains
-        whole = inner.size - inner.size % stride
-        for section in Section(0, whole, stride), Section(whole, inner.size, inner.size - whole):
-            if section.stop > section.start:
-                position = _variables(outer) | {inner: _index(inner, section)}
-                body += _over(
-                    inner, section, [c.Block(list(self._round(position, section.extent)))]
-                )
+        # Sliding, a round takes terms a whole vector apart: then the sums load the same vectors.
+        slid = inner.size - inner.size % lanes if plan.slides else 0
+        for section in sections(0, slid, lanes * _SLIDING_TERMS):
+            position = _variables(outer) | {inner: c.Name("phase") + _index(inner, section)}
+            steps = self._round(position, section.extent, lanes)
+            body += _over(inner, section, [c.For("phase", 0, lanes, list(steps))])
+        for section in sections(slid, inner.size, plan.terms * plan.chains):
+            position = _variables(outer) | {inner: _index(inner, section)}
+            steps = self._round(position, section.extent, plan.terms)
+            body += _over(inner, section, [c.Block(list(steps))])
         return _nested(outer, body) if outer else body
 
-    def _round(self, position: _Position, terms: int) -> Iterator[c.Statement]:
-        """A step of each chain. What several sums need is loaded once."""
+    def _round(self, position: _Position, extent: int, spacing: int) -> Iterator[c.Statement]:
+        """Steps that the chains take in turn. What several sums need is loaded once."""
         plan, loaded = self.plan, dict[c.Term, c.Name]()
-        for chain, first in enumerate(range(0, terms, plan.terms)):
+        for chain, first in zip(cycle(range(plan.chains)), range(0, extent, spacing)):
             for row, column in self._points():
                 names: list[c.Expr] = []
                 for factor in self.nest.factors:
                     shift = {plan.reductions[-1]: first}
                     address = _at(factor, position, shift, self._position(row, column))
-                    value = self._load(factor, address, column, min(plan.terms, terms - first))
+                    value = self._load(factor, address, column, min(plan.terms, extent - first))
                     if value not in loaded:
                         loaded[value] = c.Name(f"{factor.name}{len(loaded)}")
                         yield c.Declare(plan.arithmetic.register, loaded[value].text, value)
