@@ -72,7 +72,9 @@ class _Calculus:
         )
         inference = Inference(node, static, lambda op: signatures[op.callee_name])
         inference.run()
-        report += (mismatches.explain(clash, inference) for clash in inference.clashes)
+        report += (
+            mismatches.explain(clash, inference, self.symbols) for clash in inference.clashes
+        )
         inference.record()
         clocks = self.result.clocks[node] = NodeClocks(node)
         self.measure_depth(node, clocks)

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from clocks.recorded import is_static
 from clocks.signatures import Signature
-from lus.attributes import ClockAttr, Side
+from lus.attributes import ClockAttr, Sampling, Side
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.locations import definition_span, span_in, span_of, use_span
 from lus.names import name_of
@@ -29,10 +29,10 @@ def input_escapes(node: NodeOp, signature: Signature) -> Iterator[Diagnostic]:
         sample = f"lus.when {'' if step.polarity else 'not '}{carrier_name} {name}"
         yield Diagnostic(
             Code.CLOCK_ESCAPE,
-            f"the input {name} would be on `{signature.text(clock)}`, "
+            f"the input {name} would be on `{_text(signature, clock)}`, "
             f"but {carrier_name} is no input",
             definition_span(value) or span_of(node),
-            f"on {signature.text(clock)}",
+            f"on {_text(signature, clock)}",
             _carrier_label(carrier),
             (f"a caller could not know in which cycles to give {name}",),
             f"sample it in the node with `{sample}`, or make {carrier_name} an input",
@@ -49,10 +49,10 @@ def output_escapes(node: NodeOp, signature: Signature) -> Iterator[Diagnostic]:
         blamed.add(carrier)
         yield Diagnostic(
             Code.CLOCK_ESCAPE,
-            f"the output %{signature.output_labels[position]} is on `{signature.text(clock)}`, "
+            f"the output %{signature.output_labels[position]} is on `{_text(signature, clock)}`, "
             f"but %{name_of(carrier)} is {'static' if is_static(carrier) else 'no port'}",
             use_span(node.terminator, node.outputs[position]),
-            f"on {signature.text(clock)}",
+            f"on {_text(signature, clock)}",
             _carrier_label(carrier),
             (f"@{node.sym_name.data} can be the top of a program, but cannot be instantiated",),
             _fix(carrier),
@@ -71,11 +71,21 @@ def instance_escape(op: InstanceOp, signature: Signature) -> Diagnostic:
         Code.CLOCK_ESCAPE,
         f"@{op.callee_name} cannot be instantiated: the clock of its output %{label} escapes",
         span_in(op, f"@{op.callee_name}"),
-        f"%{label} is on {signature.text(clock)}",
+        f"%{label} is on {_text(signature, clock)}",
         _carrier_label(carrier),
         (f"this node could not know in which cycles %{label} is present",),
         _fix(carrier, f" of @{op.callee_name}"),
     )
+
+
+def _text(signature: Signature, clock: ClockAttr) -> str:
+    """With the carriers' own names, where the signature has made up labels for them."""
+
+    def name(step: Sampling) -> str:
+        escape = signature.escape(step)
+        return f"%{name_of(escape.value) if escape else signature.label(step)}"
+
+    return clock.text(name)
 
 
 def _escaped_carrier(signature: Signature, clock: ClockAttr) -> SSAValue | None:
@@ -84,7 +94,7 @@ def _escaped_carrier(signature: Signature, clock: ClockAttr) -> SSAValue | None:
 
 def _carrier_label(carrier: SSAValue) -> tuple[Label, ...]:
     span = definition_span(carrier)
-    kind = "static" if is_static(carrier) else "local to its node"
+    kind = "static" if is_static(carrier) else "computed here"
     return (Label(span, f"%{name_of(carrier)} is {kind}"),) if span else ()
 
 

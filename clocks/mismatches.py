@@ -1,56 +1,47 @@
 """Explains a clash: both clocks, where each came from, a cycle that shows it, and a fix."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
-from clocks.clock import Clock
 from clocks.inference import Clash, Inference
+from clocks.remedies import Party, counterexample, fix_operands, fix_value
 from clocks.rules import Role
 from clocks.terms import On, head
 from lus.diagnostics import Code, Diagnostic, Label, Span
-from lus.locations import definition_span, span_of, use_span
+from lus.locations import definition_span, span_in, span_of, use_span
 from lus.names import name_of, op_name
-from lus.ops import CompositeOp, InstanceOp, NodeOp, WhenOp
+from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, WhenOp
 from lus.regions import inputs_of, nested_ops
 
-Step = tuple[SSAValue, bool]
 
-
-@dataclass
-class _Party:
-    """One side of a clash: a value, or what the op wants of it."""
-
-    name: str
-    clock: Clock
-
-
-def explain(clash: Clash, inference: Inference) -> Diagnostic:
+def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]) -> Diagnostic:
     op, (value, wanted, role, _), anchor = clash.op, clash.demand, clash.anchor
-    found = _Party(_name(value), inference.clock_of(value))
-    expected = _Party(_expectation(clash), inference.resolve(wanted))
+    found = Party(_name(value), inference.clock_of(value))
+    expected = Party(_expectation(clash), inference.resolve(wanted))
     labels = list(_provenance(value, op, inference))
     if role is Role.OPERAND and anchor is not None:
         expected.name = _name(anchor.value)
         message = f"the operands of {_title(op)} are not present on the same cycles"
         labels += _labels(_place(op, anchor.value), f"on {expected.clock}")
         labels += _provenance(anchor.value, op, inference)
-        help = _fix_operands(found, expected)
+        help = _fix_branching(op, (value, anchor.value), inference) or fix_operands(found, expected)
     elif role is Role.RESULT:
         message = f"{found.name} is defined on `{expected.clock}`, but used on `{found.clock}`"
         labels = list(_misuse(value, op, inference))
-        found, expected = _Party(found.name, expected.clock), _Party("its use", found.clock)
-        help = _fix_value(found, expected.clock) + " before it is fed back"
+        found, expected = Party(found.name, expected.clock), Party("its use", found.clock)
+        help = fix_value(found, expected.clock) + " before it is fed back"
     else:
         message = f"{expected.name} must be on `{expected.clock}`, but "
         message += f"{found.name} is on `{found.clock}`"
-        labels += _reason(clash, inference)
-        help = _fix_value(found, expected.clock)
+        labels += _reason(clash, inference, symbols)
+        help = _fix_merge(clash, inference) or fix_value(found, expected.clock)
         if role is Role.OUTPUT:
             help += f", or declare the output on `{found.clock}`"
     span = span_of(op) if role is Role.RESULT else _place(op, value, last=role is Role.BRANCH)
-    notes = tuple(_notes(found, expected, both_are_values=role is Role.OPERAND and bool(anchor)))
+    notes = tuple(
+        counterexample(found, expected, both_are_values=role is Role.OPERAND and bool(anchor))
+    )
     unique = tuple(dict.fromkeys(labels))
     return Diagnostic(Code.CLOCK_MISMATCH, message, span, f"on {found.clock}", unique, notes, help)
 
@@ -96,15 +87,32 @@ def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterato
         yield from _labels(span_of(definition), f"{name} is sampled here")
     elif not isinstance(term, On):
         what = "an input," if definition is None else "defined here,"
-        if definition is not op:
+        if user := _tying_use(value, op, inference):
+            yield from _labels(_place(user, value), f"this use puts {name} on {clock}")
+        elif definition is not op:
             yield from _labels(definition_span(value), f"{name} is {what} on {clock}")
+    elif root.cause is op and isinstance(op, MergeOp):
+        message = f"the first branch puts {name} on {clock}"
+        yield from _labels(span_of(op), message)
     elif root.cause is not None and root.cause is not definition:
         yield from _labels(_place(root.cause, value), f"this puts {name} on {clock}")
     elif term.origin is definition:
-        yield from _labels(span_of(term.origin), f"{name} is given on {clock} here")
+        yield from _labels(span_of(term.origin), f"{_title(term.origin)} gives {name} on {clock}")
     else:
         source = "signature" if isinstance(term.origin, NodeOp) else op_name(term.origin)
         yield from _labels(span_of(term.origin), f"{name} takes its clock from this {source}")
+
+
+def _tying_use(value: SSAValue, op: Operation, inference: Inference) -> Operation | None:
+    """For a value whose definition would suit any clock, another op that shares its clock."""
+    if not isinstance(value, OpResult) or any(map(inference.has_clock, inputs_of(value.op))):
+        return None
+    root = inference.variables[value].root()
+    for user in (use.operation for use in value.uses if use.operation is not op):
+        others = (other for other in user.operands if other is not value)
+        if any(inference.variables[other].root() is root for other in others):
+            return user
+    return None
 
 
 def _misuse(value: SSAValue, op: Operation, inference: Inference) -> Iterator[Label]:
@@ -115,7 +123,9 @@ def _misuse(value: SSAValue, op: Operation, inference: Inference) -> Iterator[La
         yield from _labels(_place(user, value), message)
 
 
-def _reason(clash: Clash, inference: Inference) -> Iterator[Label]:
+def _reason(
+    clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
+) -> Iterator[Label]:
     """Where the clock that the op wants came from."""
     op, anchor = clash.op, clash.anchor
     if clash.demand.role is Role.OUTPUT:
@@ -124,75 +134,37 @@ def _reason(clash: Clash, inference: Inference) -> Iterator[Label]:
             span_of(inference.node), message + str(inference.resolve(clash.demand.clock))
         )
     elif anchor is not None and anchor.value is not clash.demand.value:
-        yield from _labels(_place(op, anchor.value), f"on {inference.clock_of(anchor.value)}")
-        if inference.clock_of(anchor.value).parent is not None:
+        if (clock := inference.clock_of(anchor.value)).parent is not None:
+            yield from _labels(_place(op, anchor.value), f"on {clock}")
             yield from _provenance(anchor.value, op, inference)
+    if isinstance(op, InstanceOp):
+        signature, port = inference.signature_of(op), clash.demand.port
+        clock = signature.text(signature.inputs[signature.input_labels.index(port)])
+        span = span_in(symbols[op.callee_name], f"%{port}")
+        yield from _labels(span, f"@{op.callee_name} takes %{port} on {clock}")
 
 
-def _split(first: Clock, second: Clock) -> tuple[list[Step], list[Step], list[Step]]:
-    """The steps that two clocks share, and what remains of each."""
-    a, b = first.steps, second.steps
-    shared = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
-    shared = min(len(a), len(b)) if shared is None else shared
-    return a[:shared], a[shared:], b[shared:]
+def _fix_merge(clash: Clash, inference: Inference) -> str | None:
+    """For branches that are swapped, and for a merge that is used as a select."""
+    if not isinstance(op := clash.op, MergeOp):
+        return None
+    carrier, clock = _name(op.carrier), inference.clock_of(op.carrier)
+    first, second = inference.clock_of(op.if_true), inference.clock_of(op.if_false)
+    if first is clock.on(op.carrier, False) and second is clock.on(op.carrier, True):
+        return f"swap the branches: the one that is on {carrier} comes first"
+    is_unsampled = first is clock or inference.variables[op.if_true].root().cause is op
+    if first is second and is_unsampled and all(map(inference.has_clock, op.operands)):
+        return (
+            f"sample the branches with `lus.when {carrier}` and `lus.when not {carrier}`\n"
+            "or, to choose between values that are both present, use arith.select"
+        )
+    return None
 
 
-def _notes(first: _Party, second: _Party, both_are_values: bool) -> Iterator[str]:
-    shared, rest, other_rest = _split(first.clock, second.clock)
-    first_is_present = bool(other_rest)
-    if not first_is_present:
-        rest, other_rest = other_rest, rest
-    case = dict(shared + rest)
-    if other_rest:
-        case.setdefault(other_rest[0][0], not other_rest[0][1])
-    when = " and ".join(
-        f"{_name(c)} is {'true' if holds else 'false'}" for c, holds in case.items()
-    )
-    if both_are_values:
-        present, absent = (first, second) if first_is_present else (second, first)
-        yield f"when {when}, {present.name} is present and {absent.name} is not"
-    elif first_is_present:
-        yield f"when {when}, {first.name} is present but must be absent"
-    else:
-        yield f"when {when}, {first.name} is needed but absent"
-    if rest and other_rest and rest[0][0] is not other_rest[0][0]:
-        carriers = f"{_name(rest[0][0])} and {_name(other_rest[0][0])}"
-        yield f"{carriers} are different carriers, even if their values always agree"
-
-
-def _sample(name: str, steps: list[Step]) -> str:
-    ops = (f"`lus.when {'' if holds else 'not '}{_name(carrier)}`" for carrier, holds in steps)
-    return f"sample {name} with {' and then '.join(ops)}"
-
-
-def _hold(name: str, steps: list[Step]) -> str:
-    verb = "hold" if all(holds for _, holds in steps) else "complete"
-    ops = (f"`lus.{'current' if holds else 'merge'} {_name(c)}`" for c, holds in reversed(steps))
-    return f"{verb} {name} with {' and then '.join(ops)}"
-
-
-def _are_opposite(first: list[Step], second: list[Step]) -> bool:
-    return len(first) == len(second) == 1 and first[0][0] is second[0][0]
-
-
-def _fix_operands(first: _Party, second: _Party) -> str:
-    _, rest, other_rest = _split(first.clock, second.clock)
-    if not rest:
-        return f"{_sample(first.name, other_rest)}, or {_hold(second.name, other_rest)}"
-    if not other_rest:
-        return f"{_sample(second.name, rest)}, or {_hold(first.name, rest)}"
-    if _are_opposite(rest, other_rest):
-        return f"they are never present together: join them with `lus.merge {_name(rest[0][0])}`"
-    holds = f"{_hold(first.name, rest)} and {_hold(second.name, other_rest)}"
-    return f"sample both with the same carrier, or {holds}"
-
-
-def _fix_value(found: _Party, wanted: Clock) -> str:
-    _, rest, missing = _split(found.clock, wanted)
-    if not rest:
-        return _sample(found.name, missing)
-    if not missing:
-        return _hold(found.name, rest)
-    if _are_opposite(rest, missing):
-        return _sample("the value", missing) + " instead"
-    return f"{_hold(found.name, rest)}, then {_sample('it', missing)}"
+def _fix_branching(op: Operation, values: tuple[SSAValue, ...], inference: Inference) -> str | None:
+    """For an `scf.if` that tests a carrier in order to read what that carrier samples."""
+    if op.name == "scf.if" and any(inference.clock_of(v).carrier is op.operands[0] for v in values):
+        return (
+            f"a region does not change clocks: use `lus.merge {_name(op.operands[0])}` for scf.if"
+        )
+    return None

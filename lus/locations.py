@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,11 +80,17 @@ def span_of(op: Operation) -> Span | None:
 
 def span_in(op: Operation, word: str, last: bool = False) -> Span | None:
     """Where the op's text first (or last) says `word`, such as `%x` or `@f`; else its name."""
+    return span_matching(op, rf"{re.escape(word)}(?![\w$.#-])", -1 if last else 0)
+
+
+def span_matching(op: Operation, pattern: str, occurrence: int) -> Span | None:
+    """A match in the op's text, outside comments; -1 is the last. Failing that, the op's name."""
     if origin := origin_of(op.location):
-        pattern = re.compile(rf"//[^\n]*|({re.escape(word)})(?![\w$.#-])")
-        matches = pattern.finditer(origin.source.text, origin.name_end, origin.end)
+        scanner = re.compile(rf"//[^\n]*|({pattern})")
+        matches = scanner.finditer(origin.source.text, origin.name_end, origin.end)
         found = (match for match in matches if match[1])
-        if match := next(reversed(list(found)) if last else found, None):
+        chosen = list(found)[-1:] if occurrence < 0 else islice(found, occurrence, None)
+        for match in chosen:
             return origin.source.span(*match.span())
     return span_of(op)
 

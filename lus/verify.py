@@ -13,6 +13,7 @@ from lus.locations import span_in, span_of, use_span
 from lus.names import name_of, op_name
 from lus.ops import CompositeOp, IncludeOp, InstanceOp, LusOp, NodeOp, YieldOp
 from lus.ops.base import InvalidOp
+from lus.ops.node import ENDINGS
 from lus.parsing.scopes import Unknown
 from lus.regions import nested_ops
 from lus.suggest import did_you_mean
@@ -115,7 +116,7 @@ class _Verifier:
         if len(node.body.blocks) != 1 or tuple(node.block.arg_types) != ports.inputs.data:
             return False
         self.damage.bodies.add(node)
-        for op in [op for op in node.block.ops if isinstance(op, YieldOp)]:
+        for op in [op for op in node.block.ops if op.name in ENDINGS]:
             op.detach()
         node.block.add_op(YieldOp(*map(Unknown, ports.outputs)))
         return True
@@ -135,10 +136,10 @@ class _Verifier:
         if isinstance(op, LusOp):
             _verify_place(op, node)
             op.verify_()
-        else:
-            verify_op(op)
         if (name := callee_of(op)) is not None:
             self.verify_reference(op, name)
+        if not isinstance(op, LusOp):
+            verify_op(op)
 
     def verify_reference(self, op: Operation, name: str) -> None:
         callee, span = self.symbols.get(name), span_in(op, f"@{name}")

@@ -13,7 +13,7 @@ from clocks.recorded import NodeClocks
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.locations import span_of, use_span
 from lus.names import name_of
-from lus.ops import FbyOp, InstanceOp, NodeOp, StatefulOp
+from lus.ops import ArrowOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
 from lus.regions import inputs_of
 from lus.symbols import callee_of, callees_first, instances_in
 from scheduler.dependences import Dependences, Needs, Summary, Vertex, opaque_summary
@@ -33,6 +33,7 @@ def check_causality(module: ModuleOp, clocks: Mapping[NodeOp, NodeClocks]) -> li
         name = node.sym_name.data
         if node.is_external:
             summaries[name] = opaque_summary(node)
+            walker.externals.add(name)
         elif node not in clocks:
             summaries[name] = [Needs((), False)] * len(node.function_type.outputs)
         else:
@@ -93,6 +94,8 @@ class _Step:
     text: str
     delayable: SSAValue | None = None
     """The value that this step needs, if delaying it here would be a sound way out."""
+    surprise: str | None = None
+    """Why this step is instantaneous, where people expect otherwise."""
 
 
 @dataclass
@@ -100,10 +103,11 @@ class _Walker:
     """Tells a path in words, following it into the nodes that it passes through."""
 
     callees: dict[str, Dependences] = field(default_factory=dict)
+    externals: set[str] = field(default_factory=set)
 
     def explain(self, dependences: Dependences, loop: list[Vertex]) -> Diagnostic:
         steps = list(islice(self.walk(dependences, [*loop, loop[0]]), _STEPS_SHOWN + 1))
-        notes = ["no order of the equations gives each value before it is needed"]
+        notes = list(dict.fromkeys(step.surprise for step in steps if step.surprise))
         if len(steps) > _STEPS_SHOWN:
             notes.append(f"only the first {_STEPS_SHOWN} steps of the loop are shown")
         numbered = [
@@ -137,8 +141,23 @@ class _Walker:
             else:
                 value = next(v for v in inputs_of(op) if dependences.vertex(v) is source)
                 text = f"{where}{_name(user)} {_relation(op, value)}"
-                yield _Step(use_span(op, value), text, None if where else value)
+                surprise = self.surprise(op, value)
+                yield _Step(use_span(op, value), text, None if where else value, surprise)
                 yield from self.enter(user, value)
+
+    def surprise(self, op: Operation, value: SSAValue) -> str | None:
+        match op:
+            case InstanceOp(callee_name=name) if name in self.externals:
+                return f"@{name} is external, so each output needs every input and the reset"
+            case StatefulOp() if value in op.resets:
+                return "a reset acts in its own cycle, not in the next"
+            case FbyOp():
+                return "lus.fby delays only its second operand: the first is usually a constant"
+            case ArrowOp():
+                return "lus.arrow delays nothing: its second operand usually comes from a lus.pre"
+            case WindowOp():
+                return "a window includes the row of this tick"
+        return None
 
     def enter(self, result: Vertex, value: SSAValue | None) -> Iterator[_Step]:
         """The steps inside an instance, from its result back to an argument or its reset."""
@@ -166,6 +185,7 @@ def _relation(op: Operation, value: SSAValue) -> str:
         return f"needs its initial value {name}, which is not delayed"
     if isinstance(op, StatefulOp) and value in op.resets:
         return f"is reset by {name} before it runs"
+    name = "itself" if value in op.results and len(op.results) == 1 else name
     return f"needs {name}" + (f", through @{op.callee_name}" if isinstance(op, InstanceOp) else "")
 
 
@@ -175,4 +195,4 @@ def _fix(steps: list[_Step]) -> str:
         return "delay a carrier with lus.fby, so that it is known at the start of the cycle"
     name, line = f"%{name_of(step.delayable)}", f" on line {step.span.line}" if step.span else ""
     delay = f"%previous = lus.fby %initial {name} : {step.delayable.type}"
-    return f"break the loop with a delay: write `{delay}`, and use %previous for {name}{line}"
+    return f"break the loop with `{delay}`,\nand use %previous for {name}{line}"

@@ -28,10 +28,12 @@ from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, SymbolOpInterface
 
 from lus.attributes import ClockAttr, Sampling, Side
-from lus.diagnostics import Code
+from lus.diagnostics import Code, Diagnostic
+from lus.locations import span_matching, span_of
 from lus.names import given_name, name_of, set_name
 from lus.ops import header
 from lus.ops.base import (
+    InvalidOp,
     LusOp,
     StatefulOp,
     Value,
@@ -44,6 +46,8 @@ from lus.ops.header import Header
 from lus.ops.signature import signature_problem
 
 STATE_BYTES = "state_bytes"
+ENDINGS = ("lus.yield", "func.return", "scf.yield")
+"""What people end a node with, rightly or not."""
 
 
 @irdl_op_definition
@@ -220,7 +224,10 @@ class NodeOp(LusOp):
 
     def verify_signature(self) -> None:
         if problem := signature_problem(self.header):
-            self.reject(problem.message, help=problem.help, code=Code.BAD_SIGNATURE)
+            span = span_matching(self, *problem.place) if problem.place else span_of(self)
+            raise InvalidOp(
+                Diagnostic(Code.BAD_SIGNATURE, problem.message, span, help=problem.help)
+            )
 
     def verify_body(self) -> None:
         size = self.attributes.get(STATE_BYTES)
@@ -235,8 +242,7 @@ class NodeOp(LusOp):
             self.reject("the arguments of the body do not have the types of the node's inputs")
         end = self.block.last_op
         if not isinstance(end, YieldOp):
-            message = f"the body of @{self.sym_name.data} does not end with lus.yield"
-            self.reject(message, help=f"end it like this: `{YieldOp.USAGE}`", code=Code.SYNTAX)
+            raise InvalidOp(self._explain_ending())
         wanted = self.function_type.outputs.data
         if len(end.operands) != len(wanted):
             counts = f"{len(wanted)}, but it yields {len(end.operands)}"
@@ -245,6 +251,14 @@ class NodeOp(LusOp):
             if value.type != type:
                 found = f"%{name_of(value)} has the type {value.type}"
                 end.reject(f"this output is declared as {type}, but {found}", value)
+
+    def _explain_ending(self) -> Diagnostic:
+        ending = next((op for op in self.block.ops if op.name in ENDINGS), self)
+        message = f"the body of @{self.sym_name.data} does not end with lus.yield"
+        help = f"end it like this: `{YieldOp.USAGE}`"
+        if isinstance(ending, YieldOp):
+            message, help = "lus.yield must be the last op of a node", "move it below the equations"
+        return Diagnostic(Code.SYNTAX, message, span_of(ending), help=help)
 
 
 @irdl_op_definition

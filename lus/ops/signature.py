@@ -1,5 +1,6 @@
 """What makes a node's labels and declared clocks well formed."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,6 +15,12 @@ from lus.ops.header import Clocks, Header
 class Problem(NamedTuple):
     message: str
     help: str | None = None
+    place: tuple[str, int] | None = None
+    """A pattern, and which of its matches in the node's text to underline."""
+
+
+_CLAUSE = r"(?<![\w%@$.-])clock\b"
+_CLOCK = r"(?<![\w%@$.-])base\b(?: +on +(?:not +)?%[\w$.-]+)*"
 
 
 def signature_problem(header: Header) -> Problem | None:
@@ -35,6 +42,7 @@ def _label_problems(header: Header) -> Iterator[Problem]:
             yield Problem(
                 f"two ports have the label %{label}",
                 "rename one: traces and headers tell ports apart by their labels",
+                (rf"%{re.escape(label)}(?= *:)", 1),
             )
 
 
@@ -49,14 +57,16 @@ def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
                 f"the node has {_count(len(labels), side)}, "
                 f"but its signature gives {_count(len(given), side + ' clock')}",
                 f"write one clock for each {side}, in order",
+                (_CLAUSE, 0),
             )
     for clock in clocks[0] + clocks[1]:
         for step in clock.data:
             if step.position >= len(sides[step.side][0]):
                 yield Problem(f"the signature names {step.side} {step.position}, which is no port")
     for side, (labels, _, given) in sides.items():
-        for label, clock in zip(labels, given, strict=True):
-            port = f"%{label} is on `{header.clock_text(clock)}`"
+        first = 0 if side is Side.INPUT else len(clocks[0])
+        for number, (label, clock) in enumerate(zip(labels, given, strict=True), first):
+            port, place = f"%{label} is on `{header.clock_text(clock)}`", (_CLOCK, number)
             for depth, step in enumerate(clock.data):
                 _, types, carrier_clocks = sides[step.side]
                 carrier, before = f"%{header.label(step)}", ClockAttr(clock.data[:depth])
@@ -64,16 +74,18 @@ def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
                     yield Problem(
                         f"the input {port}, but {carrier} is an output",
                         "an input's clock names inputs only: callers must know when to give it",
+                        place,
                     )
                 if (type := types[step.position]) != i1:
                     yield Problem(
-                        f"{port}, but {carrier} has the type {type}", "a carrier is an i1"
+                        f"{port}, but {carrier} has the type {type}", "a carrier is an i1", place
                     )
                 if (actual := carrier_clocks[step.position]) != before:
                     yield Problem(
                         f"{port}, so {carrier} must be on `{header.clock_text(before)}`, "
                         f"not on `{header.clock_text(actual)}`",
                         "in `ck on %c`, the carrier %c is itself on ck",
+                        place,
                     )
 
 

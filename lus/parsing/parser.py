@@ -14,8 +14,8 @@ from lus.damage import Damage
 from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.locations import Source
 from lus.names import set_name
-from lus.ops import LusOp, NodeOp, lus_context
-from lus.parsing import recovery, spelling
+from lus.ops import NodeOp, YieldOp, lus_context
+from lus.parsing import recovery, slips, spelling
 from lus.parsing.references import References
 from lus.parsing.scopes import Definition, Scope, Statement, Use
 from lus.upstream.parser import FixedParser
@@ -50,6 +50,7 @@ class SourceParser(FixedParser):
         self._spoiled: set[Statement] = set()
         self._bad_signatures: list[Statement] = []
         self._lost_aliases: set[str] = set()
+        self._last_node: Statement | None = None
 
     def parse_file(self) -> tuple[list[Operation], list[Diagnostic]]:
         """The top-level ops that could be read, and every error."""
@@ -116,6 +117,10 @@ class SourceParser(FixedParser):
             raise Error([Diagnostic(Code.SYNTAX, message, span, help=spelling.help_for(name))])
         if kind.name in ("lus.node", "func.func") and self._is_within("lus.node", "func.func"):
             self._abandon_unclosed()
+        if kind is YieldOp and self._last_node and not self._is_within("lus.node", "func.func"):
+            self._abandon_stray_yield(statement, self._last_node)
+        if kind is NodeOp:
+            self._last_node = statement
         statement.kind = kind
         return kind
 
@@ -228,14 +233,16 @@ class SourceParser(FixedParser):
     def _skip(self, statement: Statement, problem: Exception) -> None:
         text = self._source.text
         resume = max(recovery.next_statement(text, statement.start), statement.start + 1)
-        diagnostic = self._explain(statement, problem, resume)
-        if diagnostic is not None:
+        diagnostic = slips.explain(self._source, statement, problem, resume)
+        if any(f"'{alias}'" in diagnostic.message for alias in self._lost_aliases):
+            self._spoil()
+        else:
             self._report(diagnostic)
-            if diagnostic.code is Code.LIMIT:
-                raise _Abandon
+        if diagnostic.code is Code.LIMIT:
+            raise _Abandon
         for name in recovery.result_names(text, statement.start):
             span = Span(name.start(), name.end(), self.lexer.input)
-            self._scope.definitions.setdefault(name[0][1:], Definition(None, span))
+            self._scope.definitions.setdefault(name[0].lstrip("%"), Definition(None, span))
         if not any(s.kind and s.kind is not ModuleOp for s in self._statements[:-1]):
             self._lose_symbol(statement)
         try:
@@ -251,24 +258,13 @@ class SourceParser(FixedParser):
         else:
             self._damage.any_symbol = True
 
-    def _explain(self, statement: Statement, problem: Exception, resume: int) -> Diagnostic | None:
-        if isinstance(problem, Error):
-            return problem.diagnostics[0]
-        at = statement.name or self._current_token.span
-        message = f"this op is malformed: {problem}".rstrip(": ")
-        if isinstance(problem, ParseError):
-            at, message = problem.span, problem.msg
-            if any(f"'{alias}'" in message for alias in self._lost_aliases):
-                self._spoil()
-                return None
-        start, end = at.start, at.end
-        if start >= resume > statement.start + 1:
-            # What is missing belongs after the last word, not on the next line.
-            start = end = recovery.end_of_code(self._source.text, statement.start, resume)
-        kind = statement.kind
-        usage = f"write it as `{kind.USAGE}`" if kind and issubclass(kind, LusOp) else None
-        message = message[:1].lower() + message[1:].rstrip(".!")
-        return Diagnostic(Code.SYNTAX, message, self._source.span(start, end), help=usage)
+    def _abandon_stray_yield(self, statement: Statement, node: Statement) -> NoReturn:
+        """The rest of a node that was closed too early is no end of errors."""
+        span = self._source.span(statement.start, statement.start + len(YieldOp.name))
+        help = "if it belongs to the node above, a `}` too many closes that node early"
+        self._report(Diagnostic(Code.SYNTAX, "this lus.yield is in no node", span, help=help))
+        self._spoiled.add(node)
+        raise _Abandon
 
     def _abandon_unclosed(self) -> NoReturn:
         opened = next(s for s in reversed(self._statements) if s.kind is not None and s.name)

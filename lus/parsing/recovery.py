@@ -15,7 +15,8 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LANDMARK = re.compile(r'//[^\n]*|"(?:[^"\\\n]|\\.)*+"|[{}\n]')
-_RESULT_LIST = re.compile(_RESULTS, re.ASCII)
+_RESULT_LIST = re.compile(rf"(?:/\*.*?\*/\s*)?({_RESULTS})", re.ASCII)
+_LONE_NAME = re.compile(rf"{_NAME}|\w+(?= *=)", re.ASCII)
 _SYMBOL = re.compile(r'[^\n{]*?(?:@"?|sym_name = ")([\w$.-]+)', re.ASCII)
 _ALIAS = re.compile(r"[#!][\w$.-]+")
 _DEFINITION = re.compile(r"[ \t]*(?:lus\.node|func\.func)\b")
@@ -40,8 +41,10 @@ def next_statement(text: str, start: int) -> int:
 
 def result_names(text: str, start: int) -> list[re.Match[str]]:
     """The names that the statement at `start` meant to define."""
-    results = _RESULT_LIST.match(text, start) or re.compile(_NAME).match(text, start)
-    return list(re.compile(_NAME).finditer(text, start, results.end())) if results else []
+    results = _RESULT_LIST.match(text, start)
+    if results:
+        return list(re.compile(_NAME).finditer(text, *results.span(1)))
+    return list(filter(None, [_LONE_NAME.match(text, start)]))
 
 
 def symbol_name(text: str, start: int) -> str | None:

@@ -1,15 +1,17 @@
 """Diagnostics for uses of values that do not exist, or have another type."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import FunctionType, i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils import lexer
 
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.locations import Source
-from lus.ops import LusOp
+from lus.ops import LusOp, NodeOp
 from lus.ops.base import flag_help
+from lus.parsing.conversions import conversion_help
 from lus.parsing.scopes import Definition, Scope, Statement, Use
 from lus.suggest import did_you_mean
 
@@ -61,6 +63,8 @@ class References:
             else:
                 message = f"%{name} is not visible outside its region"
                 help = "yield it from the region, and use the op's result"
+        elif name in _output_labels(uses[0].statement.op):
+            help = f"%{name} is only the label of an output: give it an equation in the body"
         elif suggest:
             help = did_you_mean(name, [*scope.definitions, *scope.inner_names], "%{}")
         span = self._span(uses[0].span)
@@ -87,18 +91,42 @@ class References:
             message = f"%{use.name} has no result #{use.index}"
             label = Label(there, f"its results are #0 to #{count - 1}")
             return Diagnostic(Code.UNDEFINED, message, span, labels=(label,))
-        wanted, kind = use.stand_in.type, use.statement.kind
-        help = "nothing is cast or broadcast implicitly: correct the type, or convert the value"
-        if wanted == i1 and kind is not None and issubclass(kind, LusOp):
-            help = flag_help(use.name, value.type)
+        wanted = use.stand_in.type
         return Diagnostic(
             Code.TYPE,
             f"%{use.name} has the type {value.type}, but is used as {wanted}",
             span,
             f"used as {wanted}",
             (*self._again(uses), Label(there, f"defined as {value.type}")),
-            help=help,
+            help=self._type_help(use, value),
         )
+
+    def _type_help(self, use: Use, value: SSAValue) -> str:
+        wanted, kind = use.stand_in.type, use.statement.kind
+        if kind is not None and issubclass(kind, LusOp):
+            if isinstance(wanted, FunctionType):
+                return f"write it as `{kind.USAGE}`"
+            if wanted == i1 and use.statement in self._with_misplaced_flags:
+                return f"the carrier comes first: `{kind.USAGE}`"
+            if wanted == i1:
+                return flag_help(use.name, value.type)
+        return conversion_help(use.name, value.type, wanted)
+
+    @cached_property
+    def _with_misplaced_flags(self) -> set[Statement]:
+        """The ops with a carrier that were given an `i1` where they wanted something else."""
+        return {
+            use.statement
+            for use, definition in self.mistyped
+            if getattr(use.statement.kind, "CARRIERS", 0)
+            if (value := _value(use, definition)) is not None and value.type == i1
+        }
+
+
+def _output_labels(op: Operation | None) -> list[str]:
+    while op is not None and not isinstance(op, NodeOp):
+        op = op.parent_op()
+    return [label.data for label in op.output_labels] if op else []
 
 
 def _value(use: Use, definition: Definition) -> SSAValue | None:

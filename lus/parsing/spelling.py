@@ -10,6 +10,8 @@ _OLD_NAMES = {
     "extract_element": "tensor.extract",
     "tensor_from_elements": "tensor.from_elements",
     "func": "func.func",
+    "return": "lus.yield",
+    "yield": "lus.yield",
     "maxf": "arith.maximumf",
     "minf": "arith.minimumf",
     "loop.for": "scf.for",
@@ -31,9 +33,9 @@ def help_for(name: str) -> str:
         return f"did you mean `{close}`? If not, {generic}" if close else generic
     if old := _OLD_NAMES.get(name) or _OLD_NAMES.get(short):
         return f"write `{old}`"
-    if same := [other for other in known if other.endswith(f".{short}")]:
-        return "write " + " or ".join(f"`{other}`" for other in same[:3])
-    if typed := [other for other in known if other in (f"arith.{short}f", f"arith.{short}i")]:
-        return "write " + " or ".join(f"`{other}`" for other in typed)
+    likely = (f"lus.{short}", f"arith.{short}f", f"arith.{short}i", f"math.{short}")
+    same = [other for other in known if other.endswith(f".{short}")]
+    if choices := [other for other in likely if other in known] or same:
+        return "write " + " or ".join(f"`{other}`" for other in choices[:3])
     close = nearest(name, known) or nearest(f"arith.{short}", known)
     return f"did you mean `{close}`?" if close else "an op's name starts with its dialect"

@@ -1,0 +1,98 @@
+"""For two clocks that differ: a cycle that shows it, and how to get from one to the other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.ir import SSAValue
+
+from clocks.clock import Clock
+from lus.names import name_of
+
+Step = tuple[SSAValue, bool]
+
+
+@dataclass
+class Party:
+    """One side of a clash: a value, or what the op wants of it."""
+
+    name: str
+    clock: Clock
+
+
+def _name(value: SSAValue) -> str:
+    return f"%{name_of(value)}"
+
+
+def _split(first: Clock, second: Clock) -> tuple[list[Step], list[Step], list[Step]]:
+    """The steps that two clocks share, and what remains of each."""
+    a, b = first.steps, second.steps
+    shared = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
+    shared = min(len(a), len(b)) if shared is None else shared
+    return a[:shared], a[shared:], b[shared:]
+
+
+def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterator[str]:
+    shared, rest, other_rest = _split(first.clock, second.clock)
+    first_is_present = bool(other_rest)
+    if not first_is_present:
+        rest, other_rest = other_rest, rest
+    case = dict(shared + rest)
+    if other_rest:
+        case.setdefault(other_rest[0][0], not other_rest[0][1])
+    when = " and ".join(filter(None, (_carriers_are(case, holds) for holds in (True, False))))
+    if both_are_values:
+        present, absent = (first, second) if first_is_present else (second, first)
+        yield f"when {when}, {present.name} is present and {absent.name} is not"
+    elif first_is_present:
+        yield f"when {when}, {first.name} is present but must be absent"
+    else:
+        yield f"when {when}, {first.name} is needed but absent"
+    if rest and other_rest and rest[0][0] is not other_rest[0][0]:
+        carriers = f"{_name(rest[0][0])} and {_name(other_rest[0][0])}"
+        yield f"{carriers} are different carriers, even if their values always agree"
+
+
+def _carriers_are(case: dict[SSAValue, bool], holds: bool) -> str:
+    names = [_name(carrier) for carrier, value in case.items() if value == holds]
+    verb = "are" if len(names) > 1 else "is"
+    return f"{' and '.join(names)} {verb} {'true' if holds else 'false'}" if names else ""
+
+
+def _sample(name: str, steps: list[Step]) -> str:
+    ops = (f"`lus.when {'' if holds else 'not '}{_name(carrier)}`" for carrier, holds in steps)
+    return f"sample {name} with {' and then '.join(ops)}"
+
+
+def _hold(name: str, steps: list[Step]) -> str:
+    verb = "hold" if all(holds for _, holds in steps) else "complete"
+    ops = (f"`lus.{'current' if holds else 'merge'} {_name(c)}`" for c, holds in reversed(steps))
+    return f"{verb} {name} with {' and then '.join(ops)}"
+
+
+def _are_opposite(first: list[Step], second: list[Step]) -> bool:
+    return len(first) == len(second) == 1 and first[0][0] is second[0][0]
+
+
+def fix_operands(first: Party, second: Party) -> str:
+    _, rest, other_rest = _split(first.clock, second.clock)
+    if not rest:
+        return f"{_sample(first.name, other_rest)}, or {_hold(second.name, other_rest)}"
+    if not other_rest:
+        return f"{_sample(second.name, rest)}, or {_hold(first.name, rest)}"
+    if _are_opposite(rest, other_rest):
+        return f"they are never present together: join them with `lus.merge {_name(rest[0][0])}`"
+    if len(rest) + len(other_rest) > 2:
+        return "sample both with the same carriers, in the same order"
+    holds = f"{_hold(first.name, rest)} and {_hold(second.name, other_rest)}"
+    return f"sample both with the same carrier, or {holds}"
+
+
+def fix_value(found: Party, wanted: Clock) -> str:
+    _, rest, missing = _split(found.clock, wanted)
+    if not rest:
+        return _sample(found.name, missing)
+    if not missing:
+        return _hold(found.name, rest)
+    if _are_opposite(rest, missing):
+        return _sample("the value", missing) + " instead"
+    return f"{_hold(found.name, rest)}, then {_sample('it', missing)}"
