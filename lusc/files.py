@@ -54,12 +54,26 @@ class Transaction:
 
     def __init__(self) -> None:
         self._drafts: list[_Draft] = []
+        self._scratch: list[BinaryIO] = []
 
     def open(self, path: StrPath) -> BinaryIO:
         """Leave it open: the transaction closes it."""
         draft = _Draft(path)
         self._drafts.append(draft)
         return draft.open()
+
+    def scratch(self, path: StrPath) -> BinaryIO:
+        """A nameless file for what is on its way to `path`, which has been opened.
+
+        It lies beside that if it can, since the temporary folder is often in RAM.
+        """
+        from tempfile import TemporaryFile
+
+        (draft,) = (draft for draft in self._drafts if draft.path == os.fspath(path))
+        with _blaming(draft.path), TemporaryFile(dir=draft.folder) as file:
+            raw = _NamedFile(os.dup(file.fileno()), draft.path, "r+")
+        self._scratch.append(io.BufferedRandom(raw))
+        return self._scratch[-1]
 
     def __enter__(self) -> Self:
         return self
@@ -75,22 +89,29 @@ class Transaction:
         finally:
             for draft in self._drafts:
                 draft.discard()
+            for file in self._scratch:
+                with suppress(OSError):
+                    file.close()
 
 
 class _Draft:
     def __init__(self, path: StrPath) -> None:
-        self._path = os.fspath(path)
+        self.path = os.fspath(path)
         self._target = Path(os.path.realpath(path))  # a symbolic link stays one
         self._hidden: Path | None = None
         self._file: io.BufferedWriter | None = None
 
+    @property
+    def folder(self) -> Path | None:
+        return self._hidden and self._hidden.parent
+
     def open(self) -> BinaryIO:
-        with _blaming(self._path):
-            self._file = io.BufferedWriter(_NamedFile(self._open_descriptor(), self._path))
+        with _blaming(self.path):
+            self._file = io.BufferedWriter(_NamedFile(self._open_descriptor(), self.path))
         return self._file
 
     def _open_descriptor(self) -> int:
-        if (inherited := _descriptor_behind(Path(self._path))) is not None:
+        if (inherited := _descriptor_behind(Path(self.path))) is not None:
             return os.dup(inherited)
         flags = os.O_WRONLY | getattr(os, "O_BINARY", 0)
         try:
@@ -112,12 +133,12 @@ class _Draft:
 
     def finish(self) -> None:
         if self._file is not None:
-            with _blaming(self._path):
+            with _blaming(self.path):
                 self._file.close()
 
     def place(self) -> None:
         if self._hidden is not None:
-            with _blaming(self._path):
+            with _blaming(self.path):
                 self._hidden.replace(self._target)
             self._hidden = None
 
@@ -132,8 +153,8 @@ class _Draft:
 class _NamedFile(io.FileIO):
     """A failed write says which file it was for."""
 
-    def __init__(self, descriptor: int, path: str) -> None:
-        super().__init__(descriptor, "w")
+    def __init__(self, descriptor: int, path: str, mode: str = "w") -> None:
+        super().__init__(descriptor, mode)
         self.name = path
 
     def write(self, data: Any, /) -> int:

@@ -72,12 +72,13 @@ class Program:
         blocks: bool = True,
     ) -> "Generated":
         """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work."""
+        from lusc.blocks import lower_for
         from lusc.codegen import Options, generate, targets
 
         name = self.interface(node).name
         options = Options(targets.target(target), kernels or {}, blocks)
         pipeline.require_runnable(self.module, name)
-        return generate(pipeline.lower(self.module, name), name, options)
+        return generate(lower_for(self.module, name, options), name, options)
 
     def instantiate(
         self,

@@ -3,7 +3,6 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from contextlib import ExitStack
 from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
@@ -86,7 +85,7 @@ class Outputs:
             if same_file(first, second):
                 raise UsageError(f"two outputs would both be written to {second}")
 
-    def to_files(self, feed: Feed, files: Transaction, stack: ExitStack) -> list[Sink]:
+    def to_files(self, feed: Feed, files: Transaction) -> list[Sink]:
         args = self._args
         audio = [output.ports[0] for output in self._files if output.format == "wav"]
         if audio and not feed.recordings and args.sample_rate is None:
@@ -97,7 +96,7 @@ class Outputs:
             raise UsageError(f"no WAV output has a last axis of {args.output_channels}")
         shares = self._shares() if audio else {}
         creator = Creator(
-            self._interface, feed, files, stack, args.sample_rate, args.output_channels, shares
+            self._interface, feed, files, args.sample_rate, args.output_channels, shares
         )
         sinks = [
             self._table(as_text(files.open(path)), ports, feed)

@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
         feed = Feed(interface, open_sources(args, interface, stack), args.cycles)
         if feed.is_endless:
             raise UsageError(f"say with --cycles how long @{node} is to run")
-        saved = outputs.to_files(feed, files, stack)
+        saved = outputs.to_files(feed, files)
         instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
         shown = outputs.to_standard_output(feed)
         try:

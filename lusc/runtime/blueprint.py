@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from lusc.pipeline import interface_of, require_runnable, top_node
 from lusc.ports import Interface
 from lusc.runtime.bundle import Bundle
-from lusc.runtime.externals import Bindings, bind
+from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.machine import Externals, Machine
 
 if TYPE_CHECKING:
@@ -57,7 +57,16 @@ class Blueprint:
         from lusc.runtime.reference import ReferenceMachine
 
         require_runnable(self.bundle.module, self.node)
-        return ReferenceMachine(self.bundle.module, self.node, self._externals)
+        return ReferenceMachine(self.bundle.module, self.node, {**self._in_c(), **self._externals})
+
+    def _in_c(self) -> Externals:
+        """For the interpreter, what Python leaves to linked files and the C library."""
+        is_all_bound = binds_all(self.bundle.module, self.bindings)
+        if is_all_bound or (not self.link and available_backend() == "reference"):
+            return {}
+        from lusc.runtime.linked import linked_externals
+
+        return linked_externals(self._library, self._externals)
 
     @cached_property
     def _externals(self) -> Externals:

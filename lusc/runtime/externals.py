@@ -42,6 +42,11 @@ def bind(module: ModuleOp, bindings: Bindings) -> Externals:
     return routines
 
 
+def binds_all(module: ModuleOp, bindings: Bindings) -> bool:
+    declared = _declarations(module).items()
+    return all(any(key in bindings for key in _keys(name, op)) for name, op in declared)
+
+
 def _declarations(module: ModuleOp) -> dict[str, Operation]:
     return {
         name: op

@@ -2,12 +2,9 @@
 
 import codecs
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO, Any, TextIO
 
 from lusc.files import Transaction
@@ -42,8 +39,6 @@ class Creator:
     interface: Interface
     feed: Feed
     files: Transaction
-    stack: ExitStack
-    """Closes the scratch files."""
     sample_rate: int | None = None
     channels: int | None = None
     shares: Mapping[str, Fraction] = field(default_factory=dict[str, Fraction])
@@ -51,7 +46,7 @@ class Creator:
 
     def sink(self, path: str, format: str, ports: Sequence[Port]) -> Sink:
         file = self.files.open(path)
-        scratch = partial(self._scratch, path)
+        scratch = partial(self.files.scratch, path)
         match format:
             case "npy":
                 return NpyWriter(file, ports[0], scratch)
@@ -69,15 +64,6 @@ class Creator:
                 return VcdWriter(as_text(file), self.interface.name, ports)
             case _:
                 return TEXT_WRITERS[format](as_text(file), ports)
-
-    def _scratch(self, path: str) -> IO[bytes]:
-        """Beside the output if it can be, since the temporary folder is often in RAM."""
-        target = Path(path).resolve()
-        try:
-            folder = target.parent if target.is_file() or not target.exists() else None
-            return self.stack.enter_context(TemporaryFile(dir=folder))
-        except OSError:
-            return self.stack.enter_context(TemporaryFile())
 
     def _channels_of(self, port: Port) -> int:
         """Unless told, a port that has the input's channels for its last axis keeps them."""
