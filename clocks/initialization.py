@@ -26,20 +26,7 @@ from lus.ops import (
 from lus.regions import inputs_of
 from lus.symbols import callee_of, is_declaration
 from lus.types import index
-
-_DIVISIONS = {
-    f"arith.{name}"
-    for name in ("divsi", "divui", "remsi", "remui", "ceildivsi", "ceildivui", "floordivsi")
-}
-_FIRST_INDEX = {
-    "tensor.extract": 1,
-    "tensor.extract_slice": 1,
-    "tensor.gather": 1,
-    "tensor.insert": 2,
-    "tensor.insert_slice": 2,
-    "tensor.scatter": 2,
-}
-"""The position of the first operand that is an index."""
+from lus.upstream.faults import DIVISIONS, index_operands
 
 
 def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Diagnostic]:
@@ -108,9 +95,9 @@ def _hazard_within(top: Operation, value: SSAValue, symbols: Mapping[str, Operat
 def _sensitive(op: Operation, position: int, callee: Operation | None) -> str | None:
     if callee is not None and is_declaration(callee):
         return f"an operand of the external @{callee_of(op)}"
-    if op.name in _DIVISIONS and position == 1:
+    if op.name in DIVISIONS and position == 1:
         return "an integer divisor"
-    is_index = position >= _FIRST_INDEX.get(op.name, len(op.operands))
+    is_index = position >= len(op.operands) - len(index_operands(op))
     return "an index" if is_index else None
 
 

@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from lus.loader import load_includes
-from lusc.pipeline import check
-from scheduler.passes import STAGES
+from lusc.pipeline import check, require_runnable, top_node
+from scheduler.passes import STAGES, Lower, Stage
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,24 @@ class Check(ModulePass):
         check(load_includes(op)).require()
 
 
-PASSES: dict[str, type[ModulePass]] = {stage.name: stage for stage in (Check, *STAGES)}
+@dataclass(frozen=True)
+class LowerBlocks(Stage):
+    """As lus-lower, and gives the top node a step over blocks of cycles where that gains."""
+
+    name = "lus-lower-blocks"
+
+    node: str | None = None
+    vector_bytes: int = 32
+
+    def transform(self, module: ModuleOp) -> None:
+        from lusc.blocks import (
+            add_block_step,
+        )  # It brings NumPy, which the other passes do without.
+
+        name = top_node(module, self.node).sym_name.data
+        require_runnable(module, name)
+        add_block_step(module, name, self.vector_bytes)
+        Lower().apply(Context(), module)
+
+
+PASSES: dict[str, type[ModulePass]] = {stage.name: stage for stage in (Check, *STAGES, LowerBlocks)}

@@ -70,6 +70,11 @@ class Callee:
     """Its `init` reaches an external node, and so matters even where there is no state."""
 
 
+def state_types(op: FbyOp | WindowOp) -> list[Attribute]:
+    """Unless it starts from a static value, a delay must also know its first tick."""
+    return [op.result.type] if is_static(op.init) else [i1, op.result.type]
+
+
 def _same(_: Builder, values: Values) -> Values:
     return values
 

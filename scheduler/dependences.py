@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import networkx as nx
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
@@ -14,8 +13,6 @@ from lus.regions import inputs_of
 
 Vertex = Operation | SSAValue | Clock | NodeOp
 """An op stands for its results, a subclock for its ticks, and the node for its own reset."""
-
-Graph = nx.DiGraph[Vertex] if TYPE_CHECKING else nx.DiGraph
 
 
 @dataclass(frozen=True)
@@ -49,7 +46,7 @@ class Dependences:
     ) -> None:
         self.node, self._clocks, self._summaries = node, clocks, summaries
         self._subclocks: set[Clock] = set()
-        self.graph: Graph = nx.DiGraph()
+        self.graph: nx.DiGraph[Vertex] = nx.DiGraph()
         for op in equations(node):
             if (clock := clocks.of_op(op)) is not None:
                 self.graph.add_edges_from(self._edges(op, clock))

@@ -116,6 +116,7 @@ class _Lowering:
             step = _step_body(node, cycle, signature)
         self.callees[name] = Callee(init_name(name), step_name(name), states, calls_out)
         tag = {tags.NODE: node.sym_name}
+        block = {key: value for key, value in node.attributes.items() if key == tags.BLOCK}
         return [
             function(init_name(name), [], init, states, attributes=tag, location=node.location),
             function(
@@ -123,7 +124,7 @@ class _Lowering:
                 [*states, *ports.inputs],
                 step,
                 [*states, *ports.outputs],
-                attributes=tag | _port_tags(signature, len(states)),
+                attributes=tag | _port_tags(signature, len(states)) | block,
                 location=node.location,
             ),
         ]

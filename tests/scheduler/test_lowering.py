@@ -122,22 +122,14 @@ def test_an_external_node_is_reset_once_a_reset_even_when_idle(backend):
       lus.instance @driver(%s) every %r : (i32) -> ()
       lus.yield(%x : i32)
     }"""
-
-    class Device:
-        def __init__(self):
-            self.calls = []
-
-        def reset(self):
-            self.calls.append("reset")
-
-        def step(self, x):
-            self.calls.append(int(x))
-            return x
-
-    device = Device()
+    calls = []
+    device = {
+        "device_reset": lambda state: calls.append("reset"),
+        "device_step": lambda state, x: calls.append(int(x)) or x,
+    }
     c, r = [True, False, True, True], [False, True, False, True]
-    trace(program, backend, externals={"device": device}, c=c, r=r, x=[1, 2, 3, 4])
-    assert device.calls == ["reset", 1, "reset", 3, "reset", 4]
+    trace(program, backend, externals=device, c=c, r=r, x=[1, 2, 3, 4])
+    assert calls == ["reset", 1, "reset", 3, "reset", 4]
 
 
 def test_inlined_ir_keeps_its_clocks_when_it_is_read_again():

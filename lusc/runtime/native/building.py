@@ -14,6 +14,7 @@ from lus.diagnostics import Code, error
 from lus.locations import span_of
 from lus.symbols import symbols_of
 from lusc import pipeline
+from lusc.blocks import lower_for
 from lusc.codegen import Generated, Options, generate, targets
 from lusc.files import StrPath
 from lusc.runtime import cache
@@ -59,7 +60,7 @@ def build(
             compiled = pickle.loads(entry)
         else:
             pipeline.require_runnable(module, node)
-            generated = generate(pipeline.lower(module, node), node, options)
+            generated = generate(lower_for(module, node, options), node, options)
             compiled = _compile(generated, options, compiler, folder, as_object=bool(linked))
         (folder / (_OBJECT if linked else _LIBRARY)).write_bytes(compiled.binary)
         if linked:
