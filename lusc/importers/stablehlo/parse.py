@@ -1,10 +1,10 @@
 """Reading StableHLO with jaxlib: parse, verify, pin the shapes, and expand CHLO."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
-import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _jax_mlir_ext
 from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
@@ -18,7 +18,9 @@ from lusc.importers.stablehlo.source import Source
 
 Shapes = Mapping[str, Sequence[int]]
 
-_EXPAND = "func.func(stablehlo-legalize-deprecated-ops,chlo-legalize-to-stablehlo)"
+_EXPAND = (
+    "func.func(stablehlo-legalize-deprecated-ops{fail-on-unused=false},chlo-legalize-to-stablehlo)"
+)
 _REFINE = (
     "stablehlo-refine-shapes,"
     "func.func(stablehlo-canonicalize-dynamism,stablehlo-check-shape-assertions)"
@@ -34,7 +36,7 @@ def parse(data: bytes, file: str, shapes: Shapes) -> Source:
             main = _main(module, file)
             names = _input_names(main, payload)
             if shapes:
-                _pin_shapes(module, main, names, shapes)
+                _pin_shapes(module, main, names, shapes, file)
             _run(_EXPAND, module)
             if any(name.startswith("shape.") for name in _op_names(module)):
                 # CHLO's broadcasts become shape arithmetic, which folds once shapes are static.
@@ -76,7 +78,7 @@ def _module(data: bytes, file: str) -> ir.Module:
     module = ir.Module.parse(data)
     names = _op_names(module)
     if any(name.startswith("vhlo.") for name in names):
-        module = _from_portable(data, file)
+        module = _from_portable(module.context, data, file)
     if foreign := sorted(name for name in names if name.startswith("mhlo.")):
         advice = "convert it with XLA's `mlir-hlo-opt --hlo-legalize-to-stablehlo`"
         message = f"this is MHLO, not StableHLO: it has {foreign[0]}"
@@ -84,9 +86,9 @@ def _module(data: bytes, file: str) -> ir.Module:
     return module
 
 
-def _from_portable(data: bytes, file: str) -> ir.Module:
+def _from_portable(context: ir.Context, data: bytes, file: str) -> ir.Module:
     try:
-        module = stablehlo.deserialize_portable_artifact(ir.Context.current, data)
+        module = stablehlo.deserialize_portable_artifact(context, data)
     except ValueError:
         advice = f"this jaxlib reads StableHLO up to {stablehlo.get_current_version()}"
         raise error(Code.INPUT, "cannot read this portable artifact", Span(file), advice) from None
@@ -153,8 +155,7 @@ def _choose_first_platform(main: Any) -> None:
     block = main.regions[0].blocks[0]
     index = block.arguments[0]
     with ir.InsertionPoint.at_block_begin(block):
-        dtype = np.dtype(f"int{index.type.element_type.width}")
-        first = stablehlo.constant(ir.DenseElementsAttr.get(np.zeros((), dtype)))
+        first = stablehlo.constant(ir.Attribute.parse(f"dense<0> : {index.type}"))
     index.replace_all_uses_with(first)
     block.erase_argument(0)
     signature = main.attributes["function_type"].value
@@ -163,7 +164,9 @@ def _choose_first_platform(main: Any) -> None:
     main.attributes["arg_attrs"] = ir.ArrayAttr.get(described[1:])
 
 
-def _pin_shapes(module: ir.Module, main: Any, names: list[list[str]], shapes: Shapes) -> None:
+def _pin_shapes(
+    module: ir.Module, main: Any, names: list[list[str]], shapes: Shapes, file: str
+) -> None:
     """Gives the arguments their shapes, and infers all others from those."""
     types = [argument.type for argument in main.regions[0].blocks[0].arguments]
     pinned = [
@@ -172,4 +175,11 @@ def _pin_shapes(module: ir.Module, main: Any, names: list[list[str]], shapes: Sh
         else type
         for type, group in zip(types, names, strict=True)
     ]
-    _run(f"stablehlo-refine-arguments{{types='{','.join(map(str, pinned))}'}},{_REFINE}", module)
+    try:
+        _run(
+            f"stablehlo-refine-arguments{{types='{','.join(map(str, pinned))}'}},{_REFINE}", module
+        )
+    except ir.MLIRError as failure:
+        reasons = _explain(failure, file).diagnostics
+        lead = "the model does not take the given shapes"
+        raise Error(replace(d, message=f"{lead}: {d.message}") for d in reasons) from None

@@ -1,18 +1,23 @@
-"""Undoes what makes an exporter's output hard to read: tiny functions, and ops done in steps."""
+"""Undoes what makes an exporter's output hard to read: tiny functions, repeats and idioms."""
 
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
 from lus.diagnostics import Code, error
+from lusc.importers.stablehlo.idioms import Idioms
 from lusc.importers.stablehlo.source import Block, Op, Source, Value
 
 _SMALL = 24
 """A function of at most this many ops is inlined however often it is called."""
 _DEPTH = 16
 """Inlining never nests regions deeper than this."""
+
+_Ops = dict[Hashable, Op]
+"""The ops of a block in order, each by what it computes."""
 
 
 def simplify(source: Source) -> Source:
@@ -51,57 +56,38 @@ class _Copier:
     def __init__(self, inlined: dict[str, Block]) -> None:
         self.inlined = inlined
         self.copies: dict[Value, Value] = {}
-        self.definitions: dict[Value, Op] = {}
+        self.idioms = Idioms()
 
     def block(self, block: Block, depth: int = 0) -> Block:
-        arguments, ops = [Value(argument.type) for argument in block.arguments], list[Op]()
-        return Block(arguments, ops, self._append(ops, block, arguments, depth))
+        arguments, ops = [Value(argument.type) for argument in block.arguments], _Ops()
+        returned = self._append(ops, block, arguments, depth)
+        return Block(arguments, list(ops.values()), returned)
 
-    def _append(
-        self, ops: list[Op], block: Block, arguments: list[Value], depth: int
-    ) -> list[Value]:
+    def _append(self, ops: _Ops, block: Block, arguments: list[Value], depth: int) -> list[Value]:
         self.copies.update(zip(block.arguments, arguments, strict=True))
         for op in block.ops:
-            operands = [self.copies[operand] for operand in op.operands]
-            body = self.inlined.get(op["callee"]) if op.name == "func.call" else None
-            if body is not None and depth + _depth(body) <= _DEPTH:
-                results = self._append(ops, body, operands, depth)
-            elif op.name == "convert" and operands[0].type == op.type:
-                results = operands
-            else:
-                results = [Value(result.type) for result in op.results]
-                regions = [self.block(region, depth + 1) for region in op.regions]
-                ops.append(
-                    self._joined(replace(op, operands=operands, results=results, regions=regions))
-                )
-                self.definitions.update(dict.fromkeys(results, ops[-1]))
-            self.copies.update(zip(op.results, results, strict=True))
+            self.copies.update(zip(op.results, self._copy(ops, op, depth), strict=True))
         return [self.copies[value] for value in block.returned]
 
-    def _joined(self, op: Op) -> Op:
-        """One op for `op` and those that lead up to it, which are left for dead."""
-        if op.name == "broadcast_in_dim" and (first := self._made_by(op.operands[0], op.name)):
-            axes = [op["broadcast_dimensions"][axis] for axis in first["broadcast_dimensions"]]
-            return replace(op, operands=first.operands, attributes={"broadcast_dimensions": axes})
-        if op.name == "divide" and (x := self._logistic_of(*op.operands)):
-            return replace(op, name="logistic", operands=[x])
+    def _copy(self, ops: _Ops, op: Op, depth: int) -> list[Value]:
+        operands = [self.copies[operand] for operand in op.operands]
+        body = self.inlined.get(op["callee"]) if op.name == "func.call" else None
+        if body is not None and depth + _depth(body) <= _DEPTH:
+            return self._append(ops, body, operands, depth)
+        if op.name == "convert" and operands[0].type == op.type:
+            return operands
+        results = [Value(result.type) for result in op.results]
+        regions = [self.block(region, depth + 1) for region in op.regions]
+        copy = self.idioms.joined(replace(op, operands=operands, results=results, regions=regions))
+        return ops.setdefault(_identity(copy), copy).results
+
+
+def _identity(op: Op) -> Hashable:
+    """Equal for ops that surely compute the same."""
+    if op.regions:
         return op
-
-    def _logistic_of(self, numerator: Value, denominator: Value) -> Value | None:
-        """The `x` of 1 / (1 + exp(-x)), which is how JAX writes a sigmoid."""
-        sum = self._made_by(denominator, "add")
-        if not sum or not self._is_one(numerator) or not self._is_one(sum.operands[0]):
-            return None
-        power = self._made_by(sum.operands[1], "exponential")
-        negation = power and self._made_by(power.operands[0], "negate")
-        return negation.operands[0] if negation else None
-
-    def _is_one(self, value: Value) -> bool:
-        if broadcast := self._made_by(value, "broadcast_in_dim"):
-            value = broadcast.operands[0]
-        constant = self._made_by(value, "constant")
-        return constant is not None and np.array_equal(constant["value"], 1)
-
-    def _made_by(self, value: Value, name: str) -> Op | None:
-        op = self.definitions.get(value)
-        return op if op is not None and op.name == name else None
+    attributes = (
+        (name, value.tobytes() if isinstance(value, np.ndarray) else repr(value))
+        for name, value in op.attributes.items()
+    )
+    return (op.name, *op.operands, *attributes, *(result.type for result in op.results))

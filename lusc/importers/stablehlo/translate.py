@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
 from xdsl import ir
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from lus.arrays import Array
@@ -12,10 +14,11 @@ from lus.types import is_tensor
 from lusc.importers.model import Model
 from lusc.importers.origin import as_signed
 from lusc.importers.stablehlo.rules import RULES
-from lusc.importers.stablehlo.rules.base import Site
+from lusc.importers.stablehlo.rules.base import Site, known
 from lusc.importers.stablehlo.source import Block, Op, Source, Value
 from lusc.importers.stablehlo.types import our_type
 from lusc.importers.tidy import merge_constants, remove_dead_ops
+from lusc.numerics import Evaluator
 
 
 def translate(source: Source, fixed: Mapping[str, Array]) -> Model:
@@ -47,6 +50,7 @@ def _function(name: str, body: Block) -> Operation:
 class _Translator:
     def __init__(self) -> None:
         self.values: dict[Value, SSAValue] = {}
+        self.evaluator = Evaluator(ModuleOp([]))
 
     def block(self, block: Block, b: Builder, *arguments: SSAValue) -> Values:
         """Writes the block's ops with `b`. A block may be written more than once."""
@@ -54,7 +58,7 @@ class _Translator:
         for op in block.ops:
             for value, result in zip(op.results, self._op(b, op), strict=True):
                 is_boxed = is_tensor(result.type) and not value.type.shape
-                self.values[value] = b.extract(result) if is_boxed else result
+                self.values[value] = self._folded(b, b.extract(result) if is_boxed else result)
         return [self.values[value] for value in block.returned]
 
     def _op(self, b: Builder, op: Op) -> Values:
@@ -63,3 +67,13 @@ class _Translator:
         site = Site(op, [partial(self.block, r) for r in op.regions], self.values.__getitem__)
         results = RULES[op.name](b, site, *(self.values[operand] for operand in op.operands))
         return [results] if isinstance(results, SSAValue) else results
+
+    def _folded(self, b: Builder, x: SSAValue) -> SSAValue:
+        """Scalar arithmetic on constants, done now: rules need no guard for a known divisor."""
+        op = x.owner
+        if is_tensor(x.type) or not isinstance(op, Operation) or not op.name.startswith("arith."):
+            return x
+        operands = [array for operand in op.operands if (array := known(operand)) is not None]
+        if not operands or len(operands) < len(op.operands):
+            return x
+        return b.constant(np.asarray(self.evaluator.prepare(op)(operands)[0]), x.type)

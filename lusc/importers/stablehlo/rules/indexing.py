@@ -15,6 +15,7 @@ from lus.builder import Builder, Values
 from lus.types import element_of, index, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, boxed, known
 from lusc.importers.stablehlo.rules.conversions import convert
+from lusc.importers.stablehlo.rules.shapes import reshape
 
 Place = int | SSAValue
 
@@ -173,7 +174,7 @@ def _combine(
         ]
     axes = site["scatter_dimension_numbers"]["update_window_dims"]
     sizes = [size if axis in axes else 1 for axis, size in enumerate(shape_of(updates[0].type))]
-    new = [b.reshape(b.slice(x, source, sizes), window) for x in updates]
+    new = [reshape(b, b.slice(x, source, sizes), window) for x in updates]
     region = site.op.regions[0]
     if region.returned != region.arguments[count:]:
         old = [b.slice(x, corner, window) for x in targets]

@@ -1,11 +1,11 @@
-"""Batch normalization, in which PyTorch's exporter also writes layer normalization."""
+"""Softmax; and batch normalization, in which PyTorch's exporter also writes layer normalization."""
 
 from math import prod
 
 from xdsl.ir import SSAValue
 
 from lus.builder import Builder, Values
-from lusc.importers.stablehlo.rules.base import Rule, Site
+from lusc.importers.stablehlo.rules.base import Rule, Site, composite
 
 
 def _by_feature(b: Builder, site: Site, x: SSAValue) -> SSAValue:
@@ -36,4 +36,9 @@ def _training(b: Builder, site: Site, x: SSAValue, scale: SSAValue, offset: SSAV
     return [_inference(b, site, x, scale, offset, mean, variance), mean, variance]
 
 
-RULES: dict[str, Rule] = {"batch_norm_inference": _inference, "batch_norm_training": _training}
+RULES: dict[str, Rule] = {
+    "batch_norm_inference": _inference,
+    "batch_norm_training": _training,
+    # No op of StableHLO's, but one of `idioms.py`.
+    "softmax": lambda b, site, x: composite(b, "softmax", [x], x.type, axis=site["axis"]),
+}

@@ -69,14 +69,15 @@ def _product(
 
 
 def _dot_general(b: Builder, site: Site, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
-    spec = _spec(site["dot_dimension_numbers"], len(shape_of(lhs.type)), len(shape_of(rhs.type)))
+    spec = _spec(site, len(shape_of(lhs.type)), len(shape_of(rhs.type)))
     if (algorithm := site.get("algorithm")) is None:
         return _product(b, site, "dot", [lhs, rhs], spec=spec)
     factors = [boxed(b, lhs), boxed(b, rhs)]
     return composite(b, "dot", factors, site.type, spec=spec, algorithm=algorithm_name(algorithm))
 
 
-def _spec(numbers: Mapping[str, Sequence[int]], lhs_rank: int, rhs_rank: int) -> str:
+def _spec(site: Site, lhs_rank: int, rhs_rank: int) -> str:
+    numbers = site["dot_dimension_numbers"]
     spare = (letter for letter in ascii_letters if letter not in "".join(_LETTERS.values()))
 
     def letters(kind: str, count: int) -> str:
@@ -93,7 +94,8 @@ def _spec(numbers: Mapping[str, Sequence[int]], lhs_rank: int, rhs_rank: int) ->
         own = [axis for axis in range(rank) if axis not in shared]
         free = letters(side, len(own))
         letter_of = dict(zip((*shared, *own), batch + summed + free, strict=True))
-        terms.append("".join(letter_of[axis] for axis in range(rank)))
+        order = site.get(f"{side}_order", range(rank))
+        terms.append("".join(letter_of[order.index(axis)] for axis in range(rank)))
         result += free
     return f"{','.join(terms)}->{result}"
 
