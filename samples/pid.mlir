@@ -33,7 +33,8 @@ lus.node @pid(%setpoint: f32, %measured: f32, %kp: f32, %ki: f32, %kd: f32, %lim
   %pi = arith.addf %p, %i : f32
   %wanted = arith.addf %pi, %d : f32
   %lowest = arith.negf %limit : f32
-  %command = math.clampf %wanted to [%lowest, %limit] : f32
+  %capped = arith.minimumf %wanted, %limit : f32
+  %command = arith.maximumf %capped, %lowest : f32
 
   // The integral stands still while the command saturates, so that it does not wind up.
   %saturated = arith.cmpf one, %command, %wanted : f32

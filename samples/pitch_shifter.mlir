@@ -68,10 +68,12 @@ lus.node @vocoder(%x: !hop, %semitones: f32) -> (%y: !hop) {
 // The exact frequency in each bin, from how far its phase has advanced since the last frame.
 lus.node @frequencies(%spectrum: !spectrum) -> (%frequencies: !bins) {
   %per_radian = arith.constant 0.15915494 : f32
+  %zero = complex.constant [0.0 : f32, 0.0 : f32] : complex<f32>
   %phases = tensor.generate {
   ^element(%bin: index):
     %z = tensor.extract %spectrum[%bin] : !spectrum
-    %radians = complex.angle %z : complex<f32>
+    %plain = complex.add %z, %zero : complex<f32>  // In silence, -0 would have the phase π.
+    %radians = complex.angle %plain : complex<f32>
     %turns = arith.mulf %radians, %per_radian : f32
     tensor.yield %turns : f32
   } : !bins
@@ -109,9 +111,11 @@ func.func @nearby_peaks(%spectrum: !spectrum) -> tensor<513xindex> {
     %v = func.call @power(%z) : (complex<f32>) -> f32
     tensor.yield %v : f32
   } : !bins
-  %none = arith.constant dense<-1.0> : tensor<2xf32>
-  %padded = tensor.concat dim(0) %none, %powers, %none
-      : (tensor<2xf32>, !bins, tensor<2xf32>) -> tensor<517xf32>
+  // The first and last bins are real, so their phases tell no frequency. They are never peaks.
+  %inner = tensor.extract_slice %powers[1] [511] [1] : !bins to tensor<511xf32>
+  %none = arith.constant dense<-1.0> : tensor<3xf32>
+  %padded = tensor.concat dim(0) %none, %inner, %none
+      : (tensor<3xf32>, tensor<511xf32>, tensor<3xf32>) -> tensor<517xf32>
   %reach = arith.constant dense<[-2, -1, 0, 1, 2]> : tensor<5xindex>
   %weakest = arith.constant dense<-1.0> : !bins
   %nowhere = arith.constant dense<0> : tensor<513xindex>

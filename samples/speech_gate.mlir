@@ -74,8 +74,8 @@ func.func @band_levels(%samples: tensor<256xf32>) -> !bands {
   %energies = lus.composite "dot"(%bank, %powers) {spec = "bk,k->b"}
       : (tensor<12x64xf32>, tensor<64xf32>) -> !bands
 
-  // A quiet room, about as loud as white noise 55 dB under full scale. Less is not worth hearing.
-  %quiet = arith.constant dense<1.0e-3> : !bands
+  // A quiet room, about as loud as white noise 65 dB under full scale. Less is not worth hearing.
+  %quiet = arith.constant dense<1.0e-4> : !bands
   %ten = arith.constant dense<10.0> : !bands
   %audible = arith.addf %energies, %quiet : !bands
   %bels = math.log10 %audible : !bands
@@ -150,6 +150,7 @@ lus.node @fade(%open: i1) -> (%gain: f32) {
   %last = lus.fby %zero %gain : f32
   %step = arith.select %open, %up, %down : f32
   %moved = arith.addf %last, %step : f32
-  %gain = math.clampf %moved to [%zero, %one] : f32
+  %capped = arith.minimumf %moved, %one : f32
+  %gain = arith.maximumf %capped, %zero : f32
   lus.yield(%gain : f32)
 }

@@ -2,7 +2,8 @@
 
 A generated entry point reads the arguments from standard input and writes the results to standard
 output, both as raw bytes. Where the language defines what MLIR leaves undefined (faults, over-wide
-shifts, casts out of range), the answer here means nothing.
+shifts, casts out of range), the answer here means nothing. `math.isinf` and `math.isnormal` have no
+lowering in MLIR 22, and that of `math.clampf` mixes up the bounds, so those three are refused.
 """
 
 import subprocess
@@ -37,9 +38,7 @@ PASSES = [
     "--expand-strided-metadata",
     "--lower-affine",
     "--convert-complex-to-standard",
-    "--math-expand-ops=ops=clampf",
     "--convert-math-to-funcs",
-    "--arith-expand",
     "--convert-scf-to-cf",
     "--convert-math-to-llvm",
     "--convert-math-to-libm",

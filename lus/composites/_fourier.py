@@ -37,7 +37,11 @@ def fourier_sums(
 
 def _unit_circle(b: Builder, length: int) -> Sequence[SSAValue]:
     def point(b: Builder, *_: SSAValue) -> Sequence[SSAValue]:
-        angle = b.mul(b.cast(b.loop_index(0), f64), b.constant(tau / length, f64))
+        # Going backwards for the second half keeps the angle, and so its error, small.
+        step, whole = b.cast(b.loop_index(0), f64), b.constant(float(length), f64)
+        is_past_half = b.compare("gt", b.add(step, step), whole)
+        step = b.select(is_past_half, b.sub(step, whole), step)
+        angle = b.mul(b.div(step, whole), b.constant(tau, f64))
         return [b.apply("math.cos", angle), b.apply("math.sin", angle)]
 
     tables = [b.empty(tensor([length], f64)) for _ in range(2)]

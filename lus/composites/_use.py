@@ -33,7 +33,7 @@ def _to_python(attribute: Attribute) -> Any:
         case ArrayAttr():
             return [_to_python(item) for item in attribute]
         case DenseArrayBase():
-            return list(attribute.get_values())
+            return list(attribute.iter_values())
         case _:
             return attribute
 

@@ -1,6 +1,7 @@
 """The `complex` dialect."""
 
 import operator
+from typing import Any
 
 import numpy as np
 
@@ -9,27 +10,33 @@ from lusc.numerics.program import Kernel
 from lusc.runtime.machine import Array
 
 
+def _parts(z: Any) -> tuple[Array, Array]:
+    return z.real, z.imag
+
+
 def _create(real: Array, imaginary: Array) -> Array:
     """`real + 1j * imaginary` would turn an infinity into NaN."""
-    z = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))
+    z: Any = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))
     z.real, z.imag = real, imaginary
     return z
 
 
 def _multiply(a: Array, b: Array) -> Array:
     """Spelled out, since NumPy fuses the multiply-adds for some shapes only."""
-    return _create(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
+    (p, q), (r, s) = _parts(a), _parts(b)
+    return _create(p * r - q * s, p * s + q * r)
 
 
 def _log1p(z: Array) -> Array:
     """NumPy's loses the real part of a small argument."""
-    small = np.log1p(z.real * (2 + z.real) + z.imag * z.imag) / 2
-    real = np.where(np.abs(z) < 0.5, small, np.log(np.hypot(z.real + 1, z.imag)))
-    return _create(real, np.atan2(z.imag, z.real + 1))
+    x, y = _parts(z)
+    small = np.log1p(x * (2 + x) + y * y) / 2
+    return _create(np.where(np.abs(z) < 0.5, small, np.log(np.hypot(x + 1, y))), np.atan2(y, x + 1))
 
 
 def _sign(z: Array) -> Array:
-    return np.where(z == 0, z, _create(z.real / np.abs(z), z.imag / np.abs(z)))
+    x, y = _parts(z)
+    return np.where(z == 0, z, _create(x / np.abs(z), y / np.abs(z)))
 
 
 def _atan2(y: Array, x: Array) -> Array:

@@ -42,7 +42,8 @@ class Evaluator:
             try:
                 return conclude(kernel(*inputs))
             except Trap as trap:
-                raise trap.fault(op) from None
+                trap.ops.append(op)
+                raise trap.fault() from None
 
         return evaluate
 

@@ -37,7 +37,14 @@ class Preparer(Protocol):
 class Trap(Exception):
     """A fault that has yet to be given a place in the source."""
 
-    def fault(self, op: Operation) -> Fault:
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.ops: list[Operation] = []
+        """Those under way, innermost first."""
+
+    def fault(self) -> Fault:
+        """An op that we made up has no place, so the one that it came from takes the blame."""
+        op = next((op for op in self.ops if span_of(op)), self.ops[0])
         return Fault([Diagnostic(Code.FAULT, f"{self} in {op.name}", span_of(op))])
 
 
@@ -90,9 +97,8 @@ class Program:
                 results = kernel(*[values[slot] for slot in operands])
                 values += (yield results) if is_routine else as_values(results)
             except Trap as trap:
-                if span_of(op) is None:
-                    raise  # We made this op up, so blame the one that it came from.
-                raise trap.fault(op) from None
+                trap.ops.append(op)
+                raise
         return [values[slot] for slot in self._outputs]
 
 

@@ -1,0 +1,37 @@
+"""Loads and runs the samples."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import lusc
+from tests.support import ROOT, tool
+
+SAMPLES = ROOT / "samples"
+on_both_backends = pytest.mark.parametrize("backend", ["reference", "native"])
+
+
+@cache
+def load(sample):
+    return lusc.load(SAMPLES / f"{sample}.mlir")
+
+
+def run(sample, backend, node=None, cycles=None, **inputs):
+    """Each output's values on its ticks."""
+    if backend == "native":
+        tool("cc")
+    outputs = load(sample).instantiate(node, backend).run(inputs, cycles)
+    return {label: stream.values for label, stream in outputs.items()}
+
+
+def trace(name):
+    """The columns of a CSV file in samples/data, each without its empty cells."""
+    header, *rows = (line.split(",") for line in (SAMPLES / "data" / name).read_text().split())
+    columns = zip(header, zip(*rows, strict=True), strict=True)
+    return {label: np.float32([cell for cell in cells if cell]) for label, cells in columns}
+
+
+def assert_close(actual, expected, tolerance=1e-5):
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance, strict=False)
+    assert np.shape(actual) == np.shape(expected)
