@@ -18,5 +18,7 @@ class Options:
 
     The caller writes `Generated.constants_blob` there before compiling.
     """
+    symbols: Mapping[str, str] = field(default_factory=dict[str, str])
+    """From an external's lowered name to the C symbol to call, in place of the usual one."""
     prefix: str | None = None
     """The `N` of `N_step`, by default the node's name made safe for C."""

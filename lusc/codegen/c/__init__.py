@@ -1,6 +1,6 @@
 """C as a small tree that is printed once. Import it whole: `from lusc.codegen import c`."""
 
-from lusc.codegen.c.literals import literal, storage_type
+from lusc.codegen.c.literals import literal, storage_type, string
 from lusc.codegen.c.printer import expression, text
 from lusc.codegen.c.tree import (
     Assign,
@@ -61,5 +61,6 @@ __all__ = [
     "expression",
     "literal",
     "storage_type",
+    "string",
     "text",
 ]

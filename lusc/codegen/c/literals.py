@@ -50,3 +50,10 @@ def _float(array: np.ndarray[Any, Any]) -> str:
         return str(array[()]) + ("f" if single else "")
     name = "NAN" if np.isnan(array) else "INFINITY"
     return ("-" if np.signbit(array) else "") + (name if single else f"((double){name})")
+
+
+def string(text: str) -> Name:
+    """Any text is safe here: all but plain characters are escaped, trigraphs too."""
+    data = text.encode(errors="replace")
+    escaped = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data)
+    return Name(f'"{"".join(escaped)}"')

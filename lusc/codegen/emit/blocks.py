@@ -1,0 +1,119 @@
+"""The ops of a routine as C statements."""
+
+from collections.abc import Sequence
+
+from lusc.codegen import c
+from lusc.codegen.emit import nests, scalars
+from lusc.codegen.emit.moves import copy, moves
+from lusc.codegen.emit.places import Places
+from lusc.codegen.generated import External
+from lusc.codegen.ir.ops import Block, Call, Compute, Fft, If, Load, Loop, Nest, Op, Output
+from lusc.codegen.ir.values import Value, View
+from lusc.codegen.kernel_api import RealFft
+from lusc.codegen.kernels import fft
+
+Statements = list[c.Statement]
+
+
+def emit(places: Places, block: Block, targets: Sequence[Value]) -> Statements:
+    """The block's ops, and then its yields moved to `targets`."""
+    statements: Statements = []
+    for op in block.ops:
+        places.time = places.liveness.times[op][0]
+        statements += _op(places, op)
+    places.time = places.liveness.times[block][1]
+    return statements + moves(places, targets, block.yields)
+
+
+def _op(places: Places, op: Op) -> Statements:
+    match op:
+        case Compute():
+            return _compute(places, op)
+        case Load(view, result):
+            index = places.scalar(view.shift) + view.offset if view.shift else view.offset
+            return [places.define(result, places.pointer(view.base)[index])]
+        case Nest():
+            return nests.emit(places, op)
+        case If():
+            return _if(places, op)
+        case Loop():
+            entry = moves(places, op.carried, op.inits)
+            return [
+                *entry,
+                c.While(places.scalar(op.carried[0]), emit(places, op.body, op.carried)),
+            ]
+        case Call():
+            return _call(places, op)
+        case Fft():
+            source, result = places.address(op.source), places.pointer(op.result)
+            problem = RealFft(op.inverse, op.result.dtype, op.rows, op.length, source, result)
+            statements = fft.emit(problem, places)
+            assert statements is not None
+            return statements
+        case Output(port, value):
+            if value.is_scalar:
+                return [c.Assign(places.ports[port][0], places.scalar(value))]
+            is_there = places.identity(port) is places.identity(value)
+            return [] if is_there else [copy(value, places.ports[port], places.pointer(value))]
+    raise TypeError(f"not an op: {op!r}")
+
+
+def _compute(places: Places, op: Compute) -> Statements:
+    operands = [places.scalar(value) for value in op.operands]
+    check: Statements = [c.If(c.Unary("!", operands[0]), [c.Return(op.fault)])] if op.fault else []
+    if op.kind == "check":
+        return check
+    return [*check, places.define(op.result, scalars.expression(places.unit, op, operands))]
+
+
+def _if(places: Places, op: If) -> Statements:
+    condition = places.scalar(op.condition)
+    then, otherwise = (emit(places, block, op.results) for block in op.blocks())
+    if not then and otherwise:
+        return [c.If(c.Unary("!", condition), otherwise)]
+    return [c.If(condition, then, otherwise) if then else c.Do(c.Cast("void", condition))]
+
+
+def _call(places: Places, op: Call) -> Statements:
+    external, before = op.external, moves(places, op.results[:1], [op.kept]) if op.kept else []
+    operands, results = iter(op.operands), iter(op.results)
+    declared: Statements = []
+    taken: Statements = []
+
+    def receiver(value: Value, initial: c.Term = 0) -> c.Expr:
+        """A scalar comes back through a local."""
+        if not value.is_scalar:
+            return places.pointer(value)
+        local = c.Name(f"result{len(declared)}")
+        declared.append(c.Declare(c.storage_type(value.dtype), c.expression(local), initial))
+        taken.append(c.Assign(places.scalar(value), local))
+        return c.Unary("&", local)
+
+    arguments: list[c.Expr] = []
+    for parameter in external.parameters:
+        if parameter.role == "input":
+            view = next(operands)
+            by_value = "*" not in parameter.c_type
+            arguments.append(_element(places, view) if by_value else places.address(view))
+        elif parameter.role == "output":
+            arguments.append(receiver(next(results)))
+        elif op.kept is None:
+            arguments.append(c.Name("NULL"))
+        else:
+            state = next(results)
+            arguments.append(receiver(state, places.scalar(state) if state.is_scalar else 0))
+    call = c.Call(_wrapper(places, external), arguments)
+    done = c.Do(call) if external.returns is None else c.Assign(places.scalar(next(results)), call)
+    return [*before, c.Block([*declared, done, *taken]) if declared else done]
+
+
+def _element(places: Places, view: View) -> c.Expr:
+    return places.scalar(view.base) if view.base.is_scalar else places.address(view)[0]
+
+
+def _wrapper(places: Places, external: External) -> str:
+    """A function in which none of our locals can hide the user's symbol."""
+    parameters = [c.Declare(p.c_type, f"lus_{n}") for n, p in enumerate(external.parameters)]
+    call = c.Call(external.symbol, [c.Name(parameter.name) for parameter in parameters])
+    body = [c.Do(call) if external.returns is None else c.Return(call)]
+    return places.unit.function("call", parameters, body, external.c_result, inline=True)

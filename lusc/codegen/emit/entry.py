@@ -1,0 +1,91 @@
+"""The public functions. `N_step` is `N_run` of one cycle, so the two cannot disagree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+
+from lus.diagnostics import Diagnostic
+from lusc.codegen import c
+from lusc.codegen.emit.ports import Pointer
+from lusc.codegen.emit.routines import CYCLES, DONE
+from lusc.codegen.storage.memory import STATE
+
+START, ONE_BY_ONE, IN_BLOCKS = "lus_start", "lus_cycles", "lus_blocks"
+"""The static functions that hold the routines."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    pointers: Sequence[Pointer]
+    block_cycles: int
+    faults: Sequence[Diagnostic]
+
+    @property
+    def state_type(self) -> str:
+        return f"{self.name}_state"
+
+    @property
+    def functions(self) -> list[c.Function]:
+        return [self._reset(), self._step(), self._run(), self._fault_message()]
+
+    @property
+    def prototypes(self) -> list[c.Function]:
+        return [replace(function, body=None) for function in self.functions]
+
+    def _function(
+        self, result: str, suffix: str, parameters: list[c.Declare], body: Sequence[c.Statement]
+    ) -> c.Function:
+        state = c.Declare(f"{self.state_type} *", "state")
+        return c.Function(result, f"{self.name}_{suffix}", [state, *parameters], body)
+
+    def _reset(self) -> c.Function:
+        clear = c.call("memset", STATE, 0, c.call("sizeof", c.Unary("*", STATE)))
+        return self._function("void", "reset", [], [c.Do(clear), c.Do(c.call(START, STATE))])
+
+    def _step(self) -> c.Function:
+        ports = [pointer.from_step for pointer in self.pointers]
+        body = [c.Return(c.call(f"{self.name}_run", STATE, 1, *ports, c.Name("NULL")))]
+        return self._function("int", "step", [pointer.for_step for pointer in self.pointers], body)
+
+    def _run(self) -> c.Function:
+        count, fault, mode = c.Name("count"), c.Name("fault"), c.Name("mode")
+        ports = [*(c.Name(pointer.name) for pointer in self.pointers), c.Unary("&", count)]
+        body: list[c.Statement] = [
+            c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter")),
+            c.Declare("size_t", "count", 0),
+        ]
+        if self.block_cycles:
+            whole = CYCLES - c.Binary("%", CYCLES, self.block_cycles)
+            skips = [
+                c.Assign(c.Name(p.name), count * p.step, "+=") for p in self.pointers if p.step
+            ]
+            blocks = [c.Do(c.call(IN_BLOCKS, STATE, whole, *ports)), *skips]
+            body.append(c.If(c.Binary(">=", CYCLES, self.block_cycles), blocks))
+        body += [
+            c.Declare("int", "fault", c.call(ONE_BY_ONE, STATE, CYCLES - count, *ports)),
+            c.Do(c.call("lus_float_mode_leave", mode)),
+            c.If(DONE, [c.Assign(DONE[0], count)]),
+            c.Return(fault),
+        ]
+        parameters = [c.Declare("size_t", "cycles"), *(p.for_run for p in self.pointers)]
+        return self._function("int", "run", [*parameters, c.Declare("size_t *", "done")], body)
+
+    def _fault_message(self) -> c.Function:
+        fault, messages = c.Name("fault"), ["no such fault", *map(describe, self.faults)]
+        is_known = c.Binary("<", c.Cast("unsigned", fault), c.Name(f"{len(messages)}u"))
+        body = [
+            c.Declare(
+                "static const char *const", "messages[]", c.Braces([*map(c.string, messages)])
+            ),
+            c.Return(c.Name("messages")[c.Select(is_known, fault, 0)]),
+        ]
+        return c.Function(
+            "const char *", f"{self.name}_fault_message", [c.Declare("int", "fault")], body
+        )
+
+
+def describe(fault: Diagnostic) -> str:
+    """With the file's own name only, so that the C does not depend on where it was built."""
+    span = fault.span and replace(fault.span, file=PurePath(fault.span.file).name)
+    return f"{span}: {fault.message}" if span else fault.message

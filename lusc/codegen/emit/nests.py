@@ -1,0 +1,118 @@
+"""A nest as a call: of `memmove`, of a contraction kernel, or of a function with its loops."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lusc.codegen import c
+from lusc.codegen.emit.loops import Loops
+from lusc.codegen.emit.moves import moves
+from lusc.codegen.emit.places import Places
+from lusc.codegen.emit.schedule import schedule
+from lusc.codegen.emit.variables import checked
+from lusc.codegen.ir.ops import Compute, Load, Nest
+from lusc.codegen.ir.patterns import Product, product_of
+from lusc.codegen.ir.values import IOTA, Value, View, row_major
+from lusc.codegen.kernel_api import Contraction, Strided
+from lusc.codegen.kernels import contraction
+
+Statements = list[c.Statement]
+
+_LIBRARY_BYTES = 1024
+"""Below this our own vectors are quicker, since later loads can be served from their stores."""
+
+
+def emit(places: Places, nest: Nest) -> Statements:
+    results, nest = nest.defines(), nest.simplified()
+    before = moves(places, results, [nest.kept]) if nest.kept else []
+    # A scalar result goes by way of a local, so that its variable can stay in a register.
+    scalars = {value: f"result{n}" for n, value in enumerate(results) if value.is_scalar}
+
+    def destination(view: View) -> c.Expr:
+        name = scalars.get(view.base)
+        return c.Name(name) if name else places.address(view)
+
+    targets = {write.target: destination(write.target) for write in nest.writes}
+    product = product_of(nest)
+    body = (product and _contract(places, product, targets)) or _bytes(places, nest, targets)
+    body = body or _loops(places, nest.with_views(_packed).simplified(), list(targets.values()))
+    declared = [c.Declare(c.storage_type(v.dtype), f"{name}[1]") for v, name in scalars.items()]
+    taken = [c.Assign(places.scalar(value), c.Name(name)[0]) for value, name in scalars.items()]
+    body = [*declared, *body, *taken]
+    has_locals = any(isinstance(statement, c.Declare) for statement in body)
+    return before + ([c.Block(body)] if has_locals else body)
+
+
+def _contract(places: Places, product: Product, targets: dict[View, c.Expr]) -> Statements | None:
+    def operand(view: View) -> Strided:
+        values = view.array() if view.is_static else None
+        return Strided(view.dtype, view.strides, places.address(view), values)
+
+    start, target = product.start, product.target
+    if isinstance(start, Value):
+        start = View(start).repeated(target.shape)
+    init = None if start.base.number == 0 else operand(start)
+    out = Strided(target.dtype, target.strides, targets[target])
+    problem = Contraction(target.shape, operand(product.lhs), operand(product.rhs), init, out)
+    return contraction.emit(problem, places)
+
+
+def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:
+    """A long plain copy, or a long run of zeros."""
+    write = nest.writes[0]
+    size = write.target.size * write.target.dtype.itemsize
+    if len(nest.writes) > 1 or write.target.strides != (1,) or size < _LIBRARY_BYTES:
+        return None
+    pointer, data = targets[write.target], write.value.data
+    match nest.body:
+        case [] if data is not None and not any(data.tobytes()):
+            return [c.Do(c.call("memset", pointer, 0, size))]
+        case [Load(view, result)] if result is write.value and view.strides == (1,):
+            if view.base is not IOTA:
+                return [c.Do(c.call("memmove", pointer, places.address(view), size))]
+    return None
+
+
+def _packed(views: list[View]) -> list[View]:
+    """Each constant holds just what is read of it, in the order in which it is read."""
+
+    def pack(view: View) -> View:
+        if not view.is_static or view.footprint > view.base.size:
+            return view
+        shape = [n if stride else 1 for n, stride in zip(view.shape, view.strides, strict=True)]
+        data = np.ascontiguousarray(view.with_axes(shape, view.strides).array()).reshape(-1)
+        strides = [new * bool(old) for new, old in zip(row_major(shape), view.strides, strict=True)]
+        return View(replace(view.base, size=data.size, data=data), view.shape, tuple(strides))
+
+    return [pack(view) if any(view.strides) and view.shift is None else view for view in views]
+
+
+def _loops(places: Places, nest: Nest, destinations: list[c.Expr]) -> Statements:
+    unit, inner = places.unit, {op.result for op in nest.body}
+    addresses = dict(zip((write.target for write in nest.writes), destinations, strict=True))
+    sources = [load.view for load in nest.loads if load.view.base is not IOTA]
+    addresses |= {view: places.address(view, view.shift not in inner) for view in sources}
+    used = [value for op in nest.body if isinstance(op, Compute) for value in op.operands]
+    used += [value for write in nest.writes for value in (write.value, write.start) if value]
+    inner |= {write.accumulator for write in nest.writes}
+    captured = {v: places.scalar(v) for v in used if v not in inner and v.data is None}
+    if not nest.sizes:
+        return Loops(unit, nest, None, addresses, captured).statements()
+
+    parameters: list[c.Declare] = []
+
+    def parameter(type: str, letter: str) -> c.Expr:
+        parameters.append(c.Declare(type, f"{letter}{len(parameters)}"))
+        return c.Name(parameters[-1].name)
+
+    pointers = {
+        view: parameter(f"{'const ' * (view in sources)}{c.storage_type(view.dtype)} *", "p")
+        for view in addresses
+    }
+    names = {value: parameter(c.storage_type(value.dtype), "s") for value in captured}
+    body = Loops(unit, nest, schedule(nest, unit), pointers, names).statements()
+    arguments = [*addresses.values(), *captured.values()]
+    if any(isinstance(op, Compute) and op.fault for op in nest.body):
+        name = unit.function("loops", parameters, [*body, c.Return(0)], "int")
+        return [checked(c.Call(name, arguments))]
+    return [c.Do(c.Call(unit.function("loops", parameters, body), arguments))]

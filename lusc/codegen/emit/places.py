@@ -1,0 +1,130 @@
+"""The C expression for each value of a routine."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lusc.codegen import c
+from lusc.codegen.emit import scalars
+from lusc.codegen.emit.unit import Unit
+from lusc.codegen.emit.variables import Define, Variable
+from lusc.codegen.ir.ops import Routine
+from lusc.codegen.ir.values import DType, Value, View
+from lusc.codegen.storage.coalesce import Group, coalesce
+from lusc.codegen.storage.liveness import Liveness
+from lusc.codegen.storage.memory import Buffer
+from lusc.codegen.targets import Target
+
+
+class Places:
+    """It is also the `KernelContext`, since a kernel's scratch lasts as long as its op."""
+
+    def __init__(
+        self, unit: Unit, routine: Routine, slots: Sequence[Buffer], ports: Mapping[Value, c.Expr]
+    ) -> None:
+        self.unit = unit
+        self.liveness = Liveness(routine)
+        self.time = 0
+        """Of the op or the yield being written."""
+        self.scratch_buffers: list[Buffer] = []
+        self.variables: dict[Group | Value, c.Expr] = {}
+        self._groups = coalesce(routine, self.liveness)
+        self._slots = dict(zip(routine.state, slots, strict=True))
+        self.ports = ports
+        self._numbers = count()
+        self._buffers: dict[Group, Buffer] = {}
+        self._constants: dict[Value, c.Expr] = {}
+
+    def identity(self, value: Value) -> Group | Value:
+        """Equal for values that are in the same place."""
+        return self._groups.get(value, value)
+
+    def variable(self, dtype: DType, in_memory: Callable[[], c.Expr]) -> Variable:
+        return Variable(c.Name(f"v_{next(self._numbers)}"), c.storage_type(dtype), in_memory)
+
+    def temporary(self, like: Value, until: int | None = None) -> c.Expr:
+        """A variable or a pointer, for use now or `until` a later time."""
+        if not like.is_scalar:
+            return self.scratch(like.dtype, like.size)
+        buffer = Buffer(like.dtype, 1, self.time, until or self.time + 1)
+        return self.variable(like.dtype, partial(self._spill, buffer))
+
+    def _spill(self, buffer: Buffer) -> c.Expr:
+        self.scratch_buffers.append(buffer)
+        return buffer.element
+
+    def _buffer(self, group: Group) -> Buffer:
+        if group not in self._buffers:
+            value, (first, _), (_, last) = group.members[0], group.intervals[0], group.intervals[-1]
+            self._buffers[group] = Buffer(value.dtype, value.size, first, last)
+            if not value.is_scalar:
+                self.scratch_buffers.append(self._buffers[group])
+        self._buffers[group].touch(self.time)
+        return self._buffers[group]
+
+    def scalar(self, value: Value) -> c.Expr:
+        if value.data is not None:
+            return scalars.constant(value)
+        place = self.identity(value)
+        if isinstance(place, Group) and not place.pinned:
+            buffer = self._buffer(place)
+            if place not in self.variables:
+                self.variables[place] = self.variable(value.dtype, partial(self._spill, buffer))
+        return self.variables[place]
+
+    def define(self, value: Value, source: c.Term) -> c.Statement:
+        variable, group = self.scalar(value), self._groups[value]
+        is_alone = isinstance(variable, Variable) and len(group.members) == 1
+        return Define(variable, source) if is_alone else c.Assign(variable, source)
+
+    def pointer(self, value: Value) -> c.Expr:
+        """To a tensor's elements, or to a copy of a scalar."""
+        if not value.size:
+            return c.Name("NULL")
+        if value.is_scalar:
+            type = f"const {c.storage_type(value.dtype)}[]"
+            return c.Cast(type, c.Braces([self.scalar(value)]))
+        if value.data is not None:
+            if value not in self._constants:
+                self._constants[value] = self.constant(value.data)
+            return self._constants[value]
+        group = self._groups.get(value)
+        if group is None or group.pinned in self.ports:
+            return self.ports[group.pinned if group and group.pinned else value]
+        return (self._slots[group.pinned] if group.pinned else self._buffer(group)).pointer
+
+    def address(self, view: View, with_shift: bool = True) -> c.Expr:
+        """Of a view's first element."""
+        pointer = self.pointer(view.base)
+        if view.shift and with_shift:
+            return pointer + (self.scalar(view.shift) + view.offset)
+        return pointer + view.offset
+
+    @property
+    def target(self) -> Target:
+        return self.unit.target
+
+    def constant(self, values: NDArray[Any]) -> c.Expr:
+        return self.unit.pool.pointer(values)
+
+    def scratch(self, dtype: DTypeLike, count: int) -> c.Expr:
+        self.scratch_buffers.append(
+            Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1)
+        )
+        return self.scratch_buffers[-1].pointer
+
+    def function(
+        self,
+        hint: str,
+        parameters: Sequence[c.Declare],
+        body: Sequence[c.Statement],
+        result: str = "void",
+    ) -> str:
+        return self.unit.function(hint, parameters, body, result)
+
+    def include(self, header: str) -> None:
+        self.unit.include(header)

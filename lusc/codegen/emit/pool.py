@@ -1,0 +1,89 @@
+"""Constant arrays, in whichever form the C compiler reads quickest."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lusc.codegen import c
+from lusc.codegen.ir.constants import fingerprint
+from lusc.codegen.ir.values import DType
+from lusc.codegen.targets import Target
+
+_NAME = re.compile(r"\blus_constant_\d+\b")
+_LISTED_BYTES = 4096
+"""A compiler takes about 3 s for a megabyte of numbers, and a tenth of that for a string."""
+_ESCAPES = np.array([list(b"\\%03o" % byte) for byte in range(256)], np.uint8)
+
+_EMBED = r"""#if defined(__APPLE__)
+#define LUS_SECTION "__TEXT,__const"
+#else
+#define LUS_SECTION ".rodata"
+#endif
+#define LUS_EMBED(T, name, place)                                                \
+  __asm__(".pushsection " LUS_SECTION "\n.balign 64\n" #name ":\n.incbin " place \
+          "\n.popsection");                                                      \
+  extern const T name[] __asm__(#name) __attribute__((visibility("hidden")));
+"""
+
+
+class Pool:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._names: dict[tuple[DType, bytes], str] = {}
+        self._arrays: dict[str, NDArray[Any]] = {}
+
+    def pointer(self, values: NDArray[Any]) -> c.Expr:
+        flat = np.ascontiguousarray(values).reshape(-1)
+        if flat.dtype.kind == "c":
+            flat = flat.view(flat.real.dtype)
+        name = self._names.setdefault(fingerprint(flat), f"lus_constant_{len(self._names)}")
+        self._arrays.setdefault(name, flat)
+        return c.Name(name)
+
+    def keep_only(self, code: str) -> int:
+        """Drops those that `code` does not name, as weights since packed. Gives the bytes left."""
+        used = set(_NAME.findall(code))
+        self._arrays = {name: array for name, array in self._arrays.items() if name in used}
+        return sum(array.nbytes for array in self._arrays.values())
+
+    def definitions(self, file: str | None) -> tuple[list[c.Statement], bytes]:
+        """The C, and what `file` must hold."""
+        lines: list[str] = []
+        blob = bytearray()
+        for name, array in self._arrays.items():
+            is_big = array.nbytes > _LISTED_BYTES
+            if is_big and file is not None:
+                place = c.string(f"{c.string(file).text}, {len(blob)}, {array.nbytes}").text
+                lines += [] if blob else [_EMBED]
+                lines.append(f"LUS_EMBED({c.storage_type(array.dtype)}, {name}, {place})")
+                blob += array.tobytes()
+            elif is_big and self._target.vector_bytes:
+                lines += self._as_string(name, array)
+            else:
+                lines += self._as_list(name, array)
+        return [c.Line(line) for line in lines], bytes(blob)
+
+    def _aligned(self, array: NDArray[Any]) -> str:
+        width = self._target.vector_bytes
+        return f" __attribute__((aligned({width})))" if 0 < width <= array.nbytes else ""
+
+    def _as_list(self, name: str, array: NDArray[Any]) -> Iterator[str]:
+        element = c.storage_type(array.dtype)
+        yield f"static const {element} {name}[{array.size}]{self._aligned(array)} = {{"
+        words = [c.expression(c.literal(number, array.dtype)) for number in array]
+        for start in range(0, len(words), 8):
+            yield f"  {', '.join(words[start : start + 8])},"
+        yield "};\n"
+
+    def _as_string(self, name: str, array: NDArray[Any]) -> Iterator[str]:
+        """Every target with vectors is little-endian, and its compilers take long strings."""
+        values = f"{c.storage_type(array.dtype)} values[{array.size}];"
+        union = f"union {{ char bytes[{array.nbytes + 1}]; {values} }}"
+        yield f"static const {union} {name}_data{self._aligned(array)} = {{"
+        text = _ESCAPES[array.view(np.uint8)].tobytes().decode()
+        yield "\n".join(f'  "{text[start : start + 1024]}"' for start in range(0, len(text), 1024))
+        yield "};"
+        yield f"#define {name} ({name}_data.values)\n"

@@ -1,0 +1,56 @@
+"""A node's ports as C parameters."""
+
+from dataclasses import dataclass
+from math import prod
+
+from lusc.codegen import c, names
+from lusc.codegen.externals import goes_by_value, input_type
+from lusc.ports import Interface, Port
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """One parameter of `N_run`: an input, an output, or the presence of the output before it."""
+
+    name: str
+    port: Port
+    is_input: bool = False
+    is_presence: bool = False
+
+    @property
+    def step(self) -> int:
+        """The elements that one tick takes."""
+        return (
+            1 if self.is_presence else prod(self.port.shape) * (1 + (self.port.dtype.kind == "c"))
+        )
+
+    @property
+    def for_run(self) -> c.Declare:
+        element = "bool" if self.is_presence else c.storage_type(self.port.dtype)
+        return c.Declare(f"{'const ' * self.is_input}{element} *", self.name)
+
+    @property
+    def for_step(self) -> c.Declare:
+        return c.Declare(input_type(self.port.type), self.name) if self.is_input else self.for_run
+
+    @property
+    def from_step(self) -> c.Expr:
+        """What `N_step` passes to `N_run`."""
+        by_value = self.is_input and goes_by_value(self.port.type)
+        return c.Unary("&", c.Name(self.name)) if by_value else c.Name(self.name)
+
+
+def pointers_of(interface: Interface, prefix: str) -> list[Pointer]:
+    taken = {f"{prefix}_{entry}" for entry in ("state", "run")}
+
+    def name(role: str, port: Port) -> str:
+        chosen = names.unique(names.identifier(f"{role}_{port.label}"), taken)
+        taken.add(chosen)
+        return chosen
+
+    pointers = [Pointer(name("in", port), port, is_input=True) for port in interface.inputs]
+    for port in interface.outputs:
+        pointers.append(Pointer(name("out", port), port))
+        if port.clock:
+            pointers.append(Pointer(name("has", port), port, is_presence=True))
+    return pointers

@@ -1,0 +1,137 @@
+"""A routine as a C function that loops over cycles, with its scalar state in registers."""
+
+from collections.abc import Collection, Sequence
+from functools import partial, reduce
+from itertools import pairwise
+
+from lusc.codegen import c
+from lusc.codegen.emit import blocks
+from lusc.codegen.emit.places import Places
+from lusc.codegen.emit.ports import Pointer
+from lusc.codegen.emit.unit import Unit
+from lusc.codegen.emit.variables import Define, Placer, Variable, divide, variables_in
+from lusc.codegen.ir.ops import Routine
+from lusc.codegen.ir.values import Value
+from lusc.codegen.storage.memory import STATE, Buffer
+
+Statements = list[c.Statement]
+
+REGISTER_STATES = 64
+"""Any more would only be copied to the stack and back."""
+
+CYCLES, DONE = c.Name("cycles"), c.Name("done")
+
+
+class RoutineEmitter:
+    def __init__(
+        self,
+        unit: Unit,
+        routine: Routine,
+        slots: Sequence[Buffer],
+        state_type: str,
+        pointers: Sequence[Pointer] = (),
+    ) -> None:
+        self._routine = routine
+        self._state = c.Declare(f"{state_type} *restrict", "state")
+        self._pointers = dict(zip((*routine.inputs, *routine.outputs), pointers, strict=True))
+        self._ports = {
+            v: Variable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
+        }
+        self._places = places = Places(unit, routine, slots, self._ports)
+        self._placer = Placer(unit, self._state)
+        pairs = zip(routine.state, slots, strict=True)
+        self._homes = {value: slot.element for value, slot in pairs if value.is_scalar}
+        places.variables.update((places.identity(v), home) for v, home in self._homes.items())
+
+    @property
+    def scratch(self) -> list[Buffer]:
+        return self._places.scratch_buffers
+
+    def once(self, name: str) -> c.Function:
+        body = divide(blocks.emit(self._places, self._routine.body, self._routine.state))
+        self._placer.settle(body)
+        statements = [_ignore(STATE), *self._placer.body(body), c.Return(0)]
+        return c.Function("static int", name, [self._state], statements)
+
+    def repeatedly(self, name: str, span: int, can_fault: bool) -> c.Function:
+        """Each turn takes `span` cycles, and `*done` grows by those that are complete."""
+        places, routine = self._places, self._routine
+        registers = self._registers()
+        for value in routine.inputs:
+            if value.is_scalar:
+                end = places.liveness.times[routine.body][1] + 2
+                places.variables[value] = places.temporary(value, end)
+        body = blocks.emit(places, routine.body, routine.state)
+        used = self._used_ports(variables_in(body))
+        turn = divide([*self._fetches(used), *body]) + self._advances(used, span)
+        counted = [c.Assign(DONE[0], span if can_fault else CYCLES, "+=")]
+        loop = c.For("cycle", 0, CYCLES, turn + counted * can_fault, span, "size_t")
+        loads = [Define(variable, self._homes[value]) for value, variable in registers.items()]
+        self._placer.settle([*loads, loop])
+        loads = [load for load in loads if load.variable.is_local]
+        stores = [c.Assign(self._homes[v], x) for v, x in registers.items() if x.is_local]
+        statements = [
+            *(_ignore(port) for value, port in self._ports.items() if value not in used),
+            _ignore(STATE),
+            *self._placer.body([*self._clamps(), *loads, loop, *stores]),
+            *counted * (not can_fault),
+            c.Return(0),
+        ]
+        parameters = [self._state, c.Declare("size_t", "cycles")]
+        parameters += [*(p.for_run for p in self._pointers.values()), c.Declare("size_t *", "done")]
+        return c.Function("LUS_APART int", name, parameters, statements)
+
+    def _registers(self) -> dict[Value, Variable]:
+        places, registers = self._places, dict[Value, Variable]()
+        for value, home in list(self._homes.items())[:REGISTER_STATES]:
+            registers[value] = places.variable(value.dtype, partial(c.Later, home))
+            places.variables[places.identity(value)] = registers[value]
+        return registers
+
+    def _clamps(self) -> Statements:
+        """A state that was restored from anywhere still cannot lead outside a ring."""
+        return [
+            c.If(c.Binary(">", c.Cast("uint32_t", home), value.bounds[1]), [c.Assign(home, 0)])
+            for value, home in self._homes.items()
+            if value.bounds
+        ]
+
+    def _used_ports(self, variables: Collection[Variable]) -> list[Value]:
+        """Carriers come before the inputs that they clock."""
+        inputs, scalars = self._routine.inputs, self._places.variables
+        used = {v for v in inputs if self._ports[v] in variables or scalars.get(v) in variables}
+        used |= {inputs[number] for v in used for number, _ in self._pointers[v].port.clock}
+        ordered = sorted(
+            (v for v in inputs if v in used), key=lambda v: len(self._pointers[v].port.clock)
+        )
+        return ordered + [value for value in self._routine.outputs if value.size]
+
+    def _if_present(self, value: Value, statement: c.Statement) -> c.Statement:
+        """For an input."""
+        terms: list[c.Expr] = []
+        for number, polarity in self._pointers[value].port.clock:
+            carrier = self._places.scalar(self._routine.inputs[number])
+            terms.append(carrier if polarity else c.Unary("!", carrier))
+        return c.If(reduce(partial(c.Binary, "&&"), terms), [statement]) if terms else statement
+
+    def _fetches(self, used: Sequence[Value]) -> Statements:
+        scalars = [value for value in used if value.is_scalar and self._pointers[value].is_input]
+        fetch = [c.Assign(self._places.scalar(value), self._ports[value][0]) for value in scalars]
+        return list(map(self._if_present, scalars, fetch))
+
+    def _advances(self, used: Sequence[Value], span: int) -> Statements:
+        outputs, statements = self._routine.outputs, list[c.Statement]()
+        presence = dict(pairwise(outputs))
+        for value in used:
+            pointer = self._pointers[value]
+            advance = c.Assign(self._ports[value], pointer.step * span, "+=")
+            if pointer.is_input:
+                advance = self._if_present(value, advance)
+            elif pointer.port.clock and not pointer.is_presence:
+                advance = c.If(self._ports[presence[value]][0], [advance])
+            statements.append(advance)
+        return statements
+
+
+def _ignore(parameter: c.Expr) -> c.Statement:
+    return c.Do(c.Cast("void", parameter))

@@ -1,0 +1,104 @@
+"""Chooses which loop of a nest runs in vector lanes, by a rough count of instructions."""
+
+from dataclasses import dataclass
+from math import prod
+
+from lusc.codegen.emit.scalars import POLYNOMIALS
+from lusc.codegen.emit.unit import Unit
+from lusc.codegen.emit.vectors import Vectors
+from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
+from lusc.codegen.ir.patterns import combiner_of, reads_ahead
+from lusc.codegen.ir.values import IOTA, Value
+
+_HORIZONTAL_COST = 10
+_POLYNOMIAL_COST = 20
+
+
+@dataclass(frozen=True)
+class Schedule:
+    loop: int
+    vectors: Vectors
+    varying: frozenset[Value]
+    """The values that differ between lanes."""
+
+
+def dependences(nest: Nest) -> dict[Value, frozenset[int]]:
+    """The loops along which each value of the body changes."""
+    everything = frozenset(range(len(nest.sizes)))
+    found = {write.accumulator: everything for write in nest.writes if write.accumulator}
+    for op in nest.body:
+        strides = op.view.strides if isinstance(op, Load) else ()
+        own = frozenset(loop for loop, stride in enumerate(strides) if stride)
+        found[op.result] = own.union(*(found.get(value, ()) for value in op.reads()))
+    return found
+
+
+def are_paired(writes: list[Write], loop: int, width: int) -> bool:
+    """Whether they are the two parts of complex numbers that `loop` takes in order."""
+    if len(writes) != 2:
+        return False
+    real, imaginary = (write.target for write in writes)
+    is_next = imaginary == real.with_axes(real.shape, real.strides, 1)
+    return is_next and real.strides[loop] == 2 and real.dtype.itemsize == width
+
+
+def schedule(nest: Nest, unit: Unit) -> Schedule | None:
+    if not unit.target.vector_bytes:
+        return None
+    changes = dependences(nest)
+    best, least = None, prod(nest.sizes) * (sum(map(_weight, nest.body)) + len(nest.writes))
+    for loop in reversed(_candidates(nest)):
+        varying = frozenset(value for value, loops in changes.items() if loop in loops)
+        for width in (4, 8):
+            choice = Schedule(loop, Vectors(unit, width), varying)
+            if _is_possible(nest, choice) and (cost := _cost(nest, choice)) < least:
+                best, least = choice, cost
+    return best
+
+
+def _candidates(nest: Nest) -> list[int]:
+    loops = list(range(len(nest.sizes)))
+    if nest.reduced:
+        may_reorder = all(combiner_of(nest, write) for write in nest.writes)
+        return loops if may_reorder else loops[: -len(nest.reduced)]
+    # A nest that may be shifting a tensor in place must keep to memory order.
+    shifts = any(reads_ahead(load.view, nest.writes[0].target) for load in nest.loads)
+    return loops[-1:] if shifts else loops
+
+
+def _is_possible(nest: Nest, choice: Schedule) -> bool:
+    vectors = choice.vectors
+
+    def has_vector_form(op: ScalarOp) -> bool:
+        if isinstance(op, Compute):
+            return vectors.computes(op)
+        if op.view.base is IOTA and abs(op.view.strides[choice.loop]) * vectors.lanes >= 2**31:
+            return False
+        return op.view.shift not in choice.varying and vectors.holds(op.result)
+
+    stored = [value for write in nest.writes for value in (write.value, write.accumulator) if value]
+    varying = [op for op in nest.body if op.result in choice.varying]
+    return all(map(has_vector_form, varying)) and all(map(vectors.holds, stored))
+
+
+def _weight(op: ScalarOp) -> int:
+    return _POLYNOMIAL_COST if isinstance(op, Compute) and op.kind in POLYNOMIALS else 1
+
+
+def _cost(nest: Nest, choice: Schedule) -> int:
+    loop, vectors = choice.loop, choice.vectors
+    size, outputs = nest.sizes[loop], nest.writes[0].target.footprint
+    lanes, turns = min(size, vectors.lanes), -(-size // vectors.lanes)
+    body = sum(map(_weight, nest.body))
+    for load in nest.loads:
+        stride = load.view.strides[loop]
+        if stride and load.view.base is not IOTA:
+            body += (stride != 1) * 2 if vectors.is_direct(load.view.dtype, stride) else 2 * lanes
+    total = prod(nest.sizes) // size * turns * body
+    if loop in nest.reduced:
+        return total + outputs * len(nest.writes) * _HORIZONTAL_COST
+    is_paired = are_paired(nest.writes, loop, vectors.width)
+    for target in (write.target for write in nest.writes):
+        is_direct = target.strides[loop] == 1 and target.dtype.itemsize == vectors.width
+        total += outputs // size * turns * (1 if is_direct or is_paired else 2 * lanes)
+    return total

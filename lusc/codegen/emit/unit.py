@@ -1,0 +1,58 @@
+"""What a C file holds besides its entry points: headers, constants and shared functions."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lusc.codegen import c
+from lusc.codegen.emit.pool import Pool
+from lusc.codegen.targets import Target
+
+_HEADERS = Path(__file__).parent.parent / "include"
+_INCLUDE = re.compile(r'^#include "(.*)"\n', re.MULTILINE)
+
+_INLINED_FUNCTIONS = 64
+"""Those that come later stay out of line, so that their callers do not grow without bound."""
+
+
+class Unit:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.pool = Pool(target)
+        self.definitions: list[c.Statement] = []
+        self._functions: dict[str, str] = {}
+        self._headers: dict[str, str] = {}
+        self.include("base.h")
+
+    @property
+    def headers(self) -> list[c.Statement]:
+        return [c.Line(text) for text in self._headers.values()]
+
+    def include(self, header: str) -> None:
+        """A file of `include/` is pasted in; one in angle brackets is left to the compiler."""
+        if header.startswith("<"):
+            self._headers[header] = f"#include {header}\n"
+        elif header not in self._headers:
+            text = (_HEADERS / header).read_text()
+            for needed in _INCLUDE.findall(text):
+                self.include(needed)
+            self._headers[header] = _INCLUDE.sub("", text)
+
+    def function(
+        self,
+        hint: str,
+        parameters: Sequence[c.Declare],
+        body: Sequence[c.Statement],
+        result: str = "void",
+        inline: bool | None = None,
+    ) -> str:
+        function = c.Function(result, hint, parameters, body)
+        key = c.text([function])
+        if key not in self._functions:
+            number = len(self._functions)
+            name = self._functions[key] = f"lus_{hint}_{number}"
+            may_inline = number < _INLINED_FUNCTIONS if inline is None else inline
+            linkage = "static" if may_inline else "LUS_APART"
+            self.definitions.append(replace(function, result=f"{linkage} {result}", name=name))
+        return self._functions[key]

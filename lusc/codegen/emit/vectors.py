@@ -1,0 +1,184 @@
+"""Primitives, loads and stores on vectors whose lanes are all 4 bytes wide, or all 8.
+
+A truth value is a mask. An integer of another width is sign-extended, or known to fit.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from lusc.codegen import c
+from lusc.codegen.emit import scalars
+from lusc.codegen.emit.scalars import EXTREMES, MULTIPLY_ADDS, OPERATORS, POLYNOMIALS
+from lusc.codegen.emit.unit import Unit
+from lusc.codegen.ir.ops import Compute
+from lusc.codegen.ir.ranges import limits
+from lusc.codegen.ir.values import BOOL, F32, DType, Value, is_integer
+
+_ANY_WIDTH = {"select", "convert", "eq", "ne", "lt", "le", "ult", "ule", "and", "or", "xor", "not"}
+_ANY_WIDTH |= {"max", "min", "umax", "umin", "shr"}
+_ROUTINES = {"sqrt": "sqrt", "fabs": "abs", "copysign": "copysign"}
+_ON_FLOATS = {*OPERATORS, *EXTREMES, *MULTIPLY_ADDS, *_ROUTINES, "neg", "select", "bitcast"}
+_ON_INTEGERS = {*_ANY_WIDTH, *scalars.WRAPPING, "ushr", "bitcast"}
+
+
+@dataclass(frozen=True)
+class Vectors:
+    unit: Unit
+    width: int
+
+    @property
+    def lanes(self) -> int:
+        return self.unit.target.lanes(self.width)
+
+    @property
+    def integer(self) -> DType:
+        return np.dtype(f"int{8 * self.width}")
+
+    @property
+    def mask(self) -> str:
+        return f"lus_vi{8 * self.width}"
+
+    @property
+    def unsigned(self) -> str:
+        return f"lus_vu{8 * self.width}"
+
+    def type(self, dtype: DType) -> str:
+        return f"lus_vf{8 * self.width}" if dtype.kind == "f" else self.mask
+
+    def holds(self, value: Value) -> bool:
+        if not is_integer(value.dtype):
+            return value.dtype == BOOL or value.dtype == np.dtype(f"float{8 * self.width}")
+        low, high = value.bounds or limits(value.dtype)
+        return limits(self.integer)[0] <= low and high <= limits(self.integer)[1]
+
+    def computes(self, op: Compute) -> bool:
+        source, result = op.operands[-1].dtype, op.result.dtype
+        if not all(map(self.holds, (*op.operands, op.result))):
+            return False
+        if op.kind == "convert":
+            return True
+        if op.kind == "uconvert":
+            return is_integer(source) and source.itemsize < self.width
+        if source.kind == "f":
+            return op.kind in _ON_FLOATS or (op.kind in POLYNOMIALS and source == F32)
+        cannot_wrap = op.kind in scalars.WRAPPING and op.result.bounds is not None
+        is_full = source.itemsize == result.itemsize == self.width
+        return op.kind in _ANY_WIDTH or cannot_wrap or (is_full and op.kind in _ON_INTEGERS)
+
+    def splat(self, x: c.Expr, dtype: DType) -> c.Expr:
+        return c.call(f"{self.type(dtype)}_splat", self._to_lane(x, dtype))
+
+    def _to_lane(self, x: c.Expr, dtype: DType) -> c.Expr:
+        if dtype.kind == "f" or dtype == self.integer:
+            return x
+        lane = c.Cast(c.storage_type(self.integer), x)
+        return -lane if dtype == BOOL else lane
+
+    def counting(self, step: int) -> c.Expr:
+        return c.Cast(self.mask, c.Braces([lane * step for lane in range(self.lanes)]))
+
+    def select(self, dtype: DType, *operands: c.Expr) -> c.Expr:
+        return c.Call(f"{self.type(dtype)}_select", operands)
+
+    def compare(self, operator: str, x: c.Expr, y: c.Term) -> c.Expr:
+        return c.Cast(self.mask, c.Binary(operator, x, y))
+
+    def shuffle(self, x: c.Expr, y: c.Expr, lanes: Sequence[int]) -> c.Expr:
+        padded = [*lanes, *[lanes[0]] * (self.lanes - len(lanes))]
+        return c.call("LUS_SHUFFLE", c.Name(self.mask), x, y, *padded)
+
+    def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
+        kind, source, result = op.kind, op.operands[-1].dtype, op.result.dtype
+        if kind == "select":
+            return self.select(result, *operands)
+        if kind in ("convert", "uconvert"):
+            return self._convert(operands[0], source, result, kind == "uconvert")
+        if kind == "bitcast":
+            return c.Cast(self.type(result), operands[0])
+        if kind in ("neg", "not"):
+            return c.Unary("-" if kind == "neg" else "~", operands[0])
+        if kind in EXTREMES:
+            return self._extreme(kind, source, *operands)
+        if kind in MULTIPLY_ADDS:
+            return c.Call(f"{self.type(source)}_fma", scalars.signed_operands(kind, operands))
+        if kind not in OPERATORS:
+            self.unit.include(POLYNOMIALS.get(kind, "vector.h"))
+            return c.Call(f"{self.type(source)}_{_ROUTINES.get(kind, kind)}", operands)
+        as_unsigned = is_integer(source) and kind in scalars.UNSIGNED | scalars.WRAPPING
+        x, y = (c.Cast(self.unsigned, each) if as_unsigned else each for each in operands)
+        computed = c.Binary(OPERATORS[kind], x, y)
+        return c.Cast(self.mask, computed) if as_unsigned or result == BOOL else computed
+
+    def _convert(self, x: c.Expr, source: DType, result: DType, unsigned: bool) -> c.Expr:
+        if unsigned:
+            x = c.Binary("&", x, self.splat(c.Name(str(256**source.itemsize - 1)), self.integer))
+        if source.kind != result.kind:
+            return c.call("__builtin_convertvector", x, c.Name(self.type(result)))
+        if result.itemsize >= min(source.itemsize, self.width):
+            return x
+        spare = 8 * (self.width - result.itemsize)
+        raised = c.Cast(self.mask, c.Binary("<<", c.Cast(self.unsigned, x), spare))
+        return c.Binary(">>", raised, spare)
+
+    def _extreme(self, kind: str, dtype: DType, a: c.Expr, b: c.Expr) -> c.Expr:
+        x, y = (
+            c.Cast(self.unsigned, each) if kind in scalars.UNSIGNED else each for each in (a, b)
+        )
+        a_wins = self.compare(">" if "max" in kind else "<", x, y)
+        if dtype.kind != "f":
+            return self.select(dtype, a_wins, a, b)
+        # Of equal operands only zeros differ, and as integers -0 is the lesser too.
+        by_bits = self.compare(
+            ">" if "max" in kind else "<", *(c.Cast(self.mask, v) for v in (a, b))
+        )
+        by_sign = c.Binary("&", self.compare("==", a, b), by_bits)
+        nan = b if kind.endswith("num") else a
+        a_wins = c.Binary("|", c.Binary("|", a_wins, self.compare("!=", nan, nan)), by_sign)
+        return self.select(dtype, a_wins, a, b)
+
+    def is_direct(self, dtype: DType, stride: int) -> bool:
+        """Whether a load takes whole vectors, and not one lane at a time."""
+        return dtype.itemsize == self.width and stride in (-1, 1, 2)
+
+    def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
+        """It touches no memory beyond its first and last elements."""
+        if not self.is_direct(dtype, stride):
+            lanes = [self._to_lane(pointer[lane * stride], dtype) for lane in range(count)]
+            return c.Cast(self.type(dtype), c.Braces(lanes))
+        if stride == 1:
+            if count == self.lanes:
+                return c.call(f"{self.type(dtype)}_load", pointer)
+            return c.call(f"{self.type(dtype)}_load_part", pointer, count)
+        if stride == -1:
+            run = self.load(pointer - (count - 1), dtype, 1, count)
+            return self.shuffle(run, run, range(count)[::-1])
+        span = 2 * count - 1
+        length = min(span, self.lanes)
+        low, high = (self.load(pointer + skip, dtype, 1, length) for skip in (0, span - length))
+        beyond = self.lanes - (span - length)
+        return self.shuffle(low, high, [n if n < length else n + beyond for n in range(0, span, 2)])
+
+    def store(
+        self, pointer: c.Expr, x: c.Expr, dtype: DType, stride: int, count: int
+    ) -> list[c.Statement]:
+        if dtype.itemsize != self.width or stride != 1:
+            type = c.storage_type(dtype)
+            return [c.Assign(pointer[n * stride], c.Cast(type, x[n])) for n in range(count)]
+        if count == self.lanes:
+            return [c.Do(c.call(f"{self.type(dtype)}_store", pointer, x))]
+        return [c.Do(c.call(f"{self.type(dtype)}_store_part", pointer, x, count))]
+
+    def store_pairs(
+        self, pointer: c.Expr, x: c.Expr, y: c.Expr, dtype: DType, count: int
+    ) -> list[c.Statement]:
+        """Lanes of `x` and `y` by turns: the parts of complex numbers."""
+        order = [lane + side for lane in range(count) for side in (0, self.lanes)]
+        statements: list[c.Statement] = []
+        for start in range(0, len(order), self.lanes):
+            lanes = order[start : start + self.lanes]
+            statements += self.store(
+                pointer + start, self.shuffle(x, y, lanes), dtype, 1, len(lanes)
+            )
+        return statements

@@ -1,0 +1,238 @@
+"""The few ops that all upstream ops become."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from lusc.codegen.generated import External
+from lusc.codegen.ir.values import Shape, Value, View, collapse
+
+
+class Op:
+    __slots__ = ()
+
+    def reads(self) -> Iterable[Value]:
+        """What the op itself reads; its blocks are apart."""
+        raise NotImplementedError
+
+    def defines(self) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def blocks(self) -> Sequence[Block]:
+        return ()
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    ops: list[Op] = field(default_factory=list)
+    yields: list[Value] = field(default_factory=list)
+
+    def walk(self) -> Iterator[Block]:
+        """This block and those inside it."""
+        pending = [self]
+        while pending:
+            block = pending.pop()
+            yield block
+            pending += [inner for op in block.ops for inner in op.blocks()]
+
+
+def viewed(view: View) -> list[Value]:
+    return [view.base] if view.shift is None else [view.base, view.shift]
+
+
+@dataclass(eq=False, slots=True)
+class Compute(Op):
+    """A scalar primitive. `guard(ok, x)` is `x`, and stops with `fault` unless `ok`."""
+
+    kind: str
+    operands: tuple[Value, ...]
+    result: Value
+    fault: int = 0
+
+    def reads(self) -> Iterable[Value]:
+        return self.operands
+
+    def defines(self) -> Sequence[Value]:
+        return (self.result,)
+
+
+@dataclass(eq=False, slots=True)
+class Load(Op):
+    """One element. The view has an axis for each loop of the enclosing nest, if there is one."""
+
+    view: View
+    result: Value
+
+    def reads(self) -> Iterable[Value]:
+        return viewed(self.view)
+
+    def defines(self) -> Sequence[Value]:
+        return (self.result,)
+
+
+ScalarOp = Compute | Load
+
+
+@dataclass(frozen=True, slots=True)
+class Write:
+    """Stores `value`. The loops along which `target` does not move are a reduction.
+
+    There `accumulator` is `start` at first, then the `value` before; the last one is stored.
+    """
+
+    target: View
+    value: Value
+    accumulator: Value | None = None
+    start: Value | None = None
+
+    def reads(self) -> list[Value]:
+        return [v for v in (self.value, self.start, self.target.shift) if v is not None]
+
+
+@dataclass(eq=False, slots=True)
+class Nest(Op):
+    """Loops around straight scalar code: every elementwise op, reduction and copy.
+
+    All its writes reduce the same loops, and no two reach the same element.
+    """
+
+    body: list[ScalarOp]
+    writes: list[Write]
+    kept: Value | None = None
+    """What a lone result holds where the writes do not reach."""
+
+    @property
+    def sizes(self) -> Shape:
+        return self.writes[0].target.shape
+
+    @property
+    def reduced(self) -> list[int]:
+        strides = self.writes[0].target.strides
+        return [loop for loop, size in enumerate(self.sizes) if size > 1 and not strides[loop]]
+
+    @property
+    def loads(self) -> list[Load]:
+        return [op for op in self.body if isinstance(op, Load)]
+
+    def reads(self) -> Iterable[Value]:
+        inner = {op.result for op in self.body} | {write.accumulator for write in self.writes}
+        used = [value for part in (*self.body, *self.writes) for value in part.reads()]
+        return dict.fromkeys(v for v in (*used, self.kept) if v is not None and v not in inner)
+
+    def defines(self) -> Sequence[Value]:
+        return list(dict.fromkeys(write.target.base for write in self.writes))
+
+    def with_views(self, change: Callable[[list[View]], list[View]]) -> Nest:
+        """The same nest over other loops."""
+        targets = [write.target for write in self.writes]
+        views = iter(change(targets + [load.view for load in self.loads]))
+        writes = [replace(write, target=next(views)) for write in self.writes]
+        body = [Load(next(views), op.result) if isinstance(op, Load) else op for op in self.body]
+        return Nest(body, writes, self.kept)
+
+    def simplified(self) -> Nest:
+        """With the fewest loops: those that are written in memory order, then those reduced."""
+        strides = self.writes[0].target.strides
+        order = sorted(range(len(strides)), key=lambda loop: -abs(strides[loop]))
+        return self.with_views(lambda views: collapse([view.take_axes(order) for view in views]))
+
+
+@dataclass(eq=False, slots=True)
+class If(Op):
+    condition: Value
+    then: Block
+    otherwise: Block
+    results: list[Value]
+    clocks: tuple[str, str] | None = None
+    """The names of the branches' clocks, where it guards a subclock."""
+
+    def reads(self) -> Iterable[Value]:
+        return (self.condition,)
+
+    def defines(self) -> Sequence[Value]:
+        return self.results
+
+    def blocks(self) -> Sequence[Block]:
+        return self.then, self.otherwise
+
+
+@dataclass(eq=False, slots=True)
+class Loop(Op):
+    """Runs while the first of `carried` is true. They start as `inits` and end as `results`."""
+
+    inits: list[Value]
+    carried: list[Value]
+    body: Block
+    results: list[Value]
+    trips: int | None = None
+    """Where it is static."""
+
+    def reads(self) -> Iterable[Value]:
+        return self.inits
+
+    def defines(self) -> Sequence[Value]:
+        return self.results
+
+    def blocks(self) -> Sequence[Block]:
+        return (self.body,)
+
+
+@dataclass(eq=False, slots=True)
+class Call(Op):
+    """Of a user's routine. Operands are contiguous; a node's state is the first result."""
+
+    external: External
+    operands: list[View]
+    results: list[Value]
+    kept: Value | None = None
+    """A node's state before the call."""
+
+    def reads(self) -> Iterable[Value]:
+        used = [value for operand in self.operands for value in viewed(operand)]
+        return used if self.kept is None else [*used, self.kept]
+
+    def defines(self) -> Sequence[Value]:
+        return self.results
+
+
+@dataclass(eq=False, slots=True)
+class Fft(Op):
+    """`rfft` or `irfft` of contiguous rows, whose real side has `length` elements."""
+
+    inverse: bool
+    rows: int
+    length: int
+    source: View
+    result: Value
+
+    def reads(self) -> Iterable[Value]:
+        return viewed(self.source)
+
+    def defines(self) -> Sequence[Value]:
+        return (self.result,)
+
+
+@dataclass(eq=False, slots=True)
+class Output(Op):
+    """Hands a value to the caller, through the pointer that `port` stands for."""
+
+    port: Value
+    value: Value
+
+    def reads(self) -> Iterable[Value]:
+        return (self.value,)
+
+    def defines(self) -> Sequence[Value]:
+        return ()
+
+
+@dataclass(eq=False)
+class Routine:
+    """A reset, a cycle or a block of cycles. The body yields the new state."""
+
+    state: list[Value]
+    inputs: list[Value]
+    outputs: list[Value]
+    """One for each output port, and after it one for its presence if it is on a subclock."""
+    body: Block

@@ -1,0 +1,97 @@
+"""What a nest is, read from its structure and never from the op that it came from."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from lusc.codegen.ir.ops import Compute, Load, Nest, Write
+from lusc.codegen.ir.values import IOTA, Value, View, is_integer
+
+IDEMPOTENT = frozenset(("max", "min", "umax", "umin", "maxnum", "minnum", "and", "or"))
+IDENTITIES = {"add": -0.0, "mul": 1, "xor": 0}
+_ADDENDS = {"fma": 2, "fnma": 2, "sub": 0}
+"""The operand that these primitives add something to."""
+
+
+class Product(NamedTuple):
+    """A contraction: `target = start + sum(lhs * rhs)`."""
+
+    lhs: View
+    rhs: View
+    start: View | Value
+    target: View
+
+
+def product_of(nest: Nest) -> Product | None:
+    """Factors may be sign-extended on the way."""
+    write, defined = nest.writes[0], {op.result: op for op in nest.body}
+    if len(nest.writes) > 1 or write.start is None or combiner_of(nest, write) != "add":
+        return None
+    last = defined[write.value]
+    assert isinstance(last, Compute)
+    if write.accumulator not in last.operands or last.kind not in ("add", "fma"):
+        return None
+    terms = [value for value in last.operands if value is not write.accumulator]
+    if last.kind == "add":
+        term = defined.get(terms[0])
+        terms = term.operands if isinstance(term, Compute) and term.kind == "mul" else []
+
+    def source(value: Value) -> View | None:
+        op = defined.get(value)
+        if isinstance(op, Compute) and op.kind == "convert" and is_integer(value.dtype):
+            op = defined.get(op.operands[0]) if _extends(op) else None
+        is_plain = isinstance(op, Load) and op.view.base is not IOTA
+        return op.view if is_plain and op.view.shift not in defined else None
+
+    factors = [view for view in map(source, terms) if view]
+    start = source(write.start) if write.start in defined else write.start
+    if len(factors) != 2 or start is None or start.dtype != write.value.dtype:
+        return None
+    if any(isinstance(op, Compute) and op.fault for op in nest.body):
+        return None
+    return Product(factors[0], factors[1], start, write.target)
+
+
+def _extends(op: Compute) -> bool:
+    narrow = op.operands[0].dtype
+    return is_integer(narrow) and narrow.itemsize < op.result.dtype.itemsize
+
+
+def combiner_of(nest: Nest, write: Write) -> str | None:
+    """The associative primitive by which a reduction takes in its terms, in whatever order."""
+    uses = Counter(value for part in (*nest.body, *nest.writes) for value in part.reads())
+    current, kinds = write.accumulator, set[str]()
+    for op in nest.body:
+        if isinstance(op, Compute) and current in op.operands and uses[current] == 1:
+            adds = op.kind in _ADDENDS and op.operands[_ADDENDS[op.kind]] is current
+            kinds.add("add" if adds else op.kind)
+            current = op.result
+    if current is not write.value or uses[current] != 1 or len(kinds) != 1:
+        return None
+    (kind,) = kinds
+    return kind if kind in IDEMPOTENT or kind in IDENTITIES else None
+
+
+def reads_ahead(view: View, target: View) -> bool:
+    """Whether a load stays ahead of a write, provided that the loops run in memory order."""
+    same_steps = (view.strides, view.shift) == (target.strides, target.shift)
+    return same_steps and view.offset > target.offset and min(view.strides, default=0) >= 0
+
+
+def overwritable(nest: Nest) -> set[Value]:
+    """The tensors that a nest is done with, element by element, before its result lands there."""
+    if len(nest.defines()) > 1:
+        return set()
+    computed = {value for op in nest.body for value in op.reads()}
+
+    def is_safe(load: Load) -> bool:
+        view = load.view
+        for write in nest.writes:
+            target = write.target
+            if view == View(view.base, target.shape, target.strides, target.offset, target.shift):
+                return write.start is None or load.result not in computed
+        (first, *others) = nest.writes
+        return not others and first.start is None and reads_ahead(view, first.target)
+
+    # What is kept may be copied into the result before the loops start.
+    candidates = {nest.kept} if nest.kept else {load.view.base for load in nest.loads}
+    return candidates - {load.view.base for load in nest.loads if not is_safe(load)}

@@ -1,0 +1,80 @@
+"""Interval arithmetic on integers, which folds index arithmetic and removes needless checks."""
+
+from collections.abc import Callable, Sequence
+
+from lusc.codegen.ir.values import DType, Value, is_integer
+
+Bounds = tuple[int, int]
+
+
+def limits(dtype: DType) -> Bounds:
+    half = 1 << (8 * dtype.itemsize - 1)
+    return -half, half - 1
+
+
+def _product(a: Bounds, b: Bounds) -> Bounds:
+    corners = [x * y for x in a for y in b]
+    return min(corners), max(corners)
+
+
+def _quotient(a: Bounds, b: Bounds) -> Bounds | None:
+    return (a[0] // b[1], a[1] // b[0]) if a[0] >= 0 and b[0] > 0 else None
+
+
+def _remainder(a: Bounds, b: Bounds) -> Bounds | None:
+    return (0, min(a[1], b[1] - 1)) if a[0] >= 0 and b[0] > 0 else None
+
+
+def _less(a: Bounds, b: Bounds) -> Bounds:
+    return int(a[1] < b[0]), int(a[0] < b[1])
+
+
+def _equal(a: Bounds, b: Bounds) -> Bounds:
+    return int(a[0] == a[1] == b[0] == b[1]), int(a[0] <= b[1] and b[0] <= a[1])
+
+
+def _negated(truth: Bounds) -> Bounds:
+    return 1 - truth[1], 1 - truth[0]
+
+
+def _unsigned(a: Bounds) -> Bounds:
+    """In the order that unsigned comparison sees, whatever the width."""
+    return (a[0] % 2**64, a[1] % 2**64) if a[0] >= 0 or a[1] < 0 else (0, 2**64 - 1)
+
+
+_RULES: dict[str, Callable[..., Bounds | None]] = {
+    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    "sub": lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    "mul": _product,
+    "div": _quotient,
+    "udiv": _quotient,
+    "rem": _remainder,
+    "urem": _remainder,
+    "and": lambda a, b: (0, b[1]) if b[0] >= 0 else None,
+    "max": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+    "min": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    "convert": lambda a: a,
+    "lt": _less,
+    "le": lambda a, b: _negated(_less(b, a)),
+    "ult": lambda a, b: _less(_unsigned(a), _unsigned(b)),
+    "ule": lambda a, b: _negated(_less(_unsigned(b), _unsigned(a))),
+    "eq": _equal,
+    "ne": lambda a, b: _negated(_equal(a, b)),
+}
+_WITH_ITSELF = {"eq": 1, "le": 1, "ule": 1, "ne": 0, "lt": 0, "ult": 0}
+
+
+def bounds_of(kind: str, operands: Sequence[Value], dtype: DType) -> Bounds | None:
+    """What is known of a primitive's result. A truth value is 0 or 1."""
+    if kind == "select":
+        operands = operands[1:]
+    if dtype.kind not in "ib" or not all(is_integer(value.dtype) for value in operands):
+        return None
+    known = [value.bounds or limits(value.dtype) for value in operands]
+    if kind == "select":
+        return min(low for low, _ in known), max(high for _, high in known)
+    if kind in _WITH_ITSELF and operands[0] is operands[1]:
+        return _WITH_ITSELF[kind], _WITH_ITSELF[kind]
+    bounds = _RULES[kind](*known) if kind in _RULES else None
+    low, high = limits(dtype)
+    return bounds if bounds and low <= bounds[0] and bounds[1] <= high else None

@@ -1,0 +1,14 @@
+"""Rewrites of a routine, in the order of `optimize`."""
+
+from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.ops import Routine
+from lusc.codegen.passes.fuse import fuse
+from lusc.codegen.passes.multiply_add import form_multiply_adds
+from lusc.codegen.passes.prune import prune
+
+
+def optimize(routine: Routine) -> None:
+    prune(routine.body)
+    fuse(routine.body, Constants())
+    prune(routine.body)
+    form_multiply_adds(routine.body)

@@ -1,0 +1,207 @@
+"""A nest absorbs the elementwise nests that only it reads, so that their tensors never exist.
+
+Each block is taken from its end, and each fused body is built once, so the time is linear.
+"""
+
+import heapq
+from collections import defaultdict
+from dataclasses import replace
+from math import prod
+from typing import NamedTuple
+
+from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.ops import Block, Call, Compute, Load, Loop, Nest, Op, Write
+from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.values import I8, Shape, Value, View
+
+LARGEST_BODY = 160
+"""In scalar ops. It bounds the size of each C function."""
+MOST_LOADS = 24
+
+
+class Placement(NamedTuple):
+    """A producer's loop counters, as affine functions of its consumer's."""
+
+    origin: Shape
+    steps: tuple[Shape, ...]
+    """For each loop of the consumer, how far one turn moves each counter."""
+
+    def moved(self, view: View, sizes: Shape) -> View:
+        def distance(counters: Shape) -> int:
+            return sum(n * stride for n, stride in zip(counters, view.strides, strict=True))
+
+        return view.with_axes(sizes, list(map(distance, self.steps)), distance(self.origin))
+
+
+def locate(view: View, target: View) -> Placement | None:
+    """Where a nest that writes `target` computes each element of `view`, if that is affine."""
+    if view.shift or target.shift or min(target.strides, default=1) <= 0:
+        return None
+
+    def counters(position: int) -> Shape | None:
+        found, rest = [], position - target.offset
+        for stride in target.strides:
+            found.append(rest // stride)
+            rest %= stride
+        return None if rest else tuple(found)
+
+    origin, *turned = (counters(view.offset + stride) for stride in (0, *view.strides))
+    if origin is None or None in turned:
+        return None
+    steps = tuple(tuple(n - o for n, o in zip(t or (), origin, strict=True)) for t in turned)
+    for axis, size in enumerate(target.shape):
+        low, high = replace(view, strides=tuple(s[axis] for s in steps), offset=origin[axis]).extent
+        if low < 0 or high >= size:
+            return None
+    return Placement(origin, steps)
+
+
+def fuse(body: Block, constants: Constants) -> None:
+    users: dict[Value, set[Op | Block]] = defaultdict(set)
+    for block in body.walk():
+        for user in (block, *block.ops):
+            for value in user.yields if isinstance(user, Block) else user.reads():
+                users[value].add(user)
+    for block in body.walk():
+        _BlockFuser(block, users, constants).run()
+
+
+class _Absorbed(NamedTuple):
+    producer: Nest
+    requests: dict[Placement, list[tuple[View, Write]]]
+    """For each copy of its body, the loads that the copy answers."""
+
+
+class _BlockFuser:
+    def __init__(
+        self, block: Block, users: dict[Value, set[Op | Block]], constants: Constants
+    ) -> None:
+        self._block, self._users, self._constants = block, users, constants
+        self._producers: dict[Value, int] = {}
+        self._overwritten_at: dict[Value, int] = {}
+        self._gone: set[int] = set()
+        for position, op in enumerate(block.ops):
+            if isinstance(op, Nest) and len(op.defines()) == 1 and not op.reduced:
+                self._producers[op.defines()[0]] = position
+            self._overwritten_at.update(dict.fromkeys(_overwritten(op), position))
+
+    def run(self) -> None:
+        ops = self._block.ops
+        for position in reversed(range(len(ops))):
+            op = ops[position]
+            if not isinstance(op, Nest) or position in self._gone:
+                continue
+            if absorbed := self._gather(op, position):
+                _rebuild(op, absorbed[::-1], Builder(self._constants))
+        self._block.ops = [op for position, op in enumerate(ops) if position not in self._gone]
+
+    def _gather(self, nest: Nest, here: int) -> list[_Absorbed]:
+        """Takes the latest producer first, by when every nest that reads it has had its turn."""
+        loads: dict[Value, dict[View, None]] = {}
+        candidates: list[int] = []
+
+        def want(view: View) -> None:
+            if view.base not in loads and view.base in self._producers:
+                heapq.heappush(candidates, -self._producers[view.base])
+            loads.setdefault(view.base, {})[view] = None
+
+        for load in nest.loads:
+            want(load.view)
+        product = product_of(nest)
+        has_kernel = product is not None and product.target.footprint > 1
+        absorbed, size = list[_Absorbed](), len(nest.body)
+        while candidates and sum(map(len, loads.values())) <= MOST_LOADS:
+            position = -heapq.heappop(candidates)
+            producer = self._block.ops[position]
+            assert isinstance(producer, Nest)
+            (result,) = producer.defines()
+            if not self._may_move(producer, position, nest, here):
+                continue
+            found = _match(producer.simplified(), list(loads[result]), has_kernel)
+            if found is None or size + len(found.requests) * len(producer.body) > LARGEST_BODY:
+                continue
+            size += len(found.requests) * len(producer.body)
+            absorbed.append(found)
+            self._gone.add(position)
+            del loads[result]
+            for value in producer.reads():
+                self._users[value].discard(producer)
+                self._users[value].add(nest)
+            for placement in found.requests:
+                for load in found.producer.loads:
+                    want(placement.moved(load.view, nest.sizes))
+        return absorbed
+
+    def _may_move(self, producer: Nest, position: int, nest: Nest, here: int) -> bool:
+        """Reading a tensor after its update in place would force a copy of it."""
+        (result,) = producer.defines()
+        if self._users[result] != {nest} or nest.kept is result or result.is_scalar:
+            return False
+        updates = (self._overwritten_at.get(load.view.base, -1) for load in producer.loads)
+        return not any(position < update <= here for update in updates)
+
+
+def _overwritten(op: Op) -> list[Value]:
+    """What `op`, or anything in it, would like to update in place."""
+    blocks = [inner for block in op.blocks() for inner in block.walk()]
+    found = [value for block in blocks for value in block.yields]
+    for each in (op, *(inner for block in blocks for inner in block.ops)):
+        if isinstance(each, Nest | Call) and each.kept:
+            found.append(each.kept)
+        elif isinstance(each, Loop):
+            found += each.inits
+    return found
+
+
+def _match(producer: Nest, views: list[View], has_kernel: bool) -> _Absorbed | None:
+    """Nothing is computed twice, save an extension that a contraction's kernel does itself."""
+    requests: dict[Placement, list[tuple[View, Write]]] = {}
+    for view in views:
+        places = ((locate(view, write.target), write) for write in producer.writes)
+        placement, write = next((pair for pair in places if pair[0]), (None, None))
+        if placement is None or write is None:
+            return None
+        requests.setdefault(placement, []).append((view, write))
+    if has_kernel:
+        is_cheap = _extends_bytes(producer)
+    else:
+        is_cheap = len(requests) * views[0].size <= prod(producer.sizes)
+    return _Absorbed(producer, requests) if is_cheap else None
+
+
+def _extends_bytes(nest: Nest) -> bool:
+    match nest.body:
+        case [Load(view), Compute("convert", _, result)]:
+            return view.dtype == I8 and result.dtype.kind == "i"
+    return False
+
+
+def _rebuild(nest: Nest, producers: list[_Absorbed], b: Builder) -> None:
+    computed: dict[View, Value] = {}
+
+    def replay(source: Nest, placement: Placement | None) -> dict[Value, Value]:
+        renamed: dict[Value, Value] = {}
+        for op in source.body:
+            view = None
+            if isinstance(op, Load):
+                view = placement.moved(op.view, nest.sizes) if placement else op.view
+            if view in computed:
+                renamed[op.result] = computed[view]
+            else:
+                b.replay(op, renamed, view)
+        return renamed
+
+    with b.inside(Scope(loops=nest.sizes)) as scope:
+        for producer, requests in producers:
+            for placement, answered in requests.items():
+                renamed = replay(producer, placement)
+                computed.update((view, renamed.get(w.value, w.value)) for view, w in answered)
+        renamed = replay(nest, None)
+    nest.body = scope.scalar_ops
+    nest.writes = [
+        replace(
+            w, value=renamed.get(w.value, w.value), start=w.start and renamed.get(w.start, w.start)
+        )
+        for w in nest.writes
+    ]

@@ -1,0 +1,47 @@
+"""Pairs each product with the one sum that uses it.
+
+Left to the C compiler, the choice could differ between two copies of the same arithmetic.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lusc.codegen.ir.ops import Block, Compute, Nest, Op
+from lusc.codegen.ir.values import Value
+
+_FUSED = {("add", 0): "fma", ("add", 1): "fma", ("sub", 0): "fms", ("sub", 1): "fnma"}
+"""By the sum and the product's place in it: `a*b + c`, `a*b - c` and `c - a*b`."""
+
+
+def form_multiply_adds(body: Block) -> None:
+    blocks = list(body.walk())
+    uses = Counter(value for block in blocks for value in block.yields)
+    uses.update(value for block in blocks for op in block.ops for value in op.reads())
+    for block in blocks:
+        absorbed = _pair(block.ops, uses)
+        block.ops = [op for op in block.ops if op not in absorbed]
+        for nest in block.ops:
+            if isinstance(nest, Nest):
+                inner = Counter(v for part in (*nest.body, *nest.writes) for v in part.reads())
+                absorbed = _pair(nest.body, inner)
+                nest.body = [op for op in nest.body if op not in absorbed]
+
+
+def _pair(ops: Sequence[Op], uses: Counter[Value]) -> set[Op]:
+    """Of two products it takes the one whose factors are ready later, to shorten the wait."""
+    products: dict[Value, Compute] = {}
+    depths: dict[Value, int] = {}
+    absorbed: set[Op] = set()
+    for op in ops:
+        if not isinstance(op, Compute) or op.result.dtype.kind != "f":
+            continue
+        sides = [side for side, value in enumerate(op.operands) if value in products]
+        if sides and op.kind in ("add", "sub"):
+            side = max(sides, key=lambda side, op=op: (depths[op.operands[side]], side))
+            product = products[op.operands[side]]
+            op.kind, op.operands = _FUSED[op.kind, side], (*product.operands, op.operands[1 - side])
+            absorbed.add(product)
+        depths[op.result] = 1 + max(depths.get(value, 0) for value in op.operands)
+        if op.kind == "mul" and uses[op.result] == 1:
+            products[op.result] = op
+    return absorbed

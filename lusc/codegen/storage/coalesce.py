@@ -1,0 +1,83 @@
+"""Gives one buffer to values that would be copied into each other, unless both are live at once.
+
+This is what updates state in place. Each pair that it cannot join costs a copy.
+"""
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lusc.codegen.ir.ops import Call, If, Loop, Nest, Output, Routine
+from lusc.codegen.ir.values import Value
+from lusc.codegen.storage.liveness import Interval, Liveness
+
+Pair = tuple[Value, Value]
+
+
+@dataclass(eq=False)
+class Group:
+    """Values that share a buffer, or a C variable."""
+
+    members: list[Value]
+    intervals: list[Interval] = field(default_factory=list)
+    pinned: Value | None = None
+    """The state or the port whose memory they use."""
+
+    def overlaps(self, interval: Interval) -> bool:
+        after = bisect_left(self.intervals, (interval[1] + 1,))
+        return after > 0 and self.intervals[after - 1][1] >= interval[0]
+
+
+def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Group]:
+    groups = {value: Group([value], liveness.intervals(value)) for value in liveness.home}
+    for value in (*routine.state, *routine.outputs):
+        groups.setdefault(value, Group([value])).pinned = value
+    for one, other in _wishes(routine, liveness):
+        if one in groups and other in groups and one.size == other.size:
+            _join(groups, groups[one], groups[other])
+    return groups
+
+
+def _join(groups: dict[Value, Group], *pair: Group) -> None:
+    small, large = sorted(pair, key=lambda group: len(group.intervals))
+    if small is large or (small.pinned and large.pinned):
+        return
+    if any(map(large.overlaps, small.intervals)):
+        return
+    for interval in small.intervals:
+        insort(large.intervals, interval)
+    large.members += small.members
+    large.pinned = large.pinned or small.pinned
+    groups.update(dict.fromkeys(small.members, large))
+
+
+def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
+    """The most pressing first. An idle branch must copy nothing, so it comes before a busy one."""
+    loops: list[Pair] = []
+    unchanged: list[tuple[int, Pair]] = []
+    computed: list[Pair] = []
+    outputs: list[Pair] = []
+    for block in routine.body.walk():
+        for op in block.ops:
+            time = liveness.times[op][1]
+            if isinstance(op, Nest | Call) and op.kept:
+                unchanged.append((time, (op.kept, op.defines()[0])))
+            elif isinstance(op, Output):
+                if not op.value.is_scalar and liveness.home.get(op.value) is block:
+                    outputs.append((op.port, op.value))
+            elif isinstance(op, Loop):
+                loops += zip(op.carried, op.results, strict=True)
+                for sources in (op.body.yields, op.inits):
+                    unchanged += [(time, pair) for pair in zip(op.carried, sources, strict=True)]
+            elif isinstance(op, If):
+                for arm in op.blocks():
+                    for pair in zip(op.results, arm.yields, strict=True):
+                        if liveness.home.get(pair[1]) is arm:
+                            computed.append(pair)
+                        else:
+                            unchanged.append((time, pair))
+    yield from loops
+    yield from zip(routine.state, routine.body.yields, strict=True)
+    yield from (pair for _, pair in sorted(unchanged, key=lambda entry: -entry[0]))
+    yield from computed
+    yield from outputs

@@ -1,0 +1,1 @@
+"""From step functions over upstream ops to the back end's IR."""

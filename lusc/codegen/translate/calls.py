@@ -1,0 +1,79 @@
+"""The calls that are not inlined: externals, windows, and composites that have a kernel."""
+
+from collections.abc import Callable
+
+from xdsl.ir import Operation
+
+from lus import composites, tags
+from lus.diagnostics import Error
+from lusc.codegen.externals import Externals, composite_name
+from lusc.codegen.functions import body_of
+from lusc.codegen.generated import External
+from lusc.codegen.ir.ops import Call, Fft
+from lusc.codegen.ir.values import F32, F64, View, is_half
+from lusc.codegen.translate import elementwise, floats, windows
+from lusc.codegen.translate.context import Context
+from lusc.codegen.translate.flow import Items
+from lusc.codegen.translate.items import Layout
+
+
+def special(ctx: Context, op: Operation, callee: Operation, externals: Externals) -> Items | None:
+    """The results of a call, or `None` to have it inlined."""
+    if body_of(callee) is None:
+        return _external(ctx, op, externals.function(callee))
+    if tags.WINDOW in callee.attributes:
+        window, newest = (ctx.items[value] for value in op.operands)
+        return [windows.advance(ctx.b, window, newest, Layout.of(op.results[0].type))]
+    name = composite_name(callee)
+    if name is not None and (kernel := externals.kernel(name, callee, op)):
+        return _external(ctx, op, kernel)
+    return _KERNELS[name](ctx, op, name) if name in _KERNELS and _is_builtin(name, op) else None
+
+
+def _is_builtin(name: str, op: Operation) -> bool:
+    """A user's composite may have one of our names, and other types."""
+    composite = composites.builtin(name)
+    assert composite is not None
+    try:
+        composite.verify(op.operand_types, op.result_types, {})
+    except Error:
+        return False
+    return True
+
+
+def _external(ctx: Context, op: Operation, external: External) -> Items:
+    b, layouts = ctx.b, [Layout.of(type) for type in op.result_types]
+    operands = [b.contiguous(ctx.view(value)) for value in op.operands]
+    results = [layout.new_view(b) for layout in layouts]
+    outputs, kept = [result.base for result in results], None
+    if external.kind in ("reset", "step") and Layout.of(external.parameters[0].type).size:
+        # A reset starts from zeros, so that equal states are equal bytes.
+        kept = b.whole(operands.pop(0) if external.kind == "step" else layouts[0].placeholder(b))
+    b.append(Call(external, operands, outputs, kept))
+    return results
+
+
+def _sigmoid(ctx: Context, op: Operation, _: str) -> Items | None:
+    dtype = Layout.of(op.results[0].type).dtype
+    if dtype != F32 and not is_half(dtype):
+        return None
+    return elementwise.apply(ctx, op, floats.in_f32("sigmoid"))
+
+
+def _fourier(ctx: Context, op: Operation, name: str) -> Items | None:
+    b, inverse = ctx.b, name == "irfft"
+    source, result = Layout.of(op.operands[0].type), Layout.of(op.results[0].type)
+    real = result if inverse else source
+    if real.dtype not in (F32, F64) or not real.size or real.shape[-1] == 1:
+        return None
+    rows, length = real.size // real.shape[-1], real.shape[-1]
+    operand, fresh = b.contiguous(ctx.view(op.operands[0])), b.value(result.dtype, result.size)
+    b.append(Fft(inverse, rows, length, operand, fresh))
+    return [View.of(fresh, result.shape)]
+
+
+_KERNELS: dict[str, Callable[[Context, Operation, str], Items | None]] = {
+    "sigmoid": _sigmoid,
+    "rfft": _fourier,
+    "irfft": _fourier,
+}

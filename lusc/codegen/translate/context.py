@@ -1,0 +1,58 @@
+"""What the translation of one op can ask for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from lus.diagnostics import Code, Diagnostic, Span
+from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.values import Value, View
+from lusc.codegen.translate.flow import Items
+from lusc.codegen.translate.items import Item, as_scalar, as_view
+
+
+class Context(ABC):
+    def __init__(self) -> None:
+        self.b = Builder(Constants())
+        self.items: dict[SSAValue, Item] = {}
+        self.indices: Sequence[Value] = ()
+        """What `linalg.index` gives."""
+        self.faults: dict[Diagnostic, int] = {}
+
+    @abstractmethod
+    def run(self, block: Block, arguments: Items) -> Items:
+        """Translates a block in place, and gives the operands of its terminator."""
+
+    @abstractmethod
+    def span(self) -> Span | None:
+        """Of the op being translated, or else of the nearest one around it that has a place."""
+
+    def view(self, value: SSAValue) -> View:
+        return as_view(self.b, self.items[value])
+
+    def scalar(self, value: SSAValue | int) -> Value:
+        if isinstance(value, int):
+            return self.b.constant(value)
+        return as_scalar(self.b, self.items[value])
+
+    def guard(self, ok: Value, value: Value, message: str) -> Value:
+        """`value`, for use only where `ok` holds: otherwise the run stops with a fault."""
+        if ok.number:
+            return value
+        fault = Diagnostic(Code.FAULT, message, self.span())
+        number = self.faults.setdefault(fault, len(self.faults) + 1)
+        return self.b.primitive("guard", (ok, value), value.dtype, number)
+
+    def within(self, index: Value, low: int, high: int, message: str) -> Value:
+        """An index that is checked to be from `low` to `high`."""
+        b = self.b
+        ok = b.compute("ult", b.compute("sub", index, low), max(0, high - low + 1))
+        checked = self.guard(ok, index, message)
+        if checked is not index:
+            checked.bounds = (low, high) if low < high else None
+        return checked
+
+
+Handler = Callable[[Context, Operation], Items]

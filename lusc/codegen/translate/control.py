@@ -1,0 +1,112 @@
+"""The `scf` dialect."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
+
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from lus import tags
+from lus.upstream.attributes import integer_of, integers_of
+from lusc.codegen.functions import results_of, text_of
+from lusc.codegen.ir.values import Value, View
+from lusc.codegen.translate import integers
+from lusc.codegen.translate.context import Context, Handler
+from lusc.codegen.translate.flow import Items, branch, count, repeat
+from lusc.codegen.translate.items import Layout, as_scalar
+
+
+def _layouts(values: Sequence[SSAValue]) -> list[Layout]:
+    return [Layout.of(value.type) for value in values]
+
+
+def _arm(ctx: Context, region: Region) -> Items:
+    return ctx.run(region.block, ()) if region.first_block else ()
+
+
+def _if(ctx: Context, op: Operation) -> Items:
+    arms = [partial(_arm, ctx, region) for region in op.regions]
+    names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
+    clocks = None if names is None else (text_of(names.data[0]), text_of(names.data[1]))
+    return branch(ctx.b, ctx.scalar(op.operands[0]), arms, _layouts(op.results), clocks)
+
+
+def _switch(ctx: Context, op: Operation) -> Items:
+    """A search among the regions, so that many cases do not nest deeply."""
+    b, key = ctx.b, ctx.scalar(op.operands[0])
+    chosen = b.constant(0)
+    for number, case in enumerate(integers_of(op, "cases"), 1):
+        chosen = b.compute("select", b.compute("eq", key, case), number, chosen)
+
+    def among(start: int, stop: int) -> Items:
+        if stop - start == 1:
+            return _arm(ctx, op.regions[start])
+        middle = (start + stop) // 2
+        halves = partial(among, start, middle), partial(among, middle, stop)
+        return branch(b, b.compute("lt", chosen, middle), halves, _layouts(op.results))
+
+    return among(0, len(op.regions))
+
+
+class _Carried:
+    """The values that a loop changes. The others, such as weights, stay as they came."""
+
+    def __init__(self, inits: Items, values: Sequence[SSAValue], is_fixed: Sequence[bool]) -> None:
+        self._all = list(inits)
+        self._positions = [n for n, fixed in enumerate(is_fixed) if not fixed]
+        self.layouts = _layouts([values[n] for n in self._positions])
+
+    def pick(self, items: Items) -> Items:
+        return [items[n] for n in self._positions]
+
+    def spread(self, changed: Items) -> Items:
+        items = list(self._all)
+        for position, item in zip(self._positions, changed, strict=True):
+            items[position] = item
+        return items
+
+
+def _for(ctx: Context, op: Operation) -> Items:
+    b, body, signed = ctx.b, op.regions[0].block, "unsignedCmp" not in op.properties
+    below, counter = "lt" if signed else "ult", Layout.of(body.args[0].type).dtype
+    start, stop, step = (integers.countable(b, ctx.scalar(x), signed) for x in op.operands[:3])
+    step = ctx.guard(b.compute(below, 0, step), step, "a loop's step is not positive")
+    inits = [ctx.items[value] for value in op.operands[3:]]
+    pairs = zip(body.args[1:], results_of(body), strict=True)
+    carried = _Carried(inits, op.results, [before is after for before, after in pairs])
+
+    def turn(index: Value, items: Items) -> Items:
+        index = integers.resize(b, index, counter, signed)
+        return carried.pick(ctx.run(body, [View(index), *carried.spread(items)]))
+
+    limits = start, stop, step
+    return carried.spread(count(b, limits, carried.pick(inits), carried.layouts, turn, below))
+
+
+def _while(ctx: Context, op: Operation) -> Items:
+    """The test is translated twice: before the loop, and at the end of its body."""
+    b, (test, body) = ctx.b, (region.block for region in op.regions)
+    go, *first = ctx.run(test, [ctx.items[value] for value in op.operands])
+    carried = _Carried(first, op.results, [_comes_round(test, body, n) for n in range(len(first))])
+
+    def turn(items: Items) -> tuple[Value, Items]:
+        again, *following = ctx.run(test, ctx.run(body, carried.spread(items)))
+        return as_scalar(b, again), carried.pick(following)
+
+    return carried.spread(repeat(b, as_scalar(b, go), carried.pick(first), carried.layouts, turn))
+
+
+def _comes_round(test: Block, body: Block, position: int) -> bool:
+    passed = results_of(test)[1 + position]
+    pairs = zip(test.args, results_of(body), strict=True)
+    return any(argument is passed and back is body.args[position] for argument, back in pairs)
+
+
+HANDLERS: dict[str, Handler] = {
+    "scf.if": _if,
+    "scf.index_switch": _switch,
+    "scf.for": _for,
+    "scf.while": _while,
+    "linalg.index": lambda ctx, op: [View(ctx.indices[integer_of(op, "dim")])],
+}

@@ -1,0 +1,156 @@
+"""Branches and loops over items."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.ops import If, Loop
+from lusc.codegen.ir.values import BOOL, OUTSIDE, Value, View
+from lusc.codegen.translate.items import (
+    Item,
+    Layout,
+    Pair,
+    Ring,
+    as_scalar,
+    flatten_all,
+    new_items,
+)
+
+Items = Sequence[Item]
+
+
+def branch(
+    b: Builder,
+    condition: Value,
+    arms: Sequence[Callable[[], Items]],
+    layouts: Sequence[Layout] = (),
+    clocks: tuple[str, str] | None = None,
+) -> Items:
+    """The first arm if `condition` holds, else the second."""
+    if condition.data is not None:
+        return arms[not condition.number]()
+    join = _Join(b)
+    yielded: list[Items] = []
+    for scope, arm in zip(join.scopes, arms, strict=True):
+        with b.inside(scope):
+            yielded.append(arm())
+    results = join.all(layouts, *yielded)
+    b.append(If(condition, join.scopes[0].block, join.scopes[1].block, join.results, clocks))
+    return results
+
+
+def _is_placeholder(item: Item) -> bool:
+    return isinstance(item, View) and item.base.placeholder and item.size > 1
+
+
+class _Join:
+    """Chooses the results of an `If`, so that as little as possible is copied into them."""
+
+    def __init__(self, b: Builder) -> None:
+        self.b = b
+        self.scopes = Scope(), Scope()
+        self.results: list[Value] = []
+        self._by_side: tuple[dict[Value, Value], ...] = {}, {}
+
+    def all(self, layouts: Sequence[Layout], first: Items, second: Items) -> list[Item]:
+        rows = list(zip(layouts, first, second, strict=True))
+        # What only one arm computes comes last, to share the results that are there anyway.
+        order = sorted(range(len(rows)), key=lambda n: any(map(_is_placeholder, rows[n][1:])))
+        joined = {n: self._one(*rows[n]) for n in order}
+        return [joined[n] for n in range(len(rows))]
+
+    def _one(self, layout: Layout, *items: Item) -> Item:
+        if items[0] == items[1]:
+            return items[0]
+        for side, item in enumerate(items):
+            if _is_placeholder(items[1 - side]):
+                return self._export(side, item, layout)
+        granules = [item.granule for item in items if isinstance(item, Ring)]
+        layout = replace(layout, granule=granules[-1] if granules else 0)
+        flat: list[list[Value]] = []
+        for scope, item in zip(self.scopes, items, strict=True):
+            with self.b.inside(scope):
+                flat.append(layout.flatten(self.b, item))
+        return layout.assemble(self.b, [self._result(*pair) for pair in zip(*flat, strict=True)])
+
+    def _result(self, *values: Value) -> Value:
+        result = self.b.value(values[0].dtype, max(value.size for value in values))
+        self.results.append(result)
+        for scope, known, value in zip(self.scopes, self._by_side, values, strict=True):
+            scope.block.yields.append(value)
+            known.setdefault(value, result)
+        return result
+
+    def _export(self, side: int, item: Item, layout: Layout) -> Item:
+        """An item that matters only after one arm: a view of it is taken anew outside."""
+        if isinstance(item, Pair):
+            return Pair(self._visible(side, item.real), self._visible(side, item.imaginary))
+        base = item.storage if isinstance(item, Ring) else item.base
+        is_outer = OUTSIDE < base.depth <= self.b.depth
+        if is_outer and not base.is_scalar and base not in self._by_side[side]:
+            # It may be old state: a copy here lets the new state take its place.
+            with self.b.inside(self.scopes[side]):
+                item = layout.assemble(self.b, layout.flatten(self.b, item))
+        if isinstance(item, Ring):
+            storage, position = (self._visible(side, v) for v in (item.storage, item.position))
+            return replace(item, storage=storage, position=position)
+        assert isinstance(item, View)
+        shift = item.shift and self._visible(side, item.shift)
+        return replace(item, base=self._visible(side, item.base), shift=shift)
+
+    def _visible(self, side: int, value: Value) -> Value:
+        if value.depth == OUTSIDE or (value.is_scalar and value.depth <= self.b.depth):
+            return value
+        if value in self._by_side[side]:
+            return self._by_side[side][value]
+        nothing = self.b.constants.placeholder(value.dtype)
+        return self._result(*((nothing, value) if side else (value, nothing)))
+
+
+def repeat(
+    b: Builder,
+    go: Value,
+    inits: Items,
+    layouts: Sequence[Layout],
+    turn: Callable[[Items], tuple[Value, Items]],
+    trips: int | None = None,
+) -> Items:
+    """While `go` holds, `turn` gives the next `go` and the next items."""
+    if go.number is False:
+        return inits
+    layouts = [Layout(BOOL, ()), *layouts]
+    first = flatten_all(b, layouts, [View(go), *inits])
+    with b.inside(Scope()) as scope:
+        items, carried = new_items(b, layouts)
+        again, following = turn(items[1:])
+        scope.block.yields = flatten_all(b, layouts, [View(again), *following])
+    items, results = new_items(b, layouts)
+    b.append(Loop(first, carried, scope.block, results, trips))
+    return items[1:]
+
+
+def count(
+    b: Builder,
+    limits: Sequence[Value],
+    inits: Items,
+    layouts: Sequence[Layout],
+    turn: Callable[[Value, Items], Items],
+    below: str = "lt",
+) -> Items:
+    """A counted loop from a start, a stop and a positive step. The counter never wraps."""
+    start, stop, step = limits
+    is_static = below == "lt" and all(limit.data is not None for limit in limits)
+    counts = range(start.number, stop.number, step.number) if is_static else None
+    trips = None if counts is None else max(0, -((counts.start - counts.stop) // counts.step))
+    if trips == 1:
+        return turn(start, inits)
+
+    def counted_turn(items: Items) -> tuple[Value, Items]:
+        counter = as_scalar(b, items[0])
+        counter.bounds = (counts[0], counts[-1]) if counts else None
+        following = turn(counter, items[1:])
+        again = b.compute("ult", step, b.compute("sub", stop, counter))
+        return again, [View(b.compute("add", counter, step)), *following]
+
+    go, counter_layout = b.compute(below, start, stop), Layout(start.dtype, ())
+    return repeat(b, go, [View(start), *inits], [counter_layout, *layouts], counted_turn, trips)[1:]

@@ -1,0 +1,70 @@
+"""Static values are computed once, here, by the same code as the reference interpreter's."""
+
+from collections.abc import Callable, Hashable, Sequence
+from math import prod
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from lus.arrays import dtype_of
+from lus.regions import inputs_of
+from lusc.codegen.ir.values import View
+from lusc.codegen.translate.context import Context
+from lusc.codegen.translate.flow import Items
+from lusc.codegen.translate.items import Item, Layout, Pair
+from lusc.numerics import Evaluator
+from lusc.runtime.machine import Array, Fault
+
+
+def is_static(item: Item) -> bool:
+    if isinstance(item, Pair):
+        return item.real.data is not None and item.imaginary.data is not None
+    return isinstance(item, View) and item.is_static
+
+
+def _array(item: Item, value: SSAValue) -> Array:
+    if isinstance(item, Pair):
+        parts = np.array([item.real.number, item.imaginary.number], item.real.dtype)
+    else:
+        assert isinstance(item, View)
+        parts = item.array()
+    if not Layout.of(value.type).is_complex:
+        return parts
+    return np.ascontiguousarray(parts).view(dtype_of(value.type))[..., 0]
+
+
+class Folder:
+    def __init__(self, ctx: Context, module: ModuleOp) -> None:
+        self._ctx = ctx
+        self._evaluator = Evaluator(module)
+        self._prepared: dict[Operation, Callable[[Sequence[Array]], Sequence[Array]]] = {}
+        self._results: dict[Hashable, Items | None] = {}
+
+    def fold(self, op: Operation, is_elementwise: bool = False) -> Items | None:
+        """The results of an op that calls no external, if all that it reads is static.
+
+        An op that faults is not folded: it may lie on a path that is never taken.
+        """
+        inputs = inputs_of(op)
+        items = tuple(self._ctx.items[value] for value in inputs)
+        if not all(map(is_static, items)):
+            return None
+        if (op, items) not in self._results:
+            arrays = [_array(*pair) for pair in zip(items, inputs, strict=True)]
+            try:
+                self._results[op, items] = self._evaluate(op, arrays, is_elementwise)
+            except Fault:
+                self._results[op, items] = None
+        return self._results[op, items]
+
+    def _evaluate(self, op: Operation, arrays: list[Array], is_elementwise: bool) -> Items:
+        shapes = [Layout.of(type).axes for type in op.result_types]
+        if is_elementwise and prod(shapes[0]):
+            # What a broadcast repeats is computed once, so a huge splat stays small.
+            arrays = [x[(*(slice(None if s else 1) for s in x.strides), ...)] for x in arrays]
+        if op not in self._prepared:
+            self._prepared[op] = self._evaluator.prepare(op)
+        results = zip(self._prepared[op](arrays), op.result_types, shapes, strict=True)
+        constant = self._ctx.b.constants.view
+        return [constant(np.broadcast_to(np.asarray(x, dtype_of(t)), s)) for x, t, s in results]

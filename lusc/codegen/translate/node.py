@@ -1,0 +1,118 @@
+"""A node's reset, cycle and block of cycles, as routines over one state."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from lus import tags
+from lus.diagnostics import Code, Diagnostic, Span, error
+from lus.locations import span_of
+from lus.types import shape_of
+from lusc.codegen.externals import Externals
+from lusc.codegen.functions import Functions, body_of, signature_of, text_of
+from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.ops import Output, Routine
+from lusc.codegen.ir.values import BOOL, Value, View
+from lusc.codegen.options import Options
+from lusc.codegen.translate.flow import Items, branch
+from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
+from lusc.codegen.translate.translator import Translator
+from lusc.codegen.translate.windows import ring_granules
+from lusc.ports import Interface, Port
+
+
+@dataclass(frozen=True)
+class Node:
+    interface: Interface
+    span: Span | None
+    reset: Routine
+    cycle: Routine
+    block: Routine | None
+    block_cycles: int
+    faults: tuple[Diagnostic, ...]
+
+    @property
+    def routines(self) -> list[Routine]:
+        return [routine for routine in (self.reset, self.cycle, self.block) if routine]
+
+
+def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> Node:
+    functions = Functions(module)
+    init, step = _entry_points(functions, name)
+    block = _block_step(functions, step) if options.blocks and not options.kernels else None
+    for root in filter(None, (init, step, block)):
+        functions.reach(root)
+    externals.check_kernels(functions.callees_first, span_of(step))
+
+    interface, granules = Interface.of_step(step), ring_granules(functions, step)
+    types = signature_of(init).outputs
+    state = [Layout.of(type, granules.get(n, 0)) for n, type in enumerate(types)]
+    translator = Translator(module, functions, externals)
+    with translator.b.inside(Scope()) as scope:
+        scope.block.yields = flatten_all(
+            translator.b, state, translator.run(init.regions[0].block, ())
+        )
+        reset = Routine(new_items(translator.b, state)[1], [], [], scope.block)
+    cycle = _step(translator, step, state, interface)
+    many = block and _step(translator, block, state, interface)
+    cycles = shape_of(signature_of(block).outputs.data[-1])[0] if block else 0
+    return Node(interface, span_of(step), reset, cycle, many, cycles, tuple(translator.faults))
+
+
+def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation]:
+    """By their tags, since a user's function may have taken the names."""
+    blocks = {_block_step(functions, function) for function in functions.by_name.values()}
+    tagged = {
+        tags.STATE_COUNT in function.attributes: function
+        for function in functions.by_name.values()
+        if tags.NODE in function.attributes and text_of(function.attributes[tags.NODE]) == name
+        if function not in blocks
+    }
+    if len(tagged) < 2:
+        raise error(Code.UNDEFINED, f"there are no step functions for a node @{name}")
+    if body_of(tagged[True]) is None:
+        raise error(Code.UNSUPPORTED, f"@{name} has no body to compile", span_of(tagged[True]))
+    return tagged[False], tagged[True]
+
+
+def _block_step(functions: Functions, step: Operation) -> Operation | None:
+    symbol = step.attributes.get(tags.BLOCK)
+    return None if symbol is None else functions.by_name[text_of(symbol)]
+
+
+def _step(
+    translator: Translator, function: Operation, state: Sequence[Layout], interface: Interface
+) -> Routine:
+    b, signature = translator.b, signature_of(function)
+    layouts = [Layout.of(type) for type in signature.inputs.data[len(state) :]]
+    inputs = [View.of(Value(layout.dtype, layout.size), layout.shape) for layout in layouts]
+    with b.inside(Scope()) as scope:
+        old, values = new_items(b, state)
+        results = translator.run(function.regions[0].block, [*old, *inputs])
+        scope.block.yields = flatten_all(b, state, results[: len(state)])
+        ports, outputs = [*inputs, *results[len(state) :]], []
+        for port, item in zip(interface.outputs, ports[len(inputs) :], strict=False):
+            outputs += _output(b, port, item, ports)
+    return Routine(values, [view.base for view in inputs], outputs, scope.block)
+
+
+def _output(b: Builder, port: Port, item: Item, ports: Items) -> list[Value]:
+    """Writes an output if it is present. Gives the values that stand for its pointers."""
+    view = as_view(b, item)
+    pointers = [Value(view.dtype, view.size), Value(BOOL)]
+
+    def write() -> Items:
+        if view.size:
+            b.append(Output(pointers[0], b.whole(view)))
+        return ()
+
+    carriers = [(as_scalar(b, ports[number]), polarity) for number, polarity in port.clock]
+    terms = [carrier if polarity else b.compute("not", carrier) for carrier, polarity in carriers]
+    present = reduce(partial(b.compute, "and"), terms, b.constant(True, BOOL))
+    branch(b, present, [write, tuple])
+    if port.clock:
+        b.append(Output(pointers[1], present))
+    return pointers[: 1 + bool(port.clock)]

@@ -1,0 +1,135 @@
+"""Walks upstream ops in order, inlining calls and folding what is static."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation
+
+from lus import limits, tags
+from lus.diagnostics import Code, Error, Span, error
+from lus.locations import span_of
+from lus.types import byte_size, is_data
+from lus.upstream.expand import expansion
+from lus.upstream.structured import is_structured, structured
+from lusc.codegen.externals import Externals
+from lusc.codegen.functions import Functions, results_of
+from lusc.codegen.translate import calls, control, elementwise, tensors
+from lusc.codegen.translate.context import Context
+from lusc.codegen.translate.flow import Items
+from lusc.codegen.translate.folding import Folder, is_static
+from lusc.codegen.translate.items import Layout
+from lusc.codegen.translate.structured import translate as translate_structured
+
+_HANDLERS = elementwise.HANDLERS | tensors.HANDLERS | control.HANDLERS
+_REARRANGING = ("linalg.fill", "linalg.broadcast", "linalg.transpose")
+_NEVER_FOLDED = {*tensors.VIEWS, "scf.if", "scf.index_switch", "linalg.index", *_REARRANGING}
+
+_DEEPEST = limits.NESTING + limits.CLOCK_DEPTH
+
+
+class _Frame(NamedTuple):
+    block: Block
+    ops: Iterator[Operation]
+    caller: Operation | None
+
+
+class Translator(Context):
+    def __init__(self, module: ModuleOp, functions: Functions, externals: Externals) -> None:
+        super().__init__()
+        self._functions = functions
+        self._externals = externals
+        self._folder = Folder(self, module)
+        self._expansions: dict[Operation, Block | None] = {}
+        self._constants: dict[Operation, Items] = {}
+        self._open_ops: list[Operation] = []
+        self._nesting = 0
+
+    def span(self) -> Span | None:
+        return next(filter(None, map(span_of, reversed(self._open_ops))), None)
+
+    def run(self, block: Block, arguments: Items) -> Items:
+        if self._nesting > _DEEPEST:
+            raise self._error(
+                Code.LIMIT, f"regions nest over {_DEEPEST} deep once calls are inlined"
+            )
+        outer = len(self._open_ops)
+        self._nesting += 1
+        try:
+            return self._run([self._enter(block, arguments, None)])
+        finally:
+            self._nesting -= 1
+            del self._open_ops[outer:]
+
+    def _enter(self, block: Block, arguments: Items, caller: Operation | None) -> _Frame:
+        self.items.update(zip(block.args, arguments, strict=True))
+        return _Frame(block, iter(list(block.ops)[:-1]), caller)
+
+    def _run(self, frames: list[_Frame]) -> Items:
+        """Calls go on a stack of our own, since they nest deeper than Python's allows."""
+        while True:
+            if (op := next(frames[-1].ops, None)) is not None:
+                self._open_ops.append(op)
+                results = self._translate(op)
+                if isinstance(results, Block):
+                    frames.append(self._enter(results, [self.items[x] for x in op.operands], op))
+                    continue
+            else:
+                block, _, op = frames.pop()
+                results = [self.items[value] for value in results_of(block)]
+                if op is None:
+                    return results
+            self.items.update(zip(op.results, results, strict=True))
+            self._open_ops.pop()
+
+    def _translate(self, op: Operation) -> Items | Block:
+        """The op's results, or a block to inline in its place."""
+        if op not in self._expansions:
+            self._check_types(op)
+            self._expansions[op] = expansion(op)
+        if (block := self._expansions[op]) is not None:
+            return block
+        if op.name.endswith(".constant") and op.name in _HANDLERS:
+            if op not in self._constants:
+                self._constants[op] = _HANDLERS[op.name](self, op)
+            return self._constants[op]
+        if op.name == "func.call":
+            return self._call(op)
+        if op.name not in _HANDLERS and not is_structured(op.name):
+            raise self._error(Code.UNSUPPORTED, f"{op.name} cannot be compiled")
+        if self._may_fold(op) and (folded := self._fold(op)) is not None:
+            return folded
+        if (form := structured(op)) is not None:
+            return translate_structured(self, op, form)
+        if op.name in elementwise.HANDLERS and not Layout.of(op.results[0].type).size:
+            return [Layout.of(type).placeholder(self.b) for type in op.result_types]
+        return _HANDLERS[op.name](self, op)
+
+    def _may_fold(self, op: Operation) -> bool:
+        if op.name in _NEVER_FOLDED or not all(is_static(self.items[x]) for x in op.operands):
+            return False
+        if self.indices and any(inner.name == "linalg.index" for inner in op.walk()):
+            return False
+        return not self._functions.calls_out(op)
+
+    def _fold(self, op: Operation) -> Items | None:
+        is_elementwise = op.name in elementwise.HANDLERS
+        if not is_elementwise and sum(map(byte_size, op.result_types)) > limits.MEMORY_BYTES:
+            raise self._error(Code.LIMIT, "this static value takes over 2 GiB")
+        return self._folder.fold(op, is_elementwise)
+
+    def _call(self, op: Operation) -> Items | Block:
+        callee = self._functions.callee(op)
+        is_composite = tags.COMPOSITE in callee.attributes
+        if is_composite and self._may_fold(op) and (folded := self._fold(op)) is not None:
+            return folded
+        results = calls.special(self, op, callee, self._externals)
+        return callee.regions[0].block if results is None else results
+
+    def _check_types(self, op: Operation) -> None:
+        for type in op.result_types:
+            if not is_data(type):
+                raise self._error(Code.UNSUPPORTED, f"a value of type {type} cannot be compiled")
+
+    def _error(self, code: Code, message: str) -> Error:
+        return error(code, message, self.span())

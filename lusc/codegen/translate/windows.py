@@ -1,0 +1,94 @@
+"""Windows as doubled rings, whose cost for a tick does not grow with their length."""
+
+from dataclasses import replace
+from math import gcd, prod
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from lus import tags
+from lusc.codegen.functions import Functions, body_of, results_of
+from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.values import I64, Value, View
+from lusc.codegen.translate.flow import Items, count
+from lusc.codegen.translate.items import Item, Layout, Ring, as_view, ring_offset
+
+SHIFTED_HOPS = 4
+"""A window of at most this many pushes is shifted instead: as quick, in half the memory."""
+
+Origin = tuple[int, int]
+"""The argument that a value is a later version of, and the granule of its ring, or 0."""
+
+
+def ring_granules(functions: Functions, step: Operation) -> dict[int, int]:
+    """By position, the states that a step function advances as rings."""
+    summaries: dict[Operation, list[Origin | None]] = {}
+    for function in functions.callees_first:
+        if block := body_of(function):
+            origins: dict[SSAValue, Origin | None] = {a: (n, 0) for n, a in enumerate(block.args)}
+            _trace(block, origins, functions, summaries)
+            summaries[function] = [origins.get(value) for value in results_of(block)]
+    found = enumerate(summaries.get(step, ()))
+    return {n: origin[1] for n, origin in found if origin and origin[0] == n}
+
+
+def _trace(
+    block: Block,
+    origins: dict[SSAValue, Origin | None],
+    functions: Functions,
+    summaries: dict[Operation, list[Origin | None]],
+) -> None:
+    for op in block.ops:
+        if op.name == "scf.if" and op.results:
+            arms = [region.block for region in op.regions]
+            for arm in arms:
+                _trace(arm, origins, functions, summaries)
+            for result, *yielded in zip(op.results, *map(results_of, arms), strict=True):
+                origins[result] = _either(*map(origins.get, yielded))
+        elif op.name == "func.call":
+            callee = functions.callee(op)
+            inner = [(0, _granule(op))] if tags.WINDOW in callee.attributes else None
+            for result, origin in zip(op.results, inner or summaries.get(callee, ()), strict=False):
+                if origin and (outer := origins.get(op.operands[origin[0]])):
+                    origins[result] = outer[0], origin[1] or outer[1]
+
+
+def _either(first: Origin | None, second: Origin | None) -> Origin | None:
+    """Where the arms disagree, the first is a reset or a first tick, and the second the state."""
+    return max(first, second) if first and second and first[0] == second[0] else second or first
+
+
+def _granule(call: Operation) -> int:
+    window, pushed = (Layout.of(operand.type).size for operand in call.operands)
+    return gcd(window, pushed) if 0 < SHIFTED_HOPS * pushed < window else 0
+
+
+def advance(b: Builder, window: Item, newest: Item, layout: Layout) -> Item:
+    """The window without its oldest rows, and with `newest` after the rest."""
+    pushed = as_view(b, newest)
+    if not pushed.size:
+        return window
+    if isinstance(window, Ring) and pushed.size < layout.size and not pushed.size % window.granule:
+        return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout)
+    rows = b.reshape(pushed, (pushed.size // prod(layout.shape[1:]), *layout.shape[1:]))
+    older = as_view(b, window).narrowed(0, rows.shape[0], layout.shape[0] - rows.shape[0])
+    return b.concat([older, rows], 0)
+
+
+def _push_all(b: Builder, ring: Ring, elements: View, layout: Layout) -> Item:
+    def turn(start: Value, items: Items) -> Items:
+        (current,) = items
+        assert isinstance(current, Ring)
+        granule = b.shifted(elements.narrowed(0, 0, ring.granule), start, elements.strides[0])
+        return [_push(b, current, granule)]
+
+    limits = [b.constant(n, I64) for n in (0, elements.size, ring.granule)]
+    return count(b, limits, [ring], [replace(layout, granule=ring.granule)], turn)[0]
+
+
+def _push(b: Builder, ring: Ring, granule: View) -> Ring:
+    size, storage = prod(ring.shape), ring.storage
+    twice = View(b.value(storage.dtype, storage.size), (2, granule.size), (size, 1))
+    storage = b.copy(granule.repeated((2,)), b.shifted(twice, ring_offset(b, ring), 1), storage)
+    following = b.compute("add", ring.position, granule.size)
+    wraps = b.compute("lt", size - granule.size, following)
+    return replace(ring, storage=storage, position=b.compute("select", wraps, 0, following))

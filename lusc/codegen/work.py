@@ -1,0 +1,54 @@
+"""Counts the arithmetic that a tick of each clock costs."""
+
+from math import log2, prod
+
+from lusc.codegen.generated import Work
+from lusc.codegen.ir.ops import Block, Compute, Fft, If, Loop, Nest, Op
+from lusc.codegen.ir.patterns import product_of
+
+_MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
+
+Cost = tuple[int, int]
+"""Multiply-adds, and other operations."""
+
+
+def work_of(body: Block) -> tuple[Work, ...]:
+    """A branch counts as its dearer arm, and a loop of unknown length as one turn."""
+    totals: dict[str, Cost] = {}
+    _charge(body, "base", totals)
+    costly = [(clock, cost) for clock, cost in totals.items() if any(cost) or clock == "base"]
+    return tuple(Work(clock, *cost) for clock, cost in costly)
+
+
+def _sum(costs: list[Cost], times: int = 1) -> Cost:
+    return times * sum(cost[0] for cost in costs), times * sum(cost[1] for cost in costs)
+
+
+def _charge(block: Block, clock: str, totals: dict[str, Cost]) -> None:
+    totals.setdefault(clock, (0, 0))
+    cost = _sum([_cost(op, clock, totals) for op in block.ops])
+    totals[clock] = _sum([totals[clock], cost])
+
+
+def _cost(op: Op, clock: str, totals: dict[str, Cost]) -> Cost:
+    def of(block: Block) -> Cost:
+        return _sum([_cost(inner, clock, totals) for inner in block.ops])
+
+    match op:
+        case Compute():
+            return (1, 0) if op.kind in _MULTIPLY_ADDS else (0, int(not op.fault))
+        case Nest() if product_of(op):
+            return prod(op.sizes), 0
+        case Nest():
+            return _sum([_cost(inner, clock, totals) for inner in op.body], prod(op.sizes))
+        case Fft():
+            return 0, op.rows * round(2.5 * op.length * log2(op.length))
+        case Loop():
+            return _sum([of(op.body)], op.trips or 1)
+        case If(clocks=None):
+            return max(map(of, op.blocks()))
+        case If(clocks=(first, second)):
+            # A callee names its clocks from its own base, so only the last step is taken from it.
+            for block, name in zip(op.blocks(), (first, second), strict=True):
+                _charge(block, clock + name[name.rfind(" on ") :], totals)
+    return 0, 0
