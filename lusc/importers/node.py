@@ -54,7 +54,7 @@ class Imported:
             ports.output_types,
             input_types=ports.input_types,
         )
-        return to_text(ModuleOp([declaration])).strip()
+        return to_text(declaration).strip()
 
     def save(self, path: StrPath) -> list[Path]:
         """Writes the node, and any weights beside it as `.safetensors`. Returns the paths."""

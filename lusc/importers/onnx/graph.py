@@ -1,0 +1,258 @@
+"""Walks a graph, applies each node's rule, and collects every refusal on the way."""
+
+import re
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import onnx
+from xdsl.utils.exceptions import VerifyException
+
+from lus import limits
+from lus.diagnostics import Code, Diagnostic, Error, error
+from lusc.importers.model import label_for
+from lusc.importers.onnx import protos, schemas
+from lusc.importers.onnx.arrays.tensor import Emitter, Tensor, constant, verify
+from lusc.importers.onnx.ops import EXPANDED, RULES
+from lusc.importers.onnx.refusals import Malformed, Refusal, TooLarge, Unsupported, require
+from lusc.importers.onnx.registry import Node, Value
+from lusc.runtime.machine import Fault
+
+_CODES = {Unsupported: Code.UNSUPPORTED, Malformed: Code.INPUT, TooLarge: Code.LIMIT}
+# What NumPy and the verifiers raise on sizes and attributes that make no sense together.
+_NONSENSE = (ValueError, LookupError, TypeError, ArithmeticError, VerifyException, Error, Fault)
+
+
+class _Blocked(Exception):
+    """A node needs the result of one that was refused."""
+
+
+class _Endless(Exception):
+    """Functions and loops unfold into too many nodes."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    opset: int
+    values: ChainMap[str, Value | None] = field(default_factory=ChainMap)
+    """None is an optional input that was left out."""
+    attributes: Mapping[str, onnx.AttributeProto] = field(default_factory=dict)
+    """Those of the call, inside a function."""
+    caller: str | None = None
+    """The node to blame, inside ONNX's definition of an op."""
+    depth: int = 0
+
+
+class Converter:
+    def __init__(self, model: onnx.ModelProto, folder: Path | None) -> None:
+        self.emitter = Emitter()
+        self._folder = folder
+        self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
+        self._problems: dict[Diagnostic, None] = {}
+        self._steps = 0
+
+    def convert(self, graph: onnx.GraphProto, opset: int, inputs: dict[str, Any]) -> list[Any]:
+        """The graph's outputs. Raises one `Error` with every problem."""
+        outputs: list[Any] = []
+        try:
+            with self.trying("the graph"):
+                outputs = self._graph(graph, Scope(opset, ChainMap(inputs)))
+        except _Endless:
+            raise error(Code.LIMIT, f"the model has more than {limits.OPS:,} ops") from None
+        self.raise_problems()
+        return outputs
+
+    def raise_problems(self) -> None:
+        if self._problems:
+            raise Error(self._problems)
+
+    @contextmanager
+    def trying(self, culprit: str) -> Iterator[None]:
+        """Records a refusal, and goes on after the block."""
+        with suppress(_Blocked), self._blaming(culprit):
+            yield
+
+    @contextmanager
+    def _blaming(self, culprit: str) -> Iterator[None]:
+        """Records a refusal, and goes on as `_Blocked`."""
+        try:
+            with np.errstate(all="ignore"):
+                yield
+        except (Refusal, *_NONSENSE) as problem:
+            if isinstance(problem, Error):
+                problem = Malformed(problem.diagnostics[0].message)
+            elif not isinstance(problem, Refusal):
+                problem = Malformed(f"its inputs and attributes do not fit together ({problem})")
+            found = Diagnostic(_CODES[type(problem)], f"{culprit}: {problem}", help=problem.help)
+            self._problems[found] = None
+            raise _Blocked from None
+
+    def _graph(self, graph: onnx.GraphProto, outer: Scope, *arguments: Value) -> list[Any]:
+        scope = replace(outer, values=outer.values.new_child(), depth=outer.depth + 1)
+        stored = [(t.name, t) for t in graph.initializer]
+        for name, proto in [*stored, *((t.values.name, t) for t in graph.sparse_initializer)]:
+            with self._blaming(f"the tensor `{name}`"):
+                scope.values[name] = constant(
+                    protos.array_of(proto, self._folder), name=_short(name)
+                )
+        require(len(arguments) <= len(graph.input), "its graph takes too few inputs")
+        scope.values.update(zip((i.name for i in graph.input), arguments, strict=False))
+        return self._nodes(graph.node, scope, [output.name for output in graph.output])
+
+    def _nodes(
+        self, nodes: Sequence[onnx.NodeProto], scope: Scope, outputs: Sequence[str]
+    ) -> list[Any]:
+        if scope.depth > limits.NESTING:
+            raise TooLarge(f"graphs and functions are nested more than {limits.NESTING} deep")
+        ordered, used = _needed(nodes, outputs)
+        missing: set[str] = set()
+        for node in ordered:
+            try:
+                with self._blaming(scope.caller or _describe(node)):
+                    self._node(node, scope, used, missing)
+            except _Blocked:
+                missing.update(filter(None, node.output))
+        if missing.intersection(outputs):
+            raise _Blocked
+        return [_lookup(scope, name) for name in outputs]
+
+    def _node(self, node: onnx.NodeProto, scope: Scope, used: set[str], missing: set[str]) -> None:
+        self._steps += 1
+        if self._steps > limits.OPS:
+            raise _Endless
+        compute = self._plan(node, scope, used)
+        if missing.intersection(protos.names_read(node)):
+            self._survey(node, scope)
+            raise _Blocked
+        inputs = [_lookup(scope, name) for name in node.input]
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        block = self.emitter.builder.block
+        last_before = block.last_op
+        results = compute(inputs)
+        op = block.last_op
+        while op is not None and op is not last_before:
+            verify(op)
+            op = op.prev_op
+        for position, name in enumerate(node.output):
+            if name in used:
+                if position >= len(results) or (result := results[position]) is None:
+                    raise Unsupported(f"its output `{name}` is not supported")
+                if isinstance(result, Tensor) and scope.caller is None:
+                    result.call(_short(name))
+                scope.values[name] = result
+
+    def _plan(
+        self, node: onnx.NodeProto, scope: Scope, used: set[str]
+    ) -> Callable[[list[Any]], Sequence[Any]]:
+        """Checks all that does not depend on the node's inputs."""
+        given = _resolved(node.attribute, scope)
+        if function := self._functions.get((node.domain, node.op_type, node.overload)):
+            return partial(self._call, function, given, scope, node, used)
+        if protos.domain_of(node) or not (node.op_type in RULES or node.op_type in EXPANDED):
+            raise Unsupported("this op is not supported")
+        schema = schemas.schema_for(node.op_type, scope.opset)
+        schemas.check_attributes(schema, given)
+        attributes = {a.name: self._attribute(a, scope) for a in given}
+        rule = RULES.get(node.op_type)
+        if rule and (objections := list(rule.objections(attributes))):
+            raise Unsupported("; ".join(objections))
+
+        def compute(inputs: list[Any]) -> Sequence[Any]:
+            schemas.check_inputs(schema, inputs)
+            if rule:
+                wanted = tuple(name in used for name in node.output)
+                return rule.apply(inputs, attributes, Node(scope.opset, wanted, self.emitter))
+            call = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
+            call.attribute.extend(given)
+            definition = schemas.definition(schema, scope.opset, call, inputs)
+            inner = replace(scope, caller=scope.caller or _describe(node))
+            return self._call(definition, given, inner, node, used, inputs)
+
+        return compute
+
+    def _attribute(self, attribute: onnx.AttributeProto, scope: Scope) -> Any:
+        value = protos.attribute_value(attribute, self._folder)
+        return partial(self._graph, value, scope) if isinstance(value, onnx.GraphProto) else value
+
+    def _call(
+        self,
+        function: onnx.FunctionProto,
+        given: Sequence[onnx.AttributeProto],
+        outer: Scope,
+        node: onnx.NodeProto,
+        used: set[str],
+        inputs: list[Any],
+    ) -> list[Any]:
+        values = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
+        attributes = {a.name: a for a in (*function.attribute_proto, *given)}
+        opset = standard_opset(function) or outer.opset
+        scope = Scope(opset, ChainMap(values), attributes, outer.caller, outer.depth + 1)
+        pairs = zip(function.output, node.output, strict=False)
+        return self._nodes(function.node, scope, [a if b in used else "" for a, b in pairs])
+
+    def _survey(self, node: onnx.NodeProto, scope: Scope) -> None:
+        """Looks for unsupported ops in the graphs of a node that cannot be converted."""
+        for graph in protos.subgraphs(node):
+            for inner in graph.node:
+                with self.trying(_describe(inner)):
+                    self._plan(inner, scope, set())
+                    self._survey(inner, scope)
+
+
+def standard_opset(holder: onnx.ModelProto | onnx.FunctionProto) -> int | None:
+    return next((o.version for o in holder.opset_import if not protos.domain_of(o)), None)
+
+
+def _needed(
+    nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]
+) -> tuple[list[onnx.NodeProto], set[str]]:
+    """The nodes that the outputs depend on, each after its inputs, and the names that are read."""
+    makers = {name: n for n, node in enumerate(nodes) for name in node.output if name}
+    used, graph = set(outputs), nx.DiGraph()
+    graph.add_nodes_from(makers[name] for name in outputs if name in makers)
+    pending = list(graph)
+    while pending:
+        reader = pending.pop()
+        read = set(protos.names_read(nodes[reader]))
+        sources = {makers[name] for name in read if name in makers}
+        pending += (source for source in sources if source not in graph)
+        graph.add_edges_from((source, reader) for source in sources)
+        used |= read
+    require(nx.is_directed_acyclic_graph(graph), "its nodes form a cycle")
+    return [nodes[n] for n in nx.lexicographical_topological_sort(graph)], used - {""}
+
+
+def _resolved(attributes: Sequence[onnx.AttributeProto], scope: Scope) -> list[onnx.AttributeProto]:
+    """Inside a function, an attribute may stand for one of the call's."""
+    resolved: list[onnx.AttributeProto] = []
+    for attribute in attributes:
+        if not attribute.ref_attr_name:
+            resolved.append(attribute)
+        elif attribute.ref_attr_name in scope.attributes:
+            resolved.append(copy := onnx.AttributeProto())
+            copy.CopyFrom(scope.attributes[attribute.ref_attr_name])
+            copy.name = attribute.name
+    return resolved
+
+
+def _lookup(scope: Scope, name: str) -> Value | None:
+    require(not name or name in scope.values, f"nothing defines `{name}`")
+    return scope.values.get(name)
+
+
+def _describe(node: onnx.NodeProto) -> str:
+    op = ".".join(filter(None, (protos.domain_of(node), node.op_type)))
+    return f"{op} `{node.name or next(iter(node.output), '')}`"
+
+
+def _short(name: str) -> str:
+    """`/model/encoder/Conv_output_0` is `encoder.Conv`."""
+    path = re.sub(r"_output_0$|:0$", "", name).strip("/").split("/")
+    return label_for(".".join(path[-2:])).rstrip("_") or "value"

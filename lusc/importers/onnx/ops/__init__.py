@@ -1,0 +1,36 @@
+"""The rules, by family. Importing a module enters its rules in the table."""
+
+from lusc.importers.onnx.ops import (
+    activations,
+    control,
+    convolution,
+    elementwise,
+    gathering,
+    linear,
+    normalization,
+    pooling,
+    quantization,
+    recurrent,
+    reductions,
+    resizing,
+    shapes,
+    signal,
+)
+from lusc.importers.onnx.registry import RULES
+
+FAMILIES = (
+    *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
+    *(normalization, recurrent, signal, quantization, resizing, control),
+)
+
+EXPANDED = frozenset(
+    {
+        *("Attention", "CausalConvWithState", "RotaryEmbedding", "GeGLU", "SwiGLU", "Swish"),
+        *("BlackmanWindow", "HammingWindow", "HannWindow", "CenterCropPad"),
+        *("GroupNormalization", "MeanVarianceNormalization", "RMSNormalization"),
+        "DynamicQuantizeLinear",
+    }
+)
+"""The ops that have no rule, since ONNX's own definition in simpler ops serves as well."""
+
+__all__ = ["EXPANDED", "FAMILIES", "RULES"]

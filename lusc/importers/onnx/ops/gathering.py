@@ -1,0 +1,133 @@
+"""The ops that read or write at indices which are themselves tensors."""
+
+from math import prod
+from typing import Literal
+
+import numpy as np
+
+from lusc.importers.onnx.arrays import arithmetic as a
+from lusc.importers.onnx.arrays.indexing import flat, from_front, pick, scatter, take, write_block
+from lusc.importers.onnx.arrays.layout import (
+    aligned,
+    axis_of,
+    concat,
+    reshape,
+    row,
+    split,
+    unsqueeze,
+)
+from lusc.importers.onnx.arrays.loops import Tensors
+from lusc.importers.onnx.arrays.tensor import INT64, Tensor, constant, full, require_room
+from lusc.importers.onnx.refusals import require
+from lusc.importers.onnx.registry import rule
+
+Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
+_COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum, "mean": a.add}
+
+
+@rule("Gather")
+def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    return take(x, indices, axis_of(axis, x.rank))
+
+
+@rule("GatherElements")
+def gather_elements(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
+    require(indices.rank == x.rank, "the indices and the data differ in rank")
+    places: list[int | Tensor] = [*range(x.rank)]
+    places[axis_of(axis, x.rank)] = from_front(indices, x.shape[axis])
+    return pick(x, indices.shape, places)
+
+
+@rule("GatherND")
+def gather_nd(x: Tensor, indices: Tensor, *, batch_dims: int = 0) -> Tensor:
+    *outer, depth = indices.shape
+    inner = x.shape[batch_dims + depth :]
+    columns = [
+        reshape(from_front(row(indices, n, -1), x.shape[batch_dims + n]), outer + [1] * len(inner))
+        for n in range(depth)
+    ]
+    shape = [*outer, *inner]
+    return pick(x, shape, [*range(batch_dims), *columns, *range(len(outer), len(shape))])
+
+
+@rule("Compress")
+def compress(x: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor:
+    x = reshape(x, [x.size]) if axis is None else x
+    return take(x, np.flatnonzero(condition.known("condition")), axis_of(axis or 0, x.rank))
+
+
+@rule("NonZero")
+def non_zero(x: Tensor) -> Tensor:
+    return constant(np.argwhere(x.known("input")).T, INT64)
+
+
+@rule("OneHot")
+def one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
+    count, hot = int(depth.item("depth")), unsqueeze(a.astype(indices, INT64), axis)
+    require_room([count], INT64)
+    classes = aligned(constant(np.arange(count)), axis_of(axis, hot.rank), hot.rank)
+    hot = a.where(a.compare("lt", hot, 0), a.add(hot, count), hot)
+    return a.where(a.compare("eq", hot, classes), row(values, 1), row(values, 0))
+
+
+@rule("ReverseSequence")
+def reverse_sequence(
+    x: Tensor, lengths: Tensor, *, batch_axis: Literal[0, 1] = 1, time_axis: Literal[0, 1] = 0
+) -> Tensor:
+    time, length = a.iota(x.shape, time_axis), aligned(lengths, batch_axis, x.rank)
+    places: list[int | Tensor] = [*range(x.rank)]
+    mirrored = a.subtract(a.subtract(length, 1), time)
+    places[time_axis] = a.where(a.compare("lt", time, length), mirrored, time)
+    return pick(x, x.shape, places)
+
+
+def _scattered(x: Tensor, columns: Tensors, updates: Tensor, reduction: Reduction) -> Tensor:
+    result = scatter(x, columns, updates, _COMBINE.get(reduction))
+    if reduction != "mean":
+        return result
+    ones = (full(like.shape, 1, x.dtype) for like in (x, updates))
+    return a.divide(result, scatter(next(ones), columns, next(ones), a.add))
+
+
+@rule("ScatterND")
+def scatter_nd(
+    x: Tensor, indices: Tensor, updates: Tensor, *, reduction: Reduction = "none"
+) -> Tensor:
+    *outer, depth = indices.shape
+    fits = depth <= x.rank and updates.shape == (*outer, *x.shape[depth:])
+    require(fits, f"updates of shape {list(updates.shape)} do not fit the data and the indices")
+    columns = [reshape(row(indices, n, -1), [prod(outer)]) for n in range(depth)]
+    return _scattered(x, columns, reshape(updates, [prod(outer), *x.shape[depth:]]), reduction)
+
+
+@rule("ScatterElements", "Scatter")
+def scatter_elements(
+    x: Tensor, indices: Tensor, updates: Tensor, *, axis: int = 0, reduction: Reduction = "none"
+) -> Tensor:
+    fits = indices.shape == updates.shape and indices.rank == x.rank
+    require(fits, f"updates of shape {list(updates.shape)} do not fit the data and the indices")
+    places = [a.iota(indices.shape, n) for n in range(x.rank)]
+    places[axis_of(axis, x.rank)] = indices
+    columns = [flat(place, indices.shape) for place in places]
+    return _scattered(x, columns, reshape(updates, [updates.size]), reduction)
+
+
+@rule("TensorScatter")
+def tensor_scatter(
+    cache: Tensor,
+    update: Tensor,
+    starts: Tensor | None = None,
+    *,
+    axis: int = -2,
+    mode: Literal["linear", "circular"] = "linear",
+) -> Tensor:
+    axis, batch = axis_of(axis, cache.rank), cache.shape[0]
+    starts, ones = starts or full([batch], 0, INT64), [1] * batch
+    results = split(cache, ones, 0)
+    for n, new in enumerate(split(update, ones, 0)):
+        pieces = [new] if mode == "linear" else split(new, [1] * new.shape[axis], axis)
+        for offset, piece in enumerate(pieces):
+            at = a.add(row(starts, n), offset)
+            at = at if mode == "linear" else a.remainder(at, cache.shape[axis])
+            results[n] = write_block(results[n], {axis: at}, piece)
+    return concat(results, 0)

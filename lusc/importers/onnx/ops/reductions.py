@@ -1,0 +1,122 @@
+"""Reductions, running totals and rankings."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from lusc.importers.onnx.arrays import arithmetic as a
+from lusc.importers.onnx.arrays.algebra import mean, position_of, reduce, total
+from lusc.importers.onnx.arrays.indexing import pick
+from lusc.importers.onnx.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
+from lusc.importers.onnx.arrays.loops import Tensors, scan
+from lusc.importers.onnx.arrays.tensor import BOOL, INT64, Tensor, full
+from lusc.importers.onnx.ops.shapes import either
+from lusc.importers.onnx.refusals import require
+from lusc.importers.onnx.registry import Flag, rule, rules
+
+Reducer = Callable[[Tensor, Sequence[int]], Tensor]
+
+
+def _in_floats(reducer: Reducer) -> Reducer:
+    return lambda x, axes: (
+        reducer(x, axes) if x.kind == "f" else a.astype(reducer(a.astype(x, "f8"), axes), x.dtype)
+    )
+
+
+def _log_sum_exp(x: Tensor, axes: Sequence[int]) -> Tensor:
+    peak = reduce("max", x, axes)
+    peak = a.where(a.compare("lt", a.absolute(peak), float("inf")), peak, 0)
+    return a.add(a.log(total(a.exp(a.subtract(x, peak)), axes)), peak)
+
+
+_REDUCERS: dict[str, Reducer] = {
+    "Sum": total,
+    "Mean": mean,
+    "Prod": partial(reduce, "mul"),
+    "Max": partial(reduce, "max"),
+    "Min": partial(reduce, "min"),
+    "SumSquare": lambda x, axes: total(a.square(x), axes),
+    "L1": lambda x, axes: total(a.absolute(x), axes),
+    "L2": _in_floats(lambda x, axes: a.sqrt(total(a.square(x), axes))),
+    "LogSum": _in_floats(lambda x, axes: a.log(total(x, axes))),
+    "LogSumExp": _in_floats(_log_sum_exp),
+}
+
+
+def _reduce(
+    reducer: Reducer,
+    x: Tensor,
+    listed: Tensor | None = None,
+    *,
+    axes: Sequence[int] | None = None,
+    keepdims: Flag = 1,
+    noop_with_empty_axes: Flag = 0,
+) -> Tensor:
+    axes = either(listed, axes, "axes") or range(0 if noop_with_empty_axes else x.rank)
+    result = reducer(x, axes := axes_of(axes, x.rank))
+    return result if keepdims else squeeze(result, *axes)
+
+
+def _position(
+    job: str, x: Tensor, *, axis: int = 0, keepdims: Flag = 1, select_last_index: Flag = 0
+) -> Tensor:
+    result = position_of(job, x, axis_of(axis, x.rank), bool(select_last_index))
+    return result if keepdims else squeeze(result, axis)
+
+
+def _running(
+    combine: a.Function,
+    start: int,
+    x: Tensor,
+    along: Tensor,
+    *,
+    exclusive: Flag = 0,
+    reverse: Flag = 0,
+) -> Tensor:
+    def step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
+        updated = [combine(carried[0], rows[0])]
+        return updated, carried if exclusive else updated
+
+    axis = along.item("axis")
+    rows = move_axis(x, axis, 0)
+    if x.size == 0:
+        return x
+    _, [totals] = scan(step, [full(rows.shape[1:], start, x.dtype)], [rows], bool(reverse))
+    return move_axis(totals, 0, axis)
+
+
+rules({f"Reduce{name}": partial(_reduce, f) for name, f in _REDUCERS.items()}, widens=True)
+rules({"ArgMax": partial(_position, "max"), "ArgMin": partial(_position, "min")})
+rules({"CumSum": partial(_running, a.add, 0), "CumProd": partial(_running, a.multiply, 1)}, True)
+
+
+# Sorted results also serve where `sorted` leaves the order open.
+@rule("TopK")
+def top_k(
+    x: Tensor,
+    count: Tensor | None = None,
+    *,
+    k: int = 0,
+    axis: int = -1,
+    largest: Flag = 1,
+    sorted: Flag = 1,
+) -> tuple[Tensor, Tensor]:
+    """Picks the best that is left, `k` times. Of equals, the first wins."""
+    k, axis = count.item("k") if count else k, axis_of(axis, x.rank)
+    require(0 <= k <= x.shape[axis], f"an axis of {x.shape[axis]} has no top {k}")
+    job, worst = ("max", 0) if largest else ("min", 1)
+    places = a.iota(x.shape, axis)
+
+    def step(carried: Tensors, _: Tensors) -> tuple[Tensors, Tensors]:
+        [is_left] = carried
+        best = reduce(job, a.where(is_left, x, a.extremes(x.dtype)[worst]), [axis])
+        is_best = a.or_(a.compare("eq", x, best), a.compare("ne", x, x))
+        place = reduce("min", a.where(a.and_(is_left, is_best), places, x.shape[axis]), [axis])
+        return [a.and_(is_left, a.compare("ne", places, place))], [squeeze(place, axis)]
+
+    if k == 0 or x.size == 0:
+        indices = full(replaced(x.shape, axis, k), 0, INT64)
+    else:
+        ranks = [full([k], 0, INT64)]
+        _, [rows] = scan(step, [full(x.shape, True, BOOL)], ranks, reads=[x])
+        indices = move_axis(rows, 0, axis)
+    return pick(x, indices.shape, [indices if n == axis else n for n in range(x.rank)]), indices

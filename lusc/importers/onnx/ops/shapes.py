@@ -1,0 +1,224 @@
+"""Constants, shapes, and the ops that rearrange a tensor."""
+
+from collections.abc import Sequence
+from math import ceil, prod
+from typing import Any, Literal
+
+import numpy as np
+
+from lus.arrays import Array
+from lusc.importers.onnx.arrays import arithmetic as a
+from lusc.importers.onnx.arrays import layout
+from lusc.importers.onnx.arrays.indexing import take
+from lusc.importers.onnx.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
+from lusc.importers.onnx.arrays.tensor import (
+    FLOAT,
+    HALVES,
+    INT64,
+    Tensor,
+    constant,
+    full,
+    require_room,
+)
+from lusc.importers.onnx.protos import dtype_for
+from lusc.importers.onnx.refusals import require
+from lusc.importers.onnx.registry import Flag, Node, rule
+
+Ints = Sequence[int]
+
+
+def either(operand: Tensor | None, attribute: Ints | None, what: str) -> Ints | None:
+    """A list that was an attribute in old opsets and is an input in new ones."""
+    return attribute if operand is None else operand.ints(what)
+
+
+@rule("Constant")
+def constant_(
+    *,
+    value: Array | None = None,
+    sparse_value: Array | None = None,
+    value_float: float | None = None,
+    value_floats: Sequence[float] | None = None,
+    value_int: int | None = None,
+    value_ints: Ints | None = None,
+) -> Tensor:
+    forms: list[tuple[Any, Any]] = [
+        *((array, None) for array in (value, sparse_value)),
+        *((numbers, FLOAT) for numbers in (value_float, value_floats)),
+        *((numbers, INT64) for numbers in (value_int, value_ints)),
+    ]
+    given = [constant(*form) for form in forms if form[0] is not None]
+    require(len(given) == 1, "it must have one value")
+    return given[0]
+
+
+@rule("ConstantOfShape")
+def constant_of_shape(shape: Tensor, *, value: Array | None = None) -> Tensor:
+    fill = np.zeros((), FLOAT) if value is None else value.reshape(())
+    return full(shape.ints("shape"), fill, fill.dtype)
+
+
+@rule("Range")
+def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1] = 1) -> Tensor:
+    dtype = FLOAT if start.dtype in HALVES else start.dtype
+    first, last, step = start.item("start"), limit.item("limit"), delta.item("delta")
+    require(step, "its step is zero")
+    count = max(ceil((last - first) / step) if start.kind == "f" else -((first - last) // step), 0)
+    require_room([count], INT64)
+    return constant((np.arange(count).astype(dtype) * step + first).astype(start.dtype))
+
+
+@rule("EyeLike")
+def eye_like(x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tensor:
+    rows, columns = x.shape
+    return constant(np.eye(rows, columns, k, x.dtype if dtype is None else dtype_for(dtype)))
+
+
+@rule("Shape")
+def shape_(x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
+    return constant(x.shape[start:end], INT64)
+
+
+@rule("Size")
+def size(x: Tensor) -> Tensor:
+    return constant(x.size, INT64)
+
+
+@rule("Reshape")
+def reshape_(x: Tensor, shape: Tensor, *, allowzero: Flag = 0) -> Tensor:
+    sizes = [n if n or allowzero else x.shape[axis] for axis, n in enumerate(shape.ints("shape"))]
+    rest = prod(n for n in sizes if n != -1)
+    if sizes.count(-1) == 1 and rest > 0 and x.size % rest == 0:
+        sizes[sizes.index(-1)] = x.size // rest
+    return reshape(x, sizes)
+
+
+@rule("Flatten")
+def flatten(x: Tensor, *, axis: int = 1) -> Tensor:
+    require(abs(axis) <= x.rank, f"there is no axis {axis} at rank {x.rank}")
+    return reshape(x, [prod(x.shape[:axis]), prod(x.shape[axis:])])
+
+
+@rule("Squeeze")
+def squeeze(x: Tensor, listed: Tensor | None = None, *, axes: Ints | None = None) -> Tensor:
+    ones = [axis for axis, size in enumerate(x.shape) if size == 1]
+    return layout.squeeze(x, *(either(listed, axes, "axes") or ones))
+
+
+@rule("Unsqueeze")
+def unsqueeze(x: Tensor, listed: Tensor | None = None, *, axes: Ints | None = None) -> Tensor:
+    return layout.unsqueeze(x, *(either(listed, axes, "axes") or ()))
+
+
+@rule("Transpose")
+def transpose_(x: Tensor, *, perm: Ints | None = None) -> Tensor:
+    return transpose(x, perm or range(x.rank)[::-1])
+
+
+@rule("Expand")
+def expand(x: Tensor, shape: Tensor) -> Tensor:
+    return broadcast(x, a.common_shape(x.shape, shape.ints("shape")))
+
+
+@rule("Tile")
+def tile(x: Tensor, repeats: Tensor) -> Tensor:
+    pairs = list(zip(repeats.ints("repeats"), x.shape, strict=True))
+    spaced = reshape(x, [n for _, size in pairs for n in (1, size)])
+    copies = broadcast(spaced, [n for pair in pairs for n in pair])
+    return reshape(copies, [count * size for count, size in pairs])
+
+
+@rule("Concat")
+def concat(*parts: Tensor, axis: int) -> Tensor:
+    return layout.concat(parts, axis)
+
+
+@rule("Split")
+def split_(
+    x: Tensor,
+    listed: Tensor | None = None,
+    *,
+    node: Node,
+    axis: int = 0,
+    split: Ints | None = None,
+    num_outputs: int | None = None,
+) -> tuple[Tensor, ...]:
+    axis, count = axis_of(axis, x.rank), num_outputs or len(node.wanted)
+    require(count == len(node.wanted), "`num_outputs` is not the number of its outputs")
+    each = -(-x.shape[axis] // count)
+    even = [each] * (count - 1) + [x.shape[axis] - each * (count - 1)]
+    return tuple(layout.split(x, either(listed, split, "sizes") or even, axis))
+
+
+@rule("Slice")
+def slice_(
+    x: Tensor,
+    first: Tensor | None = None,
+    last: Tensor | None = None,
+    listed: Tensor | None = None,
+    steps: Tensor | None = None,
+    *,
+    starts: Ints = (),
+    ends: Ints = (),
+    axes: Ints | None = None,
+) -> Tensor:
+    starts, ends = either(first, starts, "starts") or (), either(last, ends, "ends") or ()
+    axes = axes_of(either(listed, axes, "axes") or range(len(starts)), x.rank)
+    strides = either(steps, None, "steps") or [1] * len(axes)
+    ranges = [range(size) for size in x.shape]
+    for axis, start, end, step in zip(axes, starts, ends, strides, strict=True):
+        # Unlike Python, ONNX starts a backward slice at 0 when its start lies before that.
+        ranges[axis] = ranges[axis][max(start, -x.shape[axis]) : end : step]
+    return layout.section(x, ranges)
+
+
+@rule("Pad")
+def pad(
+    x: Tensor,
+    amounts: Tensor | None = None,
+    fill: Tensor | None = None,
+    axes: Tensor | None = None,
+    *,
+    mode: Literal["constant", "reflect", "edge", "wrap"] = "constant",
+    pads: Ints = (),
+    value: float = 0.0,
+) -> Tensor:
+    padded = axes_of(axes.ints("axes"), x.rank) if axes else range(x.rank)
+    pads = either(amounts, pads, "pads") or ()
+    require(len(pads) == 2 * len(padded), f"{len(pads)} pads do not fit {len(padded)} axes")
+    given = dict(zip(padded, zip(pads, pads[len(padded) :], strict=False), strict=True))
+    widths = [given.get(axis, (0, 0)) for axis in range(x.rank)]
+    if mode == "constant":
+        return layout.pad(x, widths, fill if fill and fill.size else constant(value, x.dtype))
+    x = layout.crop(x, widths)
+    for axis, (before, after) in enumerate(widths):
+        if max(before, after) > 0:
+            require_room([max(before, after)], INT64)
+            x = take(
+                x, np.pad(np.arange(x.shape[axis]), (max(before, 0), max(after, 0)), mode), axis
+            )
+    return x
+
+
+@rule("DepthToSpace")
+def depth_to_space(x: Tensor, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Tensor:
+    (batch, depth, height, width), n = x.shape, blocksize
+    if mode == "DCR":
+        x = transpose(reshape(x, [batch, n, n, depth // n**2, height, width]), [0, 3, 4, 1, 5, 2])
+    else:
+        x = transpose(reshape(x, [batch, depth // n**2, n, n, height, width]), [0, 1, 4, 2, 5, 3])
+    return reshape(x, [batch, depth // n**2, height * n, width * n])
+
+
+@rule("SpaceToDepth")
+def space_to_depth(x: Tensor, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Tensor:
+    (batch, depth, height, width), n = x.shape, blocksize
+    x = reshape(x, [batch, depth, height // n, n, width // n, n])
+    x = transpose(x, [0, 3, 5, 1, 2, 4] if mode == "DCR" else [0, 1, 3, 5, 2, 4])
+    return reshape(x, [batch, depth * n**2, height // n, width // n])
+
+
+@rule("Trilu")
+def trilu(x: Tensor, k: Tensor | None = None, *, upper: Flag = 1) -> Tensor:
+    diagonal = a.subtract(a.iota(x.shape, x.rank - 1), a.iota(x.shape, x.rank - 2))
+    return a.where(a.compare("ge" if upper else "le", diagonal, reshape(k, ()) if k else 0), x, 0)

@@ -1,0 +1,78 @@
+"""The numbers and text inside ONNX's protobuf messages."""
+
+from collections.abc import Iterator
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import AttributeProto, helper, numpy_helper
+
+from lus.arrays import Array
+from lusc.importers.onnx.arrays.tensor import DType, require_room
+from lusc.importers.onnx.refusals import Malformed, require
+
+
+def dtype_for(code: int) -> DType:
+    try:
+        return np.dtype(helper.tensor_dtype_to_np_dtype(code))
+    except KeyError:
+        raise Malformed(f"{code} is no element type") from None
+
+
+def code_for(dtype: DType) -> int:
+    return helper.np_dtype_to_tensor_dtype(dtype)
+
+
+def array_of(proto: onnx.TensorProto | onnx.SparseTensorProto, folder: Path | None) -> Array:
+    """`folder` holds the model, and any external data."""
+    if isinstance(proto, onnx.SparseTensorProto):
+        values, places = array_of(proto.values, folder), array_of(proto.indices, folder)
+        require_room(proto.dims, values.dtype)
+        dense = np.zeros(prod(proto.dims), values.dtype)
+        dense[places if places.ndim == 1 else np.ravel_multi_index(places.T, proto.dims)] = values
+        return dense.reshape(proto.dims)
+    require_room(proto.dims, dtype_for(proto.data_type))
+    if proto.data_location != onnx.TensorProto.EXTERNAL:
+        return numpy_helper.to_array(proto)
+    file = next((entry.value for entry in proto.external_data if entry.key == "location"), "")
+    require(folder, f"its data is in the file {file}, so the model must be given by its path")
+    try:  # The library keeps the path inside the folder.
+        return numpy_helper.to_array(proto, str(folder))
+    except (onnx.checker.ValidationError, OSError, ValueError) as problem:
+        help = "the file must be a plain file beside the model, and whole"
+        raise Malformed(f"cannot read its data from {file}: {problem}", help) from None
+
+
+def attribute_value(attribute: AttributeProto, folder: Path | None) -> Any:
+    """Text is decoded, and tensors are arrays. Graphs stay as they are."""
+    value = helper.get_attribute_value(attribute)
+    match attribute.type:
+        case AttributeProto.STRING:
+            return value.decode(errors="replace")
+        case AttributeProto.STRINGS:
+            return [item.decode(errors="replace") for item in value]
+        case AttributeProto.TENSOR | AttributeProto.SPARSE_TENSOR:
+            return array_of(value, folder)
+        case _:
+            return value
+
+
+def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def names_read(node: onnx.NodeProto) -> Iterator[str]:
+    """Its inputs, and what its graphs capture."""
+    yield from node.input
+    for graph in subgraphs(node):
+        own = {value.name for value in (*graph.input, *graph.initializer)}
+        own.update(name for inner in graph.node for name in inner.output)
+        read = [name for inner in graph.node for name in names_read(inner)]
+        read += (output.name for output in graph.output)
+        yield from (name for name in read if name not in own)
+
+
+def domain_of(entry: Any) -> str:
+    return "" if entry.domain == "ai.onnx" else entry.domain

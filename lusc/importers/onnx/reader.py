@@ -1,0 +1,96 @@
+"""From the bytes of an ONNX file to a `Model`."""
+
+import onnx
+from google.protobuf.message import DecodeError, Message
+
+from lus.diagnostics import Code, error
+from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
+from lusc.importers.onnx.arrays.tensor import Tensor, constant, element_for
+from lusc.importers.onnx.graph import Converter, standard_opset
+from lusc.importers.onnx.protos import dtype_for
+from lusc.importers.onnx.refusals import Unsupported
+from lusc.importers.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET
+
+
+def read(request: Request) -> Model:
+    model = _parse(request.data)
+    graph, opset = model.graph, standard_opset(model) or NEWEST_OPSET
+    if opset < OLDEST_OPSET:
+        help = "export the model again, or pass it through onnx.version_converter"
+        raise error(Code.UNSUPPORTED, f"opset {opset} is older than {OLDEST_OPSET}", help=help)
+    converter = Converter(model, request.path and request.path.parent)
+    emitter = converter.emitter
+
+    # Old exporters list every weight among the inputs.
+    weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
+    declared: list[Declared] = []
+    for port in graph.input:
+        if port.name not in weights:
+            with converter.trying(f"the input `{port.name}`"):
+                declared.append(_declared(port))
+    converter.raise_problems()
+    shapes, fixed = pin_inputs(declared, request)
+    inputs = {name: constant(value, name=label_for(name)) for name, value in fixed.items()}
+    for port in declared:
+        if port.name not in fixed:
+            with converter.trying(f"the input `{port.name}`"):
+                inputs[port.name] = emitter.input(port.name, shapes[port.name], port.dtype)
+    converter.raise_problems()
+
+    names = [port.name for port in graph.output]
+    results = dict(zip(names, converter.convert(graph, opset, inputs), strict=True))
+    outputs = []
+    for name, result in results.items():
+        with converter.trying(f"the output `{name}`"):
+            if not isinstance(result, Tensor):
+                raise Unsupported("only tensors can be ports")
+            outputs.append((name, emitter.value(result)))
+    converter.raise_problems()
+    unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
+    return Model(emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned)
+
+
+def _parse(data: bytes) -> onnx.ModelProto:
+    try:
+        model = onnx.ModelProto.FromString(data)
+    except DecodeError:
+        raise error(Code.INPUT, "this is no ONNX model, or it is cut short") from None
+    if not model.graph.output:
+        raise error(Code.INPUT, "this is no ONNX model, or its graph has no outputs")
+    if not model.opset_import:
+        raise error(Code.INPUT, "the model does not state its opset; it may be cut short")
+    if not _is_text(model):
+        raise error(Code.INPUT, "the model is damaged: a name in it is not UTF-8")
+    return model
+
+
+def _is_text(message: Message) -> bool:
+    """Protobuf hands out a string that is not UTF-8 as bytes."""
+    for field in message.DESCRIPTOR.fields:
+        if field.type == field.TYPE_STRING and field.name != "doc_string":
+            value = getattr(message, field.name)
+            if isinstance(value, bytes) or any(isinstance(item, bytes) for item in value):
+                return False
+        elif field.type == field.TYPE_MESSAGE:
+            value = getattr(message, field.name)
+            is_single = isinstance(value, Message)
+            inner = ([value] if message.HasField(field.name) else []) if is_single else value
+            if not all(map(_is_text, inner)):
+                return False
+    return True
+
+
+def _declared(port: onnx.ValueInfoProto) -> Declared:
+    if not port.type.HasField("tensor_type"):
+        raise Unsupported("only tensors can be ports")
+    type = port.type.tensor_type
+    element_for(dtype := dtype_for(type.elem_type))
+    dimensions = [_dimension(dimension) for dimension in type.shape.dim]
+    return Declared(port.name, dtype, dimensions if type.HasField("shape") else None)
+
+
+def _dimension(dimension: onnx.TensorShapeProto.Dimension) -> int | str | None:
+    if dimension.HasField("dim_value") and dimension.dim_value >= 0:
+        return dimension.dim_value
+    # Some exporters call every open dimension the same.
+    return None if dimension.dim_param in ("", "?", "None", "-1") else dimension.dim_param

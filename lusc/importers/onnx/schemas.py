@@ -1,0 +1,88 @@
+"""What ONNX itself says of an op: its attributes, its types, and for some its definition."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import onnx
+from onnx import defs, helper
+
+from lusc.importers.onnx.arrays.tensor import Tensor
+from lusc.importers.onnx.protos import code_for
+from lusc.importers.onnx.refusals import Malformed, Unsupported, require
+from lusc.importers.onnx.registry import Value
+
+OLDEST_OPSET, NEWEST_OPSET = 7, 29
+"""An op may change its meaning in any opset, so one that is newer than its rule is refused."""
+
+_Option = defs.OpSchema.FormalParameterOption
+
+
+def schema_for(op: str, opset: int) -> defs.OpSchema:
+    if not defs.has(op, opset):
+        raise Malformed(f"opset {opset} has no such op")
+    schema = defs.get_schema(op, opset)
+    if schema.since_version > NEWEST_OPSET or opset > defs.onnx_opset_version():
+        newest = min(NEWEST_OPSET, defs.onnx_opset_version())
+        raise Unsupported(f"opset {opset} is not supported", f"export the model at opset {newest}")
+    return schema
+
+
+def check_attributes(schema: defs.OpSchema, attributes: Sequence[onnx.AttributeProto]) -> None:
+    declared, given = schema.attributes, {attribute.name: attribute for attribute in attributes}
+    for name, attribute in given.items():
+        if name not in declared:
+            raise Unsupported(f"its attribute `{name}` is not supported at this opset")
+        require(attribute.type == declared[name].type.value, f"`{name}` has the wrong type")
+    for name, wanted in declared.items():
+        require(name in given or not wanted.required, f"it lacks the attribute `{name}`")
+
+
+def check_inputs(schema: defs.OpSchema, inputs: Sequence[Value | None]) -> None:
+    fits = schema.min_input <= len(inputs) <= schema.max_input
+    require(fits, f"it cannot take {len(inputs)} inputs")
+    formals, bound = schema.inputs, dict[str, str]()
+    for position, value in enumerate(inputs):
+        formal = formals[min(position, len(formals) - 1)]
+        if value is None:
+            require(formal.option == _Option.Optional, f"it lacks the input `{formal.name}`")
+        elif isinstance(value, Tensor):
+            element = onnx.TensorProto.DataType.Name(code_for(value.dtype)).lower()
+            is_allowed = f"tensor({element})" in formal.types
+            require(is_allowed, f"its input `{formal.name}` cannot be a tensor of {element}")
+            first = bound.setdefault(formal.type_str, element) if formal.is_homogeneous else element
+            require(first == element, f"its inputs mix the types {first} and {element}")
+        else:
+            is_allowed = any(type.startswith("seq(") for type in formal.types)
+            require(is_allowed, f"its input `{formal.name}` cannot be a sequence")
+
+
+def definition(
+    schema: defs.OpSchema, opset: int, node: onnx.NodeProto, inputs: Sequence[Tensor | None]
+) -> onnx.FunctionProto:
+    """The op in terms of simpler ones, with its defaults."""
+    native = cast(Any, schema)  # The stubs lack these methods.
+    if schema.has_context_dependent_function:
+        versions = schema.context_dependent_function_opset_versions
+        types = [
+            helper.make_tensor_type_proto(code_for(x.dtype), x.shape) if x else onnx.TypeProto()
+            for x in inputs
+        ]
+        data = native.get_context_dependent_function_with_opset_version(
+            _nearest(versions, opset),
+            node.SerializeToString(),
+            [t.SerializeToString() for t in types],
+        )
+    else:
+        data = native.get_function_with_opset_version(
+            _nearest(schema.function_opset_versions, opset)
+        )
+    function = onnx.FunctionProto.FromString(data)
+    if not function.node:
+        raise Unsupported("ONNX gives no definition for these attributes and inputs")
+    defaults = (attribute.default_value for attribute in schema.attributes.values())
+    function.attribute_proto.extend(default for default in defaults if default.name)
+    return function
+
+
+def _nearest(versions: Sequence[int], opset: int) -> int:
+    return max((version for version in versions if version <= opset), default=min(versions))
