@@ -8,10 +8,11 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
+from lus import limits
 from lus.builder import Builder
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.types import element_of, shape_of, tensor
+from lus.types import byte_size, element_of, shape_of, tensor
 
 
 class Axis(NamedTuple):
@@ -31,6 +32,11 @@ class Axis(NamedTuple):
     @property
     def padded_size(self) -> int:
         return self.dilated_size + sum(self.padding)
+
+    @property
+    def largest_size(self) -> int:
+        """Padded, and not yet cropped."""
+        return self.dilated_size + sum(max(amount, 0) for amount in self.padding)
 
     @property
     def result_size(self) -> int:
@@ -54,8 +60,7 @@ class Geometry:
         # Padding comes before cropping, which may reach past the input and into the padding.
         before, after = ([max(axis.padding[side], 0) for axis in axes] for side in (0, 1))
         if any(axis.dilated_size > axis.size for axis in axes):
-            sizes = [axis.dilated_size for axis in axes]
-            shape = map(sum, zip(before, sizes, after, strict=True))
+            shape = [axis.largest_size for axis in axes]
             blank = b.constant(fill, tensor(shape, element_of(x.type)))
             x = b.insert_slice(x, blank, before, strides=[axis.input_dilation for axis in axes])
         else:
@@ -113,4 +118,9 @@ def read_geometry(use: Use, layout: str, window: Sequence[int]) -> Geometry:
             raise use.error(f"crops more than the {axis.dilated_size} elements of axis {digit}")
         if axis.window == 0:
             raise use.error(f"has an empty window along axis {digit}")
+    padded = [axes[label].largest_size if label in axes else n for label, n in sizes.items()]
+    input = use.operands[0]
+    if byte_size(tensor(padded, element_of(input))) > max(limits.MEMORY_BYTES, byte_size(input)):
+        message = f"pads its input to {padded}, which is over {limits.MEMORY_BYTES // 2**30} GiB"
+        raise use.error(message, code=Code.LIMIT)
     return Geometry(layout, axes)

@@ -75,14 +75,9 @@ def _while(op: Operation, preparer: Preparer) -> Kernel:
     return kernel
 
 
-def _execute_region(op: Operation, preparer: Preparer) -> Kernel:
-    return _programs(op, preparer)[0].run
-
-
 PREPARERS: dict[str, Callable[[Operation, Preparer], Kernel]] = {
     "scf.if": _if,
     "scf.index_switch": _index_switch,
     "scf.for": _for,
     "scf.while": _while,
-    "scf.execute_region": _execute_region,
 }

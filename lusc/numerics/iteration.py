@@ -119,7 +119,8 @@ class StridedAccess(Access):
         for loop, part in enumerate(tile):
             start += part.start * self._strides[loop]
             shape.append(part.stop - part.start if loop in self.loops else 1)
-        strides = [stride * array.itemsize for stride in self._strides]
+        # Where no step is taken, the stride may be too large for NumPy.
+        strides = [s * array.itemsize * (n > 1) for s, n in zip(self._strides, shape, strict=True)]
         return np.ndarray(shape, array.dtype, array, start * array.itemsize, strides)
 
     def write(self, array: Array, tile: Tile, values: Array) -> None:

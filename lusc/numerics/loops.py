@@ -3,6 +3,8 @@
 import numpy as np
 from xdsl.ir import Operation
 
+from lus.diagnostics import Code, error
+from lus.locations import span_of
 from lus.regions import captured_by
 from lus.types import shape_of
 from lus.upstream.attributes import integer_of
@@ -12,6 +14,9 @@ from lusc.numerics.iteration import Tile, access, loop_indices, tiles
 from lusc.numerics.program import Preparer, Program, Routine, Values
 from lusc.numerics.reductions import Reduction, find_reduction
 from lusc.runtime.machine import Array
+
+_MOST_LOOPS = 32
+"""Each loop is an axis, and some of NumPy takes no more."""
 
 
 class LoopNest:
@@ -24,6 +29,9 @@ class LoopNest:
     """
 
     def __init__(self, op: Operation, form: Structured, preparer: Preparer) -> None:
+        if len(form.sizes) > _MOST_LOOPS:
+            message = f"{op.name} has {len(form.sizes)} loops, and the limit is {_MOST_LOOPS}"
+            raise error(Code.LIMIT, message, span_of(op))
         body = form.body
         *ops, terminator = body.ops
         queries = [inner for inner in ops if inner.name == "linalg.index"]
@@ -59,7 +67,7 @@ class LoopNest:
         if all(len(write.loops) == len(form.sizes) for write in self._writes):
             return []
         pairs = zip(form.body.args[self._input_count :], terminator.operands, strict=True)
-        found = [find_reduction(form.body, *pair, len(form.sizes)) for pair in pairs]
+        found = [find_reduction(form.body, *pair) for pair in pairs]
         return [reduction for reduction in found if reduction] if all(found) else []
 
     def run(self, *inputs: Array) -> Routine:

@@ -22,9 +22,6 @@ _ASSOCIATIVE = {
     *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
 }
 
-_EINSUM_LOOPS = 52
-"""`np.einsum` names loops by letters."""
-
 
 @dataclass(frozen=True)
 class Reduction:
@@ -56,9 +53,7 @@ class Reduction:
         return terms[0]
 
 
-def find_reduction(
-    body: Block, accumulator: SSAValue, result: SSAValue, loop_count: int
-) -> Reduction | None:
+def find_reduction(body: Block, accumulator: SSAValue, result: SSAValue) -> Reduction | None:
     """How `result` follows from `accumulator`, if nothing else in the body sees either."""
     combiner = _only_used_once(result, body)
     if combiner is None or combiner.name not in _ASSOCIATIVE:
@@ -72,7 +67,7 @@ def find_reduction(
     multiplier = _only_used_once(term, body)
     is_contraction = multiplier and multiplier.name == _SUMS.get(combiner.name)
     # On booleans einsum adds with `or`, where we need `xor`.
-    if multiplier and is_contraction and result.type != i1 and loop_count <= _EINSUM_LOOPS:
+    if multiplier and is_contraction and result.type != i1:
         return Reduction(multiplier.operands, [multiplier, combiner], combine)
     return Reduction([term], [combiner], combine)
 

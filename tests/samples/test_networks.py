@@ -16,14 +16,11 @@ def noise(*shape):
 @on_both_backends
 def test_lstm(backend):
     x, out = noise(40, 40), np.arange(40) % 7 < 2
-    w, bias, dense = (
-        random_weights(0, 512, 168),
-        random_weights(1, 512, 1),
-        random_weights(2, 10, 128),
-    )
+    shapes = [(512, 40), (512, 128), (512, 1), (10, 128)]
+    w, u, bias, dense = (random_weights(seed, *shape) for seed, shape in enumerate(shapes))
     h, c, expected = np.zeros(128), np.zeros(128), []
     for frame in x:
-        i, f, g, o = np.split(w[:, :40] @ frame + w[:, 40:] @ h + bias[:, 0], 4)
+        i, f, g, o = np.split(w @ frame + u @ h + bias[:, 0], 4)
         c = expit(f) * c + expit(i) * np.tanh(g)
         h = expit(o) * np.tanh(c)
         expected.append(softmax(dense @ h))

@@ -66,6 +66,7 @@ REFUSED = [
     ("conv", [X, K], X, "strides = array<i64: 5>", "type", "gives tensor<1x6x2xf32> here"),
     ("conv", [X, K], X, "padding = [1]", "type", "a [before, after] for each spatial axis"),
     ("conv", [X, K], X, "padding = [[-5, -4]]", "type", "crops more than the 8 elements"),
+    ("conv", [X, K], X, "padding = [[0, 9223372036854775807]]", "limit", "over 2 GiB"),
     ("conv", [X, K], X, "groups = 2", "type", "4 features, but a kernel that takes 2 groups of 4"),
     ("conv", [X, "tensor<6x1x3xf32>"], X, "groups = 4", "type", "6 outputs among 4 groups"),
     ("conv", [X, "tensor<6x4x0xf32>"], X, "", "type", "empty window"),

@@ -102,6 +102,7 @@ def corner_cases():
         Case("conv", [x, taps], np.float32([[10, 1, 20, 2, 30, 3]]), bare | transposed),
         Case("conv", [x, taps], np.float32([[0, 0]]), bare | {"padding": [[-4, 4]]}),
         Case("conv", [x, taps], np.zeros((1, 0), np.float32), bare | {"kernel_dilation": [3]}),
+        Case("conv", [x, taps], np.float32([[21]]), bare | {"strides": [2**62]}),
         Case("conv", [x, x], np.float32([[14]])),
         Case("pool", [x[0]], np.float32([2, 3]), {"kind": "max", "window": [2], "layout": "0"}),
         Case(

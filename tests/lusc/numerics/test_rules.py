@@ -253,6 +253,13 @@ def test_an_external_is_called_once_for_each_point_and_never_ahead_of_time():
         Functions(text).f([0, 0, 0])
 
 
+def test_more_loops_than_numpy_has_axes_is_a_limit():
+    type = f"tensor<{'1x' * 33}f32>"
+    body = f"%r = linalg.exp ins(%a : {type}) outs(%a : {type}) -> {type}"
+    with pytest.raises(lusc.Error, match=r"error\[limit\]: linalg.exp has 33 loops"):
+        evaluate([type], [type], body, np.ones((1,) * 33))
+
+
 def test_memory_does_not_grow_with_the_iteration_space():
     n = 5000
     vector = f"tensor<{n}xf32>"
