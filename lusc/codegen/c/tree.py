@@ -12,9 +12,12 @@ class Expr:
     __slots__ = ()
 
     def __add__(self, other: Term) -> Expr:
-        if isinstance(other, int) and other <= 0:
-            return Binary("-", self, -other) if other else self
-        return Binary("+", self, other)
+        if not isinstance(other, int):
+            return Binary("+", self, other)
+        match self:
+            case Binary("+", Expr() as left, int(right)):
+                return left + (right + other)
+        return Binary("+" if other > 0 else "-", self, abs(other)) if other else self
 
     def __radd__(self, other: int) -> Expr:
         return self + other

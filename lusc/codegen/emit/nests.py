@@ -9,6 +9,7 @@ from lusc.codegen.emit.loops import Loops
 from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.schedule import schedule
+from lusc.codegen.emit.unit import Unit
 from lusc.codegen.emit.variables import checked
 from lusc.codegen.ir.ops import Compute, Load, Nest
 from lusc.codegen.ir.patterns import Product, product_of
@@ -88,31 +89,38 @@ def _packed(views: list[View]) -> list[View]:
 
 
 def _loops(places: Places, nest: Nest, destinations: list[c.Expr]) -> Statements:
-    unit, inner = places.unit, {op.result for op in nest.body}
+    inner = {op.result for op in nest.body} | {write.accumulator for write in nest.writes}
     addresses = dict(zip((write.target for write in nest.writes), destinations, strict=True))
     sources = [load.view for load in nest.loads if load.view.base is not IOTA]
     addresses |= {view: places.address(view, view.shift not in inner) for view in sources}
     used = [value for op in nest.body if isinstance(op, Compute) for value in op.operands]
     used += [value for write in nest.writes for value in (write.value, write.start) if value]
-    inner |= {write.accumulator for write in nest.writes}
     captured = {v: places.scalar(v) for v in used if v not in inner and v.data is None}
     if not nest.sizes:
-        return Loops(unit, nest, None, addresses, captured).statements()
+        return Loops(places.unit, nest, None, addresses, captured).statements()
+    return [_call(places.unit, nest, addresses, captured)]
 
+
+def _call(
+    unit: Unit, nest: Nest, addresses: dict[View, c.Expr], captured: dict[Value, c.Expr]
+) -> c.Statement:
+    """The function is told nothing of where its operands are, so equal nests share it."""
     parameters: list[c.Declare] = []
+    arguments: list[c.Expr] = []
 
-    def parameter(type: str, letter: str) -> c.Expr:
+    def parameter(type: str, letter: str, argument: c.Expr) -> c.Expr:
         parameters.append(c.Declare(type, f"{letter}{len(parameters)}"))
+        arguments.append(argument)
         return c.Name(parameters[-1].name)
 
-    pointers = {
-        view: parameter(f"{'const ' * (view in sources)}{c.storage_type(view.dtype)} *", "p")
-        for view in addresses
-    }
-    names = {value: parameter(c.storage_type(value.dtype), "s") for value in captured}
+    pointers, results = dict[View, c.Expr](), nest.defines()
+    for view, address in addresses.items():
+        type = f"{'const ' * (view.base not in results)}{c.storage_type(view.dtype)} *"
+        neighbour = pointers.get(view.with_axes(view.shape, view.strides, -1))
+        pointers[view] = neighbour + 1 if neighbour else parameter(type, "p", address)
+    names = {v: parameter(c.storage_type(v.dtype), "s", scalar) for v, scalar in captured.items()}
     body = Loops(unit, nest, schedule(nest, unit), pointers, names).statements()
-    arguments = [*addresses.values(), *captured.values()]
     if any(isinstance(op, Compute) and op.fault for op in nest.body):
         name = unit.function("loops", parameters, [*body, c.Return(0)], "int")
-        return [checked(c.Call(name, arguments))]
-    return [c.Do(c.Call(unit.function("loops", parameters, body), arguments))]
+        return checked(c.Call(name, arguments))
+    return c.Do(c.Call(unit.function("loops", parameters, body), arguments))

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, ScalarOp, Write
+from lusc.codegen.ir.patterns import IDEMPOTENT
 from lusc.codegen.ir.ranges import bounds_of
 from lusc.codegen.ir.values import BOOL, I64, IOTA, DType, Shape, Value, View
 
@@ -100,12 +101,14 @@ class Builder:
             return operands[1]
         if kind == "not" and first.data is not None:
             return self.constant(not first.number, BOOL)
+        if kind in IDEMPOTENT and first is operands[1]:
+            return first
         if dtype.kind not in "ib" or len(operands) != 2:
             return None
         if kind == "sub" and operands[1].number == 0:
             return first
-        if kind in ("and", "or", "xor") and first is operands[1]:
-            return self.constant(0, dtype) if kind == "xor" else first
+        if kind == "xor" and first is operands[1]:
+            return self.constant(0, dtype)
         for one, other in (operands, operands[::-1]):
             if kind in _NEUTRAL and other.number == _NEUTRAL[kind]:
                 return one
