@@ -302,8 +302,10 @@ class Builder:
         shape: Sequence[int] | None = None,
     ) -> SSAValue:
         """`shape` is `sizes`, or `sizes` without some of its ones."""
-        dynamic, properties = _slice_properties(1, offsets, sizes, strides)
         type = tensor(sizes if shape is None else shape, element_of(x.type))
+        if 0 in sizes:  # MLIR wants even an empty slice to start at an element.
+            return self.empty(type)
+        dynamic, properties = _slice_properties(1, offsets, sizes, strides)
         return self.value("tensor.extract_slice", [x, *dynamic], type, **properties)
 
     def insert_slice(
@@ -315,6 +317,8 @@ class Builder:
         strides: Sequence[int] | None = None,
     ) -> SSAValue:
         sizes = shape_of(x.type) if sizes is None else sizes
+        if 0 in sizes:
+            return into
         dynamic, properties = _slice_properties(2, offsets, sizes, strides)
         return self.value("tensor.insert_slice", [x, into, *dynamic], into.type, **properties)
 

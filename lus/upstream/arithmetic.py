@@ -14,8 +14,8 @@ _BY_FAMILY: dict[str, tuple[str | None, str | None, str | None, str | None]] = {
     "div_unsigned": (None, "arith.divui", None, None),
     "max_signed": ("arith.maxsi", "arith.maxsi", "arith.maximumf", None),
     "min_signed": ("arith.minsi", "arith.minsi", "arith.minimumf", None),
-    "max_unsigned": ("arith.maxui", "arith.maxui", "arith.maximumf", None),
-    "min_unsigned": ("arith.minui", "arith.minui", "arith.minimumf", None),
+    "max_unsigned": ("arith.maxui", "arith.maxui", None, None),
+    "min_unsigned": ("arith.minui", "arith.minui", None, None),
     "negf": (None, None, "arith.negf", None),
     "abs": (None, None, "math.absf", None),
     **{

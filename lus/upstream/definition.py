@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from lus.names import op_name
 from lus.upstream.checks import Kind, counted, fail
 from lus.upstream.syntax import Draft, Syntax
 
@@ -71,10 +71,8 @@ class Definition:
                 fail(f"{op.name} needs `{name}`, {kind.description}")
         if self.parents is not None:
             parent = op.parent_op()
-            if not (
-                parent is None or isinstance(parent, UnregisteredOp) or self.parents(parent.name)
-            ):
-                fail(f"{op.name} cannot end a region of {parent.name}")
+            if parent is not None and not self.parents(op_name(parent)):
+                fail(f"{op.name} cannot end a region of {op_name(parent)}")
             if op.next_op is not None:
                 fail(f"{op.name} must be the last op of its block")
 

@@ -17,6 +17,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     UnrankedTensorType,
     UnregisteredAttr,
+    UnregisteredOp,
     VectorType,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, TypeAttribute
@@ -36,6 +37,7 @@ T = TypeVar("T")
 
 _FLAT_TYPE = re.compile(r"tensor<[\w?]++(?:<\w+>)?>|complex<\w+>|(?:index|b?f\d+|i\d+)(?![\w$.])")
 _TYPE_START = re.compile(r"[(!]|[su]?i\d|[tb]?f\d|(?:tensor|vector|memref|complex|tuple|none)$")
+_OP_NAME = re.compile(r"[\w$.-]+")
 _FLAT_MAP = re.compile(r"<[^<>/]*->[^<>/]*>")
 _COMMON_TYPES: dict[str, Any] = {str(type): type for type in ELEMENT_BYTES}
 _ELEMENT_TYPES = IntegerType | IndexType | AnyFloat | ComplexType | VectorType | UnregisteredAttr
@@ -207,7 +209,9 @@ class FixedParser(LiteralParser):
         return block
 
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
-        op = super()._parse_generic_operation(op_type)
+        start, op = self.pos, super()._parse_generic_operation(op_type)
+        if isinstance(op, UnregisteredOp) and not _OP_NAME.fullmatch(op.op_name.data):
+            self.raise_error("an op's name is made of letters, digits and `_$.-`", start - 1)
         if definition := definition_of(op.name):
             definition.claim_properties(op.attributes, op.properties)
         return op

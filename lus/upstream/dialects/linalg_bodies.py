@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, TensorType, f64, i1, i32, i64
+from xdsl.dialects.builtin import IndexType, MemRefType, TensorType, f64, i1, i32, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from lus.builder import Builder
 from lus.upstream.arithmetic import casts, op_for
 from lus.upstream.attributes import TypeFunction
-from lus.upstream.checks import COMPLEXES, FLOATS, INTEGERS, fail, listed
+from lus.upstream.checks import COMPLEXES, FIXED_INTEGERS, FLOATS, REALS, fail, listed
 from lus.upstream.named import ARITY, NAMED
 from lus.upstream.syntax import is_default
 
@@ -74,14 +74,14 @@ class _Body(Builder):
     def convert(self, x: SSAValue, type: Attribute | None = None) -> SSAValue:
         """To `type`, or to the output's element."""
         type = type or self.block.args[-1].type
-        if x.type != type and not all(FLOATS.holds(t) or INTEGERS.holds(t) for t in (x.type, type)):
-            fail(f"{self._name} cannot convert {x.type} to {type}")
-        steps = casts(x.type, type, self._signed)
-        if len(steps) > 1:
-            fail(f"{self._name} cannot convert {x.type} to {type}")
-        if steps and steps[0][0] == "arith.index_castui":
+        if x.type == type:
+            return x
+        if isinstance(x.type, IndexType) and FIXED_INTEGERS.holds(type):
             return self.apply("arith.index_cast", x, element=type)
-        return self.apply(steps[0][0], x, element=type) if steps else x
+        steps = casts(x.type, type, self._signed) if all(map(REALS.holds, (x.type, type))) else []
+        if len(steps) != 1:
+            fail(f"{self._name} cannot convert {x.type} to {type}")
+        return self.apply(steps[0][0], x, element=type)
 
     def compute(self, function: str, *operands: SSAValue) -> SSAValue:
         types = [operand.type for operand in operands]
@@ -91,7 +91,7 @@ class _Body(Builder):
             return self.mul(operands[0], operands[0])
         if function == "reciprocal" and FLOATS.holds(types[0]):
             return self.div(self.like(1, operands[0]), operands[0])
-        is_number = any(kind.holds(types[0]) for kind in (FLOATS, INTEGERS, COMPLEXES))
+        is_number = REALS.holds(types[0]) or COMPLEXES.holds(types[0])
         name = op_for(function, types[0]) if is_number and len(set(types)) == 1 else None
         if name is None:
             fail(f"{self._name} cannot compute {function} of {listed(types)}")

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import MemRefType, ShapedType, TensorType, UnregisteredOp
+from xdsl.dialects.builtin import MemRefType, ShapedType, TensorType
 from xdsl.ir import Operation
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from xdsl.utils.exceptions import VerifyException
 
 from lus.upstream.affine import stray_index
@@ -38,6 +38,9 @@ from lus.upstream.structured import (
     structured,
 )
 from lus.upstream.verify import verify_op
+
+_EXACT = ("linalg.broadcast", "linalg.transpose", "linalg.reduce")
+"""In these a dynamic size matches only a dynamic size."""
 
 
 def check_structured(op: Operation) -> None:
@@ -105,18 +108,21 @@ def _check_maps(op: Operation, maps: Sequence[AffineMap]) -> None:
 
 
 def _check_extents(op: Operation, nest: Structured) -> None:
-    runs = all(size > 0 for size in nest.sizes)
     for number, (operand, indexing) in enumerate(zip(nest.operands, nest.maps, strict=True), 1):
         for axis, (size, place) in enumerate(zip(sizes_of(operand), indexing.results, strict=True)):
-            if isinstance(place, AffineDimExpr):
-                if agree(size, wanted := nest.sizes[place.position]):
-                    continue
-                problem = f"must have the size {wanted} to match the others"
-            elif runs and size >= 0 and (stray := stray_index(place, nest.sizes, size)) is not None:
-                problem = f"would be indexed at {stray}"
-            else:
-                continue
-            fail(f"axis {axis} of operand {number} of {op.name}, a {operand.type}, {problem}")
+            if problem := _misfit(op, nest.sizes, place, size):
+                fail(f"axis {axis} of operand {number} of {op.name}, a {operand.type}, {problem}")
+
+
+def _misfit(op: Operation, loops: Sequence[int], place: AffineExpr, size: int) -> str | None:
+    if isinstance(place, AffineDimExpr):
+        wanted = loops[place.position]
+        fits = size == wanted if op.name in _EXACT else agree(size, wanted)
+        return None if fits else f"must have the size {wanted} to match the others"
+    if size < 0 or min(loops, default=1) <= 0:
+        return None
+    stray = stray_index(place, loops, size)
+    return None if stray is None else f"would be indexed at {stray}"
 
 
 def _check_named(op: Operation) -> None:
@@ -173,9 +179,8 @@ def _expect_shaped(op: Operation) -> None:
 def _expect_one_shape(op: Operation, role: str, shapes: Sequence[Sequence[int]]) -> None:
     for shape in shapes:
         if shape != shapes[0]:
-            fail(
-                f"the {role} of {op.name} must have one shape, not {shown(shapes[0])} and {shown(shape)}"
-            )
+            found = f"{shown(shapes[0])} and {shown(shape)}"
+            fail(f"the {role} of {op.name} must have one shape, not {found}")
 
 
 def _check_map(op: Operation) -> None:
@@ -236,7 +241,7 @@ def check_softmax(op: Operation) -> None:
 def check_index(op: Operation) -> None:
     expect_indices(op, "result", op.results)
     parent = op.parent_op()
-    if parent is None or isinstance(parent, UnregisteredOp):
+    if parent is None:
         return
     if not is_structured(parent.name):
         fail(f"{op.name} belongs directly in the body of a linalg op")

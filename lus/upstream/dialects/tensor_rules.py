@@ -86,9 +86,8 @@ def _expect_element_body(op: Operation) -> None:
 
 def _expect_place(op: Operation, type: TensorType, indices: Sequence[SSAValue]) -> None:
     if len(indices) != type.get_num_dims():
-        fail(
-            f"{op.name} needs {counted(type.get_num_dims(), 'index')} for {type}, not {len(indices)}"
-        )
+        wanted = counted(type.get_num_dims(), "index")
+        fail(f"{op.name} needs {wanted} for {type}, not {len(indices)}")
     expect_indices(op, "indices", indices)
 
 
@@ -140,7 +139,7 @@ def _check_bounds(op: Operation, axis: int, offset: int, size: int, step: int, e
         return
     last = offset if size <= 0 or step == DYNAMIC_INDEX else offset + (size - 1) * step
     for reached in (offset, last):
-        if not 0 <= reached < extent + (size == 0):
+        if not 0 <= reached < extent:
             fail(f"{op.name} reaches index {reached} of axis {axis}, whose size is {extent}")
 
 
