@@ -5,11 +5,16 @@ from xdsl.ir import Attribute, SSAValue
 
 from lus.builder import Builder
 from lus.types import element_of, is_data, shape_of
+from lus.upstream.checks import REALS
 
 
 def has_zero(type: Attribute) -> bool:
-    is_number = isinstance(element_of(type), IntegerType | AnyFloat)
-    return is_data(type) or (is_number and min(shape_of(type), default=0) >= 0)
+    """Whether `arith.constant` can give one."""
+    element = element_of(type)
+    if not isinstance(element, IntegerType | AnyFloat) or is_data(type):
+        return is_data(type)
+    fits = 0 < element.bitwidth <= 64 and min(shape_of(type), default=0) >= 0
+    return fits and (isinstance(type, TensorType) or REALS.holds(type))
 
 
 def unspecified(builder: Builder, type: Attribute) -> SSAValue:

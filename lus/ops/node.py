@@ -30,7 +30,7 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, SymbolOpInterface
 from lus.attributes import ClockAttr, Sampling, Side
 from lus.diagnostics import Code, Diagnostic
 from lus.locations import span_matching, span_of
-from lus.names import given_name, name_of, set_name
+from lus.names import LABEL, given_name, name_of, set_name
 from lus.ops import header
 from lus.ops.base import (
     InvalidOp,
@@ -118,10 +118,10 @@ class NodeOp(LusOp):
     ) -> None:
         """What is left out comes from the body: its arguments, and its `lus.yield`."""
         hints: Sequence[str | None] = [None] * len(input_types)
-        if body is not None:
-            input_types = body.block.arg_types
-            hints = [given_name(argument) for argument in body.block.args]
-            if output_types is None and isinstance(end := body.block.last_op, YieldOp):
+        if body is not None and (block := body.first_block) is not None:
+            input_types = block.arg_types
+            hints = [given_name(argument) for argument in block.args]
+            if output_types is None and isinstance(end := block.last_op, YieldOp):
                 output_types = end.operand_types
         output_types = output_types or ()
         if input_labels is None:
@@ -190,7 +190,8 @@ class NodeOp(LusOp):
     def name_inputs(self) -> None:
         """Gives the body's arguments their labels as names, which the generic form drops."""
         for argument, label in zip(self.inputs, self.input_labels, strict=True):
-            set_name(argument, label.data)
+            if LABEL.fullmatch(label.data):  # Any other is the signature's fault.
+                set_name(argument, label.data)
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

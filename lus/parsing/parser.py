@@ -93,6 +93,10 @@ class SourceParser(FixedParser):
         assert name is not None
         if not self._keep_locations or isinstance(op.location, UnknownLoc):
             op.location = self._source.location(name.start, name.end, self.pos)
+        for region in op.regions:
+            for inner in () if region.first_block is None else region.first_block.ops:
+                if isinstance(inner.location, UnknownLoc):  # The syntax implies it.
+                    inner.location = op.location
         return op
 
     def _parse_op_result_list(self) -> list[tuple[Span, int]]:
