@@ -5,9 +5,10 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from lus.diagnostics import Span
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
-from lusc.cli.tracing import build_options, open_sources
+from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
 from lusc.program import Program
@@ -17,6 +18,7 @@ from lusc.runtime.machine import Fault
 from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.playing import play
+from lusc.traces.sources import warning
 from lusc.views.diagnostics import show
 from lusc.views.progress import progress_bar
 
@@ -40,6 +42,8 @@ def run(args: Namespace) -> None:
         except Fault:
             _finish(shown)  # what led up to a fault is worth seeing, but no file is kept
             raise
+        if not feed.done and args.cycles is None:
+            warn(warning("the input holds no cycle", Span(args.input[0])))
         _finish([*saved, *shown])
         sys.stdout.flush()
 

@@ -3,6 +3,7 @@
 from argparse import Namespace
 from contextlib import ExitStack
 
+from lus.diagnostics import Code, error
 from lusc.cli.running import choose_backend
 from lusc.cli.shared import checked_module
 from lusc.cli.tracing import build_options, held_inputs, open_sources
@@ -38,8 +39,8 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     source = f" of random input (seed {args.seed})" if is_random else ""
     if difference is not None:
         _report_difference(lockstep, difference, source)
-    elif lockstep.latest_fault is not None and not lockstep.cycles:
-        raise lockstep.latest_fault
+    elif not lockstep.cycles:
+        raise lockstep.latest_fault or error(Code.INPUT, "there is no cycle to compare")
     else:
         _report_agreement(lockstep, interface, source)
     return difference is None

@@ -64,7 +64,7 @@ def fit(value: object, port: Port) -> Array:
         return array
     array = widened(array)
     with np.errstate(all="ignore"):
-        fitted = (array if dtype.kind == "c" else array.real).astype(dtype)
+        fitted = (array if dtype.kind == "c" else np.real(array)).astype(dtype)
         changed = _changed(array, fitted)
     if changed.any():
         place = np.unravel_index(np.argmax(changed), changed.shape)
@@ -102,17 +102,17 @@ def _from_big_numbers(array: Array, port: Port) -> Array:
 def _changed(given: Array, fitted: Array) -> Array:
     if kind_of(fitted.dtype) in "fc":
         fitted = widened(fitted)
-        changed = np.isinf(fitted.real) & ~np.isinf(given.real)
+        changed = np.isinf(np.real(fitted)) & ~np.isinf(np.real(given))
         if fitted.dtype.kind == "c":
-            return changed | (np.isinf(fitted.imag) & ~np.isinf(given.imag))
+            return changed | (np.isinf(np.imag(fitted)) & ~np.isinf(np.imag(given)))
     else:
-        allowed, real = integer_range(fitted.dtype), given.real
+        allowed, real = integer_range(fitted.dtype), np.real(given)
         if real.dtype.kind == "b":
             return np.zeros(given.shape, bool)
         if real.dtype.kind == "f":
             real = real.astype(np.promote_types(real.dtype, np.float64))
         changed = (real < allowed.start) | (real >= allowed.stop) | (real != fitted)
-    return changed | (given.imag != 0) if given.dtype.kind == "c" else changed
+    return changed | (np.imag(given) != 0) if given.dtype.kind == "c" else changed
 
 
 def fit_one(value: object, port: Port) -> Array:

@@ -180,7 +180,7 @@ def _texts(stream: Stream) -> list[str]:
     """A float is written with its exact value, so it reads back the same at any precision."""
     values = widened(stream.values)
     if values.dtype.kind == "c":
-        values = np.stack([values.real, values.imag], axis=-1)
+        values = np.stack([np.real(values), np.imag(values)], axis=-1)
     if values.ndim == 1 and len(values):
         texts = json.dumps(values.tolist())[1:-1].split(", ")
     else:

@@ -74,7 +74,7 @@ class VcdWriter:
         self._writer.close(self._end)
 
 
-def _changes(signal: _Signal, stream: Stream) -> Iterator[tuple[int, Any, object]]:
+def _changes(signal: _Signal, stream: Stream) -> Iterator[tuple[int, Any, Any]]:
     """In order of time. The writer drops those of the first cycle that change nothing."""
     on_ticks, present = signal.view(stream.values), stream.present
     values = np.zeros((len(present), len(signal.variables)), on_ticks.dtype)

@@ -78,13 +78,13 @@ class WavReader(TickSource):
         if len(frames) < there:
             raise self.error("this recording is cut short")
         if self._bits is not None and not is_scaled:
-            frames >>= 32 - self._bits
+            frames = np.right_shift(frames, 32 - self._bits)
         if there < wanted:
             frames = np.pad(frames, [(0, wanted - there), (0, 0)])
         return frames if frames.shape[1] == self.channels else self._one_channel(frames)
 
     def _one_channel(self, frames: Array) -> Array:
-        if self._channel == "mix":
+        if isinstance(self._channel, str):
             mean = frames.mean(axis=1)
             return mean.round() if frames.dtype.kind == "i" else mean
         if self._channel is None and (frames != frames[:, :1]).any():

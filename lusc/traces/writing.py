@@ -87,5 +87,5 @@ class Creator:
 
 def as_text(file: IO[bytes]) -> TextIO:
     """Unlike a `TextIOWrapper`, it neither buffers nor closes the file."""
-    writer: Any = codecs.getwriter("utf-8")(file, errors="backslashreplace")
+    writer: Any = codecs.getwriter("utf-8")(file, "backslashreplace")
     return writer

@@ -86,7 +86,7 @@ def _errors(ours: Array, theirs: Array) -> Array:
     if ours.dtype.kind in "bi":
         return (ours != theirs).astype(float)
     if ours.dtype.kind == "c":
-        parts = (np.concatenate([side.real, side.imag], axis=1) for side in (ours, theirs))
+        parts = (np.concatenate([np.real(side), np.imag(side)], axis=1) for side in (ours, theirs))
         return np.maximum(*np.split(_errors(*parts), 2, axis=1))
     with np.errstate(all="ignore"):
         ours, theirs = ours.astype(float), theirs.astype(float)

@@ -16,6 +16,7 @@ from lusc.views.terminal import Line, counted, visible
 
 _MARK_STYLES = {ABSENT: "dim", NOT_FINITE: "bold red"}
 _COLUMNS_PER_NOTCH = 8
+_SPANS_AS_EXAMPLES = 3
 _LEGEND = (
     f"{ABSENT} absent   {BARS[0]}{BARS[3]}{BARS[-1]} the highest value; "
     "of a flag: never, at times, always true"
@@ -109,7 +110,8 @@ def _where_true(summary: Summary, port: Port, ticks: int) -> str:
     spans = summary.spans[port.label]
     if spans.true_ticks in (0, ticks):
         return "always true" if spans.true_ticks else "never true"
-    texts = [_span(summary, first, last) for first, last in spans.first]
+    listed = spans.first if spans.count == len(spans.first) else spans.first[:_SPANS_AS_EXAMPLES]
+    texts = [_span(summary, first, last) for first, last in listed]
     more = f" and {spans.count - len(texts):,} more" if spans.count > len(texts) else ""
     at = "at" if summary.cycles_per_second else "at cycles"
     return f"true on {counted(spans.true_ticks, 'tick')}, {at} {', '.join(texts)}{more}"

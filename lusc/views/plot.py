@@ -69,7 +69,8 @@ class Plot:
             if summary.cycles:
                 _Panel(panel, summary, port).draw(is_audio=port.label in self._audio)
         panels[-1, 0].set_xlim(0, summary.time(max(summary.cycles, 1)))
-        panels[-1, 0].set_xlabel("seconds" if summary.cycles_per_second else "cycles")
+        key = " (grey: absent)" if any(port.clock for port in summary.ports) else ""
+        panels[-1, 0].set_xlabel(("seconds" if summary.cycles_per_second else "cycles") + key)
         if summary.cycles_per_second is None:
             panels[-1, 0].locator_params(axis="x", integer=True)
         return figure
@@ -77,7 +78,7 @@ class Plot:
 
 class _Panel:
     def __init__(self, axes: Any, summary: Summary, port: Port) -> None:
-        self._axes, self._port = axes, port
+        self._axes, self._summary, self._port = axes, summary, port
         envelope = summary.envelopes[port.label]
         count = envelope.buckets(summary.cycles)
         self._is_exact = envelope.width == 1
@@ -106,8 +107,15 @@ class _Panel:
         self._shade(self._not_finite, _NOT_FINITE, layer=3)
 
     def _flag(self) -> None:
-        self._axes.stairs(self._high[:, 0], self._edges, color=_TRUE, alpha=0.35, fill=True, lw=0)
-        self._axes.stairs(self._high[:, 0], self._edges, color=_TRUE, baseline=None, lw=1)
+        flags, spans = self._high[:, 0], self._summary.spans[self._port.label]
+        if spans.count > _MOST_MARKED:  # its outline would fill the panel, as if always true
+            at_times = _shown_buckets(flags == 1, bridges_gaps=True) >= 0
+            self._axes.stairs(at_times * 1.0, self._edges, color=_TRUE, hatch="|||", lw=0)
+            note = f"rises {spans.count:,} times, too often to draw"
+            self._axes.set_title(note, loc="right", size=8, color="grey", pad=3)
+        else:
+            self._axes.stairs(flags, self._edges, color=_TRUE, alpha=0.35, fill=True, lw=0)
+            self._axes.stairs(flags, self._edges, color=_TRUE, baseline=None, lw=1)
         self._axes.set_ylim(-0.1, 1.1)
         self._axes.set_yticks([0, 1], ["false", "true"])
 

@@ -12,7 +12,7 @@ from lusc.traces.chunk import Chunk, size_of
 
 _MOST_BUCKETS = 4096
 _MOST_LANES = 64
-_MOST_SPANS = 8
+_MOST_SPANS = 24
 
 
 class Envelope:

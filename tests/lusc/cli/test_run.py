@@ -116,6 +116,10 @@ def test_wrong_calls(folder, arguments, words):
     assert sorted(path.name for path in folder.iterdir()) == ["in.csv", "p.mlir"]
 
 
+def test_an_empty_trace_is_pointed_out():
+    assert "holds no cycle" in run("-i", "-", "--format", "jsonl").err
+
+
 def test_missing_files_are_named():
     assert "gone.csv" in run("-i", "gone.csv", status=1).err
     assert "no/out.csv" in run("-i", "in.csv", "-o", "no/out.csv", status=1).err

@@ -1,0 +1,132 @@
+import numpy as np
+import onnx
+import pytest
+
+from tests.cli import lusc
+from tests.support import tool
+
+CLOCKED = """
+lus.node @main(%x: tensor<2xf32>, %c: i1, %n: i8) -> (%y: tensor<2xf32>, %q: i8)
+    clock { lus.on_clock ((base on %c, base, base) -> (base on %c, base)) } {
+  %zero = arith.constant dense<0.0> : tensor<2xf32>
+  %before = lus.fby %zero %y : tensor<2xf32>
+  %sum = arith.addf %before, %x : tensor<2xf32>
+  %y = math.tanh %sum : tensor<2xf32>
+  %big = arith.constant 100 : i8
+  %q = arith.divsi %big, %n : i8
+  lus.yield(%y : tensor<2xf32>, %q : i8)
+}
+"""
+KERNEL = """
+func.func @same(%x: f32) -> f32 { return %x : f32 }
+lus.node @main(%x: f32) -> (%y: f32, %z: f32, %q: i8) {
+  %y = lus.composite "acme.same"(%x) decomposition @same : (f32) -> f32
+  %zero = arith.constant 0.0 : f32
+  %c = arith.cmpf ogt, %y, %zero : f32
+  %z = lus.when %c %x : f32
+  %n = arith.fptosi %y : f32 to i8
+  %big = arith.constant 100 : i8
+  %q = arith.divsi %big, %n : i8
+  lus.yield(%y : f32, %z : f32, %q : i8)
+}
+"""
+MODEL = """
+<ir_version: 8, opset_import: ["" : 17]>
+leaky (float[N, 3] x, float[N, 3] h, float gain, uint8[2] u) => (float[N, 3] y, float[N, 3] hn, uint8[2] v) {
+  kept = Mul(h, gain)
+  hn = OPERATION(x, kept)
+  y = Tanh(kept)
+  v = Identity(u)
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def verify(folder):
+    tool("cc")
+
+    def call(program, *arguments, status):
+        (folder / "p.mlir").write_text(program)
+        return lusc("verify", "p.mlir", *arguments, status=status)
+
+    return call
+
+
+def test_random_input_respects_clocks_and_outlives_shared_faults(verify):
+    out = verify(CLOCKED, status=0).out
+    assert out.startswith("native and reference agree on 1,000 cycles of random input (seed 0)")
+    assert "both stopped at a fault" in out
+    assert verify(CLOCKED, status=0).out == out != verify(CLOCKED, "--seed", 1, status=0).out
+
+
+def test_a_port_that_never_ticked_is_not_called_equal(verify):
+    assert "%y: never present" in verify(CLOCKED, "--set", "c=false", "--cycles", 5, status=0).out
+
+
+def test_a_fault_on_given_input_is_an_error(verify):
+    np.savez("in.npz", c=[0, 0], x=[], n=[1, 0])
+    assert "at cycle 1" in verify(CLOCKED, "-i", "in.npz", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("wrong", "arguments", "verdict"),
+    [
+        ("1.5f", [], "at cycle 300, in %y\n  native     1.5\n  reference  1.25\n"),
+        ("1.25f + 1e-5f", [], None),
+        ("1.25f + 1e-5f", ["--tolerance", "0"], "at cycle 300, in %y"),
+        ("__builtin_inff()", ["--tolerance", "9"], "at cycle 300, in %y\n  native     inf"),
+        ("-1", ["--tolerance", "9"], "at cycle 300, in %q\n  native     -100\n  reference  100"),
+        ("0", [], "at cycle 300, in the run\n  native     a fault\n  reference  no fault"),
+    ],
+)
+def test_a_wrong_kernel_is_caught_at_its_first_cycle(verify, folder, wrong, arguments, verdict):
+    (folder / "k.c").write_text(f"float k(float x) {{ return x == 1.25f ? {wrong} : x; }}")
+    np.save("x.npy", [2] * 300 + [1.25] * 2)
+    build = ["--link", "k.c", "--kernel", "acme.same=k"]
+    out = verify(KERNEL, "-i", "x.npy", *build, *arguments, status=1 if verdict else 0).out
+    assert (verdict or "agree on 302 cycles") in out
+
+
+def against(name, *arguments, status):
+    return lusc("verify", "m.mlir", "--against", name, "--cycles", 20, *arguments, status=status)
+
+
+@pytest.fixture
+def models():
+    for operation in ("Add", "Sub"):
+        onnx.save(
+            onnx.parser.parse_model(MODEL.replace("OPERATION", operation)), f"{operation}.onnx"
+        )
+    pins = ["--shape", "x=1x3", "--shape", "h=1x3", "--fix", "gain=0.5", "--state", "h=hn"]
+    lusc("import", "Add.onnx", "-o", "m.mlir", *pins, status=0)
+
+
+@pytest.mark.parametrize("backend", ["native", "reference"])
+def test_state_is_threaded_through_onnx_runtime(models, backend):
+    out = against("Add.onnx", "--backend", backend, status=0).out
+    assert out.startswith(f"{backend} and ONNX Runtime agree on 20 cycles")
+    # The models first differ in the state that cycle 1 leaves, which only cycle 2 shows.
+    assert (
+        "cycle 2 of random input (seed 0), in %y[0][0]"
+        in against("Sub.onnx", "--backend", backend, status=1).out
+    )
+
+
+def test_the_wrong_model_or_node_is_explained(models, folder):
+    (folder / "text.onnx").write_text("no model")
+    assert "cannot load" in against("text.onnx", status=1).err
+    assert "gone.onnx" in against("gone.onnx", status=1).err
+    (folder / "m.mlir").write_text("lus.node @main(%a: f32) -> (%y: f32) { lus.yield(%a : f32) }")
+    assert "the model has no input `a`" in against("Add.onnx", status=1).err
+
+
+def test_without_a_compiler_there_is_nothing_to_compare(folder, monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    (folder / "p.mlir").write_text(CLOCKED)
+    assert "C compiler" in lusc("verify", "p.mlir", status=1).err
