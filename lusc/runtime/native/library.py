@@ -7,15 +7,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lus.diagnostics import Code, Error, Span, error
+from lusc.codegen.externals import is_from_libm
 from lusc.codegen.generated import External, Generated
 from lusc.runtime.native.bridge import is_python
-
-_MATH_BY_ARITY = {
-    1: """acos acosh asin asinh atan atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 fabs floor
-        lgamma log log10 log1p log2 nearbyint rint round sin sinh sqrt tan tanh tgamma trunc""",
-    2: "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder",
-    3: "fma",
-}
 
 
 class Library:
@@ -38,22 +32,18 @@ class Library:
         addresses = (ctypes.c_void_p * len(generated.externals)).in_dll(self.code, "lus_addresses")
         for external, address in zip(generated.externals, addresses, strict=True):
             # An unbound @time or @read would otherwise call the C library's.
-            if address == _in_process(external.symbol) and not is_math(external):
-                raise unbound(external, places)
+            if address == _in_process(external.symbol) and not _is_math(external):
+                raise _unbound(external, places)
 
 
-def is_math(external: External) -> bool:
-    """Whether this is a function of `<math.h>`, with the type that it has there."""
-    suffix = {"float": "f", "double": ""}.get(external.c_result)
-    names = _MATH_BY_ARITY.get(len(external.parameters), "").split()
-    return (
-        suffix is not None
-        and all(parameter.c_type == external.c_result for parameter in external.parameters)
-        and any(external.symbol == name + suffix for name in names)
+def _is_math(external: External) -> bool:
+    types = [parameter.type for parameter in external.parameters]
+    return external.returns is not None and is_from_libm(
+        external.symbol, [*types, external.returns]
     )
 
 
-def unbound(external: External, places: Mapping[str, Span | None]) -> Error:
+def _unbound(external: External, places: Mapping[str, Span | None]) -> Error:
     help = f"define `{external.symbol}` in a C file and pass that to --link"
     if external.kind == "kernel":
         message = f'the kernel for "{external.name}" is bound to nothing'
@@ -72,7 +62,7 @@ def _load(path: Path, generated: Generated, places: Mapping[str, Span | None]) -
         reason = str(failure).removeprefix(f"{path}: ")
     for external in generated.externals:
         if re.search(rf"symbol\W+{re.escape(external.symbol)}\b", reason):
-            raise unbound(external, places)
+            raise _unbound(external, places)
     raise error(Code.INPUT, f"the compiled program cannot be loaded: {reason}")
 
 

@@ -1,0 +1,95 @@
+"""Filters that take a sample a cycle."""
+
+import numpy as np
+from scipy import signal
+
+import lusc
+from benchmarks.speed.peers import Signal, faust
+from benchmarks.speed.racing import SAMPLE_FOLDER, Peer, Row, Setting, race
+from lusc.program import Program
+
+SAMPLES = 2**17
+TAPS = 64
+SECTIONS = 8
+
+_FIR = """
+lus.node @fir(%x: f32) -> (%y: f32) {{
+  %taps = arith.constant dense<{taps}> : {row}
+  %silence = arith.constant dense<0.0> : {row}
+  %recent = lus.window %silence %x : ({row}, f32) -> {row}
+  %y = lus.composite "dot"(%recent, %taps) {{spec = "k,k->"}} : ({row}, {row}) -> f32
+  lus.yield(%y : f32)
+}}
+"""
+
+
+def fir(setting: Setting) -> list[Row]:
+    x, taps = _noise(), signal.firwin(TAPS, 0.2, pass_zero=True).astype(np.float32)
+    taps *= np.linspace(0.5, 1.5, TAPS, dtype=np.float32)  # no symmetry for anyone to use
+    oldest_first = f"[{', '.join(map(_number, taps[::-1]))}]"
+    ours = setting.instantiate(
+        lusc.loads(_FIR.format(taps=oldest_first, row=f"tensor<{TAPS}xf32>"))
+    )
+    peers = [
+        Peer("SciPy lfilter", lambda: signal.lfilter(taps, np.ones(1, np.float32), x), 3),
+        Peer("SciPy oaconvolve", lambda: signal.oaconvolve(x, taps)[:SAMPLES], 3),
+        *faust(setting, f"fi.fir(({', '.join(map(_number, taps))}))", x, 3),
+    ]
+    return race(setting, f"{TAPS}-tap FIR", SAMPLES, lambda: ours.run({"x": x})["y"].values, peers)
+
+
+def biquads(setting: Setting) -> list[Row]:
+    x, sections = _noise(), _equalizer()
+    ours = setting.instantiate(_cascade(sections))
+    stages = (f"fi.tf2({', '.join(map(_number, np.delete(row, 3)))})" for row in sections)
+    peers = [
+        Peer("SciPy sosfilt", lambda: signal.sosfilt(sections, x), 2),
+        *faust(setting, " : ".join(stages), x, 1),
+    ]
+    name = f"{SECTIONS} biquads"
+    return race(setting, name, SAMPLES, lambda: ours.run({"x": x})["y"].values, peers)
+
+
+def fading(setting: Setting) -> list[Row]:
+    """Left to itself, such a filter ends up circling among the subnormals."""
+    sound = _noise()
+    silence = np.where(np.arange(SAMPLES) < 100, sound, np.float32(0))
+    ours = setting.instantiate(_cascade(_equalizer()))
+    on_sound = Peer("itself, on sound", lambda: ours.run({"x": sound}), 1 / 1.5, same_result=False)
+    name = f"{SECTIONS} biquads, fading out"
+    rows = race(setting, name, SAMPLES, lambda: ours.run({"x": silence}), [on_sound])
+    assert np.finfo(np.float32).tiny / np.float32(4) > 0, "subnormals are still being flushed"
+    return rows
+
+
+def _noise() -> Signal:
+    return np.random.default_rng(0).standard_normal(SAMPLES, np.float32)
+
+
+def _number(value: np.float32) -> str:
+    return f"{value:.9e}"
+
+
+def _equalizer() -> Signal:
+    """Peaks and dips from 500 Hz to 16 kHz, at 48 kHz. No coefficient is 0, 1 or shared."""
+    angles = 2 * np.pi * np.geomspace(500, 16_000, SECTIONS) / 48_000
+    rows = []
+    for number, angle in enumerate(angles):
+        zero, pole = np.exp(-angle / np.array([3, 4] if number % 2 else [4, 3]) + 1j * angle)
+        rows.append([*0.98 * np.poly([zero, zero.conj()]), *np.poly([pole, pole.conj()])])
+    return np.array(rows, np.float32)
+
+
+def _cascade(sections: Signal) -> Program:
+    """Of the samples' `@biquad`, which is written in scalar ops."""
+    lines = ['lus.include "parts.mlir"', "lus.node @main(%x: f32) -> (%y: f32) {"]
+    last = "%x"
+    for number, row in enumerate(sections):
+        values = {f"%c{number}_{place}": value for place, value in enumerate(np.delete(row, 3))}
+        lines += [
+            f"{name} = arith.constant {_number(value)} : f32" for name, value in values.items()
+        ]
+        operands, types = ", ".join([last, *values]), ", ".join(["f32"] * 6)
+        last = f"%y{number}"
+        lines.append(f"{last} = lus.instance @biquad({operands}) : ({types}) -> (f32)")
+    return lusc.loads("\n".join([*lines, f"lus.yield({last} : f32)", "}"]), folder=SAMPLE_FOLDER)
