@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 CORE = $(VENV)/core.installed
 FULL = $(VENV)/full.installed
 
-.PHONY: demo test test-long lint bench constraints clean
+.PHONY: demo test test-long lint bench firmware constraints clean
 
 demo: $(CORE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
@@ -23,7 +23,10 @@ lint: $(FULL)
 	$(BIN)/lint-imports
 
 bench: $(FULL)
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(ROWS)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(if $(DTLN),--dtln $(DTLN)) $(ROWS)
+
+firmware: $(CORE)
+	$(BIN)/python -m samples.firmware.emulate
 
 # Pins every dependency to the version that is installed.
 constraints: $(FULL)

@@ -1,4 +1,4 @@
-"""Check plus lower, against stock xDSL parsing and verifying as many `arith` ops.
+"""Check plus lower, from text to text, against stock xDSL parsing and verifying as many `arith` ops.
 
 python -m benchmarks.scaling [SIZE…] [--runs N]
 """
@@ -14,6 +14,7 @@ from xdsl.dialects import arith, builtin, func
 from xdsl.parser import Parser
 
 from benchmarks.big_programs import SHAPES, plain_function
+from lus.printer import to_text
 from lusc import pipeline
 
 SIZES = (1_000, 10_000, 100_000)
@@ -30,7 +31,7 @@ def parse_and_verify(text: str) -> None:
 def check_and_lower(text: str) -> None:
     checked = pipeline.check_text(text, "generated.mlir", Path())
     checked.require()
-    pipeline.lower(checked.module)
+    to_text(pipeline.lower(checked.module))
 
 
 def seconds(job: Callable[[str], None], text: str) -> float:
