@@ -52,7 +52,7 @@ _PUNCTUATION: dict[str, Kind] = dict(KIND_BY_PUNCTUATION_SPELLING)
 class _Token(Token[Kind, str]):
     """Most tokens are never asked for their span, so it is made on demand."""
 
-    text: str = ""  # pyright: ignore[reportIncompatibleMethodOverride]
+    text: Any = ""  # Hides the base's property, so that each token can store its own.
 
     def __init__(self, kind: Kind, text: str, start: int, input: Input[str]) -> None:
         self.kind, self.text, self.start, self.input = kind, text, start, input

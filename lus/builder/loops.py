@@ -1,0 +1,96 @@
+"""Loop nests, each a `linalg.generic`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
+
+from lus.builder.core import Body, Values
+from lus.builder.tensors import TensorOps
+from lus.types import element_of, index, is_tensor, shape_of, tensor
+from lus.upstream.attributes import SEGMENTS, IteratorType, integer, segments
+
+Indexing = AffineMap | Sequence[int | AffineExpr]
+"""An affine map, or its results, where a plain `int` is the loop of that number."""
+
+
+class LoopNests(TensorOps):
+    def generic(
+        self,
+        inputs: Values,
+        outputs: Values,
+        maps: Sequence[Indexing],
+        iterators: Sequence[str],
+        body: Body,
+    ) -> Values:
+        """`iterators` are "parallel" or "reduction". `body` gets an element of each operand."""
+        operands = (*inputs, *outputs)
+        properties = {
+            "indexing_maps": ArrayAttr(AffineMapAttr(_affine_map(len(iterators), m)) for m in maps),
+            "iterator_types": ArrayAttr(map(IteratorType, iterators)),
+            SEGMENTS: segments(len(inputs), len(outputs)),
+        }
+        region = self.region([element_of(x.type) for x in operands], body, "linalg.yield")
+        types = [output.type for output in outputs]
+        return self.op("linalg.generic", operands, types, properties, [region]).results
+
+    def loop_index(self, loop: int) -> SSAValue:
+        """Inside the body of a `generic`."""
+        return self.value("linalg.index", (), index, dim=integer(loop))
+
+    def map(self, inputs: Values, element: Attribute, body: Body) -> SSAValue:
+        """`body` on each element of tensors of one shape."""
+        shape = shape_of(inputs[0].type)
+        output, maps = self.empty(tensor(shape, element)), [range(len(shape))] * (len(inputs) + 1)
+        loops = ["parallel"] * len(shape)
+        return self.generic(inputs, [output], maps, loops, lambda b, *xs: body(b, *xs[:-1]))[0]
+
+    def reduce(self, x: SSAValue, axes: Sequence[int], start: Any, combine: Body) -> SSAValue:
+        """A tensor without `axes`. `combine` gets an element and the total, first `start`."""
+        shape = shape_of(x.type)
+        kept = [axis for axis in range(len(shape)) if axis not in axes]
+        output = self.constant(start, tensor((shape[axis] for axis in kept), element_of(x.type)))
+        loops = ["reduction" if axis in axes else "parallel" for axis in range(len(shape))]
+        return self.generic([x], [output], [range(len(shape)), kept], loops, combine)[0]
+
+    def rearrange(self, x: SSAValue, shape: Sequence[int], indexing: Indexing) -> SSAValue:
+        """A tensor of `shape` that reads `x` at the place that `indexing` makes of each index."""
+        output = self.empty(tensor(shape, element_of(x.type)))
+        maps, loops = [indexing, range(len(shape))], ["parallel"] * len(shape)
+        return self.generic([x], [output], maps, loops, lambda _, element, __: element)[0]
+
+    def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
+        """As `numpy.transpose`."""
+        order, shape = [int(axis) for axis in permutation], shape_of(x.type)
+        if order == sorted(order):
+            return x
+        indexing = [order.index(axis) for axis in range(len(order))]
+        return self.rearrange(x, [shape[axis] for axis in order], indexing)
+
+    def broadcast(
+        self, x: SSAValue, shape: Sequence[int], axes: Sequence[int] | None = None
+    ) -> SSAValue:
+        """As `numpy.broadcast_to`, unless `axes` says where each axis of `x` goes."""
+        if not is_tensor(x.type):
+            return self.splat(x, shape)
+        sizes = shape_of(x.type)
+        axes = range(len(shape) - len(sizes), len(shape)) if axes is None else axes
+        if sizes == tuple(shape) and list(axes) == sorted(axes):
+            return x
+        indexing = [
+            axis if size == shape[axis] else AffineExpr.constant(0)
+            for size, axis in zip(sizes, axes, strict=True)
+        ]
+        return self.rearrange(x, shape, indexing)
+
+
+def _affine_map(loops: int, indexing: Indexing) -> AffineMap:
+    if isinstance(indexing, AffineMap):
+        return indexing
+    results = (x if isinstance(x, AffineExpr) else AffineDimExpr(int(x)) for x in indexing)
+    return AffineMap(loops, 0, tuple(results))
