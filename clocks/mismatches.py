@@ -134,7 +134,8 @@ def _reason(
             span_of(inference.node), message + str(inference.resolve(clash.demand.clock))
         )
     elif anchor is not None and anchor.value is not clash.demand.value:
-        if (clock := inference.clock_of(anchor.value)).parent is not None:
+        clock = inference.clock_of(anchor.value)
+        if clock.parent is not None:
             yield from _labels(_place(op, anchor.value), f"on {clock}")
             yield from _provenance(anchor.value, op, inference)
     if isinstance(op, InstanceOp):

@@ -12,7 +12,7 @@ LABEL = re.compile(r"[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*")
 def set_name(value: SSAValue, name: str) -> None:
     """`name` is a label, or `label#2` for one of a group of results."""
     label = name.partition("#")[0]
-    value.name_hint = None if label.isdigit() else label
+    value.name_hint = None if label[:1].isdigit() else label
     if value.name_hint != name:
         vars(value)["spelling"] = (value.name_hint, name)
 
