@@ -12,6 +12,7 @@ from xdsl.ir import Region, SSAValue
 
 from lus.arrays import dtype_of
 from lus.builder import Builder
+from lus.cloning import module_of
 from lus.diagnostics import Code, Diagnostic, Severity, Span, error
 from lus.names import set_name
 from lus.ops import FbyOp, NodeOp, YieldOp
@@ -63,7 +64,7 @@ class Imported:
     def load(self) -> "Program":
         from lusc import loads
 
-        return loads(self.module.clone())
+        return loads(module_of(self.module.ops))
 
     def instantiate(self, node: str | None = None, **options: Any) -> "Instance":
         """As `Program.instantiate`."""
@@ -103,7 +104,7 @@ def make_node(
     block.add_op(YieldOp(*(value for _, value in outputs)))
     states = _delay(model, pairs, initial or {})
     tidy.remove_dead_ops(block)
-    tidy.merge_constants(block)
+    tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
     tidy.name_values(block, labels[: len(inputs)])
 
     node = NodeOp(name, Region(block), labels[: len(inputs)], labels[len(inputs) :])

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from lus.arrays import Array, to_array
+from lus.cloning import module_of
 from lus.names import UniqueNames, given_name, set_name
 from lus.ops import NodeOp, WeightsOp
 from lus.printer import to_text
@@ -24,7 +25,7 @@ def weights_path(path: Path) -> Path:
 
 def save(module: ModuleOp, path: Path) -> list[Path]:
     """Both files appear, or neither."""
-    module, beside = module.clone(), weights_path(path)
+    module, beside = module_of(module.ops), weights_path(path)
     weights: dict[str, Array] = {}
     for node in module.ops:
         if isinstance(node, NodeOp):

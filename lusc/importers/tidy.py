@@ -1,8 +1,8 @@
 """Makes a front end's output fit to read: no dead ops, no repeated constants, distinct names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.names import UniqueNames, given_name, set_name
@@ -20,14 +20,15 @@ def remove_dead_ops(block: Block) -> None:
                     remove_dead_ops(inner)
 
 
-def merge_constants(block: Block) -> None:
+def merge_constants(block: Block, apart: Container[SSAValue]) -> None:
     seen: dict[object, SSAValue] = {}
     for op in list(block.ops):
-        if op.name in ("arith.constant", "tensor.empty") and not op.operands:
+        if op.name in ("arith.constant", "tensor.empty") and op.results[0] not in apart:
             [result] = op.results
             # Dense attributes compare as bytes. Scalar ones would take -0.0 for 0.0.
             value = op.properties.get("value")
-            key = (result.type, value if hasattr(value, "get_shape") else str(value))
+            is_dense = isinstance(value, DenseIntOrFPElementsAttr)
+            key = (result.type, *op.operands, value if is_dense else str(value))
             if (first := seen.setdefault(key, result)) is not result:
                 name = given_name(first)
                 result.replace_all_uses_with(first)

@@ -254,5 +254,5 @@ def _describe(node: onnx.NodeProto) -> str:
 
 def _short(name: str) -> str:
     """`/model/encoder/Conv_output_0` is `encoder.Conv`."""
-    path = re.sub(r"_output_0$|:0$", "", name).strip("/").split("/")
+    path = re.sub(r"_output(_0$|(?=_\d+$))|:0$", "", name).strip("/").split("/")
     return label_for(".".join(path[-2:])).rstrip("_") or "value"

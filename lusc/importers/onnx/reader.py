@@ -9,15 +9,12 @@ from lusc.importers.onnx.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.onnx.graph import Converter, standard_opset
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import Unsupported
-from lusc.importers.onnx.schemas import NEWEST_OPSET, OLDEST_OPSET
+from lusc.importers.onnx.schemas import NEWEST_OPSET
 
 
 def read(request: Request) -> Model:
     model = _parse(request.data)
     graph, opset = model.graph, standard_opset(model) or NEWEST_OPSET
-    if opset < OLDEST_OPSET:
-        help = "export the model again, or pass it through onnx.version_converter"
-        raise error(Code.UNSUPPORTED, f"opset {opset} is older than {OLDEST_OPSET}", help=help)
     converter = Converter(model, request.path and request.path.parent)
     emitter = converter.emitter
 

@@ -11,8 +11,11 @@ from lusc.importers.onnx.protos import code_for
 from lusc.importers.onnx.refusals import Malformed, Unsupported, require
 from lusc.importers.onnx.registry import Value
 
-OLDEST_OPSET, NEWEST_OPSET = 7, 29
+NEWEST_OPSET = 29
 """An op may change its meaning in any opset, so one that is newer than its rule is refused."""
+
+_OLDEST_OPSET = {"PRelu": 7, "Dropout": 7, "BatchNormalization": 7, "Upsample": 9, "Scan": 9}
+"""Before that these meant something else. Other old forms show in attributes that are refused."""
 
 _Option = defs.OpSchema.FormalParameterOption
 
@@ -24,6 +27,9 @@ def schema_for(op: str, opset: int) -> defs.OpSchema:
     if schema.since_version > NEWEST_OPSET or opset > defs.onnx_opset_version():
         newest = min(NEWEST_OPSET, defs.onnx_opset_version())
         raise Unsupported(f"opset {opset} is not supported", f"export the model at opset {newest}")
+    if opset < _OLDEST_OPSET.get(op, 1):
+        help = "export the model again, or pass it through onnx.version_converter"
+        raise Unsupported(f"it is supported from opset {_OLDEST_OPSET[op]}", help)
     return schema
 
 

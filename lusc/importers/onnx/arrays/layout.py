@@ -170,15 +170,16 @@ def crop(x: Tensor, widths: Sequence[tuple[int, int]]) -> Tensor:
 
 def pad(x: Tensor, widths: Sequence[tuple[int, int]], fill: Tensor | None = None) -> Tensor:
     """With a scalar, or zeros. A negative width crops."""
+    shape = [a + size + b for size, (a, b) in zip(x.shape, widths, strict=True)]
+    require(min(shape, default=0) >= 0, "it removes more than an axis holds")
+    require_room(shape, x.dtype)
+    fill = constant(0, x.dtype) if fill is None else reshape(fill, ())
+    if any(size <= max(-a, 0) + max(-b, 0) for size, (a, b) in zip(x.shape, widths, strict=True)):
+        return broadcast(fill, shape)
     x, widths = crop(x, widths), [(max(a, 0), max(b, 0)) for a, b in widths]
     low, high = [a for a, _ in widths], [b for _, b in widths]
     if not any((*low, *high)):
         return x
-    fill = constant(0, x.dtype) if fill is None else reshape(fill, ())
-    shape = [sum(parts) for parts in zip(low, x.shape, high, strict=True)]
-    require_room(shape, x.dtype)
-    if x.size == 0:
-        return broadcast(fill, shape)
     if x.array is None and fill.array is not None:
         return emit(lambda b, v: b.pad(v, low, high, as_signed(fill.known("value"))), [x], x.dtype)
     return emit(lambda b, v, f: b.pad(v, low, high, b.extract(f)), [x, fill], x.dtype)

@@ -28,7 +28,7 @@ EXPANDED = frozenset(
         *("Attention", "CausalConvWithState", "RotaryEmbedding", "GeGLU", "SwiGLU", "Swish"),
         *("BlackmanWindow", "HammingWindow", "HannWindow", "CenterCropPad"),
         *("GroupNormalization", "MeanVarianceNormalization", "RMSNormalization"),
-        "DynamicQuantizeLinear",
+        *("DynamicQuantizeLinear", "GroupedMatMul", "LinearAttention", "LogCumSumExp"),
     }
 )
 """The ops that have no rule, since ONNX's own definition in simpler ops serves as well."""

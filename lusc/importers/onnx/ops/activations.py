@@ -120,7 +120,11 @@ def softmax(x: Tensor, *, node: Node, axis: int | None = None) -> Tensor:
 def log_softmax(x: Tensor, *, node: Node, axis: int | None = None) -> Tensor:
     lanes, axis = _lanes(x, axis, node)
     shifted = a.subtract(lanes, reduce("max", lanes, [axis]))
-    return reshape(a.subtract(shifted, a.log(total(a.exp(shifted), [axis]))), x.shape)
+    # The peak's own 1 is kept out of the sum, where it would swallow the small terms.
+    is_peak = a.compare("eq", shifted, 0)
+    ties = a.subtract(total(a.astype(is_peak, x.dtype), [axis]), 1)
+    others = a.add(total(a.where(is_peak, 0, a.exp(shifted)), [axis]), ties)
+    return reshape(a.subtract(shifted, a.real("log1p")(others)), x.shape)
 
 
 @rule("Hardmax")

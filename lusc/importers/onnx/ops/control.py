@@ -34,7 +34,6 @@ def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph) -> t
 @rule("Scan")
 def scan_(
     *inputs: Tensor,
-    node: Node,
     body: Subgraph,
     num_scan_inputs: int,
     scan_input_axes: Ints = (),
@@ -42,8 +41,6 @@ def scan_(
     scan_output_axes: Ints = (),
     scan_output_directions: Ints = (),
 ) -> tuple[Tensor, ...]:
-    if node.opset < 9:
-        raise Unsupported("it is supported from opset 9")
     count = len(inputs) - num_scan_inputs
 
     def step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:

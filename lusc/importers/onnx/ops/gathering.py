@@ -18,11 +18,12 @@ from lusc.importers.onnx.arrays.layout import (
 )
 from lusc.importers.onnx.arrays.loops import Tensors
 from lusc.importers.onnx.arrays.tensor import INT64, Tensor, constant, full, require_room
+from lusc.importers.onnx.ops.elementwise import modulo
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import rule
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
-_COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum, "mean": a.add}
+_COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum}
 
 
 @rule("Gather")
@@ -82,11 +83,17 @@ def reverse_sequence(
 
 
 def _scattered(x: Tensor, columns: Tensors, updates: Tensor, reduction: Reduction) -> Tensor:
-    result = scatter(x, columns, updates, _COMBINE.get(reduction))
     if reduction != "mean":
-        return result
-    ones = (full(like.shape, 1, x.dtype) for like in (x, updates))
-    return a.divide(result, scatter(next(ones), columns, next(ones), a.add))
+        return scatter(x, columns, updates, _COMBINE.get(reduction))
+    dtype = x.dtype
+    x, updates = (
+        a.widened(y) if y.kind == "f" else a.astype(y, f"{y.kind}8") for y in (x, updates)
+    )
+    result = scatter(x, columns, updates, a.add)
+    counts = scatter(full(x.shape, 1, x.dtype), columns, full(updates.shape, 1, x.dtype), a.add)
+    if x.kind == "i":  # Rounds down.
+        result = a.subtract(result, modulo(result, counts))
+    return a.astype(a.divide(result, counts), dtype)
 
 
 @rule("ScatterND")

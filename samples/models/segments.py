@@ -1,0 +1,42 @@
+"""Prints the start and the end of each stretch of speech in a recording, in seconds."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+import soundfile
+
+import lusc
+
+RATE, FRAME = 16_000, 512
+
+
+def segments(program: str, recording: soundfile.SoundFile) -> Iterator[tuple[float, float]]:
+    finder = lusc.load(program).instantiate("segments")
+    blocks = recording.blocks(1024 * FRAME, dtype="float32", always_2d=True)
+    # Silence after the end closes a segment that is still open.
+    for samples in chain((block.mean(axis=1) for block in blocks), [np.zeros(RATE, np.float32)]):
+        found = finder.run({"x": np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)})
+        ends = np.minimum(found["end"].values, recording.frames / RATE)
+        yield from zip(found["start"].values, ends, strict=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="a file that includes vad.mlir and the imported model")
+    parser.add_argument("recording", help="a WAV file at 16 kHz")
+    args = parser.parse_args()
+    try:
+        with soundfile.SoundFile(args.recording) as recording:
+            if recording.samplerate != RATE:
+                sys.exit(f"{args.recording} is at {recording.samplerate} Hz, not {RATE}")
+            for start, end in segments(args.program, recording):
+                print(f"{start:.3f} {end:.3f}")
+    except (lusc.Error, soundfile.LibsndfileError) as problem:
+        sys.exit(str(problem))
+
+
+if __name__ == "__main__":
+    main()
