@@ -4,62 +4,76 @@
 
 #include "polynomial.h"
 
-/* exp(x) = 2^n (1 + fraction), where rounded = n + LUS_ROUNDER. */
-typedef struct { lus_vf32 rounded, fraction; } lus_exp_parts;
+/* x = n log(2) + r. The low bits of `rounded` are the exponent field of 2^n. */
+#define LUS_EXPONENT_ROUNDER (LUS_ROUNDER + 127.0f)
+typedef struct { lus_vf32 rounded, n, r; } lus_exp_parts;
 
-LUS_INLINE lus_exp_parts lus_exp_split(lus_vf32 x) {
+LUS_INLINE lus_exp_parts lus_exp_split(lus_vf32 x, float lowest, float highest) {
   lus_exp_parts parts;
-  parts.rounded = LUS_HORNER(x, lus_vf32_splat(1.44269504f), LUS_ROUNDER);
-  lus_vf32 n = parts.rounded - LUS_ROUNDER;
-  lus_vf32 r = LUS_ADD_MULTIPLE(n, -0x1.0bfbe8p-15f, LUS_ADD_MULTIPLE(n, -0x1.62ep-1f, x));
-  /* Two short chains, since a recurrent layer waits for this result. */
+  x = lus_vf32_at_least(lus_vf32_at_most(x, lus_vf32_splat(highest)), lus_vf32_splat(lowest));
+  parts.rounded = LUS_HORNER(x, lus_vf32_splat(1.44269504f), LUS_EXPONENT_ROUNDER);
+  parts.n = parts.rounded - LUS_EXPONENT_ROUNDER;
+  parts.r = LUS_ADD_MULTIPLE(parts.n, -0x1.0bfbe8p-15f, LUS_ADD_MULTIPLE(parts.n, -0x1.62ep-1f, x));
+  return parts;
+}
+
+/* 2^n, for -127 < n <= 128. */
+LUS_INLINE lus_vf32 lus_exp_power(lus_vf32 rounded) {
+  return lus_vf32_from_bits(lus_vf32_bits(rounded) << 23);
+}
+
+/* exp(r) - 1. */
+LUS_INLINE lus_vf32 lus_exp_fraction(lus_vf32 r) {
   lus_vf32 r2 = r * r;
   lus_vf32 low = LUS_HORNER(r, lus_vf32_splat(0.16666546f), 0.49999997f);
   lus_vf32 high = LUS_HORNER(r, lus_vf32_splat(0.008366277f), 0.041667435f);
   high = LUS_ADD_MULTIPLE(r2, 0.0013870724f, high);
-  parts.fraction = lus_vf32_fma(lus_vf32_fma(high, r2, low), r2, r);
-  return parts;
-}
-
-/* 2^n, for an n that is a normal float's exponent, in the low bits. */
-LUS_INLINE lus_vf32 lus_exp_power(lus_vu32 n) { return lus_vf32_from_bits((n + 127u) << 23); }
-
-/* x 2^n, which may overflow or underflow. */
-LUS_INLINE lus_vf32 lus_exp_scale(lus_vf32 x, lus_vf32 rounded) {
-#if LUS_X86 == 64
-  lus_vf32 scaled;
-  LUS_X86_OP("scalefps", scaled, x, rounded - LUS_ROUNDER);
-  return scaled;
-#else
-  lus_vu32 n = lus_vf32_bits(rounded), half = n >> 1;
-  return x * lus_exp_power(half) * lus_exp_power(n - half);
-#endif
+  return lus_vf32_fma(lus_vf32_fma(high, r2, low), r2, r);
 }
 
 LUS_INLINE lus_vf32 lus_vf32_exp(lus_vf32 x) {
-  x = lus_vf32_at_least(lus_vf32_at_most(x, lus_vf32_splat(89.0f)), lus_vf32_splat(-104.0f));
-  lus_exp_parts parts = lus_exp_split(x);
-  return lus_exp_scale(parts.fraction + 1.0f, parts.rounded);
-}
-
-/* expm1 for |x| < 87. */
-LUS_INLINE lus_vf32 lus_expm1_near(lus_vf32 x) {
-  lus_exp_parts parts = lus_exp_split(x);
-  lus_vf32 power = lus_exp_power(lus_vf32_bits(parts.rounded));
-  return lus_vf32_fma(parts.fraction, power, power - 1.0f);
+  lus_exp_parts parts = lus_exp_split(x, -104.0f, 89.0f);
+  lus_vf32 y = lus_exp_fraction(parts.r) + 1.0f;
+#if LUS_X86 == 64
+  LUS_X86_OP("scalefps", y, y, parts.n);
+  return y;
+#else
+  /* In two halves, since 2^n itself may be out of range. */
+  lus_vu32 fields = lus_vf32_bits(parts.rounded) + 127u, half = fields >> 1;
+  return y * lus_vf32_from_bits(half << 23) * lus_vf32_from_bits((fields - half) << 23);
+#endif
 }
 
 LUS_INLINE lus_vf32 lus_vf32_expm1(lus_vf32 x) {
-  lus_vf32 small = lus_expm1_near(lus_vf32_at_least(x, lus_vf32_splat(-20.0f)));
+  lus_exp_parts parts = lus_exp_split(x, -20.0f, 20.0f);
+  lus_vf32 power = lus_exp_power(parts.rounded);
+  lus_vf32 small = lus_vf32_fma(lus_exp_fraction(parts.r), power, power - 1.0f);
   return lus_vf32_select(x > 20.0f, lus_vf32_exp(x), lus_vf32_copysign(small, x));
 }
 
+/* A recurrent layer waits for each of the next two in turn, so they are built for latency. */
+
+/* |x| = n log(2) / 2 + r. The addition formula joins a short polynomial for tanh(r) to
+   tanh(n log(2) / 2), which is (2^n - 1) / (2^n + 1). */
 LUS_INLINE lus_vf32 lus_vf32_tanh(lus_vf32 x) {
-  lus_vf32 t = lus_expm1_near(lus_vf32_at_most(lus_vf32_abs(x + x), lus_vf32_splat(20.0f)));
-  return lus_vf32_copysign(t / (t + 2.0f), x);
+  lus_vf32 a = lus_vf32_at_most(lus_vf32_abs(x), lus_vf32_splat(10.0f));
+  lus_vf32 rounded = LUS_HORNER(a, lus_vf32_splat(2.88539008f), LUS_EXPONENT_ROUNDER);
+  lus_vf32 r = LUS_ADD_MULTIPLE(rounded - LUS_EXPONENT_ROUNDER, -0.34657359f, a);
+  lus_vf32 less = lus_exp_power(rounded) - 1.0f, more = lus_exp_power(rounded) + 1.0f;
+  lus_vf32 r2 = r * r;
+  lus_vf32 t = lus_vf32_fma(LUS_HORNER(r2, lus_vf32_splat(0.1311044f), -0.3333127f), r2 * r, r);
+  return lus_vf32_copysign(lus_vf32_fma(more, t, less) / lus_vf32_fma(less, t, more), x);
 }
 
-LUS_INLINE lus_vf32 lus_vf32_sigmoid(lus_vf32 x) { return 1.0f / (lus_vf32_exp(-x) + 1.0f); }
+/* It must divide anyway, so a Pade approximant is free: exp(r) = (even + r odd) / (even - r odd). */
+LUS_INLINE lus_vf32 lus_vf32_sigmoid(lus_vf32 x) {
+  lus_exp_parts parts = lus_exp_split(-x, -30.0f, 89.0f);
+  lus_vf32 r = parts.r, r2 = r * r;
+  lus_vf32 even = LUS_HORNER(r2, lus_vf32_splat(0.1f), 1.0f);
+  lus_vf32 odd = LUS_HORNER(r2, lus_vf32_splat(0.008333333f), 0.5f);
+  lus_vf32 top = lus_vf32_fma(-r, odd, even);
+  return top / lus_vf32_fma(lus_exp_power(parts.rounded), lus_vf32_fma(r, odd, even), top);
+}
 
 LUS_SCALAR_FORM(exp)
 LUS_SCALAR_FORM(expm1)

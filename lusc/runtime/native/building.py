@@ -51,8 +51,8 @@ def build(
     symbols = {name: f"lus_python_{number}" for number, name in enumerate(in_python)}
     options = Options(targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols)
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
-    identity = digests.digest([*program, blocks])
-    machine = [compiler.identity, target, sorted(targets.processor_features()), np.__version__]
+    identity = digests.digest([*program, blocks, options.target.name])
+    machine = [compiler.identity, sorted(targets.processor_features()), np.__version__]
     key = digests.digest([identity, digests.of_places(module), in_python, bool(linked), *machine])
     with cache.work_folder() as name:
         folder = Path(name)
