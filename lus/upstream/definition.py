@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
 
 from lus.names import op_name
 from lus.upstream.checks import Kind, counted, fail
@@ -53,6 +54,14 @@ class Definition:
     def verify(self, op: Operation) -> None:
         self.verify_outline(op)
         self.check(op)
+
+    def has_custom_form(self, op: Operation) -> bool:
+        """A custom form leaves out what a valid op implies, so it would hide an op's faults."""
+        try:
+            self.verify(op)
+        except VerifyException:
+            return False
+        return self.syntax.can_print(op)
 
     def verify_outline(self, op: Operation) -> None:
         _check_count(op, "operand", len(op.operands), self.operands)

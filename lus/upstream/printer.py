@@ -36,7 +36,7 @@ class FixedPrinter(Printer):
         self._print_results(op)
         if definition.isolated:
             self.enter_scope()
-        if self.print_generic_format or not definition.syntax.can_print(op):
+        if self.print_generic_format or not definition.has_custom_form(op):
             self.print_string(f'"{op.name}"')
             self.print_op_with_default_format(op)
         else:

@@ -4,13 +4,16 @@ import re
 from functools import cache
 
 import pytest
-from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import AffineMapAttr, ModuleOp, i32
+from xdsl.context import Context
+from xdsl.dialects import arith, func, get_all_dialects
+from xdsl.dialects.builtin import AffineMapAttr, f32, i32
 from xdsl.ir import Block, Region
+from xdsl.parser import Parser
 from xdsl.transforms.canonicalize import CanonicalizePass
 
-from lus.upstream.context import is_upstream, make_context, op_names
+from lus.upstream.context import is_upstream, make_context, op_class, op_names
 from lus.upstream.structured import structured
+from lus.upstream.verify import verify_op
 from tests.lus.upstream import corpus
 from tests.lus.upstream.texts import mlir_opt, parse, printed
 from tests.support import ROOT
@@ -83,6 +86,11 @@ def test_a_named_op_with_another_body_keeps_it():
     assert '"linalg.dot"' in custom and "arith.subf" in custom
 
 
+def test_an_invalid_op_prints_in_generic_form():
+    op = op_class("math.exp").create(result_types=[f32])
+    assert printed(op) == '%0 = "math.exp"() : () -> f32'
+
+
 def test_a_map_body_may_leave_out_the_output():
     text = """func.func @f(%v: tensor<2xf32>) {
       %r = linalg.map ins(%v : tensor<2xf32>) outs(%v : tensor<2xf32>) (%a: f32) { linalg.yield %a : f32 }
@@ -131,7 +139,31 @@ def test_stock_ops_print_and_ours_take_stock_rewrites():
       return %b : i32
     }""")
     CanonicalizePass().apply(make_context(), module)
-    assert isinstance(module, ModuleOp) and "arith.constant 4 : i32" in printed(module)
+    assert "arith.constant 4 : i32" in printed(module)
+
+
+def test_ops_of_stock_classes_verify_and_print():
+    context = Context()
+    for name, load in get_all_dialects().items():
+        context.register_dialect(name, load)
+    text = """func.func @f(%t: tensor<4x4xf32>, %f: f32, %b: i1) {
+      %0 = linalg.matmul ins(%t, %t : tensor<4x4xf32>, tensor<4x4xf32>) outs(%t : tensor<4x4xf32>) -> tensor<4x4xf32>
+      %1 = linalg.generic {indexing_maps = [affine_map<(a, b) -> (b, a)>], iterator_types = ["parallel", "parallel"]} outs(%t : tensor<4x4xf32>) {
+      ^bb0(%x: f32):
+        %y = math.exp %x : f32
+        linalg.yield %y : f32
+      } -> tensor<4x4xf32>
+      %2 = linalg.transpose ins(%t : tensor<4x4xf32>) outs(%t : tensor<4x4xf32>) permutation = [1, 0]
+      %3 = tensor.collapse_shape %t [[0, 1]] : tensor<4x4xf32> into tensor<16xf32>
+      %4 = arith.cmpf olt, %f, %f : f32
+      scf.if %b {
+      }
+      func.return
+    }"""
+    module = Parser(context, text).parse_module()
+    for op in module.walk():
+        verify_op(op)
+    assert mlir_opt(printed(module)) == mlir_opt(text)
 
 
 def test_the_manual_lists_exactly_the_ops_that_run():
