@@ -9,6 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from clocks.recorded import NodeClocks
+from lus.ops import WeightsOp
+from lus.regions import nested_ops
+from lus.weights import file_of
 from lusc.cli.tracing import bindings
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction, same_file
@@ -77,8 +80,10 @@ class Outputs:
         args = self._args
         inputs = [each.path for each in bindings("--input", args.input, self._interface.inputs)]
         written = [output.path for output in self._files] + ([args.plot] if args.plot else [])
+        ops = nested_ops(self._program.module)
+        weights = dict.fromkeys(file_of(op) for op in ops if isinstance(op, WeightsOp))
         for path in written:
-            for read in (args.file, *sources, *inputs, *args.link):
+            for read in (args.file, *sources, *weights, *inputs, *args.link):
                 if same_file(path, read):
                     raise UsageError(f"the output {path} would replace the input {read}")
         for first, second in combinations(written, 2):
@@ -131,8 +136,6 @@ class Outputs:
     def _shares(self) -> dict[str, Fraction]:
         """Of the outputs whose clocks are periodic. Counting their ticks would be slightly off."""
         node = top_node(self._program.module, self._interface.name)
-        if node.is_external:
-            return {}
         clocks, rates = NodeClocks(node), Rates(self._program.module)
         found = {
             port.label: rates.of(clock)

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from lus.diagnostics import Span
+from lus.limits import MEMORY_BYTES
+from lus.types import byte_size, is_data
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
+from lusc.ports import Interface
 from lusc.program import Program
 from lusc.runtime.blueprint import NO_COMPILER, available_backend
 from lusc.runtime.instance import Instance
@@ -25,10 +28,13 @@ from lusc.views.progress import progress_bar
 
 def run(args: Namespace) -> None:
     checked = pipeline.check_file(args.file)
-    node = pipeline.top_node(checked.require(), args.node).sym_name.data
-    show(checked.diagnostics)
-    program = Program.of(pipeline.watch(checked, node, args.watch) if args.watch else checked)
-    interface = program.interface(node)
+    program = Program.of(checked)
+    show(program.diagnostics)
+    interface = traceable_interface(program, args.node)
+    node = interface.name
+    if args.watch:
+        program = Program.of(pipeline.watch(checked, node, args.watch))
+        interface = traceable_interface(program, node)
     outputs = Outputs(args, program, interface, sources=list(checked.sources))
     with Transaction() as files, ExitStack() as stack:
         feed = Feed(interface, open_sources(args, interface, stack), args.cycles)
@@ -46,6 +52,15 @@ def run(args: Namespace) -> None:
             warn(warning("the input holds no cycle", Span(args.input[0])))
         _finish([*saved, *shown])
         sys.stdout.flush()
+
+
+def traceable_interface(program: Program, node: str | None) -> Interface:
+    """Traces are opened before the node is built, so its ports must be checked sooner."""
+    interface = program.interface(node)
+    ports_fit = all(is_data(p.type) and byte_size(p.type) <= MEMORY_BYTES for p in interface.ports)
+    if not ports_fit or pipeline.top_node(program.module, interface.name).is_external:
+        pipeline.require_runnable(program.module, interface.name)
+    return interface
 
 
 def choose_backend(asked: str) -> str:

@@ -4,7 +4,7 @@ from argparse import Namespace
 from contextlib import ExitStack
 
 from lus.diagnostics import Code, error
-from lusc.cli.running import choose_backend
+from lusc.cli.running import choose_backend, traceable_interface
 from lusc.cli.shared import checked_module
 from lusc.cli.tracing import build_options, held_inputs, open_sources
 from lusc.cli.usage import UsageError
@@ -28,7 +28,7 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     if args.backend == "reference" and args.against is None:
         raise UsageError("--backend reference needs a model to compare with: pass --against")
     program = Program(checked_module(args.file))
-    interface = program.interface(args.node)
+    interface = traceable_interface(program, args.node)
     is_random = not args.input and bool(missing_inputs(interface, held_inputs(args, interface)))
     with ExitStack() as stack:
         feed = _feed(args, interface, stack, random_cycles)

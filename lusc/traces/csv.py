@@ -37,11 +37,12 @@ class CsvReader(RowSource):
                     raise self._empty_row(unsure)
                 yield Row(line, self._values(cells, line))
             else:
-                if not self._can_be_all_absent and max(len(cells), 1) >= len(self._names):
+                has_all_cells = max(len(cells), 1) >= len(self._names)
+                if has_all_cells and not self._can_be_all_absent:
                     unsure = unsure or line
-                    if not self.lines.would_wait() and self.lines.peek().strip(self._delimiter):
-                        raise self._empty_row(unsure)
-                yield self._blank(line)
+                yield None if unsure else self._blank(line)
+        if unsure:
+            self._blank(unsure)
         self._settle_decimal_marks()
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:

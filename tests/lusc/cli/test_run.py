@@ -120,6 +120,29 @@ def test_an_empty_trace_is_pointed_out():
     assert "holds no cycle" in run("-i", "-", "--format", "jsonl").err
 
 
+def test_weights_are_an_input_too(folder):
+    np.save("w.npy", np.ones(2, np.float32))
+    body = '%w = lus.weights "w.npy" : tensor<2xf32>  lus.yield(%w : tensor<2xf32>)'
+    (folder / "p.mlir").write_text(f"lus.node @main() -> (tensor<2xf32>) {{ {body} }}")
+    assert "would replace the input" in run("--cycles", 1, "-o", "w.npy", status=2).err
+
+
+@pytest.mark.parametrize(
+    ("type", "code"),
+    [("i4", "unsupported"), ("tensor<?xf32>", "unsupported"), ("tensor<9999999999xf32>", "limit")],
+)
+def test_a_port_that_cannot_run_is_refused_before_any_trace(folder, type, code):
+    (folder / "p.mlir").write_text(
+        f"lus.node @main(%x: {type}) -> ({type}) {{ lus.yield(%x : {type}) }}"
+    )
+    assert f"error[{code}]" in run("-i", "in.csv", "-o", "out.csv", status=1).err
+
+
+def test_an_external_node_has_nothing_to_watch(folder):
+    (folder / "p.mlir").write_text("lus.node @main(%x: i32) -> (i32)")
+    assert "is external" in run("-i", "in.csv", "--watch", "x", status=1).err
+
+
 def test_missing_files_are_named():
     assert "gone.csv" in run("-i", "gone.csv", status=1).err
     assert "no/out.csv" in run("-i", "in.csv", "-o", "no/out.csv", status=1).err
