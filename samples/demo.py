@@ -9,15 +9,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
-from recording import RATE, Recording, synthesize
+from recording import RATE, synthesize
 
 PROGRAM = Path(__file__).with_name("speech_gate.mlir")
-COLUMNS = 72
-BARS = " ▁▂▃▄▅▆▇█" if "utf" in sys.stdout.encoding.lower() else " ..::||##"
 
 
 def run_gate(folder: Path) -> NDArray[np.bool_]:
-    """Whether there is speech, for each sample."""
+    """`lusc run` draws the trace. Returns whether there is speech, for each sample."""
     program = PROGRAM.relative_to(Path.cwd()) if PROGRAM.is_relative_to(Path.cwd()) else PROGRAM
     arguments = ["run", str(program), "--input", f"x={folder / 'recording.wav'}"]
     arguments += ["--output", f"y={folder / 'gated.wav'}"]
@@ -33,24 +31,6 @@ def segments(speech: NDArray[np.bool_]) -> list[tuple[float, float]]:
     return [(start, end) for start, end in changes.reshape(-1, 2)]
 
 
-def loudness(samples: NDArray[np.floating]) -> str:
-    """A bar for each stretch of time, from -48 to -16 dB."""
-    powers = [np.mean(part**2) + 1e-12 for part in np.array_split(samples, COLUMNS)]
-    return "".join(BARS[int(np.clip((10 * np.log10(p) + 48) / 4, 0, 8))] for p in powers)
-
-
-def show(recording: Recording, speech: NDArray[np.bool_], folder: Path) -> None:
-    marks = (BARS[-1] if part.mean() > 0.5 else " " for part in np.array_split(speech, COLUMNS))
-    print(f"input   {loudness(recording.samples)}")
-    print(f"speech  {''.join(marks)}")
-    print(f"gated   {loudness(soundfile.read(folder / 'gated.wav')[0])}")
-    print(f"        0 s{len(speech) / RATE:>{COLUMNS - 5}.1f} s\n")
-    for label, spans in (("Spoken", recording.utterances), ("Found", segments(speech))):
-        print(f"{label:8}" + ", ".join(f"{start:.2f} to {end:.2f} s" for start, end in spans))
-    print(f"\nThe recurrent layer ran on {speech.mean():.0%} of the frames.")
-    print(f"Listen to {folder / 'recording.wav'} and {folder / 'gated.wav'}.")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("build/demo"))
@@ -58,7 +38,13 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     recording = synthesize()
     soundfile.write(folder / "recording.wav", recording.samples, RATE)
-    show(recording, run_gate(folder), folder)
+    speech = run_gate(folder)
+    print()
+    for label, spans in (("Spoken", recording.utterances), ("Found", segments(speech))):
+        print(f"{label:8}" + ", ".join(f"{start:.2f} to {end:.2f} s" for start, end in spans))
+    print("\nThe gate stays open for 0.3 s after each utterance, to bridge pauses.")
+    print(f"The recurrent layer ran on {speech.mean():.0%} of the frames.")
+    print(f"Listen to {folder / 'recording.wav'} and {folder / 'gated.wav'}.")
 
 
 if __name__ == "__main__":

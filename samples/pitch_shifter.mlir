@@ -4,6 +4,7 @@
 //
 // Each peak of the spectrum moves as a whole, and is turned a little further in every frame so
 // that the frames join up at the new frequency. Angles are in turns, and frequencies in bins.
+// The turning adds up rounding errors too, so two back ends drift slowly apart in phase.
 
 lus.include "parts.mlir"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, StringAttr, i1, i64
 from xdsl.ir import Attribute
@@ -33,7 +33,7 @@ def _to_python(attribute: Attribute) -> Any:
         case ArrayAttr():
             return [_to_python(item) for item in attribute]
         case DenseArrayBase():
-            return list(attribute.iter_values())
+            return list(cast(Any, attribute).get_values())
         case _:
             return attribute
 

@@ -27,6 +27,30 @@ def _multiply(a: Array, b: Array) -> Array:
     return _create(p * r - q * s, p * s + q * r)
 
 
+def _direction(z: Array) -> Array:
+    """Of an infinite number: ±1 for an infinite part, and ±0 for the other."""
+    return _create(*(np.copysign(np.isinf(part), part) for part in _parts(z)))
+
+
+def _divide(a: Array, b: Array) -> Array:
+    """Where the formula gives only NaN, C still knows some quotients to be infinite or zero."""
+    quotient = np.divide(a, b)
+    lost = np.logical_and(*map(np.isnan, _parts(quotient)))
+
+    def scaled(factor: Array | float, z: Array) -> Array:
+        return _create(*(factor * part for part in _parts(z)))
+
+    return np.select(
+        [b == 0, lost & np.isinf(a) & np.isfinite(b), lost & np.isfinite(a) & np.isinf(b)],
+        [
+            scaled(np.copysign(np.inf, _parts(b)[0]), a),
+            scaled(np.inf, _multiply(_direction(a), np.conj(b))),
+            scaled(0.0, _multiply(a, np.conj(_direction(b)))),
+        ],
+        quotient,
+    )
+
+
 def _log1p(z: Array) -> Array:
     """NumPy's loses the real part of a small argument."""
     x, y = _parts(z)
@@ -53,9 +77,9 @@ def _through_c128(function: Kernel) -> Kernel:
 _FUNCTIONS: dict[str, Kernel] = {
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "sqrt")},
     **{name: getattr(np, name) for name in ("sin", "cos", "tan", "tanh")},
-    "div": np.divide,
+    "div": _divide,
     "log1p": _log1p,
-    "rsqrt": lambda z: 1 / np.sqrt(z),
+    "rsqrt": lambda z: _divide(np.ones_like(z), np.sqrt(z)),
     "pow": np.power,
     "sign": _sign,
     "atan2": _atan2,

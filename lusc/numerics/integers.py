@@ -98,7 +98,8 @@ def _add_with_carry(a: Array, b: Array) -> tuple[Array, Array]:
 def _full_product(read: Reading) -> Kernel:
     def kernel(a: Array, b: Array) -> tuple[Array, ...]:
         bits = width(a.dtype)
-        product = np.asarray(read(a), object) * np.asarray(read(b), object)  # Python's integers
+        x, y = (np.asarray(read(factor)).astype(object) for factor in (a, b))  # Python's integers
+        product = x * y
         halves = (product % 2**bits, (product >> bits) % 2**bits)
         return tuple(wrap(np.asarray(half, np.uint64), a.dtype) for half in halves)
 

@@ -7,7 +7,7 @@ from scipy import signal
 
 from samples.recording import RATE, synthesize
 from tests.samples.models import mel_bank, spectra
-from tests.samples.running import assert_close, on_both_backends, run
+from tests.samples.running import assert_close, load, on_both_backends, run
 
 
 def tone(hz, count, rate=RATE):
@@ -87,6 +87,12 @@ def test_a_tone_moves_by_the_interval(semitones, rate):
     near = np.abs(frequencies / (440 * 2 ** (semitones / 12)) - 1) < 0.01
     assert near[powers.argmax()]
     assert y.std() == pytest.approx(0.5 / 2**0.5, rel=0.1)
+
+
+def test_muting_stops_the_work():
+    work = {work.clock: work for work in load("pitch_shifter").compile().work}
+    assert work["base"].multiply_adds == 0 and work["base"].other_operations <= 256
+    assert work["base on not %mute"].other_operations > 10_000
 
 
 def test_no_shift_is_only_a_delay():

@@ -12,7 +12,7 @@ from scipy.special import expit
 
 from samples.recording import RATE, synthesize
 from tests.samples.models import mel_bank, spectra
-from tests.samples.running import SAMPLES, assert_close, run
+from tests.samples.running import SAMPLES, assert_close, load, run
 from tests.support import tool
 
 
@@ -102,6 +102,11 @@ def test_steady_noise_and_clicks_are_no_speech():
         assert not run("speech_gate", "native", x=np.float32(x))["speech"].any()
 
 
+def test_fits_a_small_microcontroller():
+    generated = load("speech_gate").compile(target="cortex-m4")
+    assert generated.ram_bytes <= 8 * 1024 and generated.constant_bytes <= 16 * 1024
+
+
 def test_agrees_with_numpy_on_a_real_recording():
     """`speech.wav` holds two readings, and digital silence around them."""
     path = Path(os.environ.get("LUSC_TEST_DATA", ""), "speech.wav")
@@ -119,7 +124,7 @@ def test_the_demo_shows_both_utterances(voice, tmp_path):
     for program in ["cc", "as", "ld"] + ["espeak-ng"] * (voice == "espeak-ng"):
         (folder / program).symlink_to(tool(program))
     command = [sys.executable, SAMPLES / "demo.py", tmp_path]
-    environment = os.environ | {"PATH": str(folder)}
+    environment = os.environ | {"PATH": str(folder), "CC": "cc"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     [found] = (line for line in done.stdout.splitlines() if line.startswith("Found"))
     assert found.count(" to ") == 2

@@ -55,6 +55,7 @@ class Functions:
         arrays = [np.array(x, dtype_of(t)) for x, t in zip(arguments, type.inputs, strict=True)]
         for array in arrays:
             array.flags.writeable = False
+        arrays = [array[()] for array in arrays]  # Scalars, as ports give them.
         with warnings.catch_warnings(action="error"):
             results = self.evaluator.prepare(block.last_op)(arrays)
         for result, t in zip(results, type.outputs, strict=True):

@@ -141,6 +141,13 @@ def test_classes_of_floats(type):
     assert on_each("math.isinf", (type,), "i1", x).tolist() == [0, 0, 0, 0, 1, 0]
 
 
+def test_complex_division_keeps_infinities_as_c_does():
+    inf, type = np.inf, "complex<f64>"
+    a, b = [1 + 1j, 1 + 1j, complex(inf, inf)], [complex(-0.0, 0), complex(inf, inf), 2]
+    quotients = on_each("complex.div", (type, type), type, a, b)
+    assert quotients.tolist() == [complex(-inf, -inf), 0, complex(inf, inf)]
+
+
 def test_a_maximum_keeps_the_rules_for_nan_and_zero_when_it_reduces():
     x = [[-0.0, 0.0, -0.0], [1, np.nan, 2], [-0.0, -0.0, -1]]
     for name, expected in (("maximumf", [0.0, np.nan, -0.0]), ("maxnumf", [0.0, 2, -0.0])):
