@@ -110,4 +110,4 @@ def _values_on_ticks(port: Port, trace: object) -> Array:
         wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
         message = f"%{port.label}: expected the shape ({wanted}), not {values.shape}"
         raise error(Code.INPUT, message, help=f"the port's type is {port.type}")
-    return np.require(values, requirements="CA")
+    return np.require(values, requirements=["C", "A"])

@@ -29,12 +29,12 @@ class _Routine:
     def __init__(self, library: Library, external: External, address: int) -> None:
         self._library = library  # which must stay loaded
         self._external = external
-        result = None if external.returns is None else _by_value(external.returns)
-        self._types = [
+        self._result: Any = None if external.returns is None else _by_value(external.returns)
+        self._types: list[Any] = [
             ctypes.c_void_p if "*" in parameter.c_type else _by_value(parameter.type)
             for parameter in external.parameters
         ]
-        self._function = ctypes.CFUNCTYPE(result, *self._types)(address)
+        self._function = ctypes.CFUNCTYPE(self._result, *self._types)(address)
 
     def __call__(self, operands: Sequence[Array]) -> list[Array]:
         external, remaining = self._external, iter(operands)
@@ -44,12 +44,14 @@ class _Routine:
         ]
         returned = self._function(
             *(
-                value.ctypes.data if type is ctypes.c_void_p else type.from_buffer(value)
+                value.ctypes.data
+                if type is ctypes.c_void_p
+                else type.from_buffer_copy(value.tobytes())
                 for type, value in zip(self._types, values, strict=True)
             )
         )
         if external.returns is not None:
-            return [np.array(returned, self._function.restype).view(dtype_of(external.returns))]
+            return [np.array(returned, self._result).view(dtype_of(external.returns))]
         return [
             value
             for parameter, value in zip(external.parameters, values, strict=True)

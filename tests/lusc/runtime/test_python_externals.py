@@ -89,3 +89,36 @@ def test_an_exception_comes_through_and_stops_the_instance(backend):
 def test_wrong_bindings(backend, externals, words):
     with pytest.raises(lusc.Error, match=words):
         instance(FUNCTIONS, backend, **externals).run(FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("type", "definition", "value", "expected"),
+    [
+        ("i1", "_Bool f(_Bool x) { return !x; }", True, False),
+        ("i8", "int8_t f(int8_t x) { return x / 2; }", -6, -3),
+        ("bf16", "uint16_t f(uint16_t x) { return x ^ 0x8000; }", 1.5, -1.5),
+        ("f64", "double f(double x) { return -x; }", 0.1, -0.1),
+        (
+            "complex<f32>",
+            "void f(const float *x, float *y) { y[0] = x[1]; y[1] = x[0]; }",
+            1 + 2j,
+            2 + 1j,
+        ),
+    ],
+)
+def test_python_and_linked_c_can_share_the_work(
+    backend, tmp_path, type, definition, value, expected
+):
+    (tmp_path / "f.c").write_text(f"#include <stdint.h>\n{definition}")
+    program = lusc.loads(f"""
+      func.func private @f({type}) -> {type}
+      func.func private @g() -> {type}
+      lus.node @main() -> (%y: {type}) {{
+        %x = func.call @g() : () -> {type}
+        %y = func.call @f(%x) : ({type}) -> {type}
+        lus.yield(%y : {type})
+      }}""")
+    node = program.instantiate(
+        backend=backend, link=tmp_path / "f.c", externals={"g": lambda: value}
+    )
+    assert node.step() == {"y": expected}
