@@ -58,9 +58,8 @@ def main() -> None:
         rounds = [[seconds(job, text) for job, text in work] for _ in range(args.runs)]
         best = [min(times) for times in zip(*rounds, strict=True)]
         for name, least in zip(jobs, best, strict=True):
-            print(
-                f"{name:<16}{size:>9,}{least:>9.2f}{least / size * 1e6:>10.0f}{least / best[0]:>8.2f}"
-            )
+            each, ratio = least / size * 1e6, least / best[0]
+            print(f"{name:<16}{size:>9,}{least:>9.2f}{each:>10.0f}{ratio:>8.2f}")
     print(f"The goal is at most {GOAL}× at every size.")
 
 

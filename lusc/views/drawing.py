@@ -85,7 +85,8 @@ def _dot_group(group: Group, depth: int) -> Iterator[str]:
     for inner in group.groups:
         fill = _GROUP_FILLS[(depth - 1) % len(_GROUP_FILLS)]
         yield f"{indent}subgraph cluster_{inner.number} {{"
-        yield f'{indent}  label={_dot_text(inner.title)}; style="filled,rounded"; fillcolor="{fill}"'
+        yield f"{indent}  label={_dot_text(inner.title)}"
+        yield f'{indent}  style="filled,rounded"; fillcolor="{fill}"'
         yield from _dot_group(inner, depth + 1)
         yield f"{indent}}}"
 

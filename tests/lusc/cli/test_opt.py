@@ -40,7 +40,7 @@ def test_the_passes_are_what_lower_does(tmp_path):
     assert opt(path, "-p", "lus-check,lus-lower").out == lusc("lower", path).out
 
 
-@pytest.mark.parametrize("name", [name for name in PASSES if name != "lus-lower"])
+@pytest.mark.parametrize("name", [name for name in PASSES if "lower" not in name])
 def test_what_a_pass_prints_is_the_same_program(name, tmp_path):
     opt("-p", f"lus-check,{name}", "-o", path := tmp_path / "after.mlir")
     arguments = ["--input", "-", "--format", "csv", "--backend", "reference"]

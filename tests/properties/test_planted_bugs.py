@@ -1,0 +1,53 @@
+"""The random programs are varied enough to expose the kinds of bug that they are there for."""
+
+from random import Random
+
+from lusc.codegen.storage import memory
+from scheduler.actions import Cycle
+from tests.properties.back_ends import Trial, mlir, native
+from tests.properties.generator import generate
+from tests.properties.shrinking import shrink
+
+BATCH = 10
+
+
+def is_noticed(back_end, programs=200):
+    """By a wrong trace: a crash of the compiler would be too easy."""
+    for start in range(0, programs, BATCH):
+        batch = (generate(Random(seed)) for seed in range(start, start + BATCH))
+        if any("differs" in (verdict or "") for verdict in back_end(list(map(Trial.of, batch)))):
+            return True
+    return False
+
+
+def test_a_scheduler_that_loses_resets_from_other_clocks(monkeypatch):
+    remember = Cycle._remember
+
+    def forgetful(self, op, variables, resets, *rest):
+        kept = [r for r in resets if self._clocks.of_value(r) in (None, self._clocks.of_op(op))]
+        return remember(self, op, variables, kept, *rest)
+
+    monkeypatch.setattr(Cycle, "_remember", forgetful)
+    assert is_noticed(mlir)
+
+
+def test_a_memory_plan_that_reuses_scratch_too_early(monkeypatch):
+    share = memory._share
+
+    def hasty(buffers, *rest):
+        for buffer in buffers:
+            buffer.last = (buffer.first + buffer.last) // 2
+        return share(buffers, *rest)
+
+    monkeypatch.setattr(memory, "_share", hasty)
+    assert is_noticed(native)
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    def has_a_window(program):
+        return "lus.window" in str(program)
+
+    programs = (generate(Random(seed)) for seed in range(100))
+    big = next(p for p in programs if has_a_window(p) and str(p).count("\n") > 50)
+    small = shrink(big, has_a_window)
+    assert has_a_window(small) and str(small).count("\n") < 15
