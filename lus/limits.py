@@ -5,6 +5,8 @@ NESTING = 64
 CLOCK_DEPTH = 64
 INSTANCE_DEPTH = 200
 SOURCE_BYTES = 256 * 2**20
+RANK = 32
+"""Of a tensor that runs. It is what NumPy can iterate over."""
 OPS = 1_000_000
 STATE_VARIABLES = 1_000_000
 MEMORY_BYTES = 2 * 2**30

@@ -64,7 +64,9 @@ def read_source(path: Path, place: Span | None) -> str:
         with path.open("rb") as file:
             if path.stat().st_size > limits.SOURCE_BYTES:
                 raise _too_long(place)
-            data = file.read(limits.SOURCE_BYTES + 1)  # A pipe has no size to go by.
+            data = bytearray()  # A pipe has no size to go by.
+            while len(data) <= limits.SOURCE_BYTES and (block := file.read(2**20)):
+                data += block
     except (OSError, ValueError) as problem:
         reason = getattr(problem, "strerror", None) or problem
         raise error(Code.INPUT, f"cannot read {path}: {reason}", place) from None

@@ -14,7 +14,7 @@ from lus.names import op_name
 from lus.ops import InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
 from lus.regions import nested_ops
 from lus.symbols import callee_of, function_type, reachable, symbol_name
-from lus.types import byte_size, is_data
+from lus.types import byte_size, is_data, shape_of
 from lus.upstream.context import is_upstream
 from lusc.numerics import Evaluator
 from lusc.runtime.machine import Fault
@@ -58,6 +58,8 @@ def _problems(op: Operation) -> Iterator[Diagnostic]:
         if not is_data(type):
             help = f"run and compile cover {_TYPES}, and tensors of them with a fixed shape"
             yield Diagnostic(Code.UNSUPPORTED, f"{type} cannot be run", span_of(op), help=help)
+        elif len(shape_of(type)) > limits.RANK:
+            yield Diagnostic(Code.LIMIT, f"{type} has more than {limits.RANK} axes", span_of(op))
         elif byte_size(type) > limits.MEMORY_BYTES:
             yield Diagnostic(Code.LIMIT, f"a {type} is larger than 2 GiB", span_of(op))
 

@@ -12,6 +12,7 @@ from tests.programs import checked, trace
     [
         ('%y = "acme.op"(%x) : (i32) -> i32', "unsupported", 6),
         ("%n = arith.trunci %x : i32 to i4\n%y = arith.extsi %n : i4 to i32", "unsupported", 6),
+        (f"%t = tensor.splat %x : tensor<{'1x' * 33}i32>\n%y = arith.addi %x, %x : i32", "limit", 6),
         ("%y = func.call @again(%x) : (i32) -> i32", "recursion", 2),
         ("%z = arith.constant 0 : i32\n%q = arith.divsi %z, %z : i32\n%y = arith.addi %x, %q : i32", "fault", 7),
     ],
