@@ -1,10 +1,13 @@
 """Counts the arithmetic that a tick of each clock costs."""
 
+from collections import Counter
 from math import log2, prod
+from typing import NamedTuple
 
 from lusc.codegen.generated import Work
 from lusc.codegen.ir.ops import Block, Compute, Fft, If, Loop, Nest, Op
 from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.values import Value
 
 _MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
 
@@ -12,25 +15,36 @@ Cost = tuple[int, int]
 """Multiply-adds, and other operations."""
 
 
+class _Clock(NamedTuple):
+    name: str
+    carriers: tuple[Value, ...] = ()
+    """They tell apart the clocks that two instances of a node call by one name."""
+
+
 def work_of(body: Block) -> tuple[Work, ...]:
     """A branch counts as its dearer arm, and a loop of unknown length as one turn."""
-    totals: dict[str, Cost] = {}
-    _charge(body, "base", totals)
-    costly = [(clock, cost) for clock, cost in totals.items() if any(cost) or clock == "base"]
-    return tuple(Work(clock, *cost) for clock, cost in costly)
+    totals: dict[_Clock, Cost] = {}
+    _charge(body, _Clock("base"), totals)
+    rows = Counter(
+        (name, cost) for (name, carriers), cost in totals.items() if any(cost) or not carriers
+    )
+    return tuple(
+        Work(name if copies == 1 else f"{name} (each of {copies})", *cost)
+        for (name, cost), copies in rows.items()
+    )
 
 
 def _sum(costs: list[Cost], times: int = 1) -> Cost:
     return times * sum(cost[0] for cost in costs), times * sum(cost[1] for cost in costs)
 
 
-def _charge(block: Block, clock: str, totals: dict[str, Cost]) -> None:
+def _charge(block: Block, clock: _Clock, totals: dict[_Clock, Cost]) -> None:
     totals.setdefault(clock, (0, 0))
     cost = _sum([_cost(op, clock, totals) for op in block.ops])
     totals[clock] = _sum([totals[clock], cost])
 
 
-def _cost(op: Op, clock: str, totals: dict[str, Cost]) -> Cost:
+def _cost(op: Op, clock: _Clock, totals: dict[_Clock, Cost]) -> Cost:
     def of(block: Block) -> Cost:
         return _sum([_cost(inner, clock, totals) for inner in block.ops])
 
@@ -50,5 +64,6 @@ def _cost(op: Op, clock: str, totals: dict[str, Cost]) -> Cost:
         case If(clocks=(first, second)):
             # A callee names its clocks from its own base, so only the last step is taken from it.
             for block, name in zip(op.blocks(), (first, second), strict=True):
-                _charge(block, clock + name[name.rfind(" on ") :], totals)
+                step = name[name.rfind(" on ") :]
+                _charge(block, _Clock(clock.name + step, (*clock.carriers, op.condition)), totals)
     return 0, 0

@@ -6,8 +6,9 @@ from lusc.codegen import c
 from lusc.codegen.emit import nests, scalars
 from lusc.codegen.emit.moves import copy, moves
 from lusc.codegen.emit.places import Places
+from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.generated import External
-from lusc.codegen.ir.ops import Block, Call, Compute, Fft, If, Load, Loop, Nest, Op, Output
+from lusc.codegen.ir.ops import Block, Call, Compute, Fft, If, Load, Loop, Nest, Op, Output, Slide
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernel_api import RealFft
 from lusc.codegen.kernels import fft
@@ -44,6 +45,8 @@ def _op(places: Places, op: Op) -> Statements:
             ]
         case Call():
             return _call(places, op)
+        case Slide():
+            return [*moves(places, [op.result], [op.kept]), _slide(places, op)]
         case Fft():
             source, result = places.address(op.source), places.pointer(op.result)
             problem = RealFft(op.inverse, op.result.dtype, op.rows, op.length, source, result)
@@ -72,6 +75,26 @@ def _if(places: Places, op: If) -> Statements:
     if not then and otherwise:
         return [c.If(c.Unary("!", condition), otherwise)]
     return [c.If(condition, then, otherwise) if then else c.Do(c.Cast("void", condition))]
+
+
+def _slide(places: Places, op: Slide) -> c.Statement:
+    dtype, rows, newest = op.result.dtype, c.Name("rows"), c.Name("newest")
+    vectors = Vectors(places.unit, dtype.itemsize)
+    lanes, starts = vectors.lanes, range(0, op.length, vectors.lanes)
+    names = [c.Name(f"t{start}") for start in starts]
+    body: Statements = [
+        c.Declare(vectors.type(dtype), name.text, vectors.load(rows + start, dtype, 1, lanes))
+        for name, start in zip(names, starts, strict=True)
+    ]
+    following = [*names[1:], vectors.splat(newest, dtype)]
+    for start, low, high in zip(starts, names, following, strict=True):
+        order = [lane if start + lane < op.length else lanes for lane in range(1, lanes + 1)]
+        body += vectors.store(rows + start, vectors.shuffle(low, high, order), dtype, 1, lanes)
+    places.include("vector.h")
+    element = c.storage_type(dtype)
+    parameters = [c.Declare(f"{element} *", "rows"), c.Declare(element, "newest")]
+    function = places.function("slide", parameters, body)
+    return c.Do(c.call(function, places.pointer(op.result), places.scalar(op.newest)))
 
 
 def _call(places: Places, op: Call) -> Statements:
@@ -116,4 +139,4 @@ def _wrapper(places: Places, external: External) -> str:
     parameters = [c.Declare(p.c_type, f"lus_{n}") for n, p in enumerate(external.parameters)]
     call = c.Call(external.symbol, [c.Name(parameter.name) for parameter in parameters])
     body = [c.Do(call) if external.returns is None else c.Return(call)]
-    return places.unit.function("call", parameters, body, external.c_result, inline=True)
+    return places.unit.function("call", parameters, body, external.c_result, is_small=True)

@@ -122,7 +122,7 @@ def _extreme(unit: Unit, kind: str, dtype: DType) -> str:
         nan = b if kind.endswith("num") else a
         a_wins = c.Binary("||", c.Binary("||", a_wins, c.Binary("!=", nan, nan)), by_sign)
     parameters = [c.Declare(type, "a"), c.Declare(type, "b")]
-    return unit.function(kind, parameters, [c.Return(c.Select(a_wins, a, b))], type, inline=True)
+    return unit.function(kind, parameters, [c.Return(c.Select(a_wins, a, b))], type, is_small=True)
 
 
 def _power(unit: Unit) -> str:
@@ -150,4 +150,4 @@ def _complex(unit: Unit, part: str, function: str, arity: int) -> str:
         c.Do(c.call("memcpy", z, c.Name("parts"), c.call("sizeof", z))),
         c.Return(c.call(part, value)),
     ]
-    return unit.function(f"{part}_{function}", parameters, body, "double", inline=True)
+    return unit.function(f"{part}_{function}", parameters, body, "double", is_small=True)

@@ -62,7 +62,7 @@ def _candidates(nest: Nest) -> list[int]:
         may_reorder = all(combiner_of(nest, write) for write in nest.writes)
         return loops if may_reorder else loops[: -len(nest.reduced)]
     # A nest that may be shifting a tensor in place must keep to memory order.
-    shifts = any(reads_ahead(load.view, nest.writes[0].target) for load in nest.loads)
+    shifts = any(reads_ahead(x.view, write.target) for x in nest.loads for write in nest.writes)
     return loops[-1:] if shifts else loops
 
 

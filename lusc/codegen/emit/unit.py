@@ -45,14 +45,18 @@ class Unit:
         parameters: Sequence[c.Declare],
         body: Sequence[c.Statement],
         result: str = "void",
-        inline: bool | None = None,
+        is_small: bool = False,
     ) -> str:
+        """The name of a static function, which equal ones share. It must hold no `Later`."""
         function = c.Function(result, hint, parameters, body)
         key = c.text([function])
         if key not in self._functions:
-            number = len(self._functions)
-            name = self._functions[key] = f"lus_{hint}_{number}"
-            may_inline = number < _INLINED_FUNCTIONS if inline is None else inline
-            linkage = "static" if may_inline else "LUS_APART"
-            self.definitions.append(replace(function, result=f"{linkage} {result}", name=name))
+            may_inline = is_small or len(self.definitions) < _INLINED_FUNCTIONS
+            self._functions[key] = self.define(function, may_inline)
         return self._functions[key]
+
+    def define(self, function: c.Function, may_inline: bool) -> str:
+        name = f"lus_{function.name}_{len(self.definitions)}"
+        result = f"{'static' if may_inline else 'LUS_APART'} {function.result}"
+        self.definitions.append(replace(function, result=result, name=name))
+        return name

@@ -164,6 +164,6 @@ class Placer:
         can_fault = any(isinstance(node, c.Return) for node in _nodes(body))
         parameters = [self.state, *(variable.declaration for variable in passed)]
         result, ending = ("int", [c.Return(0)]) if can_fault else ("void", [])
-        name = self.unit.function("part", parameters, [*body, *ending], result, inline=False)
+        name = self.unit.define(c.Function(result, "part", parameters, [*body, *ending]), False)
         call = c.call(name, state, *passed)
         return checked(call) if can_fault else c.Do(call)

@@ -22,6 +22,10 @@ class Op:
     def blocks(self) -> Sequence[Block]:
         return ()
 
+    def updated(self) -> Value | None:
+        """The value that its first result starts out as, ideally in the same memory."""
+        return None
+
 
 @dataclass(eq=False, slots=True)
 class Block:
@@ -123,6 +127,9 @@ class Nest(Op):
     def defines(self) -> Sequence[Value]:
         return list(dict.fromkeys(write.target.base for write in self.writes))
 
+    def updated(self) -> Value | None:
+        return self.kept
+
     def with_views(self, change: Callable[[list[View]], list[View]]) -> Nest:
         """The same nest over other loops."""
         targets = [write.target for write in self.writes]
@@ -194,6 +201,31 @@ class Call(Op):
 
     def defines(self) -> Sequence[Value]:
         return self.results
+
+    def updated(self) -> Value | None:
+        return self.kept
+
+
+@dataclass(eq=False, slots=True)
+class Slide(Op):
+    """Moves the first `length` elements down by one, and puts `newest` last.
+
+    The values are padded to whole vectors, so each load can be served from one earlier store.
+    """
+
+    kept: Value
+    length: int
+    newest: Value
+    result: Value
+
+    def reads(self) -> Iterable[Value]:
+        return self.kept, self.newest
+
+    def defines(self) -> Sequence[Value]:
+        return (self.result,)
+
+    def updated(self) -> Value | None:
+        return self.kept
 
 
 @dataclass(eq=False, slots=True)

@@ -1,6 +1,7 @@
 """What a nest is, read from its structure and never from the op that it came from."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from lusc.codegen.ir.ops import Compute, Load, Nest, Write
@@ -78,20 +79,21 @@ def reads_ahead(view: View, target: View) -> bool:
 
 
 def overwritable(nest: Nest) -> set[Value]:
-    """The tensors that a nest is done with, element by element, before its result lands there."""
-    if len(nest.defines()) > 1:
-        return set()
+    """The tensors that a nest is done with, element by element, before a result lands there."""
     computed = {value for op in nest.body for value in op.reads()}
+    writes: dict[Value, list[Write]] = {}
+    for write in nest.writes:
+        writes.setdefault(write.target.base, []).append(write)
 
-    def is_safe(load: Load) -> bool:
-        view = load.view
-        for write in nest.writes:
-            target = write.target
-            if view == View(view.base, target.shape, target.strides, target.offset, target.shift):
-                return write.start is None or load.result not in computed
-        (first, *others) = nest.writes
+    def is_safe(load: Load, result: Value) -> bool:
+        view, (first, *others) = load.view, writes[result]
+        if (view.dtype, view.base.size) != (result.dtype, result.size):
+            return True
+        if any(replace(view, base=result) == write.target for write in writes[result]):
+            return first.start is None or load.result not in computed
         return not others and first.start is None and reads_ahead(view, first.target)
 
     # What is kept may be copied into the result before the loops start.
     candidates = {nest.kept} if nest.kept else {load.view.base for load in nest.loads}
-    return candidates - {load.view.base for load in nest.loads if not is_safe(load)}
+    unsafe = (load for load in nest.loads if not all(is_safe(load, result) for result in writes))
+    return candidates - {load.view.base for load in unsafe}

@@ -1,5 +1,6 @@
-"""A nest absorbs the elementwise nests that only it reads, so that their tensors never exist.
+"""A nest absorbs the elementwise nests that it reads, so that their tensors never exist.
 
+One whose result is needed later too can still be absorbed, and then the fused nest stores both.
 Each block is taken from its end, and each fused body is built once, so the time is linear.
 """
 
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from lusc.codegen.ir.builder import Builder, Scope
 from lusc.codegen.ir.constants import Constants
-from lusc.codegen.ir.ops import Block, Call, Compute, Load, Loop, Nest, Op, Write
+from lusc.codegen.ir.ops import Block, Compute, Load, Loop, Nest, Op, Write
 from lusc.codegen.ir.patterns import product_of
 from lusc.codegen.ir.values import I8, Shape, Value, View
 
@@ -71,6 +72,8 @@ class _Absorbed(NamedTuple):
     producer: Nest
     requests: dict[Placement, list[tuple[View, Write]]]
     """For each copy of its body, the loads that the copy answers."""
+    target: View | None = None
+    """Where its result is still stored, over the consumer's loops."""
 
 
 class _BlockFuser:
@@ -80,11 +83,15 @@ class _BlockFuser:
         self._block, self._users, self._constants = block, users, constants
         self._producers: dict[Value, int] = {}
         self._overwritten_at: dict[Value, int] = {}
+        self._positions: dict[Op | Block, int] = {block: len(block.ops)}
         self._gone: set[int] = set()
         for position, op in enumerate(block.ops):
             if isinstance(op, Nest) and len(op.defines()) == 1 and not op.reduced:
                 self._producers[op.defines()[0]] = position
-            self._overwritten_at.update(dict.fromkeys(_overwritten(op), position))
+            blocks = [inner for outer in op.blocks() for inner in outer.walk()]
+            for part in (op, *blocks, *(each for inner in blocks for each in inner.ops)):
+                self._positions[part] = position
+                self._overwritten_at.update(dict.fromkeys(_overwritten(part), position))
 
     def run(self) -> None:
         ops = self._block.ops
@@ -119,6 +126,8 @@ class _BlockFuser:
             if not self._may_move(producer, position, nest, here):
                 continue
             found = _match(producer.simplified(), list(loads[result]), has_kernel)
+            if found and len(self._users[result]) > 1:
+                found = _also_stored(found, nest)
             if found is None or size + len(found.requests) * len(producer.body) > LARGEST_BODY:
                 continue
             size += len(found.requests) * len(producer.body)
@@ -134,24 +143,33 @@ class _BlockFuser:
         return absorbed
 
     def _may_move(self, producer: Nest, position: int, nest: Nest, here: int) -> bool:
-        """Reading a tensor after its update in place would force a copy of it."""
         (result,) = producer.defines()
-        if self._users[result] != {nest} or nest.kept is result or result.is_scalar:
+        if nest.kept is result or result.is_scalar:
             return False
+        users = self._users[result]
+        if len(users) > MOST_LOADS or any(self._positions[user] < here for user in users):
+            return False
+        # Reading a tensor after its update in place would force a copy of it.
         updates = (self._overwritten_at.get(load.view.base, -1) for load in producer.loads)
         return not any(position < update <= here for update in updates)
 
 
-def _overwritten(op: Op) -> list[Value]:
-    """What `op`, or anything in it, would like to update in place."""
-    blocks = [inner for block in op.blocks() for inner in block.walk()]
-    found = [value for block in blocks for value in block.yields]
-    for each in (op, *(inner for block in blocks for inner in block.ops)):
-        if isinstance(each, Nest | Call) and each.kept:
-            found.append(each.kept)
-        elif isinstance(each, Loop):
-            found += each.inits
-    return found
+def _overwritten(part: Op | Block) -> list[Value]:
+    """What it would like to update in place."""
+    if isinstance(part, Block | Loop):
+        return part.yields if isinstance(part, Block) else part.inits
+    kept = part.updated()
+    return [kept] if kept else []
+
+
+def _also_stored(found: _Absorbed, nest: Nest) -> _Absorbed | None:
+    """Possible if the consumer goes through the whole result once, in order."""
+    (placement, *others), (write, *parts) = found.requests, found.producer.writes
+    target = placement.moved(write.target, nest.sizes)
+    is_plain = not nest.reduced and not nest.kept and len(nest.writes) == len(nest.defines())
+    if others or parts or not is_plain or not target.is_whole:
+        return None
+    return found._replace(target=target)
 
 
 def _match(producer: Nest, views: list[View], has_kernel: bool) -> _Absorbed | None:
@@ -192,16 +210,17 @@ def _rebuild(nest: Nest, producers: list[_Absorbed], b: Builder) -> None:
                 b.replay(op, renamed, view)
         return renamed
 
+    stored: list[Write] = []
     with b.inside(Scope(loops=nest.sizes)) as scope:
-        for producer, requests in producers:
+        for producer, requests, target in producers:
             for placement, answered in requests.items():
                 renamed = replay(producer, placement)
                 computed.update((view, renamed.get(w.value, w.value)) for view, w in answered)
+                stored += [Write(target, computed[answered[0][0]])] if target else []
         renamed = replay(nest, None)
-    nest.body = scope.scalar_ops
-    nest.writes = [
-        replace(
-            w, value=renamed.get(w.value, w.value), start=w.start and renamed.get(w.start, w.start)
-        )
-        for w in nest.writes
-    ]
+
+    def rewritten(write: Write) -> Write:
+        start = write.start and renamed.get(write.start, write.start)
+        return replace(write, value=renamed.get(write.value, write.value), start=start)
+
+    nest.body, nest.writes = scope.scalar_ops, [*map(rewritten, nest.writes), *stored]

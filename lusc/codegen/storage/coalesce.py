@@ -6,8 +6,10 @@ This is what updates state in place. Each pair that it cannot join costs a copy.
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import product
 
-from lusc.codegen.ir.ops import Call, If, Loop, Nest, Output, Routine
+from lusc.codegen.ir.ops import If, Loop, Output, Routine
+from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.liveness import Interval, Liveness
 
@@ -33,8 +35,15 @@ def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Group]:
     for value in (*routine.state, *routine.outputs):
         groups.setdefault(value, Group([value])).pinned = value
     for one, other in _wishes(routine, liveness):
-        if one in groups and other in groups and one.size == other.size:
+        if one in groups and other in groups and (one.dtype, one.size) == (other.dtype, other.size):
             _join(groups, groups[one], groups[other])
+    for block in routine.body.walk():
+        for op in block.ops:
+            if isinstance(op, Output) and not op.value.is_scalar and op.value in groups:
+                # An output on a subclock must not be written outside its guard.
+                homes = {liveness.home.get(member) for member in groups[op.value].members}
+                if block is routine.body or homes == {block}:
+                    _join(groups, groups[op.port], groups[op.value])
     return groups
 
 
@@ -56,15 +65,16 @@ def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
     loops: list[Pair] = []
     unchanged: list[tuple[int, Pair]] = []
     computed: list[Pair] = []
-    outputs: list[Pair] = []
+    reused: list[Pair] = []
     for block in routine.body.walk():
         for op in block.ops:
             time = liveness.times[op][1]
-            if isinstance(op, Nest | Call) and op.kept:
-                unchanged.append((time, (op.kept, op.defines()[0])))
-            elif isinstance(op, Output):
-                if not op.value.is_scalar and liveness.home.get(op.value) is block:
-                    outputs.append((op.port, op.value))
+            if kept := op.updated():
+                unchanged.append((time, (kept, op.defines()[0])))
+            elif isinstance(op, Nest) and not op.reduced:
+                spent = overwritable(op)
+                sources = [load.view.base for load in op.loads if load.view.base in spent]
+                reused += product(op.defines(), sources)
             elif isinstance(op, Loop):
                 loops += zip(op.carried, op.results, strict=True)
                 for sources in (op.body.yields, op.inits):
@@ -80,4 +90,4 @@ def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
     yield from zip(routine.state, routine.body.yields, strict=True)
     yield from (pair for _, pair in sorted(unchanged, key=lambda entry: -entry[0]))
     yield from computed
-    yield from outputs
+    yield from reused

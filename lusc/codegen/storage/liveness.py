@@ -66,9 +66,10 @@ class Liveness:
 
     def _note_reads(self, op: Op, block: Block) -> None:
         start = self.times[op][0]
-        early = overwritable(op) if isinstance(op, Nest) else set[Value]()
-        if isinstance(op, Call) and op.kept and all(x.base is not op.kept for x in op.operands):
-            early.add(op.kept)
+        if isinstance(op, Nest):
+            early = overwritable(op)
+        else:
+            early = {op.updated()} - {x.base for x in (op.operands if isinstance(op, Call) else ())}
         for value in op.reads():
             is_early = value.is_scalar or value in early or bool(op.blocks())
             self._use(value, block, start if is_early else start + 1)

@@ -10,7 +10,7 @@ from lusc.codegen.translate.items import (
     Item,
     Layout,
     Pair,
-    Ring,
+    Window,
     as_scalar,
     flatten_all,
     new_items,
@@ -65,8 +65,7 @@ class _Join:
         for side, item in enumerate(items):
             if _is_placeholder(items[1 - side]):
                 return self._export(side, item, layout)
-        granules = [item.granule for item in items if isinstance(item, Ring)]
-        layout = replace(layout, granule=granules[-1] if granules else 0)
+        layout = layout.like(items[0]).like(items[1])
         flat: list[list[Value]] = []
         for scope, item in zip(self.scopes, items, strict=True):
             with self.b.inside(scope):
@@ -85,15 +84,15 @@ class _Join:
         """An item that matters only after one arm: a view of it is taken anew outside."""
         if isinstance(item, Pair):
             return Pair(self._visible(side, item.real), self._visible(side, item.imaginary))
-        base = item.storage if isinstance(item, Ring) else item.base
+        base = item.storage if isinstance(item, Window) else item.base
         is_outer = OUTSIDE < base.depth <= self.b.depth
         if is_outer and not base.is_scalar and base not in self._by_side[side]:
             # It may be old state: a copy here lets the new state take its place.
             with self.b.inside(self.scopes[side]):
                 item = layout.assemble(self.b, layout.flatten(self.b, item))
-        if isinstance(item, Ring):
-            storage, position = (self._visible(side, v) for v in (item.storage, item.position))
-            return replace(item, storage=storage, position=position)
+        if isinstance(item, Window):
+            position = item.position and self._visible(side, item.position)
+            return replace(item, storage=self._visible(side, item.storage), position=position)
         assert isinstance(item, View)
         shift = item.shift and self._visible(side, item.shift)
         return replace(item, base=self._visible(side, item.base), shift=shift)
@@ -149,8 +148,10 @@ def count(
         counter = as_scalar(b, items[0])
         counter.bounds = (counts[0], counts[-1]) if counts else None
         following = turn(counter, items[1:])
-        again = b.compute("ult", step, b.compute("sub", stop, counter))
-        return again, [View(b.compute("add", counter, step)), *following]
+        after = b.compute("add", counter, step)
+        if after.bounds and counts:
+            return b.compute("lt", after, stop), [View(after), *following]
+        return b.compute("ult", step, b.compute("sub", stop, counter)), [View(after), *following]
 
     go, counter_layout = b.compute(below, start, stop), Layout(start.dtype, ())
     return repeat(b, go, [View(start), *inits], [counter_layout, *layouts], counted_turn, trips)[1:]

@@ -4,7 +4,7 @@ A complex tensor is a real one with a last axis of two parts, so nothing later k
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 
@@ -26,19 +26,20 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Ring:
-    """A window, stored twice over so that its rows are contiguous from `position` on.
+class Window:
+    """Rows that are contiguous somewhere in a larger storage.
 
-    Both `position` and each push are multiples of `granule` elements.
+    A ring is stored twice over. Its rows start at `position`, and both that and each push are
+    multiples of `granule` elements. A short window has neither: it is only padded, and slides.
     """
 
     storage: Value
-    position: Value
     shape: Shape
-    granule: int
+    granule: int = 0
+    position: Value | None = None
 
 
-Item = View | Pair | Ring
+Item = View | Pair | Window
 
 
 def as_view(b: Builder, item: Item) -> View:
@@ -47,14 +48,12 @@ def as_view(b: Builder, item: Item) -> View:
     if isinstance(item, Pair):
         return b.concat([View(part, (1,), (0,)) for part in (item.real, item.imaginary)], 0)
     rows = View.of(item.storage, item.shape)
-    return View(rows.base, rows.shape, rows.strides, 0, ring_offset(b, item))
-
-
-def ring_offset(b: Builder, ring: Ring) -> Value:
-    offset = b.compute("convert", ring.position, dtype=I64)
+    if item.position is None:
+        return rows
+    offset = b.compute("convert", item.position, dtype=I64)
     if offset.data is None:
-        offset.bounds = 0, prod(ring.shape) - ring.granule
-    return offset
+        offset.bounds = 0, rows.size - item.granule
+    return b.shifted(rows, offset, 1)
 
 
 def as_scalar(b: Builder, item: Item) -> Value:
@@ -81,16 +80,22 @@ class Layout:
     shape: Shape
     is_complex: bool = False
     is_pair: bool = False
+    stored: int = 0
+    """For a `Window`, the size of its storage."""
     granule: int = 0
-    """Not 0 for a ring."""
 
     @staticmethod
     @lru_cache(maxsize=1024)
-    def of(type: Attribute, granule: int = 0) -> "Layout":
+    def of(type: Attribute) -> "Layout":
         dtype, shape = dtype_of(type), shape_of(type)
         if dtype.kind != "c":
-            return Layout(dtype, shape, granule=granule)
-        return Layout(np.finfo(dtype).dtype, (*shape, 2), True, not is_tensor(type), granule)
+            return Layout(dtype, shape)
+        return Layout(np.finfo(dtype).dtype, (*shape, 2), True, not is_tensor(type))
+
+    def like(self, item: Item) -> "Layout":
+        if isinstance(item, Window):
+            return replace(self, stored=item.storage.size, granule=item.granule)
+        return self
 
     @property
     def size(self) -> int:
@@ -108,36 +113,35 @@ class Layout:
         return View(b.constants.placeholder(self.dtype)).repeated(self.shape)
 
     def new_values(self, b: Builder) -> list[Value]:
-        if self.granule:
-            position = b.value(I32)
-            position.bounds = 0, self.size - self.granule
-            return [b.value(self.dtype, 2 * self.size), position]
+        if self.stored:
+            position = Value(I32, depth=b.depth, bounds=(0, self.size - self.granule))
+            return [b.value(self.dtype, self.stored), position][: 1 + bool(self.granule)]
         if self.is_pair:
             return [b.value(self.dtype), b.value(self.dtype)]
         return [b.value(self.dtype, self.size)] if self.size else []
 
     def flatten(self, b: Builder, item: Item) -> list[Value]:
-        if self.granule:
-            ring = self._as_ring(b, item)
-            return [ring.storage, ring.position]
+        if self.stored:
+            window = self._as_window(b, item)
+            return [window.storage, window.position] if window.position else [window.storage]
         if self.is_pair:
             return parts_of(b, item)
         return [b.whole(as_view(b, item))] if self.size else []
 
     def assemble(self, b: Builder, values: Sequence[Value]) -> Item:
-        if self.granule:
-            return Ring(values[0], values[1], self.shape, self.granule)
+        if self.stored:
+            return Window(values[0], self.shape, self.granule, *values[1:])
         if self.is_pair:
             return Pair(*values)
         return View.of(values[0], self.shape) if self.size else self.placeholder(b)
 
-    def _as_ring(self, b: Builder, item: Item) -> Ring:
-        if isinstance(item, Ring) and item.granule == self.granule:
+    def _as_window(self, b: Builder, item: Item) -> Window:
+        if isinstance(item, Window) and self.like(item) == self:
             return item
-        # From position 0, pushes fill the second copy before anything reads it.
-        first_copy = View.of(b.value(self.dtype, 2 * self.size), self.shape)
-        storage = b.copy(as_view(b, item), first_copy)
-        return Ring(storage, b.constant(0, I32), self.shape, self.granule)
+        # From position 0, a ring's pushes fill its second copy before anything reads it.
+        front = View.of(b.value(self.dtype, self.stored), self.shape)
+        position = b.constant(0, I32) if self.granule else None
+        return Window(b.copy(as_view(b, item), front), self.shape, self.granule, position)
 
 
 def part_views(view: View, layout: Layout) -> list[View]:

@@ -20,7 +20,7 @@ from lusc.codegen.options import Options
 from lusc.codegen.translate.flow import Items, branch
 from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
 from lusc.codegen.translate.translator import Translator
-from lusc.codegen.translate.windows import ring_granules
+from lusc.codegen.translate.windows import state_layouts
 from lusc.ports import Interface, Port
 
 
@@ -47,9 +47,8 @@ def translate(module: ModuleOp, name: str, options: Options, externals: External
         functions.reach(root)
     externals.check_kernels(functions.callees_first, span_of(step))
 
-    interface, granules = Interface.of_step(step), ring_granules(functions, step)
-    types = signature_of(init).outputs
-    state = [Layout.of(type, granules.get(n, 0)) for n, type in enumerate(types)]
+    interface = Interface.of_step(step)
+    state = state_layouts(functions, step, signature_of(init).outputs, options.target)
     translator = Translator(module, functions, externals)
     with translator.b.inside(Scope()) as scope:
         scope.block.yields = flatten_all(

@@ -1,26 +1,49 @@
-"""Windows as doubled rings, whose cost for a tick does not grow with their length."""
+"""How a window is stored, so that its cost for a tick does not grow with its length."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from math import gcd, prod
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from lus import tags
 from lusc.codegen.functions import Functions, body_of, results_of
 from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.ops import Slide
 from lusc.codegen.ir.values import I64, Value, View
+from lusc.codegen.targets import Target
 from lusc.codegen.translate.flow import Items, count
-from lusc.codegen.translate.items import Item, Layout, Ring, as_view, ring_offset
+from lusc.codegen.translate.items import Item, Layout, Window, as_view
 
 SHIFTED_HOPS = 4
 """A window of at most this many pushes is shifted instead: as quick, in half the memory."""
+SLID_BYTES = 512
+"""Up to this size, a window of scalars slides through whole vectors instead of being a ring.
+
+A vector load from a ring must wait until the scalars just stored in it have reached the cache.
+"""
+_PADDING_BYTES = 64
 
 Origin = tuple[int, int]
-"""The argument that a value is a later version of, and the granule of its ring, or 0."""
+"""The argument that a value is a later version of, and the granule of its pushes, or 0."""
 
 
-def ring_granules(functions: Functions, step: Operation) -> dict[int, int]:
-    """By position, the states that a step function advances as rings."""
+def state_layouts(
+    functions: Functions, step: Operation, types: Iterable[Attribute], target: Target
+) -> list[Layout]:
+    granules = _granules(functions, step)
+    return [_layout(Layout.of(t), granules.get(n, 0), target) for n, t in enumerate(types)]
+
+
+def _layout(plain: Layout, granule: int, target: Target) -> Layout:
+    width = plain.dtype.itemsize
+    if granule == 1 and target.vector_bytes and width >= 4 and plain.size * width <= SLID_BYTES:
+        return replace(plain, stored=plain.size + -plain.size % (_PADDING_BYTES // width))
+    return replace(plain, stored=2 * plain.size, granule=granule) if granule else plain
+
+
+def _granules(functions: Functions, step: Operation) -> dict[int, int]:
+    """By position, for the states that a step function advances as windows."""
     summaries: dict[Operation, list[Origin | None]] = {}
     for function in functions.callees_first:
         if block := body_of(function):
@@ -67,28 +90,33 @@ def advance(b: Builder, window: Item, newest: Item, layout: Layout) -> Item:
     pushed = as_view(b, newest)
     if not pushed.size:
         return window
-    if isinstance(window, Ring) and pushed.size < layout.size and not pushed.size % window.granule:
-        return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout)
+    if isinstance(window, Window) and pushed.size < layout.size:
+        if window.granule and not pushed.size % window.granule:
+            return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout.like(window))
+        if not window.granule and pushed.size == 1:
+            storage = b.value(pushed.dtype, window.storage.size)
+            b.append(Slide(window.storage, layout.size, b.load(pushed), storage))
+            return replace(window, storage=storage)
     rows = b.reshape(pushed, (pushed.size // prod(layout.shape[1:]), *layout.shape[1:]))
     older = as_view(b, window).narrowed(0, rows.shape[0], layout.shape[0] - rows.shape[0])
     return b.concat([older, rows], 0)
 
 
-def _push_all(b: Builder, ring: Ring, elements: View, layout: Layout) -> Item:
+def _push_all(b: Builder, ring: Window, elements: View, layout: Layout) -> Item:
     def turn(start: Value, items: Items) -> Items:
-        (current,) = items
-        assert isinstance(current, Ring)
         granule = b.shifted(elements.narrowed(0, 0, ring.granule), start, elements.strides[0])
-        return [_push(b, current, granule)]
+        return [_push(b, items[0], granule)]
 
     limits = [b.constant(n, I64) for n in (0, elements.size, ring.granule)]
-    return count(b, limits, [ring], [replace(layout, granule=ring.granule)], turn)[0]
+    return count(b, limits, [ring], [layout], turn)[0]
 
 
-def _push(b: Builder, ring: Ring, granule: View) -> Ring:
-    size, storage = prod(ring.shape), ring.storage
-    twice = View(b.value(storage.dtype, storage.size), (2, granule.size), (size, 1))
-    storage = b.copy(granule.repeated((2,)), b.shifted(twice, ring_offset(b, ring), 1), storage)
+def _push(b: Builder, ring: Item, granule: View) -> Window:
+    """Over the oldest rows, in both copies."""
+    assert isinstance(ring, Window) and ring.position is not None
+    rows, fresh = as_view(b, ring), b.value(granule.dtype, ring.storage.size)
+    twice = View(fresh, (2, granule.size), (rows.size, 1), rows.offset, rows.shift)
+    storage = b.copy(granule.repeated((2,)), twice, ring.storage)
     following = b.compute("add", ring.position, granule.size)
-    wraps = b.compute("lt", size - granule.size, following)
+    wraps = b.compute("lt", rows.size - granule.size, following)
     return replace(ring, storage=storage, position=b.compute("select", wraps, 0, following))

@@ -1,0 +1,192 @@
+"""What the C costs: RAM, constants, work, and the memory that a cycle touches."""
+
+import re
+
+import numpy as np
+import pytest
+
+import lusc
+from lusc.codegen.ir.values import F32
+from lusc.codegen.storage import memory
+from lusc.codegen.targets import target
+from tests.lusc.codegen.rig import HOST, assert_agrees, native, node
+from tests.machines import compile_for, run
+from tests.support import ROOT
+
+BIG = "tensor<4096xf32>"
+ZEROS = f"%zeros = arith.constant dense<0.0> : {BIG}"
+
+
+def compiled(inputs, outputs, *lines):
+    return lusc.loads(node(inputs, outputs, lines)).compile(blocks=False)
+
+
+def test_an_elementwise_chain_needs_no_scratch():
+    chain = [
+        f"%t{n + 1} = arith.{'addf' if n % 2 else 'mulf'} %t{n}, %t{n // 2} : {BIG}"
+        for n in range(20)
+    ]
+    assert compiled({"t0": BIG}, {"t20": BIG}, *chain).ram_bytes == 1
+
+
+def test_a_chain_is_fused_into_its_reduction():
+    code = compiled(
+        {"x": BIG},
+        {"y": "tensor<f32>"},
+        f"%e = math.exp %x : {BIG}  %zero = arith.constant dense<0.0> : tensor<f32>",
+        f"%y = linalg.reduce {{ arith.addf }} ins(%e : {BIG}) outs(%zero : tensor<f32>) dimensions = [0]",
+    )
+    assert code.ram_bytes == 1
+
+
+def test_state_is_updated_in_place():
+    code = compiled(
+        {"x": "tensor<96xf32>", "r": "i1", "i": "index"},
+        {"y": "f32"},
+        f"{ZEROS} %old = lus.fby %zeros %new every %r : {BIG}",
+        f"%rest = tensor.extract_slice %old[96] [4000] [1] : {BIG} to tensor<4000xf32>",
+        f"%moved = tensor.concat dim(0) %rest, %x : (tensor<4000xf32>, tensor<96xf32>) -> {BIG}",
+        f"%y = tensor.extract %moved[%i] : {BIG}  %new = math.tanh %moved : {BIG}",
+    )
+    assert (code.state_bytes, code.scratch_bytes) == (4 * 4096, 0)
+
+
+def test_exclusive_branches_share_scratch():
+    def arm(n):
+        return f"""%s{n} = lus.when {"not" * n} %c %x : {BIG}
+            %p{n} = lus.composite "softmax"(%s{n}) {{axis = 0}} : ({BIG}) -> {BIG}"""
+
+    code = compiled(
+        {"c": "i1", "x": BIG}, {"y": BIG}, arm(0), arm(1), f"%y = lus.merge %c %p0 %p1 : {BIG}"
+    )
+    assert code.ram_bytes == 4 * 4096
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_buffers_in_use_together_never_overlap(seed):
+    random = np.random.default_rng(seed)
+    rows = random.integers((1, 0, 0), (300, 60, 12), (80, 3)).tolist()
+    buffers = [memory.Buffer(F32, size, first, first + length) for size, first, length in rows]
+    plan = memory.plan([], [buffers], target("avx2"), for_users=False)
+    for time in range(72):
+        live = sorted((b.offset, b.offset + b.size) for b in buffers if b.first <= time <= b.last)
+        assert np.all(np.diff([0, *np.ravel(live), plan.ram_bytes // 4]) >= 0)
+    assert plan.ram_bytes < 4 * sum(buffer.size for buffer in buffers) / 2
+
+
+GUARDED = f"""lus.node @main(%c: i1, %d: i1, %r: i1, %x: {BIG}, %s: f32) -> (%before: {BIG}, %y: f32) {{
+  {ZEROS}
+  %on = lus.when %c %x : {BIG}
+  %before = lus.fby %on %sum every %r : {BIG}
+  %sum = arith.addf %before, %on : {BIG}
+  %a = lus.fby %zeros %b : {BIG}
+  %b = lus.fby %on %a : {BIG}
+  %sample = lus.when %c %s : f32
+  %w = lus.window %a %sample every %r : ({BIG}, f32) -> {BIG}
+  %e = lus.when %c %d : i1
+  %rarely = lus.when %e %w : {BIG}
+  %y = lus.composite "dot"(%rarely, %rarely) {{spec = "k,k->"}} : ({BIG}, {BIG}) -> f32
+  lus.yield(%before : {BIG}, %y : f32)
+}}"""
+
+PROTECTED = """
+#define _GNU_SOURCE
+#include <sys/mman.h>
+#include "main.c"
+/* The tensors lie on pages that cannot be read or written, so touching one is a crash. */
+int main(void) {
+  char *pages = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  main_state *state = (main_state *)pages;
+  static float x[4096], before[4096], y;
+  bool has_before, has_y;
+  main_reset(state);
+  if (main_step(state, true, true, false, x, 1, before, &has_before, &y, &has_y)) return 1;
+  if (mprotect(state->state_float32, sizeof state->state_float32, PROT_NONE)) return 2;
+#ifdef HAS_SCRATCH
+  char *scratch = pages + (offsetof(main_state, scratch_float32) + 4095) / 4096 * 4096;
+  if (mprotect(scratch, sizeof state->scratch_float32, PROT_NONE)) return 3;
+#endif
+  return main_step(state, false, true, false, NULL, 1, NULL, &has_before, NULL, &has_y);
+}
+"""
+
+
+def test_an_idle_cycle_touches_no_tensor(tmp_path):
+    code = lusc.loads(GUARDED).compile()
+    for name, text in {"main.h": code.header, "main.c": code.source, "idle.c": PROTECTED}.items():
+        (tmp_path / name).write_text(text)
+    flags = ["-O0", *["-DHAS_SCRATCH"] * ("scratch_float32" in code.header)]
+    run(compile_for(HOST, [tmp_path / "idle.c"], tmp_path / "idle", flags))
+
+
+def test_guarded_state_agrees_with_the_interpreter():
+    random = np.random.default_rng(0)
+    flags = random.random((3, 40)) < [[0.6], [0.6], [0.15]]
+    assert_agrees(
+        GUARDED, [*flags, random.integers(-3, 4, (40, 4096)), random.integers(-3, 4, 40)], 40
+    )
+
+
+WINDOWS = [(3, 0), (5, 0), (16, 0), (63, 0), (129, 0), (65, 2), (8, 2), (30, 4), (24, 4), (6, 6)]
+
+
+@pytest.mark.parametrize("target, element", [(HOST, "f32"), ("sse2", "i64"), ("portable", "i16")])
+def test_windows_under_guards_resets_and_changing_inits(target, element):
+    inputs, outputs, lines = {"c": "i1", "r": "i1"}, {}, []
+    for n, (length, hop) in enumerate(WINDOWS):
+        rows, pushed = f"tensor<{length}x{element}>", f"tensor<{hop}x{element}>" if hop else element
+        inputs |= {f"init{n}": rows, f"x{n}": pushed}
+        outputs[f"w{n}"] = rows
+        lines += [f"%i{n} = lus.when %c %init{n} : {rows}", f"%s{n} = lus.when %c %x{n} : {pushed}"]
+        lines.append(f"%w{n} = lus.window %i{n} %s{n} every %r : ({rows}, {pushed}) -> {rows}")
+    program, random = lusc.loads(node(inputs, outputs, lines)), np.random.default_rng(0)
+    values = [random.random(400) < 0.8, np.isin(np.arange(400), (20, 21, 60))]
+    values += [random.integers(-99, 99, (400, *p.shape)) for p in program.interface().inputs[2:]]
+    assert_agrees(program, values, 400, target=target, sanitize=target == "portable")
+
+
+def test_a_long_window_costs_a_tick_no_more_than_a_shorter_one():
+    def cycle(length):
+        type = f"tensor<{length}xf32>"
+        code = compiled(
+            {"x": "f32", "r": "i1", "c": "i1"},
+            {"y": "f32"},
+            f"%init = arith.constant dense<0.0> : {type}  %first = arith.constant 0 : index",
+            f"%s = lus.when %c %x : f32  %w = lus.window %init %s every %r : ({type}, f32) -> {type}",
+            f"%y = tensor.extract %w[%first] : {type}",
+        )
+        assert (code.state_bytes, code.scratch_bytes) == (8 * length + 4, 0)
+        return code.source[code.source.index("int lus_cycles") :]
+
+    short, long = cycle(1024), cycle(2**20)
+    assert re.sub(r"\d+", "N", short) == re.sub(r"\d+", "N", long)
+    assert long.count("mem") == 2, "only the two resets clear it, and nothing copies it"
+
+
+def test_weights_stay_constant_through_calls_and_are_stored_once():
+    weights = np.random.default_rng(0).integers(-3, 4, (32, 48)).astype(float)
+    text = f"""
+    lus.node @layer(%x: tensor<48xf32>, %w: tensor<32x48xf32>) -> (%y: tensor<32xf32>) {{
+      %twice = arith.addf %w, %w : tensor<32x48xf32>
+      %y = lus.composite "dot"(%twice, %x) {{spec = "nk,k->n"}} : (tensor<32x48xf32>, tensor<48xf32>) -> tensor<32xf32>
+      lus.yield(%y : tensor<32xf32>) }}
+    lus.node @main(%c: i1, %a: tensor<48xf32>, %b: tensor<48xf32>) -> (%y: tensor<32xf32>, %z: tensor<32xf32>) {{
+      %w = arith.constant dense<{weights.tolist()}> : tensor<32x48xf32>
+      %s = lus.when %c %b : tensor<48xf32>
+      %y = lus.instance @layer(%a, %w) : (tensor<48xf32>, tensor<32x48xf32>) -> (tensor<32xf32>)
+      %z = lus.instance @layer(%s, %w) : (tensor<48xf32>, tensor<32x48xf32>) -> (tensor<32xf32>)
+      lus.yield(%y : tensor<32xf32>, %z : tensor<32xf32>) }}"""
+    code = lusc.loads(text).compile()
+    assert code.constant_bytes == 4 * weights.size
+    work = [(w.clock, w.multiply_adds, w.other_operations) for w in code.work]
+    assert work == [("base", weights.size, 0), ("base on %c", weights.size, 0)]
+    x = np.arange(48.0)[None]
+    y, z = native(text, [[True], x, -x], 1).outputs
+    assert y.tolist() == (-z).tolist() == (2 * x @ weights.T).tolist()
+
+
+def test_the_clocks_of_instances_are_counted_apart():
+    work = {
+        w.clock: w.multiply_adds for w in lusc.load(ROOT / "samples/experts.mlir").compile().work
+    }
+    assert work["base on %mine (each of 8)"] == 12_288
