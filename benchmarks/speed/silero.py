@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import lusc
 from benchmarks.speed.peers import Signal, Stepper, reading
 from benchmarks.speed.racing import Peer, Row, Setting, Unavailable, race, seconds_of
+from samples.models import fetch
 from samples.recording import RATE, synthesize
 
 CONTEXT, HOP = 64, 512
@@ -70,7 +71,10 @@ def build_times(setting: Setting) -> list[Row]:
 
 
 def _model() -> Path:
-    return Path(os.environ["SILERO"])
+    try:
+        return fetch.silero()
+    except fetch.Unreachable as problem:
+        raise Unavailable(problem) from None
 
 
 def _import(model: Path, folder: Path) -> Path:
@@ -83,7 +87,8 @@ def _import(model: Path, folder: Path) -> Path:
 def _lusc(folder: Path, *arguments: str) -> None:
     environment = os.environ | {"LUSC_CACHE_DIR": str(folder / "cache")}
     command = [sys.executable, "-m", "lusc", *arguments]
-    subprocess.run(command, cwd=folder, env=environment, check=True, stdout=subprocess.DEVNULL)
+    ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert ended.returncode == 0, ended.stderr
 
 
 def _frames() -> Signal:

@@ -23,6 +23,8 @@ _BLOCK_BYTES = 64 * 1024
 _SHORT_WINDOW = 4
 """In hops. Spelling out such a window for each cycle costs no more than shifting it."""
 _WEIGHTS_WORTH_IT = 8
+_WEIGHTS_BEHIND_A_WAIT = 1024
+"""So many multiply-adds are free in a step that waits for a costly op in its feedback."""
 _SCALAR_OPS_WORTH_IT = 8
 _COSTLY = ("math.exp", "math.tanh", "math.log", "math.sin", "math.cos", "lus.composite")
 
@@ -232,7 +234,10 @@ def _try_batching(op: Operation) -> int | None:
 
 
 def _gains(stages: Sequence[Stage]) -> bool:
-    if any(stage.kind is Kind.FILTER or stage.weights >= _WEIGHTS_WORTH_IT for stage in stages):
+    stepped = (op for stage in stages if stage.kind is Kind.STEPPED for op in stage.ops)
+    waits = any(op.name in _COSTLY for op in stepped)
+    worth_it = _WEIGHTS_BEHIND_A_WAIT if waits else _WEIGHTS_WORTH_IT
+    if any(stage.kind is Kind.FILTER or stage.weights >= worth_it for stage in stages):
         return True
     batched = [op for stage in stages if stage.kind is Kind.BATCHED for op in stage.ops]
     scalar = [

@@ -18,6 +18,7 @@ from lusc.codegen.targets import Target
 _IN_FLIGHT = 8
 """Independent multiply-adds that it takes to hide their latency."""
 _MOST_CHAINS = 4
+"""More would speed up a lone narrow row, but leave a batch of rows too few registers."""
 _SHORTEST_CHAIN = 4
 _SCALAR_TILE = 4
 """Enough to share loads, and small enough for a microcontroller's flash."""
@@ -129,8 +130,9 @@ def _slides(nest: Nest, columns: Loop | None, inner: Loop, vector: Arithmetic) -
 
 def _chains(form: Form, columns: int, steps: int) -> int:
     """Along a reduction the columns may well be cycles, so there they do not count."""
-    wanted = {Form.SCALAR: 1, Form.ACROSS: _IN_FLIGHT // columns, Form.ALONG: _MOST_CHAINS}[form]
-    return max(1, min(wanted, _MOST_CHAINS, steps // _SHORTEST_CHAIN))
+    across = ceil(_MOST_CHAINS / columns)
+    wanted = {Form.SCALAR: 1, Form.ACROSS: across, Form.ALONG: _MOST_CHAINS}[form]
+    return max(1, min(wanted, steps // _SHORTEST_CHAIN))
 
 
 def _tilings(
