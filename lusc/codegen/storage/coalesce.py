@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from lusc.codegen.ir.ops import If, Loop, Output, Routine
+from lusc.codegen.ir.ops import If, Loop, Nest, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.liveness import Interval, Liveness
