@@ -1,4 +1,4 @@
-"""Check plus lower, from text to text, against stock xDSL parsing and verifying as many `arith` ops.
+"""Check plus lower, text to text, against stock xDSL parsing and verifying as many `arith` ops.
 
 python -m benchmarks.scaling [SIZE…] [--runs N]
 """

@@ -57,6 +57,8 @@ def execute(args: Namespace) -> int:
 
     if args.target not in targets.NAMES:
         raise UsageError(f"there is no target {args.target!r}: use {', '.join(targets.NAMES)}")
+    if args.output.is_file():
+        raise UsageError(f"-o names a folder, but {args.output} is a file")
     module = checked_module(args.file)
     generated = Program(module).compile(
         args.node, target=args.target, kernels=dict(args.kernel), blocks=not args.no_blocks

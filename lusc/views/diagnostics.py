@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import TextIO
 
-from lus.diagnostics import Diagnostic, Severity, Span
+from lus.diagnostics import Diagnostic, Severity
 from lusc.views import terminal
 from lusc.views.snippets import Mark, marked_line
 from lusc.views.terminal import Line, counted, visible
@@ -40,10 +40,9 @@ def _all_lines(diagnostics: Iterable[Diagnostic]) -> Iterator[Line]:
 
 def _lines(diagnostic: Diagnostic) -> Iterator[Line]:
     style = _STYLES[diagnostic.severity]
-    places = [(label.span, label.message, _SECONDARY) for label in diagnostic.labels]
+    marks = [Mark(label.span, label.message, _SECONDARY) for label in diagnostic.labels]
     if diagnostic.span is not None:
-        places.insert(0, (diagnostic.span, diagnostic.label, style))
-    marks = [Mark(*place, is_primary=place[2] == style) for place in places]
+        marks.insert(0, Mark(diagnostic.span, diagnostic.label, style, is_primary=True))
     margin = " " * max((len(str(mark.span.line)) for mark in marks if mark.is_quoted), default=1)
 
     headline, *details = diagnostic.message.split("\n")
@@ -67,12 +66,8 @@ def _excerpt(marks: Sequence[Mark], margin: str) -> Iterator[Line]:
         yield from ([(f"{margin} │ ", _FRAME), *line] for line in underneath)
     for mark in marks:
         if mark.message and not mark.is_quoted:
-            place = "" if mark is marks[0] else f"{_short(mark.span)}: "
+            place = "" if mark is marks[0] else f"{mark.span}: "
             yield [(f"{margin} │ ", _FRAME), (visible(place + mark.message), mark.style)]
-
-
-def _short(span: Span) -> str:
-    return f"line {span.line}" if span.line else span.file
 
 
 def _footer(title: str, text: str, margin: str) -> Iterator[Line]:

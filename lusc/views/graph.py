@@ -83,8 +83,10 @@ class _Builder:
 
     def _connect(self, value: SSAValue, box: Box, group: Group, stroke: Stroke, label: str) -> None:
         # A static value belongs to no clock: a small copy at each use saves long arrows.
-        source = self._boxes.get(value) or self._box(group, Shape.STATIC, _static_text(value))
-        if not label and isinstance(value, OpResult) and len(value.op.results) > 1:
+        source = self._boxes.get(value)
+        if source is None:
+            source = self._box(group, Shape.STATIC, _static_text(value))
+        elif not label and isinstance(value, OpResult) and len(value.op.results) > 1:
             label = f"%{name_of(value)}"
         self._arrows.append(Arrow(source, box, stroke, label))
 

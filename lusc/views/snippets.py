@@ -18,7 +18,7 @@ class Mark:
     span: Span
     message: str
     style: str
-    is_primary: bool
+    is_primary: bool = False
 
     @property
     def is_quoted(self) -> bool:
@@ -48,7 +48,7 @@ def marked_line(marks: Sequence[Mark]) -> list[Line]:
 def _range(span: Span, text: str) -> tuple[int, int]:
     """A span with no column stands for its whole line."""
     if not span.column:
-        return len(text) - len(text.lstrip()), max(len(text.rstrip()), 0)
+        return len(text) - len(text.lstrip()), len(text.rstrip())
     start = min(span.column - 1, len(text))
     return start, min(start + max(span.length, 1), len(text))
 

@@ -42,6 +42,7 @@ def test_lower_to_a_file(source, tmp_path):
 
 def test_an_output_never_replaces_the_program(source):
     lusc("lower", source, "-o", source, status=2)
+    lusc("compile", source, "-o", source, status=2)
     assert source.read_text() == SOURCE
 
 
