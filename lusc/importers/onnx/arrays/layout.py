@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from xdsl.ir.affine import AffineExpr
+from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
 from lus.arrays import Array
 from lusc.importers.onnx.arrays.tensor import Tensor, constant, emit, full, require_room
@@ -104,6 +104,11 @@ def restride(x: Tensor, start: Sequence[int], loops: Sequence[tuple[int, int, in
     for loop, (size, axis, step) in enumerate(loops):
         if size > 1:
             places[axis] = AffineExpr.dimension(loop) * step + places[axis]
+    # linalg wants an axis that a bare loop counter indexes to be as long as that loop.
+    spans = zip(places, x.shape, strict=True)
+    x = section(
+        x, [range(shape[p.position] if isinstance(p, AffineDimExpr) else n) for p, n in spans]
+    )
     return emit(lambda b, v: b.rearrange(v, shape, places), [x], x.dtype)
 
 
