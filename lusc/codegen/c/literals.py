@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lusc.codegen.c.tree import Braces, Expr, Name
+from lusc.codegen.c.tree import Expr, Name
 
 _STORAGE = {
     "bool": "bool",
@@ -34,8 +34,6 @@ def literal(value: Any, dtype: DTypeLike) -> Expr:
             return Name("true" if array else "false")
         case "f":
             return Name(_float(array))
-        case "c":
-            return Braces([Name(_float(array.real)), Name(_float(array.imag))])
         case "u":
             return Name(f"{int(array)}u")
     if array.itemsize >= 4 and array == np.iinfo(array.dtype).min:

@@ -20,7 +20,7 @@ def moves(places: Places, targets: Sequence[Value], sources: Sequence[Value]) ->
     def place(value: Value) -> c.Expr:
         return places.scalar(value) if value.is_scalar else places.pointer(value)
 
-    waiting: dict[Hashable, tuple[Value, Value]] = {
+    waiting = {
         places.identity(target): (target, source)
         for target, source in zip(targets, sources, strict=True)
         if not source.placeholder and places.identity(target) is not places.identity(source)

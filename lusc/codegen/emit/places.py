@@ -78,8 +78,9 @@ class Places:
 
     def define(self, value: Value, source: c.Term) -> c.Statement:
         variable, group = self.scalar(value), self._groups[value]
-        is_alone = isinstance(variable, Variable) and len(group.members) == 1
-        return Define(variable, source) if is_alone else c.Assign(variable, source)
+        if isinstance(variable, Variable) and len(group.members) == 1:
+            return Define(variable, source)
+        return c.Assign(variable, source)
 
     def pointer(self, value: Value) -> c.Expr:
         """To a tensor's elements, or to a copy of a scalar."""

@@ -37,8 +37,6 @@ class Pool:
 
     def pointer(self, values: NDArray[Any]) -> c.Expr:
         flat = np.ascontiguousarray(values).reshape(-1)
-        if flat.dtype.kind == "c":
-            flat = flat.view(flat.real.dtype)
         name = self._names.setdefault(fingerprint(flat), f"lus_constant_{len(self._names)}")
         self._arrays.setdefault(name, flat)
         return c.Name(name)

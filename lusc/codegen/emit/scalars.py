@@ -88,7 +88,8 @@ def _float(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
     if kind in MULTIPLY_ADDS:
         return c.Call(f"lus_{short_name(dtype)}_fma", signed_operands(kind, operands))
     if "." in kind:
-        return c.Call(_complex(unit, *kind.split("."), len(operands) // 2), operands)
+        part, _, function = kind.partition(".")
+        return c.Call(_complex(unit, part, function, len(operands) // 2), operands)
     if kind in POLYNOMIALS and dtype == F32:
         unit.include(POLYNOMIALS[kind])
         return c.Call(f"lus_f32_{kind}", operands)
@@ -114,15 +115,17 @@ def _bitcast(x: c.Expr, source: DType, result: DType) -> c.Expr:
 def _extreme(unit: Unit, kind: str, dtype: DType) -> str:
     a, b, type = c.Name("a"), c.Name("b"), c.storage_type(dtype)
     x, y = (_unsigned(a, dtype), _unsigned(b, dtype)) if kind in UNSIGNED else (a, b)
-    a_wins: c.Expr = c.Binary(">" if "max" in kind else "<", x, y)
+    result = c.Select(c.Binary(">" if "max" in kind else "<", x, y), a, b)
     if not is_integer(dtype):
-        # Of equal operands only zeros differ, and -0 is the lesser.
+        # The usual case has no branch to mispredict. Of two zeros, -0 is the lesser.
         negative = c.call("signbit", b if "max" in kind else a)
-        by_sign = c.Binary("&&", c.Binary("==", a, b), negative)
         nan = b if kind.endswith("num") else a
-        a_wins = c.Binary("||", c.Binary("||", a_wins, c.Binary("!=", nan, nan)), by_sign)
+        a_wins = c.Select(
+            c.Binary("==", a, b), c.Binary("!=", negative, 0), c.Binary("!=", nan, nan)
+        )
+        result = c.Select(c.call("islessgreater", a, b), result, c.Select(a_wins, a, b))
     parameters = [c.Declare(type, "a"), c.Declare(type, "b")]
-    return unit.function(kind, parameters, [c.Return(c.Select(a_wins, a, b))], type, is_small=True)
+    return unit.function(kind, parameters, [c.Return(result)], type, is_small=True)
 
 
 def _power(unit: Unit) -> str:

@@ -19,7 +19,17 @@ from lusc.codegen.ir.values import BOOL, F32, DType, Value, is_integer
 _ANY_WIDTH = {"select", "convert", "eq", "ne", "lt", "le", "ult", "ule", "and", "or", "xor", "not"}
 _ANY_WIDTH |= {"max", "min", "umax", "umin", "shr"}
 _ROUTINES = {"sqrt": "sqrt", "fabs": "abs", "copysign": "copysign"}
-_ON_FLOATS = {*OPERATORS, *EXTREMES, *MULTIPLY_ADDS, *_ROUTINES, "neg", "select", "bitcast"}
+_ROUNDINGS = ("rint", "floor", "ceil", "trunc", "round")
+_ON_FLOATS = {
+    *_ROUNDINGS,
+    *OPERATORS,
+    *EXTREMES,
+    *MULTIPLY_ADDS,
+    *_ROUTINES,
+    "neg",
+    "select",
+    "bitcast",
+}
 _ON_INTEGERS = {*_ANY_WIDTH, *scalars.WRAPPING, "ushr", "bitcast"}
 
 
@@ -103,6 +113,8 @@ class Vectors:
             return self._extreme(kind, source, *operands)
         if kind in MULTIPLY_ADDS:
             return c.Call(f"{self.type(source)}_fma", scalars.signed_operands(kind, operands))
+        if kind in _ROUNDINGS:
+            return c.Call(self._rounding(kind, source), operands)
         if kind not in OPERATORS:
             self.unit.include(POLYNOMIALS.get(kind, "vector.h"))
             return c.Call(f"{self.type(source)}_{_ROUTINES.get(kind, kind)}", operands)
@@ -137,6 +149,32 @@ class Vectors:
         nan = b if kind.endswith("num") else a
         a_wins = c.Binary("|", c.Binary("|", a_wins, self.compare("!=", nan, nan)), by_sign)
         return self.select(dtype, a_wins, a, b)
+
+    def _rounding(self, kind: str, dtype: DType) -> str:
+        """Adding a big enough number leaves no bits for a fraction, and so rounds to even."""
+        type, (x, size, whole) = self.type(dtype), map(c.Name, ("x", "size", "whole"))
+        big, half, one = (c.literal(n, dtype) for n in (1 / np.finfo(dtype).eps, 0.5, 1))
+
+        def signed(magnitude: c.Expr) -> c.Expr:
+            return c.call(f"{type}_copysign", magnitude, x)
+
+        def moved(test: c.Expr, to: c.Expr) -> c.Statement:
+            return c.Assign(whole, self.select(dtype, test, to, whole))
+
+        corrections = {
+            "rint": [],
+            "trunc": [moved(self.compare(">", whole, size), whole - one)],
+            "round": [moved(self.compare("==", size - whole, half), whole + one)],
+            "floor": [moved(self.compare(">", signed(whole), x), signed(whole) - one)],
+            "ceil": [moved(self.compare("<", signed(whole), x), signed(whole) + one)],
+        }
+        body = [
+            c.Declare(type, "size", c.call(f"{type}_abs", x)),
+            c.Declare(type, "whole", size + big - big),
+            *corrections[kind],
+            c.Return(self.select(dtype, self.compare("<", size, big), signed(whole), x)),
+        ]
+        return self.unit.function(kind, [c.Declare(type, "x")], body, type, is_small=True)
 
     def is_direct(self, dtype: DType, stride: int) -> bool:
         """Whether a load takes whole vectors, and not one lane at a time."""

@@ -38,7 +38,7 @@ class Constants:
         flat = np.ascontiguousarray(distinct).reshape(-1)
         shape, stored = array.shape, distinct.shape
         if array.dtype.kind == "c":
-            flat, shape, stored = flat.view(flat.real.dtype), (*shape, 2), (*stored, 2)
+            flat, shape, stored = flat.view(np.finfo(flat.dtype).dtype), (*shape, 2), (*stored, 2)
         bits = flat.view(integer_like(flat.dtype))
         if flat.size > 1 and bits[0] == bits[-1] and (bits == bits[0]).all():
             flat, stored = flat[:1].copy(), (1,) * len(stored)

@@ -40,8 +40,9 @@ def product_of(nest: Nest) -> Product | None:
         op = defined.get(value)
         if isinstance(op, Compute) and op.kind == "convert" and is_integer(value.dtype):
             op = defined.get(op.operands[0]) if _extends(op) else None
-        is_plain = isinstance(op, Load) and op.view.base is not IOTA
-        return op.view if is_plain and op.view.shift not in defined else None
+        if not isinstance(op, Load) or op.view.base is IOTA or op.view.shift in defined:
+            return None
+        return op.view
 
     factors = [view for view in map(source, terms) if view]
     start = source(write.start) if write.start in defined else write.start
@@ -61,6 +62,8 @@ def combiner_of(nest: Nest, write: Write) -> str | None:
     """The associative primitive by which a reduction takes in its terms, in whatever order."""
     uses = Counter(value for part in (*nest.body, *nest.writes) for value in part.reads())
     current, kinds = write.accumulator, set[str]()
+    if current is None:
+        return None
     for op in nest.body:
         if isinstance(op, Compute) and current in op.operands and uses[current] == 1:
             adds = op.kind in _ADDENDS and op.operands[_ADDENDS[op.kind]] is current

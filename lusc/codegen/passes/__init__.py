@@ -2,6 +2,7 @@
 
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Routine
+from lusc.codegen.passes.biases import absorb_biases
 from lusc.codegen.passes.fuse import fuse
 from lusc.codegen.passes.multiply_add import form_multiply_adds
 from lusc.codegen.passes.prune import prune
@@ -11,4 +12,5 @@ def optimize(routine: Routine) -> None:
     prune(routine.body)
     fuse(routine.body, Constants())
     prune(routine.body)
+    absorb_biases(routine.body)
     form_multiply_adds(routine.body)

@@ -94,6 +94,20 @@ def _is_normal(ctx: Context, x: Value) -> Value:
     return b.compute("and", b.compute("le", least, size), b.compute("lt", size, np.inf))
 
 
+def _extreme(kind: str, b: Builder, x: Value, y: Value) -> Value:
+    """Against a constant, one comparison settles NaN and the sign of zero too."""
+    x, limit = (y, x) if x.data is not None else (x, y)
+    if limit.data is None or np.isnan(limit.number):
+        return b.compute(kind, x, limit)
+    is_max = kind.startswith("max")
+    limit_wins_ties = limit.number == 0 and bool(np.signbit(limit.number)) != is_max
+    low, high = (x, limit) if is_max else (limit, x)
+    if kind.endswith("num"):
+        x_wins = b.compute("lt" if limit_wins_ties else "le", high, low)
+        return b.compute("select", x_wins, x, limit)
+    return b.compute("select", b.compute("le" if limit_wins_ties else "lt", low, high), limit, x)
+
+
 def _size_is(kind: str, b: Builder, x: Value) -> Value:
     return b.compute(kind, b.compute("fabs", x), np.inf)
 
@@ -105,9 +119,9 @@ _LIBRARY = (
 )
 _WIDENED: dict[str, Rule | str] = {
     **{f"math.{name}": name for name in _LIBRARY},
-    **{f"arith.{name}f": name for name in ("add", "sub", "mul", "div", "neg", "maxnum", "minnum")},
-    "arith.maximumf": "max",
-    "arith.minimumf": "min",
+    **{f"arith.{name}f": name for name in ("add", "sub", "mul", "div", "neg")},
+    **{f"arith.{name}f": partial(_extreme, name) for name in ("maxnum", "minnum")},
+    **{f"arith.{name}imumf": partial(_extreme, name) for name in ("max", "min")},
     "arith.remf": "fmod",
     "math.absf": "fabs",
     "math.roundeven": "rint",

@@ -117,8 +117,9 @@ def repeat(
     """While `go` holds, `turn` gives the next `go` and the next items."""
     if go.number is False:
         return inits
-    layouts = [Layout(BOOL, ()), *layouts]
-    first = flatten_all(b, layouts, [View(go), *inits])
+    layouts = [Layout(BOOL, ()), *map(Layout.like, layouts, inits)]
+    pairs = zip(layouts, [View(go), *inits], strict=True)
+    first = [value for layout, item in pairs for value in _initial(b, layout, item)]
     with b.inside(Scope()) as scope:
         items, carried = new_items(b, layouts)
         again, following = turn(items[1:])
@@ -126,6 +127,13 @@ def repeat(
     items, results = new_items(b, layouts)
     b.append(Loop(first, carried, scope.block, results, trips))
     return items[1:]
+
+
+def _initial(b: Builder, layout: Layout, item: Item) -> list[Value]:
+    """A tensor that the loop is there to fill is not cleared first, if any bytes are valid."""
+    if _is_placeholder(item) and layout.dtype != BOOL and not layout.is_pair and not layout.stored:
+        return [b.constants.placeholder(layout.dtype)]
+    return layout.flatten(b, item)
 
 
 def count(

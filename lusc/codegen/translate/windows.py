@@ -92,7 +92,7 @@ def advance(b: Builder, window: Item, newest: Item, layout: Layout) -> Item:
         return window
     if isinstance(window, Window) and pushed.size < layout.size:
         if window.granule and not pushed.size % window.granule:
-            return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout.like(window))
+            return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout)
         if not window.granule and pushed.size == 1:
             storage = b.value(pushed.dtype, window.storage.size)
             b.append(Slide(window.storage, layout.size, b.load(pushed), storage))

@@ -1,5 +1,7 @@
 """Every elementwise op at every type, on awkward values, against the interpreter."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -72,6 +74,21 @@ def test_as_scalars_in_strict_c99_with_no_undefined_behaviour(type):
 @pytest.mark.parametrize("type", ["i1", "i8", "i32", "i64", "f32", "f64", "complex<f32>"])
 def test_in_vectors(type):
     check(type, target=HOST)
+
+
+@pytest.mark.parametrize("target", [HOST, "portable"])
+def test_extremes_against_constants(target):
+    type, x = "tensor<8xf32>", np.array([[0.0, -0.0, 1, -1, 2, np.nan, np.inf, -np.inf]])
+    limits = ["0.0", "-0.0", "1.0", "0xFF800000", "0x7FC00000"]
+    lines = [f"%k{n} = arith.constant dense<{k}> : {type}" for n, k in enumerate(limits)]
+    outputs = {}
+    for op, n in product(("maximumf", "minimumf", "maxnumf", "minnumf"), range(len(limits))):
+        lines.append(f"%{op}{n} = arith.{op} {f'%x, %k{n}' if n % 2 else f'%k{n}, %x'} : {type}")
+        outputs[f"{op}{n}"] = type
+    text = node({"x": type}, outputs, lines)
+    results = zip(native(text, [x], 1, target).outputs, reference(text, [x], 1), strict=True)
+    for name, (ours, theirs) in zip(outputs, results, strict=True):
+        assert_same(ours, theirs, context=name)
 
 
 @pytest.mark.parametrize("target, type", [("sse2", "f32"), ("neon", "f32"), ("avx2", "i32")])

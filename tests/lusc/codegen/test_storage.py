@@ -54,11 +54,11 @@ def test_state_is_updated_in_place():
 def test_exclusive_branches_share_scratch():
     def arm(n):
         return f"""%s{n} = lus.when {"not" * n} %c %x : {BIG}
-            %p{n} = lus.composite "softmax"(%s{n}) {{axis = 0}} : ({BIG}) -> {BIG}"""
+            %p{n} = lus.composite "softmax"(%s{n}) {{axis = 0}} : ({BIG}) -> {BIG}
+            %e{n} = tensor.extract %p{n}[%first] : {BIG}"""
 
-    code = compiled(
-        {"c": "i1", "x": BIG}, {"y": BIG}, arm(0), arm(1), f"%y = lus.merge %c %p0 %p1 : {BIG}"
-    )
+    ends = "%first = arith.constant 0 : index  %y = lus.merge %c %e0 %e1 : f32"
+    code = compiled({"c": "i1", "x": BIG}, {"y": "f32"}, arm(0), arm(1), ends)
     assert code.ram_bytes == 4 * 4096
 
 
