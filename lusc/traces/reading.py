@@ -48,7 +48,7 @@ _MAGIC = {
     **dict.fromkeys([b"RIFF", b"RIFX", b"RF64", b"fLaC", b"OggS"], _Format.WAV),
 }
 _MAGIC_BYTES = 4
-_SUFFIXES = {".npy": _Format.NPY, ".npz": _Format.NPZ, ".wav": _Format.WAV}
+_BINARY_SUFFIXES = (".npy", ".npz", ".wav")
 _CSV_SUFFIXES = (".csv", ".tsv")
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
@@ -115,7 +115,9 @@ class Opener:
         name = "<stdin>" if is_piped else path
         file: Any = sys.stdin.buffer if is_piped else self._read(Path(path))
         head = _head(file)
-        format = _MAGIC.get(head[:_MAGIC_BYTES], _SUFFIXES.get(suffix))
+        format = _MAGIC.get(head[:_MAGIC_BYTES])
+        if format is None and suffix in _BINARY_SUFFIXES:
+            raise error(Code.INPUT, f"this does not begin as a {suffix} file does", Span(name))
         if format is None:
             lines = Lines(name, head, file)
             return _File(name, _text_format(suffix, lines.peek()), lines)

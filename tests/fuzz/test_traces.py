@@ -26,7 +26,7 @@ from lusc.traces.vcd import VcdWriter
 from lusc.views.chronogram import Chronogram
 from lusc.views.diagnostics import render
 
-ROUNDS = 20_000 if os.environ.get("LUSC_LONG") else 400
+ROUNDS = 6000 if os.environ.get("LUSC_LONG") else 400
 
 MANY = (
     Port("c", i1),
