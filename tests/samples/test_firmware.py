@@ -4,7 +4,7 @@ import pytest
 import lusc
 from samples.firmware import emulate
 from samples.recording import RATE, synthesize
-from tests.machines import compile_for, run
+from tests.machines import TARGETS, compile_for, run
 from tests.support import ROOT, tool
 
 
@@ -23,16 +23,22 @@ def test_the_firmware_gives_the_interpreters_trace(samples, tmp_path):
     assert b"malloc" not in run([tool("arm-none-eabi-nm"), image])
 
 
-def test_the_desktop_program_gates_raw_audio(samples, tmp_path):
-    program = lusc.load(emulate.PROGRAM)
-    generated = program.compile()
+@pytest.fixture(scope="module")
+def gated(samples):
+    """16-bit audio, and what the interpreter makes of it."""
+    pcm = (samples * 32768).astype(np.int16)
+    instance = lusc.load(emulate.PROGRAM).instantiate(backend="reference")
+    return pcm, instance.run({"x": pcm / 32768})["y"].values * 32768
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_desktop_program_gates_raw_audio(gated, target, tmp_path):
+    generated, (pcm, expected) = lusc.load(emulate.PROGRAM).compile(target=target), gated
     (tmp_path / "speech_gate.h").write_text(generated.header)
     (tmp_path / "speech_gate.c").write_text(generated.source)
     sources = [ROOT / "samples" / "desktop" / "gate.c", tmp_path / "speech_gate.c"]
-    command = compile_for("host", sources, tmp_path / "gate", ["-O2", f"-I{tmp_path}"])
-    pcm = (samples * 32768).astype(np.int16)
-    expected = program.instantiate(backend="reference").run({"x": pcm / 32768})["y"].values
+    command = compile_for(target, sources, tmp_path / "gate", ["-O2", f"-I{tmp_path}"])
     assert expected.any()
     np.testing.assert_allclose(
-        np.frombuffer(run(command, pcm.tobytes()), np.int16), expected * 32768, atol=1
+        np.frombuffer(run(command, pcm.tobytes()), np.int16), expected, atol=1
     )

@@ -12,6 +12,7 @@ import numpy as np
 from lus.diagnostics import Code, error
 from lusc.ports import Port
 from lusc.runtime.machine import Array, Externals, Fault, Stream
+from lusc.runtime.native.bridge import FIRST_PORT
 from lusc.runtime.native.callbacks import Callbacks
 from lusc.runtime.native.library import Library
 from lusc.runtime.presence import carriers_first, ticks_of
@@ -38,8 +39,13 @@ class NativeMachine:
         self._readers = [(_reader(value), flag.data) for value, flag in self._outputs]
         for buffer in (self._memory, *self._inputs):
             buffer[...] = 0
-        frame = self._frame(self._inputs, self._outputs)
+        head = [array.ctypes.data for array in (self._memory, self._counts, self._counts[1:])]
+        ports = self._addresses(self._inputs, self._outputs)
+        frame_type = ctypes.c_void_p * (len(head) + len(ports))
+        frame, self._run_frame = frame_type(*head, *ports), frame_type(*head)
         self._step, self._reset = self._entry("step", frame), self._entry("reset", frame)
+        self._run_entry = self._entry("run", self._run_frame)
+        self._sampled_bytes = sum(_size(port) for port in self._interface.outputs if port.clock)
         self.reset()
 
     def reset(self) -> None:
@@ -56,7 +62,7 @@ class NativeMachine:
         return [read() if present[0] else None for read, present in self._readers]
 
     def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
-        sampled = sum(_size(port) for port in self._interface.outputs if port.clock)
+        sampled = self._sampled_bytes
         longest = max(1, SAMPLED_OUTPUT_BYTES // sampled) if sampled else cycles
         if cycles <= longest:
             status, done, outputs = self._run(inputs, cycles)
@@ -82,10 +88,11 @@ class NativeMachine:
 
     def _run(self, inputs: Sequence[Array], cycles: int) -> tuple[int, int, list[Stream]]:
         ports = self._interface.outputs
-        inputs = [np.require(values, requirements=("C", "A")) for values in inputs]
+        inputs = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in inputs]
         outputs = [(_buffer(port, cycles), np.ones(cycles, bool)) for port in ports]
-        self._counts[:] = cycles, 0
-        status = self._entry("run", self._frame(inputs, outputs))()
+        self._counts[0] = cycles
+        self._run_frame[FIRST_PORT:] = self._addresses(inputs, outputs)
+        status = self._run_entry()
         done = int(self._counts[1]) if status else cycles
         streams = [
             Stream(values[: np.count_nonzero(present[:done])].copy(), present[:done])
@@ -111,12 +118,14 @@ class NativeMachine:
             done += count
         return status, done, [_joined(port) for port in zip(*pieces, strict=True)]
 
-    def _frame(self, inputs: Sequence[Array], outputs: Sequence[tuple[Array, Array]]) -> Any:
-        """As `bridge` lays it out."""
-        arrays = [self._memory, self._counts[:1], self._counts[1:], *inputs]
+    def _addresses(
+        self, inputs: Sequence[Array], outputs: Sequence[tuple[Array, Array]]
+    ) -> list[int]:
+        """Of the ports, as a frame of `bridge` lists them."""
+        arrays = list(inputs)
         for port, (values, present) in zip(self._interface.outputs, outputs, strict=True):
             arrays += [values, present] if port.clock else [values]
-        return (ctypes.c_void_p * len(arrays))(*(array.ctypes.data for array in arrays))
+        return [array.ctypes.data for array in arrays]
 
     def _entry(self, name: str, frame: Any) -> Callable[[], int]:
         code = self._library.code

@@ -27,6 +27,7 @@ _SCALAR_TILE = 4
 _ADDING_LANES = 5.0
 _SCATTERING_A_LANE = 1.5
 _UNALIGNED = 1.25
+_REREADING = 2.0
 
 
 class Form(Enum):
@@ -110,7 +111,8 @@ def _cheapest_form(nest: Nest, vector: Arithmetic) -> tuple[Form, Loop | None]:
             costs[Form.ACROSS, loop] = cost * ceil(loop.size / lanes) / loop.size
         elif loop in nest.reductions and set(strides) <= {1}:
             steps = terms / loop.size * ceil(loop.size / (lanes * vector.depth))
-            costs[Form.ALONG, loop] = steps + _ADDING_LANES
+            cost = steps * (_REREADING if _is_window(nest, loop) else 1)
+            costs[Form.ALONG, loop] = cost + _ADDING_LANES
     return min(costs, key=costs.__getitem__)
 
 
@@ -123,9 +125,15 @@ def _rows(nest: Nest, columns: Loop | None) -> Loop | None:
     return max((loop for loop in nest.parallel if loop is not columns), key=merit, default=None)
 
 
+def _is_window(nest: Nest, reduction: Loop, *columns: Loop | None) -> bool:
+    """Whether neighbouring sums along one of `columns`, or any loop, read on by one term each."""
+    pairs = product(nest.factors, columns or nest.parallel)
+    return any(factor.stride(reduction) == factor.stride(loop) == 1 for factor, loop in pairs)
+
+
 def _slides(nest: Nest, columns: Loop | None, inner: Loop, vector: Arithmetic) -> bool:
-    is_window = any(f.stride(columns) == f.stride(inner) == 1 for f in nest.factors)
-    return is_window and vector.depth == 1 and min(_size(columns), inner.size) >= 2 * vector.lanes
+    is_long = min(_size(columns), inner.size) >= 2 * vector.lanes
+    return is_long and vector.depth == 1 and _is_window(nest, inner, columns)
 
 
 def _chains(form: Form, columns: int, steps: int) -> int:
