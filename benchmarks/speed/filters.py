@@ -24,7 +24,7 @@ lus.node @fir(%x: f32) -> (%y: f32) {{
 
 
 def fir(setting: Setting) -> list[Row]:
-    x, taps = _noise(), signal.firwin(TAPS, 0.2, pass_zero=True).astype(np.float32)
+    x, taps = _noise(), np.asarray(signal.firwin(TAPS, 0.2), np.float32)
     taps *= np.linspace(0.5, 1.5, TAPS, dtype=np.float32)  # no symmetry for anyone to use
     oldest_first = f"[{', '.join(map(_number, taps[::-1]))}]"
     ours = setting.instantiate(

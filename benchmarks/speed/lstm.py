@@ -63,7 +63,7 @@ class Layer(NamedTuple):
     def random(cls, units: int) -> "Layer":
         random = np.random.default_rng(units)
         shapes = (4 * units, INPUTS), (4 * units, units), (4 * units,)
-        return cls(*(random.standard_normal(shape, np.float32) / 10 for shape in shapes))
+        return cls(*(random.normal(0, 0.1, shape).astype(np.float32) for shape in shapes))
 
     @property
     def units(self) -> int:
@@ -80,7 +80,7 @@ class Layer(NamedTuple):
         inputs = {"x": (steps, 1, INPUTS), "h": state, "c": state}
         outputs = {"y": (steps, *state), "new_h": state, "new_c": state}
         node = helper.make_node(
-            "LSTM", ["x", *weights, "", "h", "c"], outputs, hidden_size=self.units
+            "LSTM", ["x", *weights, "", "h", "c"], [*outputs], hidden_size=self.units
         )
         ports = (
             [helper.make_tensor_value_info(name, TensorProto.FLOAT, side[name]) for name in side]

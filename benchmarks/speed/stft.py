@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, signal
+from scipy import fft
 
 import lusc
 from benchmarks.speed.peers import Signal
@@ -50,7 +50,7 @@ lus.node @main(%x: !hop) -> (%y: !hop) {
 def there_and_back(setting: Setting) -> list[Row]:
     random = np.random.default_rng(0)
     x = random.standard_normal((FRAMES, HOP), np.float32)
-    taper = signal.get_window("hann", LENGTH).astype(np.float32)
+    taper = np.hanning(LENGTH + 1)[:-1].astype(np.float32)
     gains = random.random(LENGTH // 2 + 1, np.float32)
     np.savez(setting.folder / "stft.npz", taper=taper, gains=gains)
     ours = setting.instantiate(lusc.loads(_PROGRAM, folder=setting.folder))
@@ -58,7 +58,7 @@ def there_and_back(setting: Setting) -> list[Row]:
     tapered = frames * taper
 
     def in_bulk() -> Signal:
-        back = np.asarray(fft.irfft(fft.rfft(frames * taper) * gains))
+        back = np.asarray(fft.irfft(np.asarray(fft.rfft(frames * taper)) * gains))
         y = back[:, :HOP].copy()
         for age in range(1, LENGTH // HOP):
             y[age:] += back[:-age, age * HOP : (age + 1) * HOP]
