@@ -14,7 +14,7 @@ from lus.diagnostics import Code, Diagnostic, Error, Span, error
 from lusc.importers.stablehlo.attributes import leaves_of, span_of
 from lusc.importers.stablehlo.flatten import flatten
 from lusc.importers.stablehlo.formats import Payload, unwrap
-from lusc.importers.stablehlo.source import Source
+from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, Source
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -38,9 +38,11 @@ def parse(data: bytes, file: str, shapes: Shapes) -> Source:
             if shapes:
                 _pin_shapes(module, main, names, shapes, file)
             _run(_EXPAND, module)
-            if any(name.startswith("shape.") for name in _op_names(module)):
+            if any(op.name.startswith("shape.") for op in _ops(module)):
                 # CHLO's broadcasts become shape arithmetic, which folds once shapes are static.
-                _run("canonicalize,func.func(stablehlo-canonicalize-dynamism)", module)
+                _run("canonicalize", module)
+            if _is_static(_main(module, file)) and not all(map(_is_static, _ops(module))):
+                _run(_REFINE, module)
         except ir.MLIRError as failure:
             raise _explain(failure, file) from None
         inputs = [name for group in names for name in group]
@@ -76,7 +78,7 @@ def _module(data: bytes, file: str) -> ir.Module:
         advice = "convert it with XLA's `hlo-translate --hlo-to-mlir`"
         raise error(Code.UNSUPPORTED, "this is HLO text, not StableHLO", Span(file), advice)
     module = ir.Module.parse(data)
-    names = _op_names(module)
+    names = {op.name for op in _ops(module)}
     if any(name.startswith("vhlo.") for name in names):
         module = _from_portable(module.context, data, file)
     if foreign := sorted(name for name in names if name.startswith("mhlo.")):
@@ -96,15 +98,24 @@ def _from_portable(context: ir.Context, data: bytes, file: str) -> ir.Module:
     return module
 
 
-def _op_names(module: ir.Module) -> set[str]:
-    names: set[str] = set()
+def _ops(module: ir.Module) -> list[ir.Operation]:
+    ops: list[ir.Operation] = []
 
     def note(op: ir.Operation) -> ir.WalkResult:
-        names.add(op.name)
+        ops.append(op)
         return ir.WalkResult.ADVANCE
 
     module.operation.walk(note)
-    return names
+    return ops
+
+
+def _is_static(op: Any) -> bool:
+    """Whether no shape of an op's results, or of a function's arguments, is left to compute."""
+    has_body = op.name == "func.func" and op.regions[0].blocks
+    values = op.regions[0].blocks[0].arguments if has_body else op.results
+    shapes = (leaf.shape for value in values for leaf in leaves_of(value.type))
+    is_open = any(DYNAMIC in shape for shape in shapes)
+    return not is_open and op.name.removeprefix("stablehlo.") not in SHAPED_BY_OPERANDS
 
 
 def _explain(failure: Any, file: str) -> Error:

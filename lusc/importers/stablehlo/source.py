@@ -7,6 +7,11 @@ from typing import Any
 from lus.diagnostics import Span
 
 DYNAMIC = -1
+SHAPED_BY_OPERANDS = (
+    *("dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota"),
+    *("dynamic_pad", "dynamic_reshape", "real_dynamic_slice"),
+)
+"""Each turns into its static form once the shapes of the program's inputs are known."""
 
 
 @dataclass(frozen=True)

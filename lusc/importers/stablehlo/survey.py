@@ -11,14 +11,10 @@ from lus.diagnostics import Code, Diagnostic
 from lus.types import ELEMENT_BYTES, FLOATS
 from lusc.importers.stablehlo.rules import RULES
 from lusc.importers.stablehlo.rules.products import algorithm_name
-from lusc.importers.stablehlo.source import DYNAMIC, Op, Source, Type
+from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, Op, Source, Type
 from lusc.importers.stablehlo.types import ELEMENTS, own_dtype
 
-_GONE_ONCE_STATIC = (
-    *("dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_gather", "dynamic_iota"),
-    *("dynamic_pad", "dynamic_reshape", "real_dynamic_slice", "@shape_assertion"),
-    *("shape.", "tensor.", "arith."),
-)
+_GONE_ONCE_STATIC = (*SHAPED_BY_OPERANDS, "@shape_assertion", "shape.", "tensor.", "arith.")
 _ADVICE = {
     # the start of an op's name: what to do about it
     ("@lapack_", "@cusolver_", "@blas_", "@Lu"): (
@@ -72,9 +68,11 @@ def _problems(op: Op, is_pinned: bool) -> Iterator[Diagnostic]:
 
 def _refusal(op: Op) -> tuple[str, str | None] | None:
     """Why this use of a supported op is not supported."""
+    if op.name.startswith("@") and not _is_usual_call(op):
+        return "is not supported with these types", None
     elements = [value.type.element for value in (*op.operands, *op.results)]
     has_complex = any(element.startswith("complex") for element in elements)
-    if op.name in ("cbrt", "remainder", "@mhlo.erf") and has_complex:
+    if op.name in ("cbrt", "remainder") and has_complex:
         return "is not supported on complex numbers", None
     if (
         op.name == "bitcast_convert"
@@ -96,6 +94,22 @@ def _refusal(op: Op) -> tuple[str, str | None] | None:
         if accuracy["ulps"] < _ULPS and accuracy["rtol"] < _ULPS * epsilon:
             return f"asks for more accuracy than the {_ULPS} ulp that lusc keeps to", None
     return None
+
+
+def _is_usual_call(op: Op) -> bool:
+    """MLIR checks the types of every other op, but takes a custom call on trust."""
+    given, types = ([value.type for value in values] for values in (op.operands, op.results))
+    if op.name == "@AllocateBuffer":
+        return True
+    if op.name == "@mhlo.topk":
+        if len(given) != 1 or not given[0].shape or not types or not types[0].shape:
+            return False
+        (*batch, length), element, k = given[0].shape, given[0].element, types[0].shape[-1]
+        expected = [Type(element, (*batch, k)), Type("i32", (*batch, k))]
+        return types == expected and k <= length and not element.startswith("complex")
+    if op.name.startswith("@mhlo."):
+        return given == types and len(given) == 1 and ELEMENTS[op.type.element] in FLOATS
+    return given == types
 
 
 def _title(op: Op) -> str:

@@ -43,7 +43,7 @@ def _function(name: str, body: Block) -> Operation:
     types = [our_type(argument.type) for argument in body.arguments]
     op = function(name, types, partial(_Translator().block, body), private=True)
     remove_dead_ops(op.body.block)
-    merge_constants(op.body.block)
+    merge_constants(op.body.block, apart=())
     return op
 
 

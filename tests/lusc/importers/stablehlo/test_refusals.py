@@ -108,6 +108,8 @@ def nested(depth):
         (main("%y = stablehlo.iota dim = 0 : tensor<9000000000xi32>", "9000000000xi32"), "more than 2 GiB"),
         (main("%y = stablehlo.uniform_quantize %x : (tensor<f32>) -> tensor<!quant.uniform<i8:f32, 0.5>>", "!quant.uniform<i8:f32, 0.5>"), "quantized"),
         (main('%y = stablehlo.exponential %x {result_accuracy = #stablehlo.result_accuracy<ulps = 1, mode = #stablehlo.result_accuracy_mode<TOLERANCE>>} : tensor<f32>'), "more accuracy"),
+        (main("%y = stablehlo.custom_call @Sharding() : () -> tensor<f32>"), "not supported with these types"),
+        (main("%y = stablehlo.custom_call @mhlo.topk(%x) : (tensor<f32>) -> tensor<f32>"), "not supported with these types"),
         (main(nested(70)), "nested 64 deep"),
     ],
     ids=lambda value: value[:30],

@@ -8,6 +8,8 @@ from jax.interpreters.mlir import make_ir_context
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
+import lusc
+from lus.printer import to_text
 from lusc.importers.model import Request
 from lusc.importers.node import make_node
 from lusc.importers.stablehlo.parse import parse
@@ -146,6 +148,30 @@ def test_a_reduction_may_be_wider_than_its_operand():
       return %y : tensor<ui32>
     }}"""
     assert step(text, signed(np.uint8([255, 130, 3]))) == [388]
+
+
+def test_shapes_that_the_inputs_settle_need_not_be_written():
+    text = """
+    func.func @main(%v: tensor<2xf32>) -> tensor<?x?xf32> {
+      %shape = stablehlo.constant dense<[3, 2]> : tensor<2xi32>
+      %rows = stablehlo.dynamic_broadcast_in_dim %v, %shape, dims = [1] : (tensor<2xf32>, tensor<2xi32>) -> tensor<?x?xf32>
+      %y = stablehlo.negate %rows : tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    }"""
+    assert step(text, np.float32([1, 2]))[0].tolist() == [[-1, -2]] * 3
+
+
+def test_a_composite_keeps_attributes_of_every_kind():
+    attributes = 'kind = #stablehlo<precision HIGH>, note = "a\\22b", sizes = dense<[1, 200]> : tensor<2xui8>'
+    text = f"""
+    func.func private @same(%x: tensor<f32>) -> tensor<f32> {{ return %x : tensor<f32> }}
+    func.func @main(%x: tensor<f32>) -> tensor<f32> {{
+      %y = stablehlo.composite "acme.same" %x {{decomposition = @same, composite_attributes = {{{attributes}}}}} : (tensor<f32>) -> tensor<f32>
+      return %y : tensor<f32>
+    }}"""
+    printed = to_text(make_node(read(Request(text.encode()), parse)).module)
+    assert f"{{{attributes}, version = 0" in printed
+    assert lusc.loads(printed).instantiate(backend="reference").step({"arg0": 2}) == {"out0": 2}
 
 
 def test_chlo_deprecated_ops_and_the_custom_calls_of_earlier_jax():
