@@ -104,11 +104,27 @@ class WeightsOp(LusOp):
     path = prop_def(StringAttr)
     key = opt_prop_def(StringAttr)
 
-    assembly_format = "$path ($key^)? attr-dict `:` type($result)"
-
     def __init__(self, path: str, key: str | None, type: Attribute) -> None:
         properties = {"path": StringAttr(path), "key": None if key is None else StringAttr(key)}
         super().__init__(result_types=[type], properties=properties)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        path = parser.parse_str_literal(" for the file's path")
+        key = parser.parse_optional_str_literal()
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        op = cls(path, key, parser.parse_type())
+        op.attributes |= attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        for name in (self.path,) if self.key is None else (self.path, self.key):
+            printer.print_string(" ")
+            printer.print_attribute(name)
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
 
     def verify_(self) -> None:
         if not is_data(self.result.type):
@@ -124,7 +140,16 @@ class IncludeOp(LusOp):
 
     path = prop_def(StringAttr)
 
-    assembly_format = "$path attr-dict"
-
     def __init__(self, path: str) -> None:
         super().__init__(properties={"path": StringAttr(path)})
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls(parser.parse_str_literal(" for the file's path"))
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_attribute(self.path)
+        printer.print_op_attributes(self.attributes)

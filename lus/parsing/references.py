@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from xdsl.dialects.builtin import FunctionType, i1
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, i1
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils import lexer
 
@@ -126,7 +126,9 @@ class References:
 def _output_labels(op: Operation | None) -> list[str]:
     while op is not None and not isinstance(op, NodeOp):
         op = op.parent_op()
-    return [label.data for label in op.output_labels] if op else []
+    labels = op.properties.get("output_labels") if op else None  # Nothing is verified yet.
+    found = labels.data if isinstance(labels, ArrayAttr) else ()
+    return [label.data for label in found if isinstance(label, StringAttr)]
 
 
 def _value(use: Use, definition: Definition) -> SSAValue | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import inf, prod
 
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import IntegerType, f64
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.builder import Builder, Values
@@ -102,8 +102,10 @@ def _round(b: Builder, op: Operation, x: SSAValue) -> Values:
         case "toward_zero":
             return [inward]
         case "to_nearest_away":
-            below, above = b.sub(x, b.cast(inward, wide)), b.sub(b.cast(outward, wide), x)
-            return [b.select(b.compare("eq", below, above), outward, nearest)]
+            # Sums in f64 are exact; differences could be subnormal, and so flushed.
+            low, middle, high = (b.cast(value, f64) for value in (inward, x, outward))
+            is_tie = b.compare("eq", b.add(low, high), b.add(middle, middle))
+            return [b.select(is_tie, outward, nearest)]
         case mode:
             away = b.compare("gt" if mode == "upward" else "lt", x, b.like(0, x))
             return [b.select(away, outward, inward)]

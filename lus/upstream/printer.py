@@ -1,15 +1,16 @@
 """xDSL's printer, made faster, and writing only what reads back the same, here and in MLIR."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from io import StringIO
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, DenseArrayBase, DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import AnyFloat, DenseArrayBase, DenseIntOrFPElementsAttr, UnregisteredOp
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.printer import Printer
 
 from lus.upstream.context import definition_of
+from lus.upstream.definition import Definition
 from lus.upstream.elements import dense_attr, pack, size_of
 from lus.upstream.literals import has_hex_form, write_blob, write_element
 
@@ -30,9 +31,30 @@ class FixedPrinter(Printer):
     def print_op(self, op: Operation) -> None:
         """An upstream op is written by its name's syntax, whatever its class."""
         definition = definition_of(op.name)
-        if definition is None or self.diagnostic.op_messages:
+        if definition is not None:
+            self._print_upstream(op, definition)
+        elif isinstance(op, UnregisteredOp):
+            # xDSL takes such an op's name from it while printing its regions.
+            self._print_results(op)
+            self.print_string_literal(op.op_name.data)
+            self.print_op_with_default_format(op)
+        else:
             super().print_op(op)
-            return
+
+    def print_op_attributes(
+        self,
+        attributes: Mapping[str, Attribute],
+        *,
+        reserved_attr_names: Iterable[str] = (),
+        print_keyword: bool = False,
+    ) -> bool:
+        return bool(attributes) and super().print_op_attributes(
+            attributes,
+            reserved_attr_names=(*reserved_attr_names, "op_name__"),
+            print_keyword=print_keyword,
+        )
+
+    def _print_upstream(self, op: Operation, definition: Definition) -> None:
         self._print_results(op)
         if definition.isolated:
             self.enter_scope()

@@ -5,6 +5,7 @@ LUSC_LONG=1 tries a hundred times as many. A failure shows the mutant: add it to
 
 import os
 import re
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -12,6 +13,7 @@ import pytest
 
 from tests.fuzz.mutations import mutate, scramble
 from tests.fuzz.seeds import seeds
+from tests.fuzz.sweeps import sweeps
 from tests.fuzz.trial import lowered_or_refused
 from tests.lus.upstream.texts import accepted_by_mlir
 
@@ -81,7 +83,7 @@ def expect_mlir_to_accept(accepted):
             assert verdict, f"mlir-opt refuses what we make of:\n{accepted[lowered]}"
 
 
-@pytest.mark.parametrize(("group", "count"), [("upstream", 1500), ("tests", 800), ("samples", 80)])
+@pytest.mark.parametrize(("group", "count"), [("upstream", 1200), ("tests", 600), ("samples", 40)])
 def test_programs(group, count):
     accepted = try_all(mutants(group, count * SCALE))
     assert len(accepted) > count / 40, "the mutants hardly get past the checker"
@@ -93,6 +95,10 @@ def test_small_languages(programs):
     accepted = try_all(programs(200 * SCALE))
     assert accepted
     expect_mlir_to_accept(accepted)
+
+
+def test_sweeps():
+    expect_mlir_to_accept(try_all(islice(sweeps(), 0, None, 100 // SCALE)))
 
 
 def test_regressions():
