@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lusc.importers.stablehlo.source import Op, Value
+from lusc.importers.stablehlo.source import Block, Op, Value
 
 
 class Idioms:
@@ -79,3 +79,19 @@ class Idioms:
     def _made_by(self, value: Value, name: str) -> Op | None:
         op = self.definitions.get(value)
         return op if op is not None and op.name == name else None
+
+
+def shorten_sorts(block: Block) -> None:
+    """Tells each sort how many elements are `needed`: fewer, if its results are only sliced."""
+    sorts = {result: op for op in block.ops if op.name == "sort" for result in op.results}
+    if not sorts:
+        return
+    needed = dict.fromkeys(sorts.values(), 1)
+    regions = [block, *(region for op in block.walk() for region in op.regions)]
+    uses: list[tuple[Value, Op | None]] = [(x, None) for region in regions for x in region.returned]
+    for value, user in uses + [(x, op) for op in block.walk() for x in op.operands]:
+        if sort := sorts.get(value):
+            ends = user["limit_indices"] if user and user.name == "slice" else value.type.shape
+            needed[sort] = max(needed[sort], ends[sort.attributes.get("dimension", -1)])
+    for sort, count in needed.items():
+        sort.attributes = sort.attributes | {"needed": count}

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from lus.diagnostics import Code, error
-from lusc.importers.stablehlo.idioms import Idioms
+from lusc.importers.stablehlo.idioms import Idioms, shorten_sorts
 from lusc.importers.stablehlo.source import Block, Op, Source, Value
 
 _SMALL = 24
@@ -61,7 +61,9 @@ class _Copier:
     def block(self, block: Block, depth: int = 0) -> Block:
         arguments, ops = [Value(argument.type) for argument in block.arguments], _Ops()
         returned = self._append(ops, block, arguments, depth)
-        return Block(arguments, list(ops.values()), returned)
+        copy = Block(arguments, list(ops.values()), returned)
+        shorten_sorts(copy)
+        return copy
 
     def _append(self, ops: _Ops, block: Block, arguments: list[Value], depth: int) -> list[Value]:
         self.copies.update(zip(block.arguments, arguments, strict=True))

@@ -1,9 +1,12 @@
-"""Sorting, as a bitonic network: log²(n) / 2 passes, none of which branches on the data."""
+"""Sorting, as a bitonic network: log²(n) / 2 passes, none of which branches on the data.
+
+Where only the first few elements are needed, a pass picks each of them instead.
+"""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import SSAValue
 
 from lus.builder import Builder, Values
@@ -34,8 +37,46 @@ def _along(b: Builder, x: SSAValue, axis: int, place: SSAValue) -> SSAValue:
     return b.extract(x, [b.cast(place, index) if a == axis else b.loop_index(a) for a in axes])
 
 
-def _order(b: Builder, operands: Values, axis: int, precedes: Precedes) -> SSAValue:
-    """Where each sorted element comes from. Equal ones keep their order."""
+def _order(b: Builder, operands: Values, axis: int, precedes: Precedes, needed: int) -> SSAValue:
+    """Where at least the first `needed` sorted elements come from. Equal ones keep their order."""
+    length = shape_of(operands[0].type)[axis]
+    if needed < min(length, len(_partner_masks(length))):
+        return _selection(b, operands, axis, precedes, needed)
+    return _network(b, operands, axis, precedes)
+
+
+def _selection(b: Builder, operands: Values, axis: int, precedes: Precedes, count: int) -> SSAValue:
+    shape, loops = shape_of(operands[0].type), range(len(shape_of(operands[0].type)))
+    lines, others = [*shape[:axis], *shape[axis + 1 :]], [a for a in loops if a != axis]
+    nowhere = b.constant(-1, i32)
+
+    def better(b: Builder, is_taken: SSAValue, *xs: SSAValue) -> Values:
+        new, (place, *best) = xs[: len(operands)], xs[len(operands) :]
+        wins = any_of(b, b.compare("eq", place, nowhere), precedes(b, new, best))
+        wins, here = all_of(b, wins, b.not_(is_taken)), b.cast(b.loop_index(axis), i32)
+        return [b.select(wins, x, y) for x, y in zip((here, *new), (place, *best), strict=True)]
+
+    def take(b: Builder, place: SSAValue, is_taken: SSAValue) -> SSAValue:
+        return any_of(b, is_taken, b.compare("eq", place, b.cast(b.loop_index(axis), i32)))
+
+    def pick(b: Builder, rank: SSAValue, order: SSAValue, taken: SSAValue) -> Values:
+        starts = [b.constant(-1, tensor(lines, element_of(x.type))) for x in (order, *operands)]
+        maps = [loops] * len(starts) + [others] * len(starts)
+        kinds = ["reduction" if a == axis else "parallel" for a in loops]
+        places = b.generic([taken, *operands], starts, maps, kinds, better)[0]
+        corner, sizes = [rank if a == axis else 0 for a in loops], _resized(shape, axis, 1)
+        (taken,) = b.generic([places], [taken], [others, loops], ["parallel"] * len(shape), take)
+        return [b.insert_slice(places, order, corner, sizes), taken]
+
+    firsts = [b.zero(tensor(_resized(shape, axis, count), i32)), b.zero(tensor(shape, i1))]
+    return b.for_(0, count, 1, firsts, pick)[0]
+
+
+def _resized(shape: Sequence[int], axis: int, size: int) -> list[int]:
+    return [*shape[:axis], size, *shape[axis + 1 :]]
+
+
+def _network(b: Builder, operands: Values, axis: int, precedes: Precedes) -> SSAValue:
     shape = shape_of(operands[0].type)
     length, masks = shape[axis], _partner_masks(shape[axis])
     unsorted = broadcast(b, b.constant(np.arange(length), tensor([length], i32)), shape, [axis])
@@ -67,20 +108,22 @@ def _take(b: Builder, x: SSAValue, axis: int, order: SSAValue) -> SSAValue:
 
 
 def _sort(b: Builder, site: Site, *operands: SSAValue) -> Values:
+    """The results may end after the `needed` elements, since only slices of those are taken."""
     axis = site.get("dimension", -1) % len(site.shape)
 
     def precedes(b: Builder, first: Values, second: Values) -> SSAValue:
         pairs = zip(first, second, strict=True)
         return site.regions[0](b, *(x for pair in pairs for x in pair))[0]
 
-    order = _order(b, operands, axis, precedes)
+    order = _order(b, operands, axis, precedes, site["needed"])
     return [_take(b, x, axis, order) for x in operands]
 
 
 def _top_k(b: Builder, site: Site, x: SSAValue) -> Sequence[SSAValue]:
     """How earlier releases of JAX export `chlo.top_k`."""
     axis, greater = len(site.shape) - 1, "ugt" if site.is_unsigned() else "sgt"
-    order = _order(b, [total_order(b, x)], axis, lambda b, p, q: b.compare(greater, p[0], q[0]))
+    keys = [total_order(b, x)]
+    order = _order(b, keys, axis, lambda b, p, q: b.compare(greater, *p, *q), site.shape[axis])
     best = b.slice(order, [0] * len(site.shape), site.shape)
     return [_take(b, x, axis, best), best]
 

@@ -197,7 +197,8 @@ GROUPS = {
         "sort_axes": (lambda x: [jnp.argsort(x, 0), jnp.argsort(x, 1), jnp.sort(x[:1], 0), jnp.median(x, 1)], TIES),
         "long_sort": (jnp.argsort, np.round(normal(301) * 9)),
         "two_keys": (lambda x: lax.sort((x[0], -x[1]), num_keys=2), TIES),
-        "top_k": (lambda x: lax.top_k(x, 3), TIES),
+        "top_k": (lambda x, y: [lax.top_k(x, 3), lax.top_k(x, 6), lax.top_k(y, 4)[1]], TIES, EDGES),
+        "parts_of_sorts": (lambda x: [jnp.argsort(x.T, 0)[1:4:2], jnp.sort(-x)[1:], jnp.argsort(x, 0)[:1]], TIES),
     },
     "products": {
         "matmul": (lambda a, x: [a @ x[:5], x[:4] @ a, a @ a.T, x @ x, jnp.outer(x, x)], M, V),
