@@ -20,6 +20,7 @@ from lusc.codegen.passes import optimize
 from lusc.codegen.storage import memory
 from lusc.codegen.translate.node import Node, translate
 from lusc.codegen.work import work_of
+from lusc.collector import collector_paused
 
 _APART = """#if defined(__GNUC__)
 #define LUS_APART static __attribute__((noinline))
@@ -29,13 +30,14 @@ _APART = """#if defined(__GNUC__)
 """
 
 
+@collector_paused()
 def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     """C for one node of a module of step functions. Raises `Error` for what it cannot compile."""
     name = options.prefix or names.prefix(node)
     externals = Externals(options, name)
     program = translate(lowered, node, options, externals)
     for routine in program.routines:
-        optimize(routine)
+        optimize(routine, options.target)
     block = program.block if program.block and _is_silent(program.block) else None
     pointers = pointers_of(program.interface, name)
     entry = Entry(name, pointers, program.block_cycles if block else 0, program.faults)

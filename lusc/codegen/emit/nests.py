@@ -67,11 +67,18 @@ def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statement
     pointer, data = targets[write.target], write.value.data
     match nest.body:
         case [] if data is not None and not any(data.tobytes()):
-            return [c.Do(c.call("memset", pointer, 0, size))]
+            return [c.Do(c.call(_clear(places.unit), pointer, size))]
         case [Load(view, result)] if result is write.value and view.strides == (1,):
             if view.base is not IOTA:
                 return [c.Do(c.call("memmove", pointer, places.address(view), size))]
     return None
+
+
+def _clear(unit: Unit) -> str:
+    """GCC suspects a direct `memset` of as many bytes as the array has elements."""
+    parameters = [c.Declare("void *", "start"), c.Declare("size_t", "size")]
+    body = [c.Do(c.call("memset", c.Name("start"), 0, c.Name("size")))]
+    return unit.function("clear", parameters, body, is_small=True)
 
 
 def _packed(views: list[View]) -> list[View]:

@@ -194,7 +194,8 @@ class Builder:
             for op in nest.body:
                 self.replay(op, renamed)
             return [renamed.get(write.value, write.value) for write in writes]
-        key = _signature(nest)
+        # Filling again is cheaper than keeping a filled tensor and copying it.
+        key = _signature(nest) if nest.loads or kept else nest
         if known := self._find(key):
             return known
         self.append(nest)

@@ -69,8 +69,23 @@ def in_f32(rule: Rule | str) -> Rule:
 def _fused(ctx: Context, *operands: Value) -> Value:
     """Unlike the primitive `fma`, this one rounds once on every target."""
     b, dtype = ctx.b, operands[0].dtype
-    wide = (convert(b, x, F64 if is_half(dtype) else dtype) for x in operands)
-    return convert(b, b.compute("exact_fma", *wide), dtype)
+    if not is_half(dtype):
+        return b.compute("exact_fma", *operands)
+    # In `f64` the product is exact, and Knuth's two-sum gives what the addition loses.
+    x, y, addend = (convert(b, operand, F64) for operand in operands)
+    product = b.compute("mul", x, y)
+    total = b.compute("add", product, addend)
+    kept = b.compute("sub", total, product)
+    lost = b.compute("sub", product, b.compute("sub", total, kept)), b.compute("sub", addend, kept)
+    return convert(b, _to_odd(b, total, b.compute("add", *lost)), dtype)
+
+
+def _to_odd(b: Builder, total: Value, error: Value) -> Value:
+    """The odd neighbour of an inexact `f64`, after which a second rounding does no harm."""
+    bits, error_bits = (b.compute("bitcast", x, dtype=I64) for x in (total, error))
+    inward = b.compute("add", bits, b.compute("shr", b.compute("xor", bits, error_bits), 63))
+    odd = b.compute("bitcast", b.compute("or", inward, 1), dtype=F64)
+    return b.compute("select", b.compute("lt", 0, b.compute("fabs", error)), odd, total)
 
 
 def _power(b: Builder, x: Value, y: Value) -> Value:

@@ -160,7 +160,7 @@ def test_a_long_window_costs_a_tick_no_more_than_a_shorter_one():
 
     short, long = cycle(1024), cycle(2**20)
     assert re.sub(r"\d+", "N", short) == re.sub(r"\d+", "N", long)
-    assert long.count("mem") == 2, "only the two resets clear it, and nothing copies it"
+    assert long.count("lus_clear") == 1 and "memcpy" not in long and "memmove" not in long
 
 
 def test_weights_stay_constant_through_calls_and_are_stored_once():

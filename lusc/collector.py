@@ -1,0 +1,17 @@
+"""Python's garbage collector, which the compiler's big graphs only slow down."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """IR is all cycles and none of it garbage, so collecting while it grows only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
