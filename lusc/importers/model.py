@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,12 +16,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xdsl.ir import Block, Operation, SSAValue
 
+from lus import limits
 from lus.arrays import Array
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.names import LABEL, UniqueNames
 from lus.suggest import did_you_mean
 
 T = TypeVar("T")
+
+_MOST_AXES = 32
+"""Of a NumPy array that broadcasts."""
 
 Dimensions = Sequence[int | str | None]
 """A declared shape. A dimension that is left open is its name, or None if it has none."""
@@ -117,6 +122,10 @@ def pin_inputs(
         shapes[declared.name] = tuple(size or 0 for size in sizes)
     if unpinned:
         raise Error(unpinned)
+    for declared in inputs:
+        sizes = [max(size, 1) for size in shapes[declared.name]]
+        if prod(sizes) * declared.dtype.itemsize > limits.MEMORY_BYTES or len(sizes) > _MOST_AXES:
+            raise error(Code.LIMIT, f"the input `{declared.name}` is too large")
     fixed = {
         d.name: cast_exactly(values[d.name], d.dtype, shapes[d.name], f"the value for `{d.name}`")
         for d in inputs

@@ -26,7 +26,10 @@ from lusc.runtime.machine import Fault
 
 _CODES = {Unsupported: Code.UNSUPPORTED, Malformed: Code.INPUT, TooLarge: Code.LIMIT}
 # What NumPy and the verifiers raise on sizes and attributes that make no sense together.
-_NONSENSE = (ValueError, LookupError, TypeError, ArithmeticError, VerifyException, Error, Fault)
+_NONSENSE = (
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+    *(Error, Fault, VerifyException),
+)
 
 
 class _Blocked(Exception):
@@ -40,7 +43,7 @@ class _Endless(Exception):
 @dataclass(frozen=True)
 class Scope:
     opset: int
-    values: ChainMap[str, Value | None] = field(default_factory=ChainMap)
+    values: ChainMap[str, Value | None] = field(default_factory=ChainMap[str, Value | None])
     """None is an optional input that was left out."""
     attributes: Mapping[str, onnx.AttributeProto] = field(default_factory=dict)
     """Those of the call, inside a function."""
@@ -155,27 +158,41 @@ class Converter:
         given = _resolved(node.attribute, scope)
         if function := self._functions.get((node.domain, node.op_type, node.overload)):
             return partial(self._call, function, given, scope, node, used)
-        if protos.domain_of(node) or not (node.op_type in RULES or node.op_type in EXPANDED):
+        name = _op_name(node)
+        if name not in RULES and name not in EXPANDED:
             raise Unsupported("this op is not supported")
-        schema = schemas.schema_for(node.op_type, scope.opset)
-        schemas.check_attributes(schema, given)
+        schema = None if protos.domain_of(node) else schemas.schema_for(name, scope.opset)
+        if schema:
+            schemas.check_attributes(schema, given)
+        if schema and name in EXPANDED:
+            return partial(self._expand, schema, given, scope, node, used)
         attributes = {a.name: self._attribute(a, scope) for a in given}
-        rule = RULES.get(node.op_type)
-        if rule and (objections := list(rule.objections(attributes))):
+        if objections := list(RULES[name].objections(attributes)):
             raise Unsupported("; ".join(objections))
+        context = Node(scope.opset, tuple(output in used for output in node.output), self.emitter)
 
         def compute(inputs: list[Any]) -> Sequence[Any]:
-            schemas.check_inputs(schema, inputs)
-            if rule:
-                wanted = tuple(name in used for name in node.output)
-                return rule.apply(inputs, attributes, Node(scope.opset, wanted, self.emitter))
-            call = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
-            call.attribute.extend(given)
-            definition = schemas.definition(schema, scope.opset, call, inputs)
-            inner = replace(scope, caller=scope.caller or _describe(node))
-            return self._call(definition, given, inner, node, used, inputs)
+            if schema:
+                schemas.check_inputs(schema, inputs)
+            return RULES[name].apply(inputs, attributes, context)
 
         return compute
+
+    def _expand(
+        self,
+        schema: onnx.defs.OpSchema,
+        given: Sequence[onnx.AttributeProto],
+        scope: Scope,
+        node: onnx.NodeProto,
+        used: set[str],
+        inputs: list[Any],
+    ) -> list[Any]:
+        schemas.check_inputs(schema, inputs)
+        call = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
+        call.attribute.extend(given)
+        definition = schemas.definition(schema, scope.opset, call, inputs)
+        inner = replace(scope, caller=scope.caller or _describe(node))
+        return self._call(definition, given, inner, node, used, inputs)
 
     def _attribute(self, attribute: onnx.AttributeProto, scope: Scope) -> Any:
         value = protos.attribute_value(attribute, self._folder)
@@ -247,9 +264,12 @@ def _lookup(scope: Scope, name: str) -> Value | None:
     return scope.values.get(name)
 
 
+def _op_name(node: onnx.NodeProto) -> str:
+    return ".".join(filter(None, (protos.domain_of(node), node.op_type)))
+
+
 def _describe(node: onnx.NodeProto) -> str:
-    op = ".".join(filter(None, (protos.domain_of(node), node.op_type)))
-    return f"{op} `{node.name or next(iter(node.output), '')}`"
+    return f"{_op_name(node)} `{node.name or next(iter(node.output), '')}`"
 
 
 def _short(name: str) -> str:

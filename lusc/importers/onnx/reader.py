@@ -9,6 +9,7 @@ from lusc.importers.onnx.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.onnx.graph import Converter, standard_opset
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import Unsupported
+from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
 
 
@@ -39,9 +40,11 @@ def read(request: Request) -> Model:
     outputs = []
     for name, result in results.items():
         with converter.trying(f"the output `{name}`"):
+            if isinstance(result, Unsized):
+                result.refuse()
             if not isinstance(result, Tensor):
                 raise Unsupported("only tensors can be ports")
-            outputs.append((name, emitter.value(result)))
+            outputs.append((name, emitter.output(result)))
     converter.raise_problems()
     unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
     return Model(emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned)

@@ -14,7 +14,18 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 from lusc.importers.onnx.arrays.arithmetic import astype, widened
 from lusc.importers.onnx.arrays.tensor import FLOAT, HALVES, Emitter, Tensor
 
-Value = Tensor | list[Tensor]
+
+@dataclass(frozen=True)
+class Unsized:
+    """A tensor whose size depends on data. Only its shape can be read, as `torch.equal` does."""
+
+    shape: Tensor
+
+    def refuse(self) -> None:
+        self.shape.known("size")
+
+
+Value = Tensor | list[Tensor] | Unsized
 """A list is one of ONNX's sequences."""
 Subgraph = Callable[..., list[Any]]
 """What a graph attribute becomes: a function from its inputs to its outputs."""

@@ -9,7 +9,7 @@ from onnx import defs, helper
 from lusc.importers.onnx.arrays.tensor import Tensor
 from lusc.importers.onnx.protos import code_for
 from lusc.importers.onnx.refusals import Malformed, Unsupported, require
-from lusc.importers.onnx.registry import Value
+from lusc.importers.onnx.registry import Unsized, Value
 
 NEWEST_OPSET = 29
 """An op may change its meaning in any opset, so one that is newer than its rule is refused."""
@@ -38,7 +38,9 @@ def check_attributes(schema: defs.OpSchema, attributes: Sequence[onnx.AttributeP
     for name, attribute in given.items():
         if name not in declared:
             raise Unsupported(f"its attribute `{name}` is not supported at this opset")
-        require(attribute.type == declared[name].type.value, f"`{name}` has the wrong type")
+        require(
+            attribute.type == cast(Any, declared[name].type).value, f"`{name}` has the wrong type"
+        )
     for name, wanted in declared.items():
         require(name in given or not wanted.required, f"it lacks the attribute `{name}`")
 
@@ -57,6 +59,9 @@ def check_inputs(schema: defs.OpSchema, inputs: Sequence[Value | None]) -> None:
             require(is_allowed, f"its input `{formal.name}` cannot be a tensor of {element}")
             first = bound.setdefault(formal.type_str, element) if formal.is_homogeneous else element
             require(first == element, f"its inputs mix the types {first} and {element}")
+        elif isinstance(value, Unsized):
+            if schema.name != "Shape":
+                value.refuse()
         else:
             is_allowed = any(type.startswith("seq(") for type in formal.types)
             require(is_allowed, f"its input `{formal.name}` cannot be a sequence")
@@ -67,8 +72,8 @@ def definition(
 ) -> onnx.FunctionProto:
     """The op in terms of simpler ones, with its defaults."""
     native = cast(Any, schema)  # The stubs lack these methods.
-    if schema.has_context_dependent_function:
-        versions = schema.context_dependent_function_opset_versions
+    if native.has_context_dependent_function:
+        versions = native.context_dependent_function_opset_versions
         types = [
             helper.make_tensor_type_proto(code_for(x.dtype), x.shape) if x else onnx.TypeProto()
             for x in inputs
@@ -80,7 +85,7 @@ def definition(
         )
     else:
         data = native.get_function_with_opset_version(
-            _nearest(schema.function_opset_versions, opset)
+            _nearest(native.function_opset_versions, opset)
         )
     function = onnx.FunctionProto.FromString(data)
     if not function.node:

@@ -81,6 +81,16 @@ def test_state_may_start_elsewhere_than_at_zero():
     np.testing.assert_array_equal(y, 5 * X)
 
 
+def test_each_state_keeps_its_name_and_its_own_start(run, tmp_path):
+    nodes = [make_node("Neg", [f"s_{n}"], [f"t_{n}"]) for n in range(2)]
+    model = model_of(
+        [*nodes, make_node("Add", ["t_0", "t_1"], ["y"])], {"s_0": X, "s_1": X}, ["y", "t_0", "t_1"]
+    )
+    run(model, "--state", "s_0=t_0", "--state", "s_1=t_1")
+    text = (tmp_path / "out.mlir").read_text()
+    assert all(f"%s_{n} = lus.fby %s_{n}.first %t_{n} " in text for n in range(2))
+
+
 def test_one_state_may_feed_another():
     nodes = [make_node("Identity", [old], [new]) for old, new in ("xp", "aq", "by")]
     model = model_of(nodes, dict.fromkeys("xab", np.float32(0)), "ypq")
@@ -129,6 +139,21 @@ def test_likely_pairs(inputs, outputs, pairs):
     )
     suggestions = lusc.import_model(model_of(nodes, ports, outputs.split())).suggestions
     assert " ".join(map("=".join, suggestions)) == pairs
+
+
+def test_a_huge_shape_is_refused(run):
+    assert (
+        "too large"
+        in run(cell(batch="n"), "--shape", f"x={10**17}x6", "--fix", "h=0", status=1).err
+    )
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "bfloat16", "float64"])
+def test_weights_of_every_type_come_back(run, dtype):
+    weights = (np.arange(40) % 7 * 40).astype(dtype)
+    run(model_of([make_node("Identity", ["w"], ["y"])], {}, ["y"], {"w": weights}))
+    y = lusc.load("out.mlir").instantiate(backend="reference").step({})["y"]
+    assert y.tobytes() == weights.tobytes()
 
 
 def test_dynamic_dimensions_ask_for_shapes(run, tmp_path):

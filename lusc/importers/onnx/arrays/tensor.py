@@ -11,7 +11,7 @@ import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
 
 from lus import composites, limits
 from lus.arrays import Array, element_type
@@ -65,7 +65,7 @@ class Tensor:
     def call(self, name: str) -> None:
         """Names the value in the text, unless it has a name."""
         self.name = self.name or name
-        if self.stored is not None and not given_name(self.stored):
+        if isinstance(self.stored, OpResult) and not given_name(self.stored):
             set_name(self.stored, name)
 
     def known(self, what: str) -> Array:
@@ -124,11 +124,14 @@ class Emitter:
         self._inputs: dict[SSAValue, str] = {}
 
     def input(self, name: str, shape: Shape, dtype: DType) -> Tensor:
-        argument = self.block.insert_arg(type_for(shape, dtype), len(self.block.args))
+        """A port of rank 0 is a scalar, here and in `output`."""
+        type = type_for(shape, dtype) if shape else element_for(dtype)
+        argument = self.block.insert_arg(type, len(self.block.args))
         self._inputs[argument] = name
-        result = self.wrap(argument, dtype)
-        set_name(argument, "input")  # Keeps later names off it; the node gives it its label.
-        return result
+        return self.wrap(argument, dtype)
+
+    def output(self, x: Tensor) -> SSAValue:
+        return self.value(x) if x.shape else self.builder.extract(self.value(x))
 
     @property
     def inputs(self) -> list[tuple[str, SSAValue]]:

@@ -5,6 +5,7 @@ from lusc.importers.onnx.ops import (
     control,
     convolution,
     elementwise,
+    fused,
     gathering,
     linear,
     normalization,
@@ -20,7 +21,7 @@ from lusc.importers.onnx.registry import RULES
 
 FAMILIES = (
     *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
-    *(normalization, recurrent, signal, quantization, resizing, control),
+    *(normalization, recurrent, signal, quantization, resizing, control, fused),
 )
 
 EXPANDED = frozenset(

@@ -57,7 +57,7 @@ def conv(
 
 
 def correlate(x: Tensor, kernel: Tensor, axes: Sequence[Axis], groups: int) -> Tensor:
-    require(all(axis.count > 0 for axis in axes), f"its kernel is larger than {list(x.shape)}")
+    require(all(axis.places > 0 for axis in axes), f"its kernel is larger than {list(x.shape)}")
     axes = list(axes)
     for position, axis in enumerate(axes):
         taps, axes[position] = _useful_taps(axis)
@@ -74,13 +74,13 @@ def correlate(x: Tensor, kernel: Tensor, axes: Sequence[Axis], groups: int) -> T
 
 def _useful_taps(axis: Axis) -> tuple[range, Axis]:
     """Drops the taps that only ever meet padding, as most do when a step is a few frames long."""
-    last_start = (axis.count - 1) * axis.stride
+    last_start = (axis.places - 1) * axis.stride
     first = max(-((last_start - axis.before) // axis.dilation), 0)
     stop = min((axis.before + axis.size - 1) // axis.dilation + 1, axis.window)
     taps = range(first, stop) or range(axis.window)
     before = axis.before - taps.start * axis.dilation
     after = last_start + (len(taps) - 1) * axis.dilation + 1 - before - axis.size
-    stride = axis.stride if axis.count > 1 else 1
+    stride = axis.stride if axis.places > 1 else 1
     dilation = axis.dilation if len(taps) > 1 else 1
     if before < 0 or after < 0:  # A window that starts late or ends early needs no crop.
         after = after if after > 0 or stride == 1 else min(after + stride - 1, 0)
@@ -90,7 +90,7 @@ def _useful_taps(axis: Axis) -> tuple[range, Axis]:
 def _is_product(axis: Axis) -> bool:
     """Whether the axis has one window, or a window of one element at every place."""
     is_plain = axis.stride == axis.dilation == 1 and max(axis.before, axis.after) <= 0
-    return is_plain and 1 in (axis.count, axis.window)
+    return is_plain and 1 in (axis.places, axis.window)
 
 
 def _as_product(x: Tensor, kernel: Tensor, axes: Sequence[Axis]) -> Tensor:
@@ -105,7 +105,7 @@ def _as_product(x: Tensor, kernel: Tensor, axes: Sequence[Axis]) -> Tensor:
     ]
     wanted = [label for label in kept if label in places]
     result = einsum([(x, ["b", "i", *places]), (kernel, ["o", "i", *taps])], ["b", "o", *wanted])
-    return reshape(result, [*result.shape[:2], *(axis.count for axis in axes)])
+    return reshape(result, [*result.shape[:2], *(axis.places for axis in axes)])
 
 
 @rule("ConvTranspose", widens=True)

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from lusc.importers.onnx.arrays import arithmetic as a
+from lusc.importers.onnx.arrays.algebra import total
 from lusc.importers.onnx.arrays.indexing import flat, from_front, pick, scatter, take, write_block
 from lusc.importers.onnx.arrays.layout import (
     aligned,
@@ -17,10 +18,10 @@ from lusc.importers.onnx.arrays.layout import (
     unsqueeze,
 )
 from lusc.importers.onnx.arrays.loops import Tensors
-from lusc.importers.onnx.arrays.tensor import INT64, Tensor, constant, full, require_room
+from lusc.importers.onnx.arrays.tensor import BOOL, INT64, Tensor, constant, full, require_room
 from lusc.importers.onnx.ops.elementwise import modulo
 from lusc.importers.onnx.refusals import require
-from lusc.importers.onnx.registry import rule
+from lusc.importers.onnx.registry import Unsized, rule
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
 _COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum}
@@ -58,8 +59,11 @@ def compress(x: Tensor, condition: Tensor, *, axis: int | None = None) -> Tensor
 
 
 @rule("NonZero")
-def non_zero(x: Tensor) -> Tensor:
-    return constant(np.argwhere(x.known("input")).T, INT64)
+def non_zero(x: Tensor) -> Tensor | Unsized:
+    if x.array is not None:
+        return constant(np.argwhere(x.array).T, INT64)
+    count = total(a.astype(a.astype(reshape(x, [x.size]), BOOL), INT64), [0])
+    return Unsized(concat([constant([x.rank]), count], 0))
 
 
 @rule("OneHot")

@@ -27,7 +27,8 @@ class Axis(NamedTuple):
         return self.before + self.size + self.after - self.reach
 
     @property
-    def count(self) -> int:
+    def places(self) -> int:
+        """How many windows there are."""
         return self.slack // self.stride + 1
 
 

@@ -25,7 +25,7 @@ def _rounded_up(axis: Axis, ceil_mode: int) -> Axis:
     missing = -axis.slack % axis.stride
     if ceil_mode and missing and axis.slack + missing < axis.before + axis.size:
         axis = axis._replace(after=axis.after + missing)
-    require(axis.count > 0, "its window is larger than its input")
+    require(axis.places > 0, "its window is larger than its input")
     return axis
 
 
@@ -62,7 +62,7 @@ def _peak_places(x: Tensor, peaks: Tensor, axes: Sequence[Axis], by_columns: int
 
     def windows(y: Tensor, fill: Tensor | None = None) -> Tensor:
         loops = [(x.shape[0], 0, 1), (x.shape[1], 1, 1)]
-        loops += [(axis.count, n, axis.stride) for n, axis in enumerate(axes, 2)]
+        loops += [(axis.places, n, axis.stride) for n, axis in enumerate(axes, 2)]
         loops += [(axis.window, n, axis.dilation) for n, axis in enumerate(axes, 2)]
         return restride(pad(y, _widths(axes), fill), [0] * x.rank, loops)
 

@@ -9,7 +9,8 @@ import numpy as np
 from lus.arrays import Array
 from lusc.importers.onnx.arrays import arithmetic as a
 from lusc.importers.onnx.arrays import layout
-from lusc.importers.onnx.arrays.indexing import take
+from lusc.importers.onnx.arrays.distances import distance
+from lusc.importers.onnx.arrays.indexing import read_block, take
 from lusc.importers.onnx.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
 from lusc.importers.onnx.arrays.tensor import (
     FLOAT,
@@ -22,7 +23,7 @@ from lusc.importers.onnx.arrays.tensor import (
 )
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import require
-from lusc.importers.onnx.registry import Flag, Node, rule
+from lusc.importers.onnx.registry import Flag, Node, Unsized, rule
 
 Ints = Sequence[int]
 
@@ -60,6 +61,9 @@ def constant_of_shape(shape: Tensor, *, value: Array | None = None) -> Tensor:
 
 @rule("Range")
 def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1] = 1) -> Tensor:
+    if (length := distance(start, limit)) is not None:
+        ends = (constant(number, start.dtype) for number in (0, length))
+        return a.add(range_(*ends, delta), reshape(start, ()))
     dtype = FLOAT if start.dtype in HALVES else start.dtype
     first, last, step = start.item("start"), limit.item("limit"), delta.item("delta")
     require(step, "its step is zero")
@@ -75,8 +79,9 @@ def eye_like(x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tensor:
 
 
 @rule("Shape")
-def shape_(x: Tensor, *, start: int = 0, end: int | None = None) -> Tensor:
-    return constant(x.shape[start:end], INT64)
+def shape_(x: Tensor | Unsized, *, start: int = 0, end: int | None = None) -> Tensor:
+    sizes = x.shape if isinstance(x, Unsized) else constant(x.shape, INT64)
+    return layout.along(sizes, 0, slice(start, end))
 
 
 @rule("Size")
@@ -162,6 +167,10 @@ def slice_(
     ends: Ints = (),
     axes: Ints | None = None,
 ) -> Tensor:
+    if first and last and (length := distance(first, last)) is not None:
+        [axis] = axes_of(either(listed, None, "axes") or [0], x.rank)
+        if 0 < length <= x.shape[axis] and either(steps, None, "steps") in (None, [1]):
+            return _sliding(x, axis, first, length)
     starts, ends = either(first, starts, "starts") or (), either(last, ends, "ends") or ()
     axes = axes_of(either(listed, axes, "axes") or range(len(starts)), x.rank)
     strides = either(steps, None, "steps") or [1] * len(axes)
@@ -170,6 +179,13 @@ def slice_(
         # Unlike Python, ONNX starts a backward slice at 0 when its start lies before that.
         ranges[axis] = ranges[axis][max(start, -x.shape[axis]) : end : step]
     return layout.section(x, ranges)
+
+
+def _sliding(x: Tensor, axis: int, start: Tensor, length: int) -> Tensor:
+    """Where ONNX would cut the slice short, and so change its shape, this one faults."""
+    start = a.astype(start, INT64)
+    start = a.where(a.compare("lt", start, -length), a.add(start, x.shape[axis]), start)
+    return read_block(x, {axis: start}, layout.replaced(x.shape, axis, length))
 
 
 @rule("Pad")

@@ -36,7 +36,7 @@ def model_of(nodes, inputs, outputs, weights=None, opset=21, **options):
     stored = [numpy_helper.from_array(np.asarray(x), name) for name, x in (weights or {}).items()]
     results = [onnx.ValueInfoProto(name=name) for name in outputs]
     graph = helper.make_graph(nodes, "test", ports, results, stored)
-    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("acme", 1)]
+    opsets = [helper.make_opsetid("", opset), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=10, **options)
 
 
@@ -81,7 +81,7 @@ def failures(cases, backend):
 
 def assert_close(actual, expected, rtol, atol):
     actual, expected = np.asarray(actual), as_signed(np.asarray(expected))
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), "the wrong type"
     if expected.dtype.kind in "biu":
         np.testing.assert_array_equal(actual, expected)
     else:

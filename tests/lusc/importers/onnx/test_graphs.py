@@ -1,6 +1,6 @@
 """What the node tests leave out: old opsets, known operands, control flow and the rewrites."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import onnx
@@ -33,6 +33,9 @@ def one(op, x, *constants, opset=21, outputs=("y",), **attributes):
     names = ["x", *(f"c{n}" if value is not None else "" for n, value in enumerate(constants))]
     node = make_node(op, names, outputs, **attributes)
     return model_of([node], {"x": x}, outputs, weights, opset), {"x": x}
+
+
+fused = partial(one, domain="com.microsoft")
 
 
 def written(text, opset=21, **inputs):
@@ -87,6 +90,17 @@ UNBIND = """g (float[3, 2] x) => (float[2] y) {
     rows = SplitToSequence <keepdims = 0> (x)
     last = Constant <value = int64 {-1}> ()
     y = SequenceAt(rows, last)
+}"""
+COUNT = "g (float[3, 2] x) => (int64[2] y) { places = NonZero(x) y = Shape(places) }"
+SLIDING = """g (float[2, 9] x, int64 at) => (float[2, 3] y, int64[3] places) {
+    three = Constant <value = int64 {3}> ()
+    one = Constant <value = int64 {1}> ()
+    last = Constant <value = int64[1] {-1}> ()
+    end = Add(at, three)
+    starts = Unsqueeze(at, last)
+    ends = Unsqueeze(end, last)
+    y = Slice(x, starts, ends, last)
+    places = Range(at, end, one)
 }"""
 SCAN = """g (float[2] h, float[2, 5] xs, float[2] gain) => (float[2] last, float[2, 5] ys) {
     last, ys = Scan (h, xs) <
@@ -144,6 +158,33 @@ MODELS = {
         "Einsum", floats(2, 3), floats(3, 4), floats(4, 2), equation="ab,bc,cd->da"
     ),
     "square_root": one("Pow", np.float32([4, 0, -1, np.inf]), np.float32(0.5)),
+    "sines_alone": one("Conv", floats(1, 1, 90), fourier_filters(40)[21:, :, :36], strides=[9]),
+    "cosines_alone": one("Conv", floats(1, 1, 90), fourier_filters(40)[:21], strides=[9]),
+    "fused_conv": fused(
+        "FusedConv",
+        floats(1, 2, 5),
+        floats(3, 2, 2),
+        activation="Clip",
+        activation_params=[0.0, 1.0],
+    ),
+    "fused_gemm": fused(
+        "FusedGemm",
+        floats(2, 3),
+        floats(4, 3),
+        transB=1,
+        activation="LeakyRelu",
+        activation_alpha=0.3,
+    ),
+    "fused_matmul": fused(
+        "FusedMatMul", floats(2, 3, 4), floats(5, 3), transA=1, transB=1, alpha=0.5
+    ),
+    "bias_gelu": fused("BiasGelu", floats(2, 3), floats(3)),
+    "plain_gelu": fused("Gelu", floats(3)),
+    "fast_gelu": fused("FastGelu", floats(2, 3), floats(3)),
+    "quick_gelu": fused("QuickGelu", floats(3)),
+    "count_of_non_zero": written(COUNT, x=np.float32([[0, 3], [np.nan, -0.0], [1, 0]])),
+    "sliding": written(SLIDING, x=floats(2, 9), at=4),
+    "sliding_from_the_end": written(SLIDING, x=floats(2, 9), at=-5),
     "then": written(BRANCHES, x=floats(3), c=True),
     "else": written(BRANCHES, x=floats(3), c=False),
     "loop_to_the_count": written(DOUBLING, x=np.float32([1, 2]), n=3),
@@ -191,6 +232,8 @@ UPSAMPLING = one("ConvTranspose", floats(1, 2, 6), floats(2, 3, 8), strides=[4])
         (MODELS["reflect"], "tensor.concat", "tensor.extract "),
         (MODELS["fourier_filters"], '"rfft"', '"conv"'),
         (MODELS["nearly_fourier_filters"], '"conv"', '"rfft"'),
+        (MODELS["sines_alone"], '"rfft"', '"conv"'),
+        (MODELS["cosines_alone"], '"rfft"', '"conv"'),
         (LSTM, '"dot"', "scf.for"),
         (SHORT, "tensor<5x4xf32>", '"conv"'),
         (UPSAMPLING, "tensor<12x2x2xf32>", "input_dilation"),
@@ -222,6 +265,13 @@ def test_weights_may_lie_in_another_file(tmp_path):
     (tmp_path / "m.data").unlink()
     with pytest.raises(lusc.Error, match=r"cannot read its data from m\.data"):
         lusc.import_model(tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("at", [7, -3, -10])
+def test_a_slice_that_would_be_cut_short_is_a_fault(at):
+    model, inputs = MODELS["sliding"]
+    with pytest.raises(lusc.Error, match="fault"):
+        lusc.import_model(model).instantiate(backend="reference").step(inputs | {"at": at})
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
