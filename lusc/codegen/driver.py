@@ -1,6 +1,7 @@
 """The back end's stages, in order."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -38,35 +39,20 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     program = translate(lowered, node, options, externals)
     for routine in program.routines:
         optimize(routine, options.target)
-    block = program.block if program.block and _is_silent(program.block) else None
-    pointers = pointers_of(program.interface, name)
-    entry = Entry(name, pointers, program.block_cycles if block else 0, program.faults)
-
+    if program.block and not _is_silent(program.block):
+        program = replace(program, block=None, block_cycles=0)
+    entry = Entry(name, pointers_of(program.interface, name), program.block_cycles, program.faults)
     unit = Unit(options.target)
-    slots = [memory.Buffer(value.dtype, value.size) for value in program.cycle.state]
-    reset = RoutineEmitter(unit, program.reset, slots, entry.state_type)
-    functions, scratch = [reset.once(START)], [reset.scratch]
-    for routine, function, span in (
-        (program.cycle, ONE_BY_ONE, 1),
-        (block, IN_BLOCKS, entry.block_cycles),
-    ):
-        if routine:
-            emitter = RoutineEmitter(unit, routine, slots, entry.state_type, pointers)
-            functions.append(emitter.repeatedly(function, span, _can_fault(routine)))
-            scratch.append(emitter.scratch)
     for_users = any(external.kind == "reset" for external in externals.used)
-    plan = memory.plan(slots, scratch, options.target, for_users)
-
+    functions, plan = _emit(program, entry, unit, for_users)
     code = c.text([*unit.definitions, *functions, *entry.functions])
     constant_bytes = unit.pool.keep_only(code)
     _require_room(program, plan, constant_bytes)
     constants, blob = unit.pool.definitions(options.constants_file)
-    interface, used = program.interface, externals.used
+    interface = program.interface
     return Generated(
         name=name,
-        header=header(
-            entry, interface, options.target, plan, constant_bytes, used, externals.from_libm
-        ),
+        header=header(entry, interface, options.target, plan, constant_bytes, externals),
         source=_preamble(entry, unit, constants) + code,
         constants_blob=blob,
         interface=interface,
@@ -76,8 +62,24 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
         constant_bytes=constant_bytes,
         work=work_of(program.cycle.body),
         faults=program.faults,
-        externals=used,
+        externals=externals.used,
     )
+
+
+def _emit(
+    program: Node, entry: Entry, unit: Unit, for_users: bool
+) -> tuple[list[c.Function], memory.Plan]:
+    """Memory is laid out last, once the kernels have asked for their scratch."""
+    slots = [memory.Buffer(value.dtype, value.size) for value in program.cycle.state]
+    reset = RoutineEmitter(unit, program.reset, slots, entry.state_type)
+    functions, scratch = [reset.once(START)], [reset.scratch]
+    loops = (program.cycle, ONE_BY_ONE, 1), (program.block, IN_BLOCKS, program.block_cycles)
+    for routine, name, span in loops:
+        if routine:
+            emitter = RoutineEmitter(unit, routine, slots, entry.state_type, entry.pointers)
+            functions.append(emitter.repeatedly(name, span, _can_fault(routine)))
+            scratch.append(emitter.scratch)
+    return functions, memory.plan(slots, scratch, unit.target, for_users)
 
 
 def _can_fault(routine: Routine) -> bool:

@@ -1,6 +1,7 @@
 """The routines that the user supplies: their C names and prototypes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from xdsl.dialects.builtin import IntegerAttr, f32, f64, i8
@@ -49,11 +50,17 @@ class Externals:
         self._taken |= {f"{prefix}_fault_message", *options.kernels.values()}
         self._functions: dict[str, External] = {}
         self._kernels: dict[str, tuple[External, object]] = {}
-        self.from_libm: set[str] = set()
+        self._from_libm: set[str] = set()
 
     @property
     def used(self) -> tuple[External, ...]:
         return (*self._functions.values(), *(kernel for kernel, _ in self._kernels.values()))
+
+    @property
+    def undeclared(self) -> list[External]:
+        """Those that need a prototype. Two composites may share a kernel."""
+        by_symbol = {each.symbol: each for each in self.used}
+        return [each for symbol, each in by_symbol.items() if symbol not in self._from_libm]
 
     def function(self, declaration: Operation) -> External:
         name = name_of(declaration)
@@ -79,7 +86,7 @@ class Externals:
         if name in self._options.symbols:
             return self._options.symbols[name]
         if is_from_libm(wanted, types):
-            self.from_libm.add(wanted)
+            self._from_libm.add(wanted)
             return wanted
         symbol = names.unique(names.symbol(wanted), self._taken)
         self._taken.add(symbol)
@@ -92,7 +99,7 @@ class Externals:
         symbol, signature = self._options.kernels[name], signature_of(function)
         inputs, outputs = list(signature.inputs), list(signature.outputs)
         if len(outputs) == 1 and is_from_libm(symbol, [*inputs, *outputs]):
-            self.from_libm.add(symbol)
+            self._from_libm.add(symbol)
         elif not names.is_usable(symbol):
             raise error(Code.INPUT, f"{symbol!r} cannot name a C routine", span_of(call))
         kernel = _plain(name, "kernel", symbol, inputs, outputs)
@@ -101,6 +108,12 @@ class Externals:
             message = f'"{name}" is used with other types or attributes here than before'
             help = f"{symbol} is told neither: wrap each use in a composite of its own name"
             raise error(Code.UNSUPPORTED, message, span_of(call), help)
+        for other, _ in self._kernels.values():
+            if other.symbol == symbol and replace(other, name=name) != kernel:
+                message = (
+                    f'{symbol} cannot compute both "{other.name}" and "{name}": their types differ'
+                )
+                raise error(Code.TYPE, message, span_of(call))
         return kernel
 
     def check_kernels(self, functions: Iterable[Operation], span: Span | None) -> None:

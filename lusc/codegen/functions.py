@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from lus import limits
 from lus.diagnostics import Code, error
@@ -72,18 +72,24 @@ class Functions:
                 path[callee] = _calls(callee)
 
     def _measure(self, function: Operation) -> None:
-        total = 0
-        for op in function.regions[0].walk():
-            if op.name == "func.call":
-                total += self._inlined_ops[self.callee(op)] or 1
-            elif op.name != "func.return":
-                total += 1
+        total = self._count(function.regions[0])
         if total > limits.OPS:
             message = f"@{name_of(function)} has over {limits.OPS:,} ops with its calls inlined"
             raise error(Code.LIMIT, message, span_of(function))
         self._inlined_ops[function] = total
         if body_of(function) is None or self.calls_out(function):
             self._calling_out.add(function)
+
+    def _count(self, region: Region) -> int:
+        total = 0
+        for op in (op for block in region.blocks for op in block.ops):
+            if op.name == "func.call":
+                total += self._inlined_ops[self.callee(op)] or 1
+            elif op.name != "func.return":
+                inner = [self._count(each) for each in op.regions]
+                # The test of a `while` is translated twice.
+                total += 1 + sum(inner) + (inner[0] if op.name == "scf.while" else 0)
+        return total
 
 
 def _calls(op: Operation) -> Iterator[Operation]:

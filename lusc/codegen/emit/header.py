@@ -1,10 +1,11 @@
 """`N.h`: plain C99 that is also C++, and that documents itself."""
 
 import textwrap
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 
 from lusc.codegen import c
 from lusc.codegen.emit.entry import Entry
+from lusc.codegen.externals import Externals
 from lusc.codegen.generated import External
 from lusc.codegen.storage.memory import Plan
 from lusc.codegen.targets import Target
@@ -35,8 +36,7 @@ def header(
     target: Target,
     plan: Plan,
     constant_bytes: int,
-    externals: Sequence[External],
-    from_libm: Collection[str],
+    externals: Externals,
 ) -> str:
     guard, macro = f"LUSC_{entry.name}_H", entry.name.upper()
     flags = f" Compile {entry.name}.c with {' '.join(target.flags)}." if target.flags else ""
@@ -62,8 +62,7 @@ def header(
     ]
     for explanation, prototype in zip(_EXPLANATIONS, entry.prototypes, strict=True):
         statements += [*_paragraph(explanation), prototype, _GAP]
-    supplied = {each.symbol: each for each in externals if each.symbol not in from_libm}
-    for external in supplied.values():
+    for external in externals.undeclared:
         statements += [*_paragraph(_explain(external)), _prototype(external), _GAP]
     return c.text([*statements, *_for_cplusplus("}"), c.Line("#endif")])
 

@@ -33,9 +33,15 @@ def test_calls_may_nest_deeper_than_python_does():
     assert native(text, [[1, 2]], 2, flags=["-O0"]).outputs[0].tolist() == [1102, 2204]
 
 
-def test_code_that_doubles_at_each_level_is_refused_before_it_is_inlined():
-    text = calls(40, "%t = {0}(%x) : (i32) -> i32  %y = {0}(%t) : (i32) -> i32")
-    assert refusal(text).code == Code.LIMIT
+TWO_CALLS = "%t = {0}(%x) : (i32) -> i32  %y = {0}(%t) : (i32) -> i32"
+IN_A_TEST = """%y = scf.while (%a = %x) : (i32) -> i32 {{
+  %t = {0}(%a) : (i32) -> i32  %c = arith.trunci %t : i32 to i1  scf.condition(%c) %t : i32
+}} do {{ ^body(%b: i32): scf.yield %b : i32 }}"""
+
+
+@pytest.mark.parametrize("body", [TWO_CALLS, IN_A_TEST], ids=["calls", "while"])
+def test_code_that_doubles_at_each_level_is_refused_before_it_is_inlined(body):
+    assert refusal(calls(40, body)).code == Code.LIMIT
 
 
 def test_regions_that_nest_by_way_of_calls_are_limited():
