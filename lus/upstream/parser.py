@@ -24,6 +24,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, TypeAttribute
 from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from lus.limits import NESTING
 from lus.types import ELEMENT_BYTES
@@ -206,6 +207,21 @@ class FixedParser(LiteralParser):
             self._register_ssa_definition(argument.name.text[1:], (value,), argument.name)
 
         self.parse_optional_comma_separated_list(self.Delimiter.PAREN, parse_argument)
+        return block
+
+    def parse_optional_successor(self) -> Block | None:
+        label = self._parse_optional_token(MLIRTokenKind.CARET_IDENT)
+        return None if label is None else self._get_block_from_name(label.span)
+
+    def _parse_block(self) -> Block:
+        """xDSL fails on a label that is a number, and misses some that are defined twice."""
+        label = self._parse_token(MLIRTokenKind.CARET_IDENT, "expected an op, a block or `}`")
+        name, block = label.text[1:], self._get_block_from_name(label.span)
+        if self.forward_block_references.pop(name, None) is None:
+            self.raise_error(f"the block {label.text} is defined twice", label.span)
+        self._parse_optional_block_arg_list(block)
+        self.parse_characters(":")
+        self._parse_block_body(block)
         return block
 
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
