@@ -133,7 +133,9 @@ class _Walker:
             op, source = _op(user), path[position + 1]
             if isinstance(source, Clock):
                 carrier = _name(next(v for v in path[position + 1 :] if not isinstance(v, Clock)))
-                text = f"{where}{_name(user)} is on {source}, so it needs {carrier}"
+                resets = op.resets if isinstance(op, StatefulOp) else ()
+                verb = "is reset" if source in map(dependences.clocks.of_value, resets) else "is"
+                text = f"{where}{_name(user)} {verb} on {source}, so it needs {carrier}"
                 yield _Step(span_of(op), text)
             elif isinstance(source, NodeOp):
                 yield _Step(span_of(op), f"{where}{_name(user)} has state, so it needs the reset")

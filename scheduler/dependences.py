@@ -44,7 +44,7 @@ class Dependences:
     def __init__(
         self, node: NodeOp, clocks: NodeClocks, summaries: Mapping[str, Summary] | None = None
     ) -> None:
-        self.node, self._clocks, self._summaries = node, clocks, summaries
+        self.node, self.clocks, self._summaries = node, clocks, summaries
         self._subclocks: set[Clock] = set()
         self.graph: nx.DiGraph[Vertex] = nx.DiGraph()
         for op in equations(node):
@@ -64,14 +64,23 @@ class Dependences:
                 yield from ((self.vertex(arguments[n]), result) for n in needs.inputs)
                 if needs.reset:
                     yield from ((self.vertex(reset), result) for reset in op.resets)
+                    yield from self._reset_ticks(op, result)
                     yield self.node, result
-                yield from self._ticks(self._clocks.of_value(result) or clock, result)
+                yield from self._ticks(self.clocks.of_value(result) or clock, result)
             return
         for value in instant_inputs(op):
             yield self.vertex(value), op
         if isinstance(op, StatefulOp | PreOp):
             yield self.node, op
+        if isinstance(op, StatefulOp):
+            yield from self._reset_ticks(op, op)
         yield from self._ticks(clock, op)
+
+    def _reset_ticks(self, op: StatefulOp, user: Vertex) -> Iterator[tuple[Vertex, Vertex]]:
+        """An input brings no need of its carriers with it where the caller gives a static value."""
+        for reset in op.resets:
+            if isinstance(reset, BlockArgument) and (clock := self.clocks.of_value(reset)):
+                yield from self._ticks(clock, user)
 
     def _ticks(self, clock: Clock, user: Vertex) -> Iterator[tuple[Vertex, Vertex]]:
         while clock.parent is not None and clock.carrier is not None:
@@ -79,7 +88,9 @@ class Dependences:
             if clock in self._subclocks:
                 return
             self._subclocks.add(clock)
-            yield self.vertex(clock.carrier), clock
+            # Only a clock mismatch leaves a carrier on another clock, and it has been reported.
+            if self.clocks.of_value(clock.carrier) in (clock.parent, None):
+                yield self.vertex(clock.carrier), clock
             clock, user = clock.parent, clock
 
     def loops(self) -> list[set[Vertex]]:

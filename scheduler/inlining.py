@@ -1,9 +1,10 @@
 """Inlines the instances that ask for it, and those that lie on a loop as single ops."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from clocks import recorded
 from clocks.recorded import NodeClocks, Recorder
@@ -63,36 +64,69 @@ def inline(node: NodeOp, instances: Sequence[InstanceOp], nodes: Mapping[str, No
         node.declare(signature.inputs, signature.outputs)
     recorder = Recorder(node)
     for instance in instances:
-        _inline_one(instance, nodes[instance.callee_name], node, recorder)
+        _Inlining(instance, nodes[instance.callee_name], node, recorder).run()
 
 
-def _inline_one(instance: InstanceOp, callee: NodeOp, node: NodeOp, recorder: Recorder) -> None:
-    values: dict[SSAValue, SSAValue] = dict(zip(callee.inputs, instance.data, strict=True))
-    copies = clone_ops(recorded.equations(callee), values)
-    numbers = {0: recorded.number_of(instance)}
-    for op in recorded.declarations(callee):
-        within = numbers[op.within.value.data]
-        number = recorder.declare(within, values[op.carrier], op.negated is None)
-        numbers[op.number.value.data] = number
-    for copy in copies:
+@dataclass
+class _Inlining:
+    """Of one instance into `node`."""
+
+    instance: InstanceOp
+    callee: NodeOp
+    node: NodeOp
+    recorder: Recorder
+    values: dict[SSAValue, SSAValue] = field(default_factory=dict)
+    numbers: dict[int, int] = field(default_factory=dict)
+    """The callee's values, and the numbers of its clocks, as the caller has them."""
+
+    def run(self) -> None:
+        instance, callee = self.instance, self.callee
+        self.values |= zip(callee.inputs, instance.data, strict=True)
+        copies = clone_ops(recorded.equations(callee), self.values)
+        self.numbers[0] = recorded.number_of(instance)
+        for op in recorded.declarations(callee):
+            within, carrier = self.numbers[op.within.value.data], self.values[op.carrier]
+            number = self.recorder.declare(within, carrier, op.negated is None)
+            self.numbers[op.number.value.data] = number
+        for op, copy in zip(recorded.equations(callee), copies, strict=True):
+            self.renumber(copy)
+            if isinstance(op, StatefulOp) and isinstance(copy, StatefulOp):
+                self.carry_resets(op, copy)
+        self.node.block.insert_ops_before(copies, instance)
+        self.replace_results()
+        self.node.block.erase_op(instance)
+
+    def renumber(self, copy: Operation) -> None:
         if recorded.STATIC not in copy.attributes:
-            recorded.set_number(copy, numbers[recorded.number_of(copy)])
+            recorded.set_number(copy, self.numbers[recorded.number_of(copy)])
         if isinstance(copy, InstanceOp):
             results_on = recorded.numbers_of(copy, recorded.RESULTS_ON)
-            recorded.set_numbers(copy, recorded.RESULTS_ON, (numbers[n] for n in results_on))
-        if isinstance(copy, StatefulOp) and instance.resets:
-            copy.add_resets(instance.resets)
-    node.block.insert_ops_before(copies, instance)
-    # An output may be an argument that is itself a result, so it must follow each replacement.
-    outputs = YieldOp(*(values[output] for output in callee.outputs))
-    for n, number in enumerate(recorded.numbers_of(instance, recorded.RESULTS_ON)):
-        value = outputs.operands[n]
-        if recorded.is_static(value):  # A result has a clock, and must keep it.
-            pin = OnClockOp(value, recorder.steps(number))
-            pin.location = instance.location
-            recorded.set_number(pin, number)
-            node.block.insert_op_before(pin, instance)
-            value = pin.result
-        instance.results[n].replace_all_uses_with(value)
-    outputs.drop_all_references()
-    node.block.erase_op(instance)
+            recorded.set_numbers(copy, recorded.RESULTS_ON, (self.numbers[n] for n in results_on))
+
+    def carry_resets(self, op: StatefulOp, copy: StatefulOp) -> None:
+        """A static reset gets the clock that it had in the callee, or it would fire every cycle."""
+        for position, reset in enumerate(op.resets, len(op.data)):
+            number = 0
+            if isinstance(reset, BlockArgument):
+                number = recorded.numbers_of(self.callee, recorded.INPUTS_ON)[reset.index]
+            copy.operands[position] = self.clocked(self.values[reset], self.numbers[number])
+        if self.instance.resets:
+            copy.add_resets(self.instance.resets)
+
+    def replace_results(self) -> None:
+        # An output may be an argument that is itself a result, so it must follow each replacement.
+        outputs = YieldOp(*(self.values[output] for output in self.callee.outputs))
+        for n, number in enumerate(recorded.numbers_of(self.instance, recorded.RESULTS_ON)):
+            value = self.clocked(outputs.operands[n], number)
+            self.instance.results[n].replace_all_uses_with(value)
+        outputs.drop_all_references()
+
+    def clocked(self, value: SSAValue, number: int) -> SSAValue:
+        """The value, pinned to a clock if it is static."""
+        if not recorded.is_static(value):
+            return value
+        pin = OnClockOp(value, self.recorder.steps(number))
+        pin.location = self.instance.location
+        recorded.set_number(pin, number)
+        self.node.block.insert_op_before(pin, self.instance)
+        return pin.result

@@ -150,12 +150,14 @@ class System:
 
     def _reset(self, op: Operation, activation: _Activation) -> int:
         """True when a reset of the op, or of an instance around it, is present and true."""
-        resets = (
-            [self._slot(activation, r) for r in op.resets] if isinstance(op, StatefulOp) else []
-        )
-        if not resets:
+        if not isinstance(op, StatefulOp) or not op.resets:
             return activation.reset
-        return self._define(ALWAYS, [activation.reset, *resets], lambda r: [any(r)], strict=False)
+        # By their clocks, as the slot of a static value is full even where it is absent.
+        clocks = activation.clocks
+        fired = [
+            self._tick(activation, (clocks.of_value(r) or clocks.base).on(r)) for r in op.resets
+        ]
+        return self._define(ALWAYS, [activation.reset, *fired], lambda r: [any(r)], strict=False)
 
     def _remember(self, op: Operation, activation: _Activation, memory: Memory) -> int:
         """Gives the slot that is written once this cycle's reset, if any, has taken effect."""

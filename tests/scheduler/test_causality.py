@@ -73,3 +73,32 @@ def test_separate_loops_are_separate_errors():
       lus.yield(%b : i32)
     }"""
     assert [d.span.line for d in checked(program).diagnostics] == [2, 3]
+
+
+def test_a_constant_reset_needs_the_carrier_of_its_port():
+    program = """
+    lus.node @hold(%c: i1, %r: i1, %x: i1) -> (i1)
+        clock { lus.on_clock ((base, base on %c, base) -> (base)) } {
+      %y = lus.fby %x %x every %r : i1
+      lus.yield(%y : i1)
+    }
+    lus.node @main(%x: i1) -> (i1) {
+      %true = arith.constant true
+      %c = lus.instance @hold(%c, %true, %x) : (i1, i1, i1) -> i1
+      lus.yield(%c : i1)
+    }"""
+    assert steps(only_diagnostic(program)) == [
+        "1. %c needs itself, through @hold",
+        "2. in @hold, %y is reset on base on %c, so it needs %c",
+    ]
+
+
+def test_a_carrier_on_its_own_clock_is_not_also_a_loop():
+    program = """
+    lus.node @main() {
+      %true = arith.constant true
+      %c = lus.fby %true %sampled : i1
+      %sampled = lus.when %c %c : i1
+      lus.yield()
+    }"""
+    assert only_diagnostic(program).code == "clock-mismatch"

@@ -189,3 +189,23 @@ def test_a_long_chain_in_reverse_needs_no_recursion():
     )
     assert "@main_step" in lowered_text(program)
     assert trace(program, v0=[2]) == {"y": [2 * (count + 1)]}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("inline", ["", "inline"])
+def test_a_constant_reset_fires_only_on_the_clock_of_its_port(backend, inline):
+    program = f"""
+    lus.node @count(%c: i1, %r: i1) -> (i32)
+        clock {{ lus.on_clock ((base, base on %c) -> (base)) }} {{
+      %zero = arith.constant 0 : i32
+      %one = arith.constant 1 : i32
+      %n = lus.fby %zero %next every %r : i32
+      %next = arith.addi %n, %one : i32
+      lus.yield(%n : i32)
+    }}
+    lus.node @main(%c: i1) -> (%n: i32) {{
+      %true = arith.constant true
+      %n = lus.instance {inline} @count(%c, %true) : (i1, i1) -> i32
+      lus.yield(%n : i32)
+    }}"""
+    assert trace(program, backend, c=[False, False, True, False, False]) == {"n": [0, 1, 0, 1, 2]}
