@@ -10,9 +10,11 @@ from lus.locations import span_of, use_span
 from lus.names import name_of, op_name
 from lus.ops import (
     ArrowOp,
+    CompositeOp,
     CurrentOp,
     FbyOp,
     InstanceOp,
+    LusOp,
     MergeOp,
     NodeOp,
     OnClockOp,
@@ -23,7 +25,6 @@ from lus.ops import (
     WindowOp,
     YieldOp,
 )
-from lus.regions import inputs_of
 from lus.symbols import callee_of, is_declaration
 from lus.types import index
 from lus.upstream.faults import DIVISIONS, index_operands
@@ -33,17 +34,21 @@ def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Di
     unset: dict[SSAValue, PreOp] = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
     if not unset:
         return
-    users: dict[SSAValue, list[Operation]] = defaultdict(list)
-    for op in node.block.ops:
-        for value in dict.fromkeys(inputs_of(op)):
-            users[value].append(op)
+    users = _uses_by_equation(node)
+    followed: dict[Operation, set[SSAValue]] = defaultdict(set)
     queue, warned = deque(unset), set[Operation]()
     while queue:
         value = queue.popleft()
-        for op in users[value]:
+        for op, uses in users[value].items():
             if isinstance(op, SubclockOp) or op in warned:
                 continue
-            if role := _hazard(op, value, symbols):
+            is_ordinary = not isinstance(op, LusOp) or isinstance(op, CompositeOp)
+            role = (
+                _hazard_within(op, uses, symbols, followed[op])
+                if is_ordinary
+                else _hazard(op, value)
+            )
+            if role:
                 if not isinstance(op, YieldOp):
                     warned.add(op)
                 yield _warning(op, value, role, unset[value])
@@ -52,8 +57,22 @@ def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Di
                 unset |= {result: unset[value] for result in op.results if result not in unset}
 
 
-def _hazard(op: Operation, value: SSAValue, symbols: Mapping[str, Operation]) -> str | None:
-    """How this use shows an unset value, if it does."""
+_Use = tuple[Operation, int]
+"""An op, and the position of one of its operands."""
+
+
+def _uses_by_equation(node: NodeOp) -> dict[SSAValue, dict[Operation, list[_Use]]]:
+    """Where each equation uses each value, be it inside a region."""
+    found: dict[SSAValue, dict[Operation, list[_Use]]] = defaultdict(dict)
+    for equation in node.block.ops:
+        for op in equation.walk():
+            for position, value in enumerate(op.operands):
+                found[value].setdefault(equation, []).append((op, position))
+    return found
+
+
+def _hazard(op: Operation, value: SSAValue) -> str | None:
+    """How a lus op shows an unset value, if it does."""
     if isinstance(op, StatefulOp) and value in op.resets:
         return "a reset"
     match op:
@@ -69,26 +88,24 @@ def _hazard(op: Operation, value: SSAValue, symbols: Mapping[str, Operation]) ->
             return f"an operand of {op.name}"
         case InstanceOp():
             return f"an input of @{op.callee_name}"
-        case WhenOp() | OnClockOp() | FbyOp() | ArrowOp():
-            return None
         case _:
-            return _hazard_within(op, value, symbols)
+            return None
 
 
-def _hazard_within(top: Operation, value: SSAValue, symbols: Mapping[str, Operation]) -> str | None:
-    """Follows the value through an ordinary op's regions and callees."""
-    work = [(op, value) for op in top.walk() if value in op.operands]
-    seen = {value}
+def _hazard_within(
+    top: Operation, uses: Sequence[_Use], symbols: Mapping[str, Operation], followed: set[SSAValue]
+) -> str | None:
+    """Follows a value through an ordinary op's regions and callees, up to what was `followed`."""
+    work = list(uses)
     while work:
-        op, value = work.pop()
-        for position in (n for n, operand in enumerate(op.operands) if operand is value):
-            callee = symbols.get(callee_of(op) or "")
-            if role := _sensitive(op, position, callee):
-                return role
-            for reached in _flows(op, position, callee, top):
-                if reached not in seen:
-                    seen.add(reached)
-                    work += ((use.operation, reached) for use in reached.uses)
+        op, position = work.pop()
+        callee = symbols.get(callee_of(op) or "")
+        if role := _sensitive(op, position, callee):
+            return role
+        for reached in _flows(op, position, callee, top):
+            if reached not in followed:
+                followed.add(reached)
+                work += ((use.operation, use.index) for use in reached.uses)
     return None
 
 

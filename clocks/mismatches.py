@@ -117,10 +117,15 @@ def _tying_use(value: SSAValue, op: Operation, inference: Inference) -> Operatio
 
 def _misuse(value: SSAValue, op: Operation, inference: Inference) -> Iterator[Label]:
     """The uses that settled a result's clock before its definition was reached."""
-    users = (user for user in inference.node.block.ops if user is not op)
-    if user := next((user for user in users if value in inputs_of(user)), None):
+    users = (use.operation for use in value.uses if not op.is_ancestor(use.operation))
+    if user := min(users, key=_position, default=None):
         message = f"{_name(value)} is used on {inference.clock_of(value)} here"
         yield from _labels(_place(user, value), message)
+
+
+def _position(op: Operation) -> tuple[int, int]:
+    span = span_of(op) or Span("")
+    return span.line, span.column
 
 
 def _reason(

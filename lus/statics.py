@@ -36,7 +36,9 @@ class Purity:
 
 
 def _is_known(op: Operation) -> bool:
-    return isinstance(op, CompositeOp | WeightsOp) or op_name(op).startswith(_DATA_DIALECTS)
+    name = op_name(op)
+    is_data_op = name.startswith(_DATA_DIALECTS) and name != "func.call_indirect"  # To anything.
+    return is_data_op or isinstance(op, CompositeOp | WeightsOp)
 
 
 def static_ops(

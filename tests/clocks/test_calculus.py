@@ -28,6 +28,7 @@ def test_a_carrier_that_is_input_and_output_is_named_as_the_input():
         ("func.call @calls_out(%one) : (f32) -> f32", False),
         ('lus.composite "f"(%one) decomposition @calls_out : (f32) -> f32', False),
         ('"acme.noise"() : () -> f32', False),
+        ('"func.call_indirect"(%one) : (f32) -> f32', False),
         ("lus.fby %one %one : f32", False),
     ],
 )
