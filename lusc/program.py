@@ -32,6 +32,9 @@ def loads(source: str | ModuleOp, name: str = "<string>", folder: StrPath = ".")
     """Checks text, whose includes and weights are in `folder`, or IR that was built with xDSL."""
     if isinstance(source, ModuleOp):
         return Program.of(pipeline.check_module(source, folder))
+    if not isinstance(source, str):
+        kind = type(source).__name__
+        raise TypeError(f"loads takes a str or a ModuleOp, not {kind}; for a file, use load")
     return Program.of(pipeline.check_text(source, name, Path(folder)))
 
 
@@ -75,6 +78,8 @@ class Program:
         from lusc.blocks import lower_for
         from lusc.codegen import Options, generate, targets
 
+        if target not in targets.NAMES:
+            raise ValueError(f"target must be one of {', '.join(targets.NAMES)}, not {target!r}")
         name = self.interface(node).name
         options = Options(targets.target(target), kernels or {}, blocks)
         pipeline.require_runnable(self.module, name)

@@ -1,6 +1,6 @@
 """xDSL's parser with source spans, lexical scopes and recovery from errors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc, UnregisteredOp
@@ -14,7 +14,7 @@ from lus.damage import Damage
 from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.locations import Source
 from lus.names import set_name
-from lus.ops import NodeOp, YieldOp, lus_context
+from lus.ops import LusOp, NodeOp, YieldOp, lus_context
 from lus.parsing import recovery, slips, spelling
 from lus.parsing.references import References
 from lus.parsing.scopes import Definition, Scope, Statement, Use
@@ -36,6 +36,18 @@ _MALFORMED = (
 
 class _Abandon(Exception):
     """The rest of the file cannot be read with any confidence."""
+
+
+def _unwrapped(block: Block) -> Iterator[Operation]:
+    """Takes a file's ops out of their `module { … }`, unless that is a namespace of other ops."""
+    is_alone = block.first_op is block.last_op
+    for op in block.ops:
+        if isinstance(op, ModuleOp) and (
+            is_alone or op.sym_name is None or any(isinstance(inner, LusOp) for inner in op.walk())
+        ):
+            yield from _unwrapped(op.body.first_block or Block())
+        else:
+            yield block.detach_op(op)
 
 
 class SourceParser(FixedParser):
@@ -65,10 +77,7 @@ class SourceParser(FixedParser):
         self._damage.ops |= self._references.broken_ops()
         self._damage.bodies |= {s.op for s in self._spoiled if s.op is not None}
         self._damage.signatures |= {s.op for s in self._bad_signatures if s.op is not None}
-        if isinstance(only := block.first_op, ModuleOp) and only is block.last_op:
-            block = only.body.first_block or Block()
-        ops = [block.detach_op(op) for op in block.ops]
-        return ops, self._diagnostics + self._references.diagnostics()
+        return list(_unwrapped(block)), self._diagnostics + self._references.diagnostics()
 
     def _parse_top_level(self) -> Operation | None:
         kind = self._current_token.kind

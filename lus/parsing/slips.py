@@ -40,6 +40,13 @@ _SLIPS = (
     _Slip(rf"{_AFTER_AN_OP}‸(?:-?\d|true\b|false\b)", "an operand cannot be a literal", _NAME_IT),
     _Slip(r"^[ \t]*‸\w+ *= *[a-z]", _SIGIL),
     _Slip(rf"{_AFTER_AN_OP}‸\w+,|lus\.node .*[(,] *‸\w+ *:", _SIGIL),
+    _Slip(r"lus\.node +‸(?:private|public) ", "a node has no visibility", "leave this word out"),
+    _Slip(
+        r"lus\.node +@[^{]*?[(,] *‸(?:b?f\d|i\d|index\b|tensor<|complex<)",
+        "an input needs a name, even in an external node",
+        "write `%x: f32`",
+    ),
+    _Slip(r"‸clock *\{", "the clock clause comes right after the ports, before any attributes"),
     _Slip(r"lus\.(?:node|instance) +(?:inline +)?‸\w", "the name of a node starts with `@`"),
     _Slip(
         r"[:(,>x] *‸(?:float|double|real|int|bool)\d*\b",

@@ -31,6 +31,8 @@ def help_for(name: str) -> str:
         close = nearest(name, (other for other in known if other.endswith(f".{short}")))
         generic = f'write ops of other dialects in generic form: `"{name}"(%a) : (f32) -> f32`'
         return f"did you mean `{close}`? If not, {generic}" if close else generic
+    if name in ("func.constant", "func.call_indirect"):
+        return "call functions by name with `func.call`, or write this op in generic form"
     if old := _OLD_NAMES.get(name) or _OLD_NAMES.get(short):
         return f"write `{old}`"
     likely = (f"lus.{short}", f"arith.{short}f", f"arith.{short}i", f"math.{short}")

@@ -58,6 +58,12 @@ def test_a_definition_meets_its_declaration(tmp_path):
     assert codes(write(tmp_path, top=declaration.replace("(i32)", "(f32)") + DOUBLE)) == ["syntax"]
 
 
+@pytest.mark.parametrize("wrapper", ["module", "module @design"])
+def test_an_include_may_stand_beside_a_module(tmp_path, wrapper):
+    top = write(tmp_path, top=f'lus.include "a.mlir"\n{wrapper} {{ {MAIN} }}', a=DOUBLE)
+    assert trace(lusc.load(top), x=[4]) == {"y": [8]}
+
+
 def test_an_unused_library_node_is_not_the_default(tmp_path):
     library = DOUBLE + DOUBLE.replace("@double", "@spare")
     top = write(tmp_path, top='lus.include "a.mlir"\n' + MAIN.replace("@main", "@top"), a=library)

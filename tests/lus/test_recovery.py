@@ -75,3 +75,15 @@ def test_a_missing_brace_is_blamed_on_its_node():
 )  # fmt: skip
 def test_a_near_miss_says_what_to_write(line, advice):
     assert advice in only_diagnostic(node(line)).help
+
+
+@pytest.mark.parametrize(
+    ("header", "message"),
+    [
+        ("lus.node private @f(%x: f32) -> f32", "no visibility"),
+        ("lus.node @f(f32, i1) -> f32", "needs a name"),
+        ("lus.node @f() attributes {state_bytes = 4} clock { lus.on_clock (() -> ()) }", "before any attributes"),
+    ],
+)  # fmt: skip
+def test_a_header_written_like_a_functions(header, message):
+    assert message in only_diagnostic(header).message

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +74,10 @@ def test_auto_falls_back_with_a_warning(monkeypatch):
         assert lusc.loads(TWO_NODES).instantiate().backend == "reference"
     with pytest.raises(ValueError, match="'fast'"):
         lusc.loads(TWO_NODES).instantiate(backend="fast")
+
+
+def test_a_wrong_argument_says_what_is_wanted():
+    with pytest.raises(ValueError, match="portable"):
+        lusc.loads(TWO_NODES).compile(target="z80")
+    with pytest.raises(TypeError, match="use load"):
+        lusc.loads(Path("counter.mlir"))
