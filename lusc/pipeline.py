@@ -1,9 +1,7 @@
 """The compiler's front half, from text to clocked IR to step functions."""
 
-import gc
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -21,6 +19,7 @@ from lus.suggest import did_you_mean
 from lus.symbols import instances_in, nodes_of, reachable
 from lus.verify import verify_module
 from lus.weights import WeightFiles
+from lusc.collector import collector_paused
 from scheduler.causality import check_causality
 from scheduler.hierarchy import check_hierarchy
 
@@ -47,18 +46,6 @@ class Checked:
         if not self.ok:
             raise Error(self.diagnostics)
         return self.module
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """IR is all cycles and none of it garbage, so collecting while it grows only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @collector_paused()
