@@ -17,7 +17,7 @@ from lus import composites
 from lus.arrays import to_array
 from lus.builder import Builder, Values
 from lus.cloning import clone_ops
-from lus.ops import CompositeOp, OnClockOp
+from lus.ops import CompositeOp, MergeOp, OnClockOp, WhenOp
 from lus.regions import captured_by, inputs_of
 from lus.types import element_of, is_tensor, shape_of, tensor
 from lus.upstream.attributes import integer, integer_of
@@ -81,6 +81,8 @@ class Batcher:
 
     def add(self, op: Operation) -> None:
         """Raises `Unbatchable`."""
+        if isinstance(op, MergeOp | WhenOp):  # Even over static values, they need their clocks.
+            raise Unbatchable
         if all(value in self.shared for value in inputs_of(op)) and not isinstance(op, OnClockOp):
             self.share([op])
             return
