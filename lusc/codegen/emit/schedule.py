@@ -99,6 +99,6 @@ def _cost(nest: Nest, choice: Schedule) -> int:
         return total + outputs * len(nest.writes) * _HORIZONTAL_COST
     is_paired = are_paired(nest.writes, loop, vectors.width)
     for target in (write.target for write in nest.writes):
-        is_direct = target.strides[loop] == 1 and target.dtype.itemsize == vectors.width
+        is_direct = target.strides[loop] == 1 and vectors.is_direct(target.dtype, 1)
         total += outputs // size * turns * (1 if is_direct or is_paired else 2 * lanes)
     return total

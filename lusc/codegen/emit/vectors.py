@@ -1,6 +1,7 @@
 """Primitives, loads and stores on vectors whose lanes are all 4 bytes wide, or all 8.
 
-A truth value is a mask. An integer of another width is sign-extended, or known to fit.
+A truth value is a mask. An integer of another width is sign-extended, or known to fit. A 16-bit
+float is its bits, and can only be moved and converted.
 """
 
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from lusc.codegen.emit.scalars import EXTREMES, MULTIPLY_ADDS, OPERATORS, POLYNO
 from lusc.codegen.emit.unit import Unit
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.ranges import limits
-from lusc.codegen.ir.values import BOOL, F32, DType, Value, is_integer
+from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
 
 _ANY_WIDTH = {"select", "convert", "eq", "ne", "lt", "le", "ult", "ule", "and", "or", "xor", "not"}
 _ANY_WIDTH |= {"max", "min", "umax", "umin", "shr"}
@@ -31,6 +32,10 @@ _ON_FLOATS = {
     "bitcast",
 }
 _ON_INTEGERS = {*_ANY_WIDTH, *scalars.WRAPPING, "ushr", "bitcast"}
+
+
+def _is_real(dtype: DType) -> bool:
+    return dtype in (F32, F64)
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,11 @@ class Vectors:
         return f"lus_vu{8 * self.width}"
 
     def type(self, dtype: DType) -> str:
-        return f"lus_vf{8 * self.width}" if dtype.kind == "f" else self.mask
+        return f"lus_vf{8 * self.width}" if _is_real(dtype) else self.mask
 
     def holds(self, value: Value) -> bool:
+        if is_half(value.dtype):
+            return self.width == 4
         if not is_integer(value.dtype):
             return value.dtype == BOOL or value.dtype == np.dtype(f"float{8 * self.width}")
         low, high = value.bounds or limits(value.dtype)
@@ -69,6 +76,8 @@ class Vectors:
             return False
         if op.kind == "convert":
             return True
+        if is_half(source) or is_half(result):
+            return op.kind == "select"
         if op.kind == "uconvert":
             return is_integer(source) and source.itemsize < self.width
         if source.kind == "f":
@@ -81,7 +90,7 @@ class Vectors:
         return c.call(f"{self.type(dtype)}_splat", self._to_lane(x, dtype))
 
     def _to_lane(self, x: c.Expr, dtype: DType) -> c.Expr:
-        if dtype.kind == "f" or dtype == self.integer:
+        if _is_real(dtype) or dtype == self.integer:
             return x
         lane = c.Cast(c.storage_type(self.integer), x)
         return -lane if dtype == BOOL else lane
@@ -124,6 +133,9 @@ class Vectors:
         return c.Cast(self.mask, computed) if as_unsigned or result == BOOL else computed
 
     def _convert(self, x: c.Expr, source: DType, result: DType, unsigned: bool) -> c.Expr:
+        if is_half(source) or is_half(result):
+            self.unit.include("half_lanes.h")
+            return c.call(f"lus_v{scalars.short_name(source)}_to_{scalars.short_name(result)}", x)
         if unsigned:
             x = c.Binary("&", x, self.splat(c.Name(str(256**source.itemsize - 1)), self.integer))
         if source.kind != result.kind:
@@ -178,13 +190,43 @@ class Vectors:
 
     def is_direct(self, dtype: DType, stride: int) -> bool:
         """Whether a load takes whole vectors, and not one lane at a time."""
-        return dtype.itemsize == self.width and stride in (-1, 1, 2)
+        if dtype.itemsize == self.width:
+            return stride in (-1, 1, 2)
+        return dtype.itemsize < self.width and stride == 1
+
+    def _narrow(self, dtype: DType, count: int, is_load: bool) -> str:
+        """A function that moves `count` lanes from or to elements that are narrower."""
+        element = c.storage_type(dtype)
+        lane = "int8_t" if dtype == BOOL else element
+        narrow = f"{lane} __attribute__((vector_size({self.lanes * dtype.itemsize})))"
+        p, x, few, size = c.Name("p"), c.Name("x"), c.Name("few"), count * dtype.itemsize
+
+        def converted(vector: c.Expr, type: str) -> c.Expr:
+            vector = c.call("__builtin_convertvector", vector, c.Name(type))
+            return -vector if dtype == BOOL else vector
+
+        if is_load:
+            body = [
+                c.Declare(narrow, "few", c.Braces([0])),
+                c.Do(c.call("memcpy", c.Unary("&", few), p, size)),
+                c.Return(converted(few, self.mask)),
+            ]
+            parameters = [c.Declare(f"const {element} *", "p")]
+            return self.unit.function("load", parameters, body, self.mask, is_small=True)
+        body = [
+            c.Declare(narrow, "few", converted(x, narrow)),
+            c.Do(c.call("memcpy", p, c.Unary("&", few), size)),
+        ]
+        parameters = [c.Declare(f"{element} *", "p"), c.Declare(self.mask, "x")]
+        return self.unit.function("store", parameters, body, is_small=True)
 
     def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
         """It touches no memory beyond its first and last elements."""
         if not self.is_direct(dtype, stride):
             lanes = [self._to_lane(pointer[lane * stride], dtype) for lane in range(count)]
             return c.Cast(self.type(dtype), c.Braces(lanes))
+        if dtype.itemsize < self.width:
+            return c.call(self._narrow(dtype, count, is_load=True), pointer)
         if stride == 1:
             if count == self.lanes:
                 return c.call(f"{self.type(dtype)}_load", pointer)
@@ -201,6 +243,8 @@ class Vectors:
     def store(
         self, pointer: c.Expr, x: c.Expr, dtype: DType, stride: int, count: int
     ) -> list[c.Statement]:
+        if dtype.itemsize < self.width and stride == 1:
+            return [c.Do(c.call(self._narrow(dtype, count, is_load=False), pointer, x))]
         if dtype.itemsize != self.width or stride != 1:
             type = c.storage_type(dtype)
             return [c.Assign(pointer[n * stride], c.Cast(type, x[n])) for n in range(count)]

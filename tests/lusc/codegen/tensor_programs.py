@@ -263,6 +263,80 @@ class Writer:
         ]
         return self.generic([x], x, [dims(range(rank))] * 2, [False] * rank, body, x.bound + size)
 
+    def conversion(self, x):
+        """There and back, with a sum in the other type."""
+        other = self.pick(("f32", "f64", "f16") if self.is_float else ("i8", "i16", "i32", "i64"))
+        if other == self.element:
+            return x
+        kinds = ("extf", "truncf") if self.is_float else ("extsi", "trunci")
+        there, back = kinds if int(other[1:]) > int(self.element[1:]) else kinds[::-1]
+        own = self.type(x.shape)
+        foreign = own.replace(self.element, other)
+        y = self.emit(f"arith.{there} {x.name} : {own} to {foreign}", x.shape, x.bound)
+        y = self.emit(f"{self.op('add')} {y.name}, {y.name} : {foreign}", x.shape, 2 * x.bound)
+        return self.emit(f"arith.{back} {y.name} : {foreign} to {own}", x.shape, y.bound)
+
+    def complex_product(self, x):
+        """The real part of `z * reversed(z)`, by way of a complex tensor."""
+        if not self.is_float:
+            return x
+        real, number = self.type(x.shape), f"complex<{self.element}>"
+        type, y = real.replace(self.element, number), self.like(x.shape)
+        empty = self.emit(f"tensor.empty() : {type}", x.shape, 0)
+        body = f"(%p: {self.element}, %q: {self.element}, %o: {number}) {{ %z = complex.create %p, %q : {number} linalg.yield %z : {number} }}"
+        z = self.emit(
+            f"linalg.map ins({x.name}, {y.name} : {real}, {real}) outs({empty.name} : {type}) {body}",
+            x.shape,
+            0,
+        )
+        box = f"{[n - 1 for n in x.shape]} {list(x.shape)} {[-1] * len(x.shape)}"
+        other = self.pick(
+            (z, self.emit(f"tensor.extract_slice {z.name}{box} : {type} to {type}", x.shape, 0))
+        )
+        body = f"(%p: {number}, %q: {number}, %o: {self.element}) {{ %z = complex.mul %p, %q : {number} %r = complex.re %z : {number} linalg.yield %r : {self.element} }}"
+        return self.emit(
+            f"linalg.map ins({z.name}, {other.name} : {type}, {type}) outs({x.name} : {real}) {body}",
+            x.shape,
+            800,
+        )
+
+    def two_results(self, x):
+        """Each takes in the other, so the order of the points matters."""
+        axes, reduced = range(len(x.shape)), [self.random.random() < 0.4 for _ in x.shape]
+        kept = [axis for axis in axes if not reduced[axis]]
+        shape = [x.shape[axis] for axis in kept] or [1]
+        a, b, name, e, type = (
+            self.like(shape),
+            self.like(shape),
+            self.name(),
+            self.element,
+            self.type(shape),
+        )
+        maps = ", ".join(
+            affine(len(axes), m) for m in (dims(axes), dims(kept) or [0], dims(kept) or [0])
+        )
+        kinds = ", ".join('"reduction"' if r else '"parallel"' for r in reduced)
+        self.lines.append(f"""{name}:2 = linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
+            ins({x.name} : {self.type(x.shape)}) outs({a.name}, {b.name} : {type}, {type}) {{
+            ^body(%v: {e}, %p: {e}, %q: {e}): %s = {self.op("add")} %v, %q : {e}  %m = {self.op("max")} %v, %q : {e}
+            linalg.yield {self.pick(("%s, %p", "%q, %s", "%m, %p", "%p, %m"))} : {e}, {e} }} -> ({type}, {type})""")
+        first, second = (
+            Tensor(f"{name}#{n}", tuple(shape), 20 * prod(x.shape) + 20) for n in (0, 1)
+        )
+        return self.binary("sub", first, second)
+
+    def sampling(self, x):
+        """A delay on a subclock, and its latest value."""
+        type = self.type(x.shape)
+        sampled = self.emit(f"lus.when %c {x.name} : {type}", x.shape, x.bound)
+        delayed = self.emit(
+            f"lus.fby {self.constant(x.shape, 1).name} {sampled.name} : {type}", x.shape, 20
+        )
+        shown = self.pick((delayed, self.binary("add", delayed, sampled)))
+        return self.emit(
+            f"lus.current %c {self.like(x.shape).name} {shown.name} : {type}", x.shape, 40
+        )
+
     def keeping_shape(self, x):
         outer = list(self.pool)
         for _ in range(self.pick((0, 1, 1, 2))):
@@ -314,7 +388,8 @@ class Writer:
 
 
 MOVES = """elementwise elementwise elementwise selection slicing insertion rotation padding reshaping
-    transposition broadcasting reduction contraction convolution gather branch loop feedback window"""
+    transposition broadcasting reduction contraction convolution gather branch loop feedback window
+    conversion complex_product two_results sampling"""
 
 
 def random_node(seed, element, moves):

@@ -71,7 +71,9 @@ def test_as_scalars_in_strict_c99_with_no_undefined_behaviour(type):
     check(type, target="portable", flags=["-O0", "-fsanitize=float-cast-overflow"], sanitize=True)
 
 
-@pytest.mark.parametrize("type", ["i1", "i8", "i32", "i64", "f32", "f64", "complex<f32>"])
+@pytest.mark.parametrize(
+    "type", ["i1", "i8", "i32", "i64", "f16", "bf16", "f32", "f64", "complex<f32>"]
+)
 def test_in_vectors(type):
     check(type, target=HOST)
 
@@ -94,3 +96,22 @@ def test_extremes_against_constants(target):
 @pytest.mark.parametrize("target, type", [("sse2", "f32"), ("neon", "f32"), ("avx2", "i32")])
 def test_on_other_targets(target, type):
     check(type, target=target)
+
+
+@pytest.mark.parametrize("half", ["f16", "bf16"])
+def test_every_16_bit_float_and_every_tie_converts_in_vectors(half):
+    narrow, wide = f"tensor<65536x{half}>", "tensor<65536xf32>"
+    lines = [
+        f"%a = arith.extf %h : {narrow} to {wide}",
+        f"%b = arith.truncf %x : {wide} to {narrow}",
+    ]
+    halves = np.arange(2**16, dtype=np.uint16).view(DTYPES[half])
+    with np.errstate(all="ignore"):
+        exact = halves.astype(np.float32)
+        ties = exact / 2 + np.roll(exact, 1) / 2
+        x = flushed(np.stack([exact, ties, np.nextafter(ties, 0), ties * np.float32(1.3)]))
+        expected = x.astype(DTYPES[half])
+    text = node({"h": narrow, "x": wide}, {"a": wide, "b": narrow}, lines)
+    a, b = native(text, [[halves] * 4, x], 4, blocks=False).outputs
+    np.testing.assert_array_equal(a[0], exact)
+    np.testing.assert_array_equal(b.astype(np.float32), expected.astype(np.float32))
