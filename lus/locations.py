@@ -65,6 +65,12 @@ def origin_of(location: Attribute) -> Origin | None:
     return vars(location).get("origin")
 
 
+def is_included(op: Operation) -> bool:
+    """Whether the op was read from another file than the program's top one."""
+    origin = origin_of(op.location)
+    return origin is not None and origin.source.is_included
+
+
 def span_at(location: Attribute) -> Span | None:
     if origin := origin_of(location):
         return origin.source.span(origin.start, origin.name_end)

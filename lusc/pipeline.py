@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
 from clocks.calculus import infer_clocks
 from clocks.signatures import Signature, signature_of
 from lus.cloning import module_of
 from lus.diagnostics import Code, Diagnostic, Error, Span, error
 from lus.loader import Loaded, load_file, load_includes, load_text
-from lus.locations import origin_of, span_of
+from lus.locations import is_included, span_of
 from lus.ops import NodeOp, WeightsOp, lus_context
 from lus.suggest import did_you_mean
 from lus.symbols import instances_in, nodes_of, reachable
@@ -126,7 +125,7 @@ def top_node(module: ModuleOp, name: str | None = None) -> NodeOp:
     used = {op.callee_name for node in nodes.values() for op in instances_in(node)}
     roots = [node for name, node in nodes.items() if name not in used and not node.is_external]
     # What a library offers and the program leaves unused is no candidate.
-    roots = [node for node in roots if not _is_included(node)] or roots
+    roots = [node for node in roots if not is_included(node)] or roots
     if len(roots) != 1:
         message = "it is unclear which node is meant" if roots else "there is no node with a body"
         help = f"name one with --node, or call it @main: {_listing(roots)}" if roots else None
@@ -139,13 +138,8 @@ def _listing(nodes: Sequence[NodeOp]) -> str:
     return f"the nodes are {names}{', …' * (len(nodes) > 12)}" if nodes else "the file has no node"
 
 
-def _is_included(op: Operation) -> bool:
-    origin = origin_of(op.location)
-    return origin is not None and origin.source.is_included
-
-
 def _file_of(module: ModuleOp) -> Span | None:
-    spans = (span_of(op) for op in module.ops if not _is_included(op))
+    spans = (span_of(op) for op in module.ops if not is_included(op))
     return next((Span(span.file) for span in spans if span), None)
 
 

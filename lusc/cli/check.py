@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from lus.diagnostics import Code, Diagnostic, Span
+from lusc.cli.shared import check_path
 from lusc.views import reports
 from lusc.views.diagnostics import show, tally
 from lusc.views.terminal import counted
@@ -31,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         nargs="+",
         type=Path,
-        help="a file, or a folder whose .mlir files are each checked on their own",
+        help="a file, or a folder whose .mlir files are each checked on their own, or `-`",
     )
     parser.add_argument(
         "--format",
@@ -49,8 +50,6 @@ def execute(args: Namespace) -> int:
 
 
 def _check(paths: Sequence[Path]) -> _Verdict:
-    from lusc.pipeline import check_file
-
     verdict, files = _Verdict(), dict[Path, Path]()
     for path in paths:
         try:
@@ -60,7 +59,7 @@ def _check(paths: Sequence[Path]) -> _Verdict:
             message = error.strerror or str(error)
             verdict.diagnostics.append(Diagnostic(Code.INPUT, message, Span(str(error.filename))))
     for file in files.values():
-        checked = check_file(file)
+        checked = check_path(file)
         verdict.files += 1
         verdict.diagnostics += checked.diagnostics
         verdict.nodes |= {(node["file"], node["name"]): node for node in _nodes_in(checked, file)}

@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lus.locations import span_of
+    from lus.locations import is_included
     from lus.symbols import nodes_of
     from lusc.pipeline import top_node
     from lusc.views import terminal
@@ -22,8 +22,7 @@ def execute(args: Namespace) -> int:
     module = checked_module(args.file)
     if args.node is None:
         nodes = list(nodes_of(module).values())
-        own = [node for node in nodes if (span := span_of(node)) and span.file == str(args.file)]
-        nodes = own or nodes
+        nodes = [node for node in nodes if not is_included(node)] or nodes
     else:
         nodes = [top_node(module, args.node)]
     terminal.write(annotated_nodes(module, nodes), sys.stdout)

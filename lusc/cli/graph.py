@@ -30,14 +30,14 @@ def execute(args: Namespace) -> int:
     from lusc.views.graph import dataflow
 
     format = args.format or _format_of(args.output)
-    module = checked_module(args.file)
+    module = checked_module(args.file, args.output)
     node = top_node(module, args.node)
     if node.is_external:
         message = f"@{node.sym_name.data} is external, so it has no equations to draw"
         raise error(Code.UNSUPPORTED, message, span_of(node))
     drawing = dataflow(module, node)
     text = as_mermaid(drawing) if format == "mermaid" else as_dot(drawing)
-    emit(_laid_out(text) if format == "svg" else text, args.output, args.file)
+    emit(_laid_out(text) if format == "svg" else text, args.output)
     return 0
 
 

@@ -19,8 +19,8 @@ def execute(args: Namespace) -> int:
     from lus.printer import to_text
     from lusc.pipeline import lower, top_node
 
-    module = checked_module(args.file)
+    module = checked_module(args.file, args.output)
     name = None if args.node is None else top_node(module, args.node).sym_name.data
     text = to_text(lower(module, name), generic=args.generic, locations=args.locations)
-    emit(text, args.output, args.file)
+    emit(text, args.output)
     return 0

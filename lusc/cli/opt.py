@@ -1,13 +1,12 @@
 """`lusc opt`: the flags of `xdsl-opt`, over our parser, dialect and passes."""
 
 import re
-import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 from lus.diagnostics import Code, Error, Span
-from lusc.cli.shared import emit
+from lusc.cli.shared import STDIN_NAME, emit, read_stdin, require_unread
 
 _SEPARATOR = "// -----"
 _SWITCHES = {
@@ -40,6 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
+    from lus.loader import read_source
     from lusc.cli import opt_passes
     from lusc.views.diagnostics import render
 
@@ -48,7 +48,9 @@ def execute(args: Namespace) -> int:
         return 0
     passes = opt_passes.parse(args.passes)
     path = None if args.file == "-" else Path(args.file)
-    name, text = str(path or "<stdin>"), _read(path)
+    require_unread(args.output_file, [path] if path else [])
+    name = str(path or STDIN_NAME)
+    text = read_source(path, Span(name)) if path else read_stdin()
     outputs: list[str] = []
     for part in _parts(text) if args.split_input_file else [text]:
         try:
@@ -60,16 +62,8 @@ def execute(args: Namespace) -> int:
             if not (args.verify_diagnostics or (args.parsing_diagnostics and is_parsing)):
                 raise
             outputs.append(render(error.diagnostics))
-    emit(f"{_SEPARATOR}\n".join(outputs), args.output_file, path)
+    emit(f"{_SEPARATOR}\n".join(outputs), args.output_file)
     return 0
-
-
-def _read(path: Path | None) -> str:
-    from lus.loader import read_source
-
-    if path is None:
-        return sys.stdin.buffer.read().decode("utf-8-sig", "replace")
-    return read_source(path, Span(str(path)))
 
 
 def _parts(text: str) -> Iterator[str]:

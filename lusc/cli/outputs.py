@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from clocks.recorded import NodeClocks
-from lus.ops import WeightsOp
-from lus.regions import nested_ops
-from lus.weights import file_of
+from lusc.cli.shared import weight_files
 from lusc.cli.tracing import bindings
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction, same_file
@@ -80,8 +78,7 @@ class Outputs:
         args = self._args
         inputs = [each.path for each in bindings("--input", args.input, self._interface.inputs)]
         written = [output.path for output in self._files] + ([args.plot] if args.plot else [])
-        ops = nested_ops(self._program.module)
-        weights = dict.fromkeys(file_of(op) for op in ops if isinstance(op, WeightsOp))
+        weights = weight_files(self._program.module)
         for path in written:
             for read in (args.file, *sources, *weights, *inputs, *args.link):
                 if same_file(path, read):

@@ -1,6 +1,7 @@
 """The first and last steps of the commands that turn one program into some text."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,25 +10,57 @@ from lusc.cli.usage import UsageError
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
+    from lusc.pipeline import Checked
 
-def checked_module(path: Path) -> "ModuleOp":
+STANDARD_STREAM = Path("-")
+STDIN_NAME = "<stdin>"
+
+
+def read_stdin() -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+
+
+def check_path(path: Path) -> "Checked":
+    """`-` is standard input, whose includes and weights are in the current folder."""
+    from lusc.pipeline import check_file, check_text
+
+    return check_text(read_stdin(), STDIN_NAME) if path == STANDARD_STREAM else check_file(path)
+
+
+def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
     """The clocked IR of a file. Its warnings are shown; its errors are raised."""
-    from lusc.pipeline import check_file
     from lusc.views.diagnostics import show
 
-    checked = check_file(path)
+    checked = check_path(path)
     checked.require()
+    require_unread(output, [*map(Path, checked.sources), *weight_files(checked.module)])
     show(checked.diagnostics)
     return checked.module
 
 
-def emit(text: str, path: Path | None, source: Path | None) -> None:
-    """Writes to standard output where there is no path, or it is `-`."""
-    from lusc.files import atomic_write, same_file
+def weight_files(module: "ModuleOp") -> list[Path]:
+    from lus.ops import WeightsOp
+    from lus.symbols import nodes_of
+    from lus.weights import file_of
 
-    if path is None or str(path) == "-":
+    bodies = (node.block.ops for node in nodes_of(module).values() if not node.is_external)
+    return list({file_of(op): op for ops in bodies for op in ops if isinstance(op, WeightsOp)})
+
+
+def require_unread(output: Path | None, sources: Iterable[Path]) -> None:
+    from lusc.files import same_file
+
+    if output is None or output == STANDARD_STREAM:
+        return
+    if any(same_file(output, path) for path in sources):
+        raise UsageError(f"the output {output} would replace a file of the program")
+
+
+def emit(text: str, path: Path | None) -> None:
+    """Writes to standard output where there is no path, or it is `-`."""
+    from lusc.files import atomic_write
+
+    if path is None or path == STANDARD_STREAM:
         sys.stdout.write(text)
-    elif source is not None and same_file(path, source):
-        raise UsageError(f"the output {path} would replace the program")
     else:
         atomic_write(path, text)

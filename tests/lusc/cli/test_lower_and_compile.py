@@ -91,3 +91,15 @@ def test_both_files_are_written_or_neither(source, tmp_path):
     assert "main.c" in lusc("compile", source, "-o", tmp_path, status=1).err
     assert (tmp_path / "main.h").read_text() == "old"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.mlir", "main.c", "main.h"]
+
+
+@pytest.mark.parametrize("command", ["check", "clocks", "graph", "lower"])
+def test_a_program_may_come_from_standard_input(source, command):
+    assert lusc(command, "-", stdin=SOURCE, status=0) == lusc(command, source)
+    assert "<stdin>:1:1" in lusc(command, "-", stdin="lus.noed", status=1).err
+
+
+def test_lower_does_not_replace_an_included_file(source, tmp_path):
+    (top := tmp_path / "top.mlir").write_text('lus.include "a.mlir"')
+    lusc("lower", top, "-o", source, status=2)
+    assert source.read_text() == SOURCE
