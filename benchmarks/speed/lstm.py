@@ -15,6 +15,8 @@ from lusc.program import Program
 
 INPUTS = 40
 STEPS = 1024
+NARROW_STEPS = 8192
+"""Enough for the cost of one call not to show on either side."""
 
 _BY_HAND = """
 !x = tensor<{inputs}xf32>
@@ -115,11 +117,11 @@ class Layer(NamedTuple):
 
 
 def wide(setting: Setting) -> list[Row]:
-    return _over_a_sequence(setting, Layer.random(128), 1.2)
+    return _over_a_sequence(setting, Layer.random(128), STEPS, 1.2)
 
 
 def narrow(setting: Setting) -> list[Row]:
-    return _over_a_sequence(setting, Layer.random(4), 3.5)
+    return _over_a_sequence(setting, Layer.random(4), NARROW_STEPS, 3.5)
 
 
 def from_python(setting: Setting) -> list[Row]:
@@ -133,24 +135,24 @@ def from_python(setting: Setting) -> list[Row]:
     return race(setting, name, STEPS, lambda: [ours.step({"x": x})["y"] for x in frames], [peer])
 
 
-def _inputs() -> Signal:
-    return np.random.default_rng(0).standard_normal((STEPS, INPUTS), np.float32)
+def _inputs(steps: int = STEPS) -> Signal:
+    return np.random.default_rng(0).standard_normal((steps, INPUTS), np.float32)
 
 
-def _over_a_sequence(setting: Setting, layer: Layer, goal: float) -> list[Row]:
-    x, fused, scanned = _inputs(), session(layer.model(STEPS)), layer.scanned()
+def _over_a_sequence(setting: Setting, layer: Layer, steps: int, goal: float) -> list[Row]:
+    x, fused, scanned = _inputs(steps), session(layer.model(steps)), layer.scanned()
     feeds = {"x": x[:, None], **layer.zero_state}
     peers = [
         Peer("ONNX Runtime, whole sequence", lambda: fused.run(["y"], feeds), goal),
         Peer("JAX scan", lambda: np.asarray(scanned(x))),
-        reading(setting, sum(array.nbytes for array in layer), STEPS),
+        reading(setting, sum(array.nbytes for array in layer), steps),
     ]
 
     def against(spelling: str, program: Program, peers: list[Peer]) -> list[Row]:
         ours = setting.instantiate(program)
-        inputs = {"x": x.reshape(STEPS, *ours.interface.inputs[0].shape)}
+        inputs = {"x": x.reshape(steps, *ours.interface.inputs[0].shape)}
         name = f"LSTM {INPUTS}→{layer.units}, {spelling}"
-        return race(setting, name, STEPS, lambda: ours.run(inputs)["y"].values, peers)
+        return race(setting, name, steps, lambda: ours.run(inputs)["y"].values, peers)
 
     imported = against("imported", layer.imported(), peers)
     return imported + against("by hand", layer.by_hand(setting), peers[:1])

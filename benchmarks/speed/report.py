@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from benchmarks.speed.racing import Row
 from lusc.codegen import targets
@@ -61,10 +61,11 @@ def plot(rows: Sequence[Row]) -> Figure:
     goals = [(row.goal, place) for place, row in enumerate(rows) if row.goal]
     if goals:
         axes.scatter(*zip(*goals, strict=True), marker="|", s=200, color="black", label="goal")
-        axes.legend(loc="upper right", frameon=False)
+        figure.legend(loc="outside lower left", frameon=False)
     axes.set_yticks(places, [f"{row.workload}  ·  {row.peer}" for row in rows])
     axes.set(xscale="log", xlabel="times as fast as the peer", ylim=(len(rows) - 0.4, -0.6))
     axes.margins(x=0.12)
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set(minor_formatter=NullFormatter(), major_formatter="{x:g}×")
     axes.spines[["top", "right"]].set_visible(False)
     return figure

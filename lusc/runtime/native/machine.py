@@ -29,13 +29,14 @@ class NativeMachine:
         generated = library.generated
         self._library, self._interface = library, generated.interface
         self._callbacks = Callbacks(generated.externals, externals)
-        self._memory = _aligned(generated.ram_bytes, np.dtype(np.uint8))
+        self._memory = _aligned((), np.dtype(np.uint8), generated.ram_bytes)
         self._state = self._memory[: generated.state_bytes]
         self._counts = np.zeros(2, np.uintp)
+        self._makers = [_buffer_maker(port) for port in self._interface.outputs]
 
         # `step` copies through buffers whose addresses are taken once, which is the costly part.
-        self._inputs = [_buffer(port) for port in self._interface.inputs]
-        self._outputs = [(_buffer(port), np.ones(1, bool)) for port in self._interface.outputs]
+        self._inputs = [_buffer_maker(port)() for port in self._interface.inputs]
+        self._outputs = [(make(), _all_present(1)) for make in self._makers]
         self._readers = [(_reader(value), flag.data) for value, flag in self._outputs]
         for buffer in (self._memory, *self._inputs):
             buffer[...] = 0
@@ -89,7 +90,7 @@ class NativeMachine:
     def _run(self, inputs: Sequence[Array], cycles: int) -> tuple[int, int, list[Stream]]:
         ports = self._interface.outputs
         inputs = [x if x.flags.c_contiguous and x.flags.aligned else x.copy() for x in inputs]
-        outputs = [(_buffer(port, cycles), np.ones(cycles, bool)) for port in ports]
+        outputs = [(make(cycles), _all_present(cycles)) for make in self._makers]
         self._counts[0] = cycles
         self._run_frame[FIRST_PORT:] = self._addresses(inputs, outputs)
         status = self._run_entry()
@@ -146,9 +147,15 @@ def _size(port: Port) -> int:
     return prod(port.shape) * port.dtype.itemsize
 
 
-def _buffer(port: Port, *cycles: int) -> Array:
-    shape = (*cycles, *port.shape)
-    return _aligned(prod(shape), port.dtype).reshape(shape)
+def _buffer_maker(port: Port) -> Callable[..., Array]:
+    """It takes the count of ticks, or nothing for one value."""
+    return partial(_aligned, port.shape, port.dtype)
+
+
+def _all_present(cycles: int) -> Array:
+    flags = np.empty(cycles, bool)
+    flags.fill(True)  # quicker than `np.ones`
+    return flags
 
 
 def _reader(buffer: Array) -> Callable[[], Array]:
@@ -156,12 +163,11 @@ def _reader(buffer: Array) -> Callable[[], Array]:
     return buffer.copy if buffer.ndim else partial(buffer.__getitem__, ())
 
 
-def _aligned(count: int, dtype: np.dtype[Any]) -> Array:
+def _aligned(row: tuple[int, ...], dtype: np.dtype[Any], *rows: int) -> Array:
     """A vector that straddles two cache lines is slower to load and to store."""
-    size = count * dtype.itemsize
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
-    return memory[start : start + size].view(dtype)
+    shape = (*rows, *row)
+    memory = np.empty(prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)
 
 
 def _joined(pieces: Sequence[Stream]) -> Stream:
