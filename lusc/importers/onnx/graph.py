@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import networkx as nx
 import numpy as np
 import onnx
 from xdsl.utils.exceptions import VerifyException
@@ -20,6 +19,7 @@ from lusc.importers.model import label_for
 from lusc.importers.onnx import protos, schemas
 from lusc.importers.onnx.arrays.tensor import Emitter, Tensor, constant, verify
 from lusc.importers.onnx.ops import EXPANDED, RULES
+from lusc.importers.onnx.ordering import needed
 from lusc.importers.onnx.refusals import Malformed, Refusal, TooLarge, Unsupported, require
 from lusc.importers.onnx.registry import Node, Value
 from lusc.runtime.machine import Fault
@@ -113,7 +113,7 @@ class Converter:
     ) -> list[Any]:
         if scope.depth > limits.NESTING:
             raise TooLarge(f"graphs and functions are nested more than {limits.NESTING} deep")
-        ordered, used = _needed(nodes, outputs)
+        ordered, used = needed(nodes, outputs)
         missing: set[str] = set()
         for node in ordered:
             try:
@@ -225,25 +225,6 @@ class Converter:
 
 def standard_opset(holder: onnx.ModelProto | onnx.FunctionProto) -> int | None:
     return next((o.version for o in holder.opset_import if not protos.domain_of(o)), None)
-
-
-def _needed(
-    nodes: Sequence[onnx.NodeProto], outputs: Sequence[str]
-) -> tuple[list[onnx.NodeProto], set[str]]:
-    """The nodes that the outputs depend on, each after its inputs, and the names that are read."""
-    makers = {name: n for n, node in enumerate(nodes) for name in node.output if name}
-    used, graph = set(outputs), nx.DiGraph()
-    graph.add_nodes_from(makers[name] for name in outputs if name in makers)
-    pending = list(graph)
-    while pending:
-        reader = pending.pop()
-        read = set(protos.names_read(nodes[reader]))
-        sources = {makers[name] for name in read if name in makers}
-        pending += (source for source in sources if source not in graph)
-        graph.add_edges_from((source, reader) for source in sources)
-        used |= read
-    require(nx.is_directed_acyclic_graph(graph), "its nodes form a cycle")
-    return [nodes[n] for n in nx.lexicographical_topological_sort(graph)], used - {""}
 
 
 def _resolved(attributes: Sequence[onnx.AttributeProto], scope: Scope) -> list[onnx.AttributeProto]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 from operator import mul
+from string import ascii_uppercase
 from typing import Any
 
 from lusc.importers.onnx.arrays import arithmetic as a
@@ -10,9 +11,9 @@ from lusc.importers.onnx.arrays.algebra import einsum
 from lusc.importers.onnx.arrays.layout import (
     aligned,
     along,
+    crop,
     flip,
     move_axis,
-    pad,
     pad_axis,
     replaced,
     reshape,
@@ -65,9 +66,7 @@ def correlate(x: Tensor, kernel: Tensor, axes: Sequence[Axis], groups: int) -> T
     if (spectrum := as_fourier_transform(x, kernel, axes)) is not None:
         return spectrum
     if groups == 1 and all(_is_product(axis) for axis in axes):
-        return _as_product(
-            pad(x, [(0, 0), (0, 0), *((s.before, s.after) for s in axes)]), kernel, axes
-        )
+        return _as_product(x, kernel, axes)
     stated: dict[str, Any] = options(axes) | ({"groups": groups} if groups > 1 else {})
     return composite("conv", [x, kernel], **stated)
 
@@ -82,8 +81,8 @@ def _useful_taps(axis: Axis) -> tuple[range, Axis]:
     after = last_start + (len(taps) - 1) * axis.dilation + 1 - before - axis.size
     stride = axis.stride if axis.places > 1 else 1
     dilation = axis.dilation if len(taps) > 1 else 1
-    if before < 0 or after < 0:  # A window that starts late or ends early needs no crop.
-        after = after if after > 0 or stride == 1 else min(after + stride - 1, 0)
+    if after < 0:  # Elements that are too few for another window need no crop.
+        after = min(after + stride - 1, 0)
     return taps, Axis(axis.size, len(taps), stride, dilation, before, after)
 
 
@@ -94,18 +93,12 @@ def _is_product(axis: Axis) -> bool:
 
 
 def _as_product(x: Tensor, kernel: Tensor, axes: Sequence[Axis]) -> Tensor:
-    places = list("xyzuvwpqrst"[: len(axes)])
-    taps = [
-        place if axis.window > 1 else place.upper()
-        for place, axis in zip(places, axes, strict=True)
-    ]
-    kept = [
-        place.upper() if axis.window > 1 else place
-        for place, axis in zip(places, axes, strict=True)
-    ]
-    wanted = [label for label in kept if label in places]
-    result = einsum([(x, ["b", "i", *places]), (kernel, ["o", "i", *taps])], ["b", "o", *wanted])
-    return reshape(result, [*result.shape[:2], *(axis.places for axis in axes)])
+    """A spatial axis is summed over if the window covers it, and else kept."""
+    x = crop(x, [(0, 0), (0, 0), *((axis.before, axis.after) for axis in axes)])
+    spatial = ascii_uppercase[: len(axes)]
+    kept = [label for label, axis in zip(spatial, axes, strict=True) if axis.window == 1]
+    y = einsum([(x, ["b", "i", *spatial]), (kernel, ["o", "i", *spatial])], ["b", "o", *kept])
+    return reshape(y, [*y.shape[:2], *(axis.places for axis in axes)])
 
 
 @rule("ConvTranspose", widens=True)

@@ -85,6 +85,32 @@ Cell = Callable[[Weights, Tensor, Tensors], Tensors]
 """From the input's part of the gates and the states, to the new states. The first is the output."""
 
 
+class Options(NamedTuple):
+    """The attributes that all three ops have."""
+
+    activation_alpha: Floats = ()
+    activation_beta: Floats = ()
+    activations: Sequence[str] = ()
+    clip: float | None = None
+    direction: Direction = "forward"
+    hidden_size: int = 0
+    layout: Flag = 0
+
+    @property
+    def ways(self) -> list[bool]:
+        """For each direction, whether it runs backwards."""
+        return {"forward": [False], "reverse": [True]}.get(self.direction, [False, True])
+
+    def functions(self, defaults: Sequence[str], direction: int) -> list[Activation]:
+        names, each = self.activations or [*defaults] * len(self.ways), len(defaults)
+        require(len(names) >= each * len(self.ways), "it has too few activations")
+        every = list(_activations(names, self.activation_alpha, self.activation_beta))
+        return every[direction * each :]
+
+    def batch_second(self, x: Tensor) -> Tensor:
+        return move_axis(x, 1, 0) if self.layout else x
+
+
 @dataclass(frozen=True)
 class Layer:
     cell: Cell
@@ -101,37 +127,24 @@ class Layer:
         bias: Tensor | None,
         lengths: Tensor | None,
         starts: Sequence[Tensor | None],
-        options: "Options",
+        options: Options,
     ) -> tuple[Tensor, ...]:
-        ways = {"forward": [False], "reverse": [True]}.get(options.direction, [False, True])
-        x = move_axis(x, 1, 0) if options.layout else x
+        x, ways = options.batch_second(x), len(options.ways)
         (_, batch, width), hidden = x.shape, options.hidden_size or r.shape[-1]
-        rows, shape = self.gates * hidden, (len(ways), batch, hidden)
-        bias = bias or full([len(ways), 2 * rows], 0, x.dtype)
-        starts = [move_axis(s, 1, 0) if s and options.layout else s for s in starts]
-        states = [start or full(shape, 0, x.dtype) for start in starts]
-        expected = [(w, (len(ways), rows, width)), (r, (len(ways), rows, hidden))]
-        for given, wanted in [
-            *expected,
-            (bias, (len(ways), 2 * rows)),
-            *((s, shape) for s in states),
-        ]:
-            require(given.shape == wanted, f"it needs a {list(wanted)} for its {list(given.shape)}")
+        rows = self.gates * hidden
+        w, r = _given(w, [ways, rows, width], x), _given(r, [ways, rows, hidden], x)
+        bias = _given(bias, [ways, 2 * rows], x)
+        states = [_given(s and options.batch_second(s), [ways, batch, hidden], x) for s in starts]
 
-        each = len(self.default_activations)
-        names = options.activations or [*self.default_activations] * len(ways)
-        require(len(names) >= each * len(ways), "it has too few activations")
-        functions = list(_activations(names, options.activation_alpha, options.activation_beta))
         passes: list[Tensors] = []
-        for n, backwards in enumerate(ways):
+        for n, backwards in enumerate(options.ways):
             early, late = self._biases(row(bias, n), hidden)
-            weights = Weights(row(r, n), late, functions[n * each :], options.clip, n)
+            functions = options.functions(self.default_activations, n)
+            cell = partial(self.cell, Weights(row(r, n), late, functions, options.clip, n))
             driven = a.add(matmul(x, row(w, n), transposed=True), early)
-            first = [row(state, n) for state in states]
-            passes.append(_pass(partial(self.cell, weights), driven, first, lengths, backwards))
+            passes.append(_pass(cell, driven, [row(s, n) for s in states], lengths, backwards))
         outputs, *lasts = zip(*passes, strict=True)
-        y = stack(outputs, 1)
-        y = transpose(y, [2, 0, 1, 3]) if options.layout else y
+        y = transpose(stack(outputs, 1), [2, 0, 1, 3] if options.layout else range(4))
         return y, *(stack(last, options.layout) for last in lasts)
 
     def _biases(self, bias: Tensor, hidden: int) -> tuple[Tensor, Tensor | None]:
@@ -143,14 +156,11 @@ class Layer:
         return a.add(of_input, pad_axis(early, 0, 0, late)), rest
 
 
-class Options(NamedTuple):
-    activation_alpha: Floats = ()
-    activation_beta: Floats = ()
-    activations: Sequence[str] = ()
-    clip: float | None = None
-    direction: Direction = "forward"
-    hidden_size: int = 0
-    layout: Flag = 0
+def _given(operand: Tensor | None, shape: list[int], like: Tensor) -> Tensor:
+    """Zeros, if it was left out."""
+    operand = operand or full(shape, 0, like.dtype)
+    require(list(operand.shape) == shape, f"an input is {list(operand.shape)}, not {shape}")
+    return operand
 
 
 def _pass(
