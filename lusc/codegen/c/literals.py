@@ -1,6 +1,5 @@
 """NumPy's element types and values, as C spells them."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,6 @@ _STORAGE = {
 }
 
 
-@cache
 def storage_type(dtype: DTypeLike) -> str:
     """What memory holds: the bits of a 16-bit float, and two parts for each complex number."""
     name = np.dtype(dtype).name

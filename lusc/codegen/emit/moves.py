@@ -23,7 +23,8 @@ def moves(places: Places, targets: Sequence[Value], sources: Sequence[Value]) ->
     waiting = {
         places.identity(target): (target, source)
         for target, source in zip(targets, sources, strict=True)
-        if not source.placeholder and places.identity(target) is not places.identity(source)
+        if (target.is_scalar or not source.placeholder)
+        and places.identity(target) is not places.identity(source)
     }
     readers = Counter(places.identity(source) for _, source in waiting.values())
     ready = [key for key in reversed(waiting) if not readers[key]]

@@ -84,10 +84,7 @@ class _Join:
         """An item that matters only after one arm: a view of it is taken anew outside."""
         if isinstance(item, Pair):
             return Pair(self._visible(side, item.real), self._visible(side, item.imaginary))
-        base = item.storage if isinstance(item, Window) else item.base
-        is_outer = OUTSIDE < base.depth <= self.b.depth
-        if is_outer and not base.is_scalar and base not in self._by_side[side]:
-            # It may be old state: a copy here lets the new state take its place.
+        if self._needs_copy(side, item):
             with self.b.inside(self.scopes[side]):
                 item = layout.assemble(self.b, layout.flatten(self.b, item))
         if isinstance(item, Window):
@@ -96,6 +93,16 @@ class _Join:
         assert isinstance(item, View)
         shift = item.shift and self._visible(side, item.shift)
         return replace(item, base=self._visible(side, item.base), shift=shift)
+
+    def _needs_copy(self, side: int, item: View | Window) -> bool:
+        base = item.storage if isinstance(item, Window) else item.base
+        if base.is_scalar or base.data is not None or base in self._by_side[side]:
+            return False
+        if base.depth == OUTSIDE:
+            # An input may be absent after the branch, and then only its pointer can be passed on.
+            return not (isinstance(item, View) and item.is_whole)
+        # It may be old state, and a copy lets the new state take its place.
+        return base.depth <= self.b.depth
 
     def _visible(self, side: int, value: Value) -> Value:
         if value.depth == OUTSIDE or (value.is_scalar and value.depth <= self.b.depth):

@@ -202,3 +202,15 @@ def test_ports_on_subclocks_are_packed_by_tick():
 def test_the_same_program_gives_the_same_text():
     first, second = (lusc.load(ROOT / "samples/pitch_shifter.mlir").compile() for _ in range(2))
     assert (first.header, first.source) == (second.header, second.source)
+
+
+def test_a_view_of_an_absent_input_is_not_read_for_an_external():
+    text = """lus.node @peek(%c: i1, %x: tensor<2xi32>) -> (%y: i32) clock { lus.on_clock ((base, base on %c) -> (base)) }
+    lus.node @main(%c: i1, %x: tensor<4xi32>) -> (%y: i32) {
+      %odd = tensor.extract_slice %x[1] [2] [2] : tensor<4xi32> to tensor<2xi32>
+      %y = lus.instance @peek(%c, %odd) : (i1, tensor<2xi32>) -> (i32)
+      lus.yield(%y : i32) }"""
+    c = """void peek_reset(void *state) { (void)state; }
+    void peek_step(void *state, bool c, const int32_t *x, int32_t *y) { *y = c && !state ? x[0] + x[1] : -1; }"""
+    outcome = native(text, [[1, 0], [[1, 2, 3, 4]]], 2, "portable", sanitize=True, c=c)
+    assert outcome.outputs[0].tolist() == [6, -1]
