@@ -101,7 +101,7 @@ class Feed:
         if there < wanted:
             row = int(np.flatnonzero(ticks)[there])
             what = wrong_presence(self._interface, source.port, is_given=False)
-            help = f"the file holds only {source.total} ticks"
+            help = f"the file holds only {source.total} tick{'s' * (source.total != 1)}"
             problems.append((row, source.error(f"at cycle {self.done + row}, {what}", help)))
             ticks = ticks & (np.arange(len(ticks)) < row)
         return Stream(source.take(there), ticks)

@@ -72,7 +72,7 @@ class Opener:
         """Those of the files, after `others`. Between them they hold every input once."""
         sources = list(others)
         for path, ports in (binding for binding in bindings if binding.ports):
-            sources += self._readers(self._open(path), ports, is_named=True, is_last=True)
+            sources += self._named_readers(path, ports)
         unnamed = missing_inputs(self.interface, sources)
         files = [self._open(binding.path) for binding in bindings if not binding.ports]
         files.sort(key=lambda file: file.format)
@@ -87,6 +87,20 @@ class Opener:
         self._require_each_once(sources)
         self._compare_rates([source for source in sources if isinstance(source, WavReader)])
         return sources
+
+    def _named_readers(self, path: str, ports: Sequence[Port]) -> Sequence[Source]:
+        """A file of one stream is read once for each port that was named for it."""
+        file = self._open(path)
+        if file.format < _Format.NPY or len(ports) == 1:
+            return self._readers(file, ports, is_named=True, is_last=True)
+        if path == STANDARD_STREAM or not Path(path).is_file():
+            raise error(Code.INPUT, "a pipe can feed only one input", Span(file.name))
+        files = [file, *(self._open(path) for _ in ports[1:])]
+        return [
+            source
+            for file, port in zip(files, ports, strict=True)
+            for source in self._readers(file, [port], is_named=True, is_last=True)
+        ]
 
     def _readers(
         self, file: _File, ports: Sequence[Port], is_named: bool, is_last: bool

@@ -188,3 +188,16 @@ def test_each_line_of_standard_input_is_answered_before_the_next_is_sent(format,
             process.stdin.flush()
             assert process.stdout.readline().split() == answer.split()
     assert process.returncode == 0
+
+
+def test_one_array_may_feed_two_inputs(folder):
+    (folder / "square.mlir").write_text(
+        """lus.node @main(%a: i32, %b: i32) -> (%y: i32) {
+          %y = arith.muli %a, %b : i32
+          lus.yield(%y : i32)
+        }"""
+    )
+    np.save("x.npy", np.array([2, 3]))
+    inputs = ["--input", "a=x.npy", "--input", "b=x.npy"]
+    result = lusc("run", "square.mlir", *inputs, "--backend", "reference", "--format", "csv")
+    assert result.out.split() == ["y", "4", "9"]
