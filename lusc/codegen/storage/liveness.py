@@ -7,7 +7,7 @@ in the other, which lets a guard put new state where the old state was.
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lusc.codegen.ir.ops import Block, Call, Loop, Nest, Op, Routine
+from lusc.codegen.ir.ops import Block, Call, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
 
@@ -66,6 +66,9 @@ class Liveness:
 
     def _note_reads(self, op: Op, block: Block) -> None:
         start = self.times[op][0]
+        if isinstance(op, Output) and not op.value.is_scalar:
+            # The value may be in the port itself, where nothing later may overwrite it.
+            start = self.times[block][1]
         if isinstance(op, Nest):
             early = overwritable(op)
         else:
