@@ -8,7 +8,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
-from lus.ops import FbyOp, InstanceOp, NodeOp, PreOp, StatefulOp
+from lus.ops import FbyOp, InstanceOp, NodeOp, PreOp, StatefulOp, SubclockOp
 from lus.regions import inputs_of
 
 Vertex = Operation | SSAValue | Clock | NodeOp
@@ -36,6 +36,16 @@ def instant_inputs(op: Operation) -> Sequence[SSAValue]:
     if isinstance(op, FbyOp):
         return (op.init, *op.resets)
     return () if isinstance(op, PreOp) else inputs_of(op)
+
+
+def is_written_in_order(node: NodeOp) -> bool:
+    """Whether a node has one clock and each op follows what it needs, which rules a loop out."""
+    defined: set[SSAValue] = set(node.inputs)
+    for op in node.block.ops:
+        if isinstance(op, SubclockOp) or not defined.issuperset(instant_inputs(op)):
+            return False
+        defined.update(op.results)
+    return True
 
 
 class Dependences:

@@ -15,7 +15,7 @@ from lus.diagnostics import Code, error
 from lus.locations import span_of
 from lus.ops import InstanceOp, NodeOp, OnClockOp, StatefulOp, YieldOp
 from lus.symbols import callees_first, instances_in, nodes_of
-from scheduler.dependences import Dependences
+from scheduler.dependences import Dependences, is_written_in_order
 
 
 def inline_instances(module: ModuleOp) -> None:
@@ -51,8 +51,8 @@ def _size(node: NodeOp) -> int:
 
 def _choose(node: NodeOp, nodes: Mapping[str, NodeOp]) -> list[InstanceOp]:
     candidates = [op for op in instances_in(node) if not nodes[op.callee_name].is_external]
-    if all(op.inline for op in candidates):
-        return candidates
+    if all(op.inline for op in candidates) or is_written_in_order(node):
+        return [op for op in candidates if op.inline]
     on_loops = set().union(*Dependences(node, NodeClocks(node)).loops())
     return [op for op in candidates if op.inline or op in on_loops]
 
