@@ -73,10 +73,11 @@ class _Verifier:
             self.diagnostics.append(Diagnostic(Code.SYNTAX, message, span_of(op), labels=labels))
             self.damage.signatures.add(first)
             return False
-        if is_declaration(op):
+        kept, dropped = (first, op) if is_declaration(op) else (op, first)
+        if isinstance(kept, NodeOp) and isinstance(dropped, NodeOp) and kept.input_clocks is None:
+            kept.input_clocks, kept.output_clocks = dropped.input_clocks, dropped.output_clocks
+        if kept is first:
             return False
-        if isinstance(first, NodeOp) and isinstance(op, NodeOp) and op.input_clocks is None:
-            op.input_clocks, op.output_clocks = first.input_clocks, first.output_clocks
         first.detach()
         self.symbols[name] = op
         return True
@@ -233,7 +234,7 @@ def _verify_dominance(top: Operation) -> None:
     visible: set[SSAValue] = set()
 
     def visit(blocks: Sequence[Block], any_order: bool) -> None:
-        defined = [argument for block in blocks for argument in block.args]
+        defined: list[SSAValue] = [argument for block in blocks for argument in block.args]
         if any_order:
             defined += [result for block in blocks for op in block.ops for result in op.results]
         visible.update(defined)

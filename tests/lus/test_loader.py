@@ -64,6 +64,16 @@ def test_an_include_may_stand_beside_a_module(tmp_path, wrapper):
     assert trace(lusc.load(top), x=[4]) == {"y": [8]}
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_declared_clock_binds_the_definition_in_either_order(order):
+    parts = [
+        "lus.node @f(%c: i1) -> (i1) clock { lus.on_clock ((base) -> (base on %c)) }",
+        'lus.node @f(%c: i1) -> (i1) { %k = lus.kperiodic "(01)"\nlus.yield(%k : i1) }',
+    ]
+    signature = pipeline.check_text("\n".join(parts[::order])).signatures["f"]
+    assert signature.text(signature.outputs[0]) == "base on %c"
+
+
 def test_an_unused_library_node_is_not_the_default(tmp_path):
     library = DOUBLE + DOUBLE.replace("@double", "@spare")
     top = write(tmp_path, top='lus.include "a.mlir"\n' + MAIN.replace("@main", "@top"), a=library)
