@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -26,11 +27,11 @@ class Port:
     type: Attribute
     clock: tuple[Condition, ...] = ()
 
-    @property
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         return shape_of(self.type)
 
-    @property
+    @cached_property
     def dtype(self) -> np.dtype[Any]:
         return dtype_of(self.type)
 
