@@ -62,8 +62,8 @@ def constant_of_shape(shape: Tensor, *, value: Array | None = None) -> Tensor:
 @rule("Range")
 def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1] = 1) -> Tensor:
     if (length := distance(start, limit)) is not None:
-        ends = (constant(number, start.dtype) for number in (0, length))
-        return a.add(range_(*ends, delta), reshape(start, ()))
+        offsets = range_(constant(0, start.dtype), constant(length, start.dtype), delta)
+        return a.add(offsets, reshape(start, ()))
     dtype = FLOAT if start.dtype in HALVES else start.dtype
     first, last, step = start.item("start"), limit.item("limit"), delta.item("delta")
     require(step, "its step is zero")
