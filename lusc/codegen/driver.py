@@ -37,10 +37,12 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     name = options.prefix or names.prefix(node)
     externals = Externals(options, name)
     program = translate(lowered, node, options, externals)
-    for routine in program.routines:
-        optimize(routine, options.target)
-    if program.block and not _is_silent(program.block):
-        program = replace(program, block=None, block_cycles=0)
+    if program.block:
+        optimize(program.block, options.target, has_twin=True)
+        if not _is_silent(program.block):
+            program = replace(program, block=None, block_cycles=0)
+    for routine in (program.reset, program.cycle):
+        optimize(routine, options.target, has_twin=program.block is not None)
     entry = Entry(name, pointers_of(program.interface, name), program.block_cycles, program.faults)
     unit = Unit(options.target)
     for_users = any(external.kind == "reset" for external in externals.used)

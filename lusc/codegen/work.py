@@ -8,6 +8,7 @@ from lusc.codegen.generated import Work
 from lusc.codegen.ir.ops import Block, Compute, Fft, If, Loop, Nest, Op
 from lusc.codegen.ir.patterns import product_of
 from lusc.codegen.ir.values import Value
+from lusc.codegen.passes.multiply_add import form_multiply_adds
 
 _MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
 
@@ -22,7 +23,11 @@ class _Clock(NamedTuple):
 
 
 def work_of(body: Block) -> tuple[Work, ...]:
-    """A branch counts as its dearer arm, and a loop of unknown length as one turn."""
+    """A branch counts as its dearer arm, and a loop of unknown length as one turn.
+
+    It pairs the products and sums that are still apart, so it comes after `body` is emitted.
+    """
+    form_multiply_adds(body)
     totals: dict[_Clock, Cost] = {}
     _charge(body, _Clock("base"), totals)
     rows = Counter(

@@ -10,11 +10,13 @@ from lusc.codegen.passes.widen import widen_factors
 from lusc.codegen.targets import Target
 
 
-def optimize(routine: Routine, target: Target) -> None:
+def optimize(routine: Routine, target: Target, has_twin: bool) -> None:
+    """A cycle and a block of cycles are twins: they must round alike, though their loops differ."""
     prune(routine.body)
     if target.vector_bytes:
         widen_factors(routine.body)
-    fuse(routine.body, Constants())
+    fuse(routine.body, Constants(), keeps_sums_apart=has_twin)
     prune(routine.body)
     absorb_biases(routine.body)
-    form_multiply_adds(routine.body)
+    if not has_twin:
+        form_multiply_adds(routine.body)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from lusc.codegen.ir.builder import Builder, Scope
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Block, Compute, Load, Loop, Nest, Op, Write
-from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.patterns import IDENTITIES, combiner_of, product_of
 from lusc.codegen.ir.values import I8, Shape, Value, View
 
 LARGEST_BODY = 160
@@ -58,14 +58,15 @@ def locate(view: View, target: View) -> Placement | None:
     return Placement(origin, steps)
 
 
-def fuse(body: Block, constants: Constants) -> None:
+def fuse(body: Block, constants: Constants, keeps_sums_apart: bool) -> None:
+    """The order of a sum follows from its nest's body, so one kept apart always rounds alike."""
     users: dict[Value, set[Op | Block]] = defaultdict(set)
     for block in body.walk():
         for user in (block, *block.ops):
             for value in user.yields if isinstance(user, Block) else user.reads():
                 users[value].add(user)
     for block in body.walk():
-        _BlockFuser(block, users, constants).run()
+        _BlockFuser(block, users, constants).run(keeps_sums_apart)
 
 
 class _Absorbed(NamedTuple):
@@ -93,11 +94,13 @@ class _BlockFuser:
                 self._positions[part] = position
                 self._overwritten_at.update(dict.fromkeys(_overwritten(part), position))
 
-    def run(self) -> None:
+    def run(self, keeps_sums_apart: bool) -> None:
         ops = self._block.ops
         for position in reversed(range(len(ops))):
             op = ops[position]
             if not isinstance(op, Nest) or position in self._gone:
+                continue
+            if keeps_sums_apart and _rounds_by_order(op):
                 continue
             if absorbed := self._gather(op, position):
                 _rebuild(op, absorbed[::-1], Builder(self._constants))
@@ -152,6 +155,11 @@ class _BlockFuser:
         # Reading a tensor after its update in place would force a copy of it.
         updates = (self._overwritten_at.get(load.view.base, -1) for load in producer.loads)
         return not any(position < update <= here for update in updates)
+
+
+def _rounds_by_order(nest: Nest) -> bool:
+    floats = (write for write in nest.writes if write.value.dtype.kind == "f")
+    return any(combiner_of(nest, write) in IDENTITIES for write in floats)
 
 
 def _overwritten(part: Op | Block) -> list[Value]:

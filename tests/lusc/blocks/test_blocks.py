@@ -13,6 +13,8 @@ from tests.programs import checked
 
 RANDOM = np.random.default_rng(1)
 CYCLES = 3 * 256 + 57
+STEPS = np.arange(3, CYCLES, 3)
+"""Cuts that leave no room for a block."""
 
 
 def has_block(text):
@@ -151,7 +153,7 @@ def test_a_recurrent_layer_gives_the_same_bits_in_blocks(inputs, units):
     }}"""
     assert has_block(text)
     given = RANDOM.uniform(-1, 1, (CYCLES, inputs)).astype(np.float32)
-    assert np.array_equal(run(text, [3, 290], x=given), run(text, blocks=False, x=given))
+    assert np.array_equal(run(text, [3, 290], x=given), run(text, STEPS, x=given))
 
 
 @pytest.mark.parametrize(("channels", "filters", "width"), [(1, 6, 16), (3, 40, 8), (20, 2, 5)])
@@ -169,7 +171,7 @@ def test_a_convolution_gives_the_same_bits_in_blocks(channels, filters, width):
     }}"""
     assert has_block(text)
     given = RANDOM.uniform(-1, 1, (CYCLES, channels, width)).astype(np.float32)
-    assert np.array_equal(run(text, [3], x=given), run(text, blocks=False, x=given))
+    assert np.array_equal(run(text, [3], x=given), run(text, STEPS, x=given))
 
 
 INTEGRATOR = np.array([[1, 0, 0, 1, -1, 0]], float)
