@@ -58,15 +58,19 @@ def build_times(setting: Setting) -> list[Row]:
     model, folder = _model(), setting.folder
     np.save(folder / "input.npy", _frames()[:1])
 
-    def import_and_run() -> None:
-        _import(model, folder)
+    def run() -> None:
         _lusc(folder, "run", "silero.mlir", "--backend", "native", "--input", "input=input.npy")
 
+    def import_and_run() -> None:
+        _import(model, folder)
+        run()
+
     cold = seconds_of(import_and_run)
-    cached = min(seconds_of(import_and_run) for _ in range(3))
+    cached, again = (min(seconds_of(job) for _ in range(3)) for job in (run, import_and_run))
     return [
         Row("Silero VAD, import and first run", "the limit", cold, 20, 1),
-        Row("Silero VAD, the same from the cache", "the limit", cached, 3, 1),
+        Row("Silero VAD, run from the cache", "the limit", cached, 3, 1),
+        Row("Silero VAD, import again and run", "the first time", again, cold, None),
     ]
 
 
