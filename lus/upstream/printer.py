@@ -3,9 +3,17 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from io import StringIO
-from typing import Any
+from typing import Any, cast
 
-from xdsl.dialects.builtin import AnyFloat, DenseArrayBase, DenseIntOrFPElementsAttr, UnregisteredOp
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    ArrayAttr,
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    UnregisteredOp,
+    i64,
+)
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.printer import Printer
 
@@ -84,10 +92,20 @@ class FixedPrinter(Printer):
         elif isinstance(attribute, DenseArrayBase) and attribute.data.data:
             texts = _element_texts(attribute.data.data, attribute.elt_type)
             self.print_string(f"array<{attribute.elt_type}: {', '.join(texts)}>")
+        elif isinstance(attribute, ArrayAttr):
+            with self.in_square_brackets():
+                self.print_list(cast("ArrayAttr[Attribute]", attribute).data, self._print_item)
         elif isinstance(attribute, TypeAttribute):
             self._print_new_type(attribute)
         else:
             super().print_attribute(attribute)
+
+    def _print_item(self, item: Attribute) -> None:
+        """In an array, as in MLIR, the default type goes without saying."""
+        if isinstance(item, IntegerAttr) and item.type == i64:
+            self.print_int(item.value.data)
+        else:
+            self.print_attribute(item)
 
     def _print_new_type(self, type: Attribute) -> None:
         stream, text = self.stream, StringIO()
