@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 from contextlib import ExitStack
+from dataclasses import replace
 
-from lus.diagnostics import Code, error
+from lus.diagnostics import Code, Error, error
 from lusc.cli.running import choose_backend, traceable_interface
 from lusc.cli.shared import checked_module
 from lusc.cli.tracing import build_options, held_inputs, open_sources
 from lusc.cli.usage import UsageError
-from lusc.pipeline import top_node
 from lusc.ports import Interface
 from lusc.program import Program
 from lusc.traces.chunk import chunk_length
@@ -40,7 +40,7 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     if difference is not None:
         _report_difference(lockstep, difference, source)
     elif not lockstep.cycles:
-        raise lockstep.latest_fault or error(Code.INPUT, "there is no cycle to compare")
+        raise _nothing_compared(lockstep.latest_fault)
     else:
         _report_agreement(lockstep, interface, source)
     return difference is None
@@ -62,7 +62,7 @@ def _runners(args: Namespace, program: Program, interface: Interface) -> tuple[R
         return runner("native"), runner("reference")
     from lusc.verification.onnx_model import OnnxModel
 
-    model = OnnxModel(args.against, top_node(program.module, interface.name), interface)
+    model = OnnxModel(args.against, program.module, interface)
     return runner(choose_backend(args.backend)), Runner("ONNX Runtime", model.answer, model.reset)
 
 
@@ -73,6 +73,13 @@ def _first_difference(lockstep: Lockstep, feed: Feed, interface: Interface) -> D
                 return difference
             advance(feed.done, feed.progress())
     return None
+
+
+def _nothing_compared(fault: Error | None) -> Error:
+    if fault is None:
+        return error(Code.INPUT, "there is no cycle to compare")
+    help = "random input stopped both in every cycle; give real input with --input or --set"
+    return Error(replace(diagnostic, help=help) for diagnostic in fault.diagnostics)
 
 
 def _report_difference(lockstep: Lockstep, difference: Difference, source: str) -> None:

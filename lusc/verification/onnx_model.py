@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from xdsl.ir import Operation
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import OpResult
 
-from lus.arrays import dtype_of
+from lus.arrays import to_array
 from lus.diagnostics import Code, Error, Span, error
-from lus.types import shape_of
+from lus.ops import FbyOp, NodeOp
 from lusc.importers.origin import Origin, as_signed, origin_of
+from lusc.pipeline import embed_weights, top_node
 from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Stream
+from lusc.runtime.machine import Array, Fault, Stream
 from lusc.runtime.values import kind_of
 from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
@@ -23,11 +25,13 @@ _HELP = "name the node that `lusc import` made from this model, with --node"
 
 
 class OnnxModel:
-    def __init__(self, path: Path, node: Operation, interface: Interface) -> None:
+    def __init__(self, path: Path, module: ModuleOp, interface: Interface) -> None:
         """A node that was not imported stands for a stateless model with its ports' names."""
         self._path, self._interface = path, interface
+        node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Origin(*labels, states=[], fixed={})
+        self._first = self._first_state(node)
         self._session = self._open()
         declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]
         self._types = {each.name: each.type for each in declared}
@@ -35,26 +39,40 @@ class OnnxModel:
         self.reset()
 
     def reset(self) -> None:
-        self._state = {
-            pair.input: np.zeros(shape_of(pair.type), dtype_of(pair.type))
-            for pair in self._origin.states
-        }
+        self._state = self._first
 
-    def answer(self, inputs: Chunk) -> tuple[Chunk, None]:
+    def answer(self, inputs: Chunk) -> tuple[Chunk, Fault | None]:
+        """An input that the runtime rejects, such as an index out of range, is a fault."""
         streams = [inputs.streams[port.label].values for port in self._interface.inputs]
-        rows = [self._step([values[n] for values in streams]) for n in range(inputs.cycles)]
+        rows, fault = list[list[Array]](), None
+        try:
+            for cycle in range(inputs.cycles):
+                rows.append(self._step([values[cycle] for values in streams]))
+        except Fault as stop:
+            fault = stop
         outputs = {
-            port.label: Stream(np.stack(column), np.ones(inputs.cycles, bool))
-            for port, column in zip(self._interface.outputs, zip(*rows, strict=True), strict=True)
+            port.label: Stream(np.array([row[n] for row in rows]), np.ones(len(rows), bool))
+            for n, port in enumerate(self._interface.outputs)
         }
-        return Chunk(inputs.start, inputs.cycles, outputs), None
+        return Chunk(inputs.start, len(rows), outputs), fault
+
+    def _first_state(self, node: NodeOp) -> dict[str, Array]:
+        """An imported node opens with a delay for each state, which starts from a constant."""
+        starts = (op.init for op in node.block.ops if isinstance(op, FbyOp))
+        first: dict[str, Array] = {}
+        for pair in self._origin.states:
+            start = next(starts, None)
+            if not isinstance(start, OpResult) or start.op.name != "arith.constant":
+                raise self._error(f"the state `{pair.input}` no longer starts from a constant")
+            first[pair.input] = np.array(to_array(start.op.properties["value"]))
+        return first
 
     def _step(self, values: Sequence[Array]) -> list[Array]:
         origin = self._origin
         given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
         feeds = {name: self._as_declared(name, value) for name, value in given.items()}
         names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
-        with self._blaming("run"):
+        with self._blaming("run", Fault):
             results = dict(zip(names, self._session.run(names, feeds), strict=True))
         self._state = {pair.input: results[pair.output] for pair in origin.states}
         outputs = zip(origin.outputs, self._interface.outputs, strict=True)
@@ -84,7 +102,7 @@ class OnnxModel:
         options.log_severity_level, options.intra_op_num_threads = _QUIET, 1
         # The model as written is the oracle, and some rewrites change what is rounded where.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        with self._blaming("load"):
+        with self._blaming("load", Error):
             return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
 
     def _require_match(self) -> None:
@@ -107,11 +125,12 @@ class OnnxModel:
                 raise self._error(message.format(listing(strays)), _HELP)
 
     @contextmanager
-    def _blaming(self, verb: str) -> Iterator[None]:
+    def _blaming(self, verb: str, kind: type[Error]) -> Iterator[None]:
         try:
             yield
         except Exception as problem:  # Its exceptions have no common base.
-            raise self._error(f"ONNX Runtime cannot {verb} this model: {problem}") from None
+            message = f"ONNX Runtime cannot {verb} this model: {str(problem).strip()}"
+            raise kind(self._error(message).diagnostics) from None
 
     def _error(self, message: str, help: str | None = None) -> Error:
         return error(Code.INPUT, message, Span(str(self._path)), help)

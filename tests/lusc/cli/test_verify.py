@@ -2,6 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
+from lusc import import_model
 from tests.cli import lusc
 from tests.support import tool
 
@@ -116,6 +117,30 @@ def test_state_is_threaded_through_onnx_runtime(models, backend):
         "cycle 2 of random input (seed 0), in %y[0][0]"
         in against("Sub.onnx", "--backend", backend, status=1).out
     )
+
+
+def imported(graph, **options):
+    header = '<ir_version: 10, opset_import: ["" : 21]>'
+    onnx.save(onnx.parser.parse_model(header + graph), "m.onnx")
+    import_model("m.onnx", "m.mlir", **options)
+
+
+def test_the_model_starts_from_the_state_that_the_node_does(folder):
+    imported(
+        """g (float[20] x, float[20] h, float k) => (float[20] y, float[20] hn, float kn)
+        { hn = Add(x, h) y = Mul(hn, k) kn = Neg(k) }""",
+        state={"k": "kn", "h": "hn"},
+        initial={"h": np.arange(20), "k": 3},
+    )
+    assert "agree on 20 cycles" in against("m.onnx", "--backend", "reference", status=0).out
+
+
+def test_random_tokens_outside_the_table_stop_both(folder):
+    graph = "g (float[50] table, int64[N] tokens) => (float[N] y) { y = Gather(table, tokens) }"
+    imported(graph, shapes={"tokens": [1]}, fixed={"table": np.arange(50)})
+    assert "both stopped at a fault" in against("m.onnx", "--backend", "reference", status=0).out
+    imported(graph, shapes={"tokens": [40]}, fixed={"table": np.arange(50)})
+    assert "give real input" in against("m.onnx", "--backend", "reference", status=1).err
 
 
 def test_the_wrong_model_or_node_is_explained(models, folder):
