@@ -14,7 +14,7 @@ def optimize(routine: Routine, target: Target, has_twin: bool) -> None:
     """A cycle and a block of cycles are twins: they must round alike, though their loops differ."""
     prune(routine.body)
     if target.vector_bytes:
-        widen_factors(routine.body)
+        widen_factors(routine.body, lone_sums_too=has_twin)
     fuse(routine.body, Constants(), keeps_sums_apart=has_twin)
     prune(routine.body)
     absorb_biases(routine.body)
