@@ -99,6 +99,11 @@ class _BlockStep:
     def _batch(self, op: Operation) -> None:
         if not isinstance(op, FbyOp | WindowOp):
             self._batcher.add(op)
+            # The plan took these for streams, even where inlining left only static operands.
+            for result in op.results:
+                if result in self._batcher.shared:
+                    self._batcher.stacked[result] = self._batcher.stack(result)
+                    del self._batcher.shared[result]
             return
         b, cycles, (state,) = self._b, self._plan.cycles, self._states[op]
         shape, newest = shape_of(state.type), self._batcher.stack(op.value)
