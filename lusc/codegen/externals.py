@@ -48,6 +48,7 @@ class Externals:
         self._options = options
         self._taken = {f"{prefix}_{entry}" for entry in ("state", "reset", "step", "run")}
         self._taken |= {f"{prefix}_fault_message", *options.kernels.values()}
+        self._taken |= {f"{prefix.upper()}_{name}" for name in names.SIZE_MACROS}
         self._functions: dict[str, External] = {}
         self._kernels: dict[str, tuple[External, object]] = {}
         self._from_libm: set[str] = set()

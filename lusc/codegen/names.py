@@ -12,6 +12,8 @@ UNARY_MATH = _words("""acos acosh asin asinh atan atanh cbrt ceil cos cosh erf e
     fabs floor lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma
     trunc""")
 BINARY_MATH = _words("atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder")
+SIZE_MACROS = ("RAM_BYTES", "STATE_BYTES", "CONSTANT_BYTES", "BEST_ALIGNMENT")
+"""What a header defines, after the node's name in capitals."""
 _OTHER_MATH = _words("""fma frexp ilogb ldexp llrint llround lrint lround modf nan nexttoward remquo
     scalb scalbln scalbn drem exp10 finite gamma isinf isnan j0 j1 jn y0 y1 yn pow10 roundeven
     significand sincos cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog
@@ -33,11 +35,16 @@ _LIBRARY = """abort abs alloca bcmp bcopy bzero calloc complex errno exit explic
     scanf signbit signgam snprintf sprintf sscanf std stpcpy stpncpy strcasecmp strcat strchr
     strcmp strcoll strcpy strcspn strdup strerror strlen strncasecmp strncat strncmp strncpy
     strndup strnlen strpbrk strrchr strsep strsignal strspn strstr strtok strxfrm toascii tolower
-    toupper unix unreachable I NAN NULL INFINITY MAXFLOAT"""
+    toupper unix unreachable I NAN NULL INFINITY MAXFLOAT aligned_alloc fork fscanf gettext imaxabs
+    posix_memalign strftime strlcat strlcpy"""
 _MATH = {name + end for name in UNARY_MATH | BINARY_MATH | _OTHER_MATH for end in ("", "f", "l")}
 _RESERVED = _words(_KEYWORDS) | _words(_LIBRARY) | _MATH
 _RESERVED_FORMS = re.compile(
     r".*_t|(U?INT[A-Z0-9]*|SIZE|PTRDIFF|WCHAR|WINT|SIG|FLT|DBL|FP|HUGE|MATH|M)_[A-Z0-9_]*[A-Z0-9]"
+)
+_LIBRARY_FAMILIES = re.compile(
+    r"(str[a-z]+|l?gamma[fl]?)_[rl]|v(f|s|sn)?(print|scan)f"
+    r"|isw?(alnum|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit)"
 )
 _OURS = re.compile(r"\d|_|(?i:lusc?)(_|$)")
 _HEADERS = _words("math string strings stdint stddef stdbool stdio stdlib complex features")
@@ -68,7 +75,8 @@ def symbol(name: str) -> str:
     name = identifier(name)
     if _OURS.match(name):
         return identifier(f"external_{name}")
-    return f"{name}_" if name in _RESERVED or _RESERVED_FORMS.fullmatch(name) else name
+    has_form = _RESERVED_FORMS.fullmatch(name) or _LIBRARY_FAMILIES.fullmatch(name)
+    return f"{name}_" if name in _RESERVED or has_form else name
 
 
 def is_usable(name: str) -> bool:

@@ -109,7 +109,8 @@ def _call(places: Places, op: Call) -> Statements:
             return places.pointer(value)
         local = c.Name(f"result{len(declared)}")
         declared.append(c.Declare(c.storage_type(value.dtype), c.expression(local), initial))
-        taken.append(c.Assign(places.scalar(value), local))
+        if places.liveness.is_read(value):
+            taken.append(c.Assign(places.scalar(value), local))
         return c.Unary("&", local)
 
     arguments: list[c.Expr] = []
@@ -126,7 +127,10 @@ def _call(places: Places, op: Call) -> Statements:
             state = next(results)
             arguments.append(receiver(state, places.scalar(state) if state.is_scalar else 0))
     call = c.Call(_wrapper(places, external), arguments)
-    done = c.Do(call) if external.returns is None else c.Assign(places.scalar(next(results)), call)
+    returned = None if external.returns is None else next(results)
+    done: c.Statement = c.Do(call)
+    if returned and places.liveness.is_read(returned):
+        done = c.Assign(places.scalar(returned), call)
     return [*before, c.Block([*declared, done, *taken]) if declared else done]
 
 

@@ -38,7 +38,8 @@ def emit(places: Places, nest: Nest) -> Statements:
     body = (product and _contract(places, product, targets)) or _bytes(places, nest, targets)
     body = body or _loops(places, nest.with_views(_packed).simplified(), list(targets.values()))
     declared = [c.Declare(c.storage_type(v.dtype), f"{name}[1]") for v, name in scalars.items()]
-    taken = [c.Assign(places.scalar(value), c.Name(name)[0]) for value, name in scalars.items()]
+    wanted = filter(places.liveness.is_read, scalars)
+    taken = [c.Assign(places.scalar(value), c.Name(scalars[value])[0]) for value in wanted]
     body = [*declared, *body, *taken]
     has_locals = any(isinstance(statement, c.Declare) for statement in body)
     return before + ([c.Block(body)] if has_locals else body)

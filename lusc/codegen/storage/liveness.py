@@ -44,6 +44,10 @@ class Liveness:
                 merged.append((start, end))
         return merged
 
+    def is_read(self, value: Value) -> bool:
+        """C compilers warn of a variable that is only set."""
+        return value in self._needed
+
     def _tick(self) -> int:
         self._clock += 2
         return self._clock

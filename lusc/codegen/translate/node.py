@@ -34,10 +34,6 @@ class Node:
     block_cycles: int
     faults: tuple[Diagnostic, ...]
 
-    @property
-    def routines(self) -> list[Routine]:
-        return [routine for routine in (self.reset, self.cycle, self.block) if routine]
-
 
 def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> Node:
     functions = Functions(module)
