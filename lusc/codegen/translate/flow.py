@@ -88,11 +88,18 @@ class _Join:
             with self.b.inside(self.scopes[side]):
                 item = layout.assemble(self.b, layout.flatten(self.b, item))
         if isinstance(item, Window):
-            position = item.position and self._visible(side, item.position)
+            position = item.position and self._offset(side, item.position, 0)
             return replace(item, storage=self._visible(side, item.storage), position=position)
         assert isinstance(item, View)
-        shift = item.shift and self._visible(side, item.shift)
+        shift = item.shift and self._offset(side, item.shift, -item.extent[0])
         return replace(item, base=self._visible(side, item.base), shift=shift)
+
+    def _offset(self, side: int, value: Value, harmless: int) -> Value:
+        """A program may read its own `tensor.empty`, so the other arm gives an offset in range."""
+        if value.depth <= self.b.depth:
+            return value
+        other = self.b.constant(harmless, value.dtype)
+        return self._result(*((other, value) if side else (value, other)))
 
     def _needs_copy(self, side: int, item: View | Window) -> bool:
         base = item.storage if isinstance(item, Window) else item.base
