@@ -54,7 +54,7 @@ def import_model(
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
     path = Path(model) if isinstance(model, str | PathLike) else None
     with _placed_at(path):
-        request = Request(_content(path or model), path, shapes or {}, fixed or {})
+        request = Request(_content(path or model), path, shapes or {}, fixed or {}, state or {})
         imported = make_node(read_model(request, format), name, state, initial)
     if output is not None:
         imported.save(output)

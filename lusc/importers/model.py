@@ -37,7 +37,8 @@ class Request:
     path: Path | None = None
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     fixed: Mapping[str, ArrayLike] = field(default_factory=dict)
-    """Both are keyed as the user wrote them: see `pin_inputs`."""
+    state: Mapping[str, str] = field(default_factory=dict)
+    """All three are keyed as the user wrote them: see `pin_inputs`."""
 
 
 @dataclass
@@ -79,6 +80,7 @@ def label_for(name: str) -> str:
 
 def flag(option: str, name: str, value: str) -> str:
     """An option of `lusc import`, safe to paste into a shell."""
+    name = label_for(name) if "=" in name or not name.isprintable() else name
     joint = "=" if name.startswith("-") else " "
     return f"{option}{joint}{shlex.quote(f'{name}={value}')}"
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Region, SSAValue
+from xdsl.ir import Attribute, Region, SSAValue
 
 from lus.arrays import dtype_of
 from lus.builder import Builder
@@ -42,11 +42,15 @@ class Imported:
     """The labels of ports that carry the bits of unsigned integers."""
 
     @property
-    def signature(self) -> str:
-        """The node's declaration, as glue that checks on its own would state it."""
+    def _node(self) -> NodeOp:
         node = self.module.body.block.last_op
         assert isinstance(node, NodeOp)
-        ports = node.header
+        return node
+
+    @property
+    def signature(self) -> str:
+        """The node's declaration, as glue that checks on its own would state it."""
+        ports = self._node.header
         declaration = NodeOp(
             self.name,
             None,
@@ -76,6 +80,9 @@ class Imported:
             flags = " ".join(flag("--state", *pair) for pair in self.suggestions)
             help = f"to keep it inside the node, add: {flags}"
             found.append(("some inputs and outputs look like state", help))
+        if not self._node.header.output_labels:
+            help = "export the model with a second copy of the output that is also its result"
+            found.append(("every output became state, so the node has none", help))
         if self.unsigned:
             ports = ", ".join(f"%{label}" for label in self.unsigned)
             help = "traces show the same bits as signed numbers: a uint8 of 255 is -1"
@@ -129,12 +136,21 @@ def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
             raise error(Code.INPUT, f"the input `{source}` is in two state pairs")
         before, after = inputs[source].type, outputs[target].type
         if before != after:
-            fitting = [f"`{name}`" for name, value in outputs.items() if value.type == before]
-            help = f"the outputs of that type are {', '.join(fitting)}" if fitting else None
+            help = _mismatch_help(before, after, outputs)
             types = f"the input `{source}` is {before}, but the output `{target}` is {after}"
             raise error(Code.TYPE, f"a state keeps one type: {types}", help=help)
         pairs[source] = target
     return pairs
+
+
+def _mismatch_help(
+    before: Attribute, after: Attribute, outputs: Mapping[str, SSAValue]
+) -> str | None:
+    old, new = shape_of(before), shape_of(after)
+    if len(old) == len(new) and [b > a for a, b in zip(old, new, strict=True) if a != b] == [True]:
+        return "a cache cannot grow: export a step that keeps a fixed number of entries"
+    fitting = [f"`{name}`" for name, value in outputs.items() if value.type == before]
+    return f"the outputs of that type are {', '.join(fitting)}" if fitting else None
 
 
 def _delay(

@@ -1,9 +1,13 @@
 """From the bytes of an ONNX file to a `Model`."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
 import onnx
 from google.protobuf.message import DecodeError, Message
 
-from lus.diagnostics import Code, error
+from lus.diagnostics import Code, Error, error
 from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
 from lusc.importers.onnx.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.onnx.graph import Converter, standard_opset
@@ -19,6 +23,7 @@ def read(request: Request) -> Model:
     converter = Converter(model, request.path and request.path.parent)
     emitter = converter.emitter
 
+    _drop_defaults(graph, [*request.fixed, *request.state])
     # Old exporters list every weight among the inputs.
     weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
     declared: list[Declared] = []
@@ -36,7 +41,8 @@ def read(request: Request) -> Model:
     converter.raise_problems()
 
     names = [port.name for port in graph.output]
-    results = dict(zip(names, converter.convert(graph, opset, inputs), strict=True))
+    with _doubting_shapes(request):
+        results = dict(zip(names, converter.convert(graph, opset, inputs), strict=True))
     outputs = []
     for name, result in results.items():
         with converter.trying(f"the output `{name}`"):
@@ -48,6 +54,27 @@ def read(request: Request) -> Model:
     converter.raise_problems()
     unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
     return Model(emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned)
+
+
+def _drop_defaults(graph: onnx.GraphProto, named: Sequence[str]) -> None:
+    """An input that has a default is a constant, unless an option names it."""
+    freed = {port.name for port in graph.input if {port.name, label_for(port.name)} & {*named}}
+    for position in reversed(range(len(graph.initializer))):
+        if graph.initializer[position].name in freed:
+            del graph.initializer[position]
+
+
+@contextmanager
+def _doubting_shapes(request: Request) -> Iterator[None]:
+    """Sizes that do not fit together are more often the user's guess than the model's fault."""
+    try:
+        yield
+    except Error as problem:
+        help = "check the sizes given with --shape" if request.shapes else None
+        raise Error(
+            replace(d, help=d.help or help) if d.code is Code.INPUT else d
+            for d in problem.diagnostics
+        ) from None
 
 
 def _parse(data: bytes) -> onnx.ModelProto:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from lusc.importers.onnx.arrays.arithmetic import astype, widened
 from lusc.importers.onnx.arrays.tensor import FLOAT, HALVES, Emitter, Tensor
+from lusc.importers.onnx.refusals import Unsupported
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,9 @@ class Unsized:
     shape: Tensor
 
     def refuse(self) -> None:
-        self.shape.known("size")
+        message = "it reads the result of NonZero, whose size depends on data"
+        ways = ("in the model, write `x[mask]` with `where`", self.shape.how_to_fix())
+        raise Unsupported(message, "; or ".join(filter(None, ways)))
 
 
 Value = Tensor | list[Tensor] | Unsized

@@ -17,10 +17,14 @@ NEWEST_OPSET = 29
 _OLDEST_OPSET = {"PRelu": 7, "Dropout": 7, "BatchNormalization": 7, "Upsample": 9, "Scan": 9}
 """Before that these meant something else. Other old forms show in attributes that are refused."""
 
+_EARLY = {"LayerNormalization": 17}
+"""ONNX Runtime's optimizer writes these into models whose opset does not have them yet."""
+
 _Option = defs.OpSchema.FormalParameterOption
 
 
 def schema_for(op: str, opset: int) -> defs.OpSchema:
+    opset = max(opset, _EARLY.get(op, 0))
     if not defs.has(op, opset):
         raise Malformed(f"opset {opset} has no such op")
     schema = defs.get_schema(op, opset)

@@ -230,3 +230,35 @@ def test_a_missing_extra_says_what_to_install(run, monkeypatch):
     monkeypatch.delitem(sys.modules, "lusc.importers.onnx.reader", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert "pip install 'xdsl-lus[onnx]'" in run(data, status=1).err
+
+
+def test_an_input_with_a_default_is_a_constant_unless_it_is_named():
+    model = cell()
+    for name, value in (("h", X), ("gain", np.float32(3))):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(value, name))
+
+    def second_result(**options):
+        instance = lusc.import_model(model, **options).instantiate(backend="reference")
+        return instance.run({"x": [X, X]})["y"].values[1]
+
+    np.testing.assert_allclose(second_result(), 3 * (X + X @ WEIGHTS), rtol=1e-5)
+    named = second_result(state={"h": "h_out"}, fixed={"gain": 5})
+    np.testing.assert_allclose(named, 10 * X @ WEIGHTS, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["state=1", "state\n1"])
+def test_a_suggestion_can_be_pasted_whatever_the_name(run, name):
+    flags = run(cell(h=name)).err.partition("add:")[2]
+    assert "%state_1" not in run(cell(h=name), *shlex.split(flags)).err
+
+
+def test_state_that_cannot_work_is_explained(run):
+    growing = model_of([make_node("Concat", ["h", "x"], ["y"], axis=0)], {"x": X, "h": X}, ["y"])
+    assert "a cache cannot grow" in run(growing, "--state", "h=y", status=1).err
+    silent = model_of([make_node("Add", ["h", "x"], ["y"])], {"x": X, "h": X}, ["y"])
+    assert "the node has none" in run(silent, "--state", "h=y").err
+
+
+def test_sizes_that_do_not_fit_point_to_the_option(run):
+    result = run(cell(batch="N"), "--shape", "x=2x6", "--shape", "h=3x6", status=1)
+    assert "check the sizes given with --shape" in result.err

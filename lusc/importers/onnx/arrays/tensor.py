@@ -72,11 +72,15 @@ class Tensor:
         """The value of an operand that decides a shape."""
         if self.array is not None:
             return self.array
+        message = f"its {what} must be known at import, since shapes are static"
+        raise Unsupported(message, self.how_to_fix())
+
+    def how_to_fix(self) -> str | None:
+        """The options that would make a value of run time known."""
         assert self.emitter is not None and self.stored is not None
         sources = self.emitter.inputs_behind(self.stored)
         flags = " ".join(flag("--fix", name, "VALUE") for name in sources)
-        help = f"if it is the same on every cycle, pass {flags}" if sources else None
-        raise Unsupported(f"its {what} must be known at import, since shapes are static", help)
+        return f"if it is the same on every cycle, pass {flags}" if sources else None
 
     def ints(self, what: str) -> list[int]:
         return [int(number) for number in self.known(what).flat]

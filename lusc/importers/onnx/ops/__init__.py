@@ -6,6 +6,7 @@ from lusc.importers.onnx.ops import (
     convolution,
     elementwise,
     fused,
+    fused_quantized,
     gathering,
     linear,
     normalization,
@@ -21,7 +22,7 @@ from lusc.importers.onnx.registry import RULES
 
 FAMILIES = (
     *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
-    *(normalization, recurrent, signal, quantization, resizing, control, fused),
+    *(normalization, recurrent, signal, quantization, resizing, control, fused, fused_quantized),
 )
 
 EXPANDED = frozenset(
@@ -29,7 +30,7 @@ EXPANDED = frozenset(
         *("Attention", "CausalConvWithState", "RotaryEmbedding", "GeGLU", "SwiGLU", "Swish"),
         *("BlackmanWindow", "HammingWindow", "HannWindow", "CenterCropPad"),
         *("GroupNormalization", "MeanVarianceNormalization", "RMSNormalization"),
-        *("DynamicQuantizeLinear", "GroupedMatMul", "LinearAttention", "LogCumSumExp"),
+        *("GroupedMatMul", "LinearAttention", "LogCumSumExp"),
     }
 )
 """The ops that have no rule, since ONNX's own definition in simpler ops serves as well."""

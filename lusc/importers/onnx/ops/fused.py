@@ -10,6 +10,7 @@ from lusc.importers.onnx.arrays.tensor import Tensor
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.ops.convolution import conv
 from lusc.importers.onnx.ops.linear import gemm
+from lusc.importers.onnx.ops.normalization import layer_normalization
 from lusc.importers.onnx.registry import Flag, rule
 
 Activation = Literal["", "Relu", "Tanh", "Sigmoid", "LeakyRelu", "HardSigmoid", "Clip"]
@@ -81,3 +82,17 @@ def fast_gelu(x: Tensor, bias: Tensor | None = None) -> Tensor:
 @rule("com.microsoft.QuickGelu", widens=True)
 def quick_gelu(x: Tensor, *, alpha: float = 1.702) -> Tensor:
     return a.multiply(x, f.sigmoid(a.scaled(x, alpha)))
+
+
+@rule("com.microsoft.SkipLayerNormalization", widens=True)
+def skip_layer_normalization(
+    x: Tensor,
+    skip: Tensor,
+    scale: Tensor,
+    shift: Tensor | None = None,
+    bias: Tensor | None = None,
+    *,
+    epsilon: float = 1e-12,
+) -> tuple[Tensor | None, ...]:
+    joined = a.add(a.add(x, skip), bias) if bias else a.add(x, skip)
+    return layer_normalization(joined, scale, shift, epsilon=epsilon)[0], None, None, joined

@@ -7,19 +7,33 @@ import numpy as np
 
 from lusc.importers.onnx.arrays import arithmetic as a
 from lusc.importers.onnx.arrays.algebra import total
-from lusc.importers.onnx.arrays.indexing import flat, from_front, pick, scatter, take, write_block
+from lusc.importers.onnx.arrays.indexing import (
+    flat,
+    from_front,
+    pick,
+    read_block,
+    scatter,
+    take,
+    write_block,
+)
 from lusc.importers.onnx.arrays.layout import (
     aligned,
+    along,
     axis_of,
     concat,
+    crop,
+    pad_axis,
+    replaced,
     reshape,
     row,
     split,
+    transpose,
     unsqueeze,
 )
-from lusc.importers.onnx.arrays.loops import Tensors
+from lusc.importers.onnx.arrays.loops import Tensors, scan
 from lusc.importers.onnx.arrays.tensor import BOOL, INT64, Tensor, constant, full, require_room
 from lusc.importers.onnx.ops.elementwise import modulo
+from lusc.importers.onnx.ops.geometry import Ints, spatial_axes
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Unsized, rule
 
@@ -121,6 +135,40 @@ def scatter_elements(
     places[axis_of(axis, x.rank)] = indices
     columns = [flat(place, indices.shape) for place in places]
     return _scattered(x, columns, reshape(updates, [updates.size]), reduction)
+
+
+@rule("Col2Im", widens=True)
+def overlap_add(
+    x: Tensor,
+    image_shape: Tensor,
+    block_shape: Tensor,
+    *,
+    dilations: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Tensor:
+    """Adds each block to the padded image, at its place."""
+    image, block = image_shape.ints("image shape"), block_shape.ints("block shape")
+    (batch, rows, count), size = x.shape, prod(block)
+    outer = [batch, rows // size]
+    axes = spatial_axes([*outer, *image], block, strides, dilations, pads)
+    require(count == prod(axis.places for axis in axes), f"{count} blocks do not fit the image")
+    padded = [*outer, *(axis.before + axis.size + axis.after for axis in axes)]
+    blocks = transpose(reshape(x, [*outer, size, count]), [3, 0, 1, 2])
+    places = np.indices([axis.places for axis in axes]).reshape(len(axes), count)
+    corners = [constant(at * axis.stride) for at, axis in zip(places, axes, strict=True)]
+
+    def step(carried: Tensors, given: Tensors) -> tuple[Tensors, Tensors]:
+        spread, corner = reshape(given[0], [*outer, *block]), dict(enumerate(given[1:], 2))
+        for position, axis in enumerate(axes, 2):
+            spaced = pad_axis(unsqueeze(spread, position + 1), position + 1, 0, axis.dilation - 1)
+            spaced = reshape(spaced, replaced(spread.shape, position, axis.window * axis.dilation))
+            spread = along(spaced, position, range(axis.reach))
+        summed = a.add(read_block(carried[0], corner, spread.shape), spread)
+        return [write_block(carried[0], corner, summed)], []
+
+    [whole], _ = scan(step, [full(padded, 0, x.dtype)], [blocks, *corners])
+    return crop(whole, [(0, 0), (0, 0), *((-axis.before, -axis.after) for axis in axes)])
 
 
 @rule("TensorScatter")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import matmul
+from lusc.importers.onnx.arrays.algebra import matmul, reduce
 from lusc.importers.onnx.arrays.indexing import take
 from lusc.importers.onnx.arrays.layout import aligned, axis_of, reshape
 from lusc.importers.onnx.arrays.tensor import FLOAT, DType, Tensor, element_for
@@ -53,6 +53,16 @@ def quantize(
     divisor = a.astype(_spread(scale, x, axis, block_size), working)
     zero = zero and _spread(zero, x, axis, block_size)
     return _rounded(a.divide(a.astype(x, working), divisor), zero, dtype)
+
+
+@rule("DynamicQuantizeLinear")
+def quantize_dynamically(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The steps, scale and zero point that spread a range that holds 0 over a byte."""
+    low, high = (reshape(reduce(end, x, range(x.rank)), ()) for end in ("min", "max"))
+    low, high = a.minimum(low, 0), a.maximum(high, 0)
+    scale = a.where(a.compare("eq", low, high), 1, a.divide(a.subtract(high, low), 255))
+    zero = _rounded(a.divide(a.negate(low), scale), None, np.dtype(np.uint8))
+    return quantize(x, scale, zero), scale, zero
 
 
 @rule("DequantizeLinear")

@@ -256,9 +256,16 @@ def lstm(
     input_forget: Flag = 0,
     **options: Any,
 ) -> tuple[Tensor, ...]:
+    layer = lstm_layer(peepholes, input_forget)
+    return layer.run(x, w, r, bias, lengths, [h, c], Options(**options))
+
+
+def lstm_layer(
+    peepholes: Tensor | None, input_forget: int, feedback: Activation = lambda h: h
+) -> Layer:
     def cell(weights: Weights, driven: Tensor, states: Tensors) -> Tensors:
         h, c = states
-        sums = chunks(_fed_back(driven, h, weights.recurrent), 4)
+        sums = chunks(_fed_back(driven, feedback(h), weights.recurrent), 4)
 
         def gate(position: int, memory: Tensor) -> Tensor:
             if peepholes is None:
@@ -271,5 +278,4 @@ def lstm(
         c = a.add(a.multiply(keep, c), a.multiply(write, weights.activate(1, sums[3])))
         return [a.multiply(gate(1, c), weights.activations[2](c)), c]
 
-    layer = Layer(cell, 4, ["Sigmoid", "Tanh", "Tanh"])
-    return layer.run(x, w, r, bias, lengths, [h, c], Options(**options))
+    return Layer(cell, 4, ["Sigmoid", "Tanh", "Tanh"])
