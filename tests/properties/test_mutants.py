@@ -27,7 +27,7 @@ CYCLES = 10
 
 def mutate(program, random):
     """One operand becomes another value of its type, or one polarity flips."""
-    node = random.choice([node for node in program.nodes if node.equations])
+    node = random.choice(program.nodes)
     types = {port.value: port.type for port in node.inputs}
     types |= {name: type for equation in node.equations for name, type in equation.results}
     places = [
