@@ -20,10 +20,6 @@ class Target:
     """What an x86 processor must have, as NumPy names it."""
 
     @property
-    def has_fma(self) -> bool:
-        return self.fma_bits > 0
-
-    @property
     def alignment(self) -> int:
         return self.vector_bytes or 8
 

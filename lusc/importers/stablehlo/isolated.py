@@ -43,7 +43,7 @@ def _serve() -> None:
 
         answer = parse(data, file, shapes)
     except ImportError as failure:
-        advice = "upgrade it with `pip install --upgrade 'xdsl-lus[stablehlo]'`"
+        advice = "upgrade it with `pip install --upgrade jaxlib`"
         answer = error(Code.UNSUPPORTED, f"cannot use jaxlib: {failure}", Span(file), advice)
     except Error as failure:
         answer = failure
