@@ -6,6 +6,7 @@ shifts, casts out of range), the answer here means nothing. `math.isinf` and `ma
 lowering in MLIR 22, and that of `math.clampf` mixes up the bounds, so those three are refused.
 """
 
+import shutil
 import subprocess
 import tempfile
 from itertools import count
@@ -24,10 +25,13 @@ from tests.support import tool
 
 ENTRY = "harness_entry"
 
-# Copying before every write keeps the result independent of the bufferizer's analysis.
+# A tool that runs away then fails one test, and not the machine.
+MEMORY_CAP = ["prlimit", f"--data={2 << 30}"] if shutil.which("prlimit") else []
+
+# Never add `copy-before-write`: with it, MLIR 22 crashes, spins or eats all memory on a `func.call`.
 BUFFERIZE = (
     "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
-    " allow-return-allocs-from-loops copy-before-write"
+    " allow-return-allocs-from-loops"
 )
 PASSES = [
     "--convert-elementwise-to-linalg",
@@ -49,9 +53,8 @@ PASSES = [
 
 def mlir_opt(text, *flags):
     """What `mlir-opt` prints. The test fails if it refuses the text."""
-    done = subprocess.run(
-        [tool("mlir-opt-22"), *flags], input=text, capture_output=True, text=True, timeout=120
-    )
+    command = [*MEMORY_CAP, tool("mlir-opt-22"), *flags]
+    done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr[:4000]
     return done.stdout
 
@@ -231,7 +234,7 @@ def _execute(llvm_dialect, data):
         source, input = Path(folder, "program.mlir"), Path(folder, "input")
         source.write_text(llvm_dialect)
         input.write_bytes(data)  # Unlike a pipe, a file never gives a short read.
-        command = [runner, source, f"-e={ENTRY}", "--entry-point-result=void"]
+        command = [*MEMORY_CAP, runner, source, f"-e={ENTRY}", "--entry-point-result=void"]
         with input.open("rb") as stdin:
             done = subprocess.run(
                 [*command, f"--shared-libs={support}"],
