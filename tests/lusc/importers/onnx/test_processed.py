@@ -52,8 +52,13 @@ def dynamic(path, _feeds, **options):
     quantization.quantize_dynamic(path, path, weight_type=UNSIGNED, **options)
 
 
+def seven_bits(path, feeds, **options):
+    """An LSTM's weights are signed whatever is asked for, and only these cannot saturate."""
+    dynamic(path, feeds, reduce_range=True, **options)
+
+
 def by_channel(path, feeds):
-    dynamic(path, feeds, per_channel=True)
+    seven_bits(path, feeds, per_channel=True)
 
 
 def static(path, feeds):
@@ -78,7 +83,7 @@ def optimized(path, _feeds):
 
 RECIPES = [
     # the graph, what is done to it, and the ops that this must bring in
-    ("recurrent", [dynamic], "DynamicQuantizeLSTM"),
+    ("recurrent", [seven_bits], "DynamicQuantizeLSTM"),
     ("recurrent", [by_channel], "DynamicQuantizeLSTM"),
     ("layers", [static], "QGemm QLinearAdd QLinearAveragePool QLinearConcat QLinearSoftmax"),
     ("layers", [wide], "QuantizeLinear"),
