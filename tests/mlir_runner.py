@@ -28,12 +28,14 @@ ENTRY = "harness_entry"
 # A tool that runs away then fails one test, and not the machine.
 MEMORY_CAP = ["prlimit", f"--data={2 << 30}"] if shutil.which("prlimit") else []
 
-# Never add `copy-before-write`: with it, MLIR 22 crashes, spins or eats all memory on a `func.call`.
+# Copy before every write: left to its analysis, the bufferizer lets a loop overwrite a constant.
 BUFFERIZE = (
     "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
-    " allow-return-allocs-from-loops"
+    " allow-return-allocs-from-loops copy-before-write"
 )
 PASSES = [
+    # With `copy-before-write`, MLIR 22 crashes, spins or eats all memory on a call with tensors.
+    "--inline=default-pipeline=",
     "--convert-elementwise-to-linalg",
     "--convert-tensor-to-linalg",
     f"--one-shot-bufferize={BUFFERIZE}",
