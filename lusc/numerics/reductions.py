@@ -36,10 +36,12 @@ class Reduction:
         shape = extents(tile)
         factors = [np.broadcast_to(factor, shape) for factor in factors]
         loops = list(range(len(shape)))
+        reduced = [loop for loop in loops if loop not in kept]
+        if len(factors) == 2 and _would_factor_out(factors, reduced):
+            factors = [factors[0] * factors[1]]
         if len(factors) == 2:
             total = np.einsum(factors[0], loops, factors[1], loops, kept)
         else:
-            reduced = [loop for loop in loops if loop not in kept]
             terms = factors[0].transpose([*reduced, *kept])
             total = self._pairwise(terms.reshape(-1, *terms.shape[len(reduced) :]))
         return self.combine(accumulator, np.reshape(total, accumulator.shape))
@@ -51,6 +53,13 @@ class Reduction:
             pairs = self.combine(terms[:half], terms[half : 2 * half])
             terms = np.concatenate([pairs, terms[2 * half :]])
         return terms[0]
+
+
+def _would_factor_out(factors: Values, reduced: Sequence[int]) -> bool:
+    """einsum turns `a*x + a*y` into `a*(x + y)`, which differs where either overflows."""
+    return factors[0].dtype.kind in "fc" and any(
+        x.shape[loop] > 1 and not x.strides[loop] for x in factors for loop in reduced
+    )
 
 
 def find_reduction(body: Block, accumulator: SSAValue, result: SSAValue) -> Reduction | None:

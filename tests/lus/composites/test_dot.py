@@ -117,3 +117,10 @@ def test_algorithms_pass_infinities_and_nans_on(backend):
     expected = np.float32([np.inf, -np.inf, np.nan, np.nan])
     cases = [Case("dot", [x, y], expected, {"spec": "k,k->k", "algorithm": a}) for a in ALGORITHMS]
     check(cases, backend)
+
+
+@on_every_backend
+def test_a_factor_is_not_taken_out_of_its_sum(backend):
+    x, y = np.float32([np.inf, 0, 0.25]), np.float32([2**127, 2**127, -(2**127), 2**127])
+    expected = np.float32([np.nan, 0, 2**126])
+    check([Case("dot", [x, y], expected, {"spec": "a,b->a"})], backend)
