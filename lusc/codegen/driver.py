@@ -47,7 +47,7 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     unit = Unit(options.target)
     for_users = any(external.kind == "reset" for external in externals.used)
     functions, plan = _emit(program, entry, unit, for_users)
-    code = c.text([*unit.definitions, *functions, *entry.functions])
+    code = unit.text([*functions, *entry.functions])
     constant_bytes = unit.pool.keep_only(code)
     _require_room(program, plan, constant_bytes)
     constants, blob = unit.pool.definitions(options.constants_file)

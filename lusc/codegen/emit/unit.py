@@ -11,6 +11,7 @@ from lusc.codegen.targets import Target
 
 _HEADERS = Path(__file__).parent.parent / "include"
 _INCLUDE = re.compile(r'^#include "(.*)"\n', re.MULTILINE)
+_FUNCTION = re.compile(r"\blus_\w+_\d+\b")
 
 _INLINED_FUNCTIONS = 64
 """Those that come later stay out of line, so that their callers do not grow without bound."""
@@ -20,7 +21,7 @@ class Unit:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.pool = Pool(target)
-        self.definitions: list[c.Statement] = []
+        self.definitions: list[c.Function] = []
         self._functions: dict[str, str] = {}
         self._headers: dict[str, str] = {}
         self.include("base.h")
@@ -28,6 +29,16 @@ class Unit:
     @property
     def headers(self) -> list[c.Statement]:
         return [c.Line(text) for text in self._headers.values()]
+
+    def text(self, roots: Sequence[c.Statement]) -> str:
+        """With the functions that they reach: compilers warn of any that a kernel left unused."""
+        parts = [c.text(roots)]
+        called = set(_FUNCTION.findall(parts[0]))
+        for function in reversed(self.definitions):
+            if function.name in called:
+                parts.append(c.text([function]))
+                called.update(_FUNCTION.findall(parts[-1]))
+        return "".join(reversed(parts))
 
     def include(self, header: str) -> None:
         """A file of `include/` is pasted in; one in angle brackets is left to the compiler."""
