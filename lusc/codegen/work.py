@@ -1,11 +1,11 @@
 """Counts the arithmetic that a tick of each clock costs."""
 
 from collections import Counter
+from collections.abc import Iterable
 from math import log2, prod
-from typing import NamedTuple
 
 from lusc.codegen.generated import Work
-from lusc.codegen.ir.ops import Block, Compute, Fft, If, Loop, Nest, Op
+from lusc.codegen.ir.ops import Block, CarrierName, Compute, Fft, If, Loop, Nest, Op
 from lusc.codegen.ir.patterns import product_of
 from lusc.codegen.ir.values import Value
 from lusc.codegen.passes.multiply_add import form_multiply_adds
@@ -15,11 +15,8 @@ _MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
 Cost = tuple[int, int]
 """Multiply-adds, and other operations."""
 
-
-class _Clock(NamedTuple):
-    name: str
-    carriers: tuple[Value, ...] = ()
-    """They tell apart the clocks that two instances of a node call by one name."""
+_Clock = tuple[tuple[Value, bool], ...]
+"""Carriers and their polarities. Names would not do: each instance has its own."""
 
 
 def work_of(body: Block) -> tuple[Work, ...]:
@@ -28,47 +25,79 @@ def work_of(body: Block) -> tuple[Work, ...]:
     It pairs the products and sums that are still apart, so it comes after `body` is emitted.
     """
     form_multiply_adds(body)
-    totals: dict[_Clock, Cost] = {}
-    _charge(body, _Clock("base"), totals)
-    rows = Counter(
-        (name, cost) for (name, carriers), cost in totals.items() if any(cost) or not carriers
-    )
+    tally = _Tally()
+    tally.charge(body, ())
+    by_name: dict[str, Counter[Cost]] = {}
+    for clock, cost in tally.totals.items():
+        if any(cost) or not clock:
+            by_name.setdefault(tally.name(clock), Counter())[cost] += 1
     return tuple(
-        Work(name if copies == 1 else f"{name} (each of {copies})", *cost)
-        for (name, cost), copies in rows.items()
+        Work(name + _share(copies, costs.total()), *cost)
+        for name, costs in by_name.items()
+        for cost, copies in costs.items()
     )
+
+
+def _share(copies: int, namesakes: int) -> str:
+    if namesakes == 1:
+        return ""
+    return f" (each of {copies})" if copies == namesakes else f" ({copies} of {namesakes})"
 
 
 def _sum(costs: list[Cost], times: int = 1) -> Cost:
     return times * sum(cost[0] for cost in costs), times * sum(cost[1] for cost in costs)
 
 
-def _charge(block: Block, clock: _Clock, totals: dict[_Clock, Cost]) -> None:
-    totals.setdefault(clock, (0, 0))
-    cost = _sum([_cost(op, clock, totals) for op in block.ops])
-    totals[clock] = _sum([totals[clock], cost])
+class _Tally:
+    def __init__(self) -> None:
+        self.totals: dict[_Clock, Cost] = {}
+        self._names: dict[_Clock, CarrierName] = {}
+        """Of the last carrier of each clock whose last polarity is true."""
+        self._yielded: dict[tuple[Value, tuple[Value, bool]], Value] = {}
+        """What a guard's result is on each of its two clocks."""
 
+    def name(self, clock: _Clock) -> str:
+        steps = (
+            f" on {'' if polarity else 'not '}{self._names[(*clock[:n], (carrier, True))].text}"
+            for n, (carrier, polarity) in enumerate(clock)
+        )
+        return "base" + "".join(steps)
 
-def _cost(op: Op, clock: _Clock, totals: dict[_Clock, Cost]) -> Cost:
-    def of(block: Block) -> Cost:
-        return _sum([_cost(inner, clock, totals) for inner in block.ops])
+    def charge(self, block: Block, clock: _Clock) -> None:
+        self.totals.setdefault(clock, (0, 0))
+        cost = self._total(block.ops, clock)
+        self.totals[clock] = _sum([self.totals[clock], cost])
 
-    match op:
-        case Compute():
-            return (1, 0) if op.kind in _MULTIPLY_ADDS else (0, int(not op.fault))
-        case Nest() if product_of(op):
-            return prod(op.sizes), 0
-        case Nest():
-            return _sum([_cost(inner, clock, totals) for inner in op.body], prod(op.sizes))
-        case Fft():
-            return 0, op.rows * round(2.5 * op.length * log2(op.length))
-        case Loop():
-            return _sum([of(op.body)], op.trips or 1)
-        case If(clocks=None):
-            return max(map(of, op.blocks()))
-        case If(clocks=(first, second)):
-            # A callee names its clocks from its own base, so only the last step is taken from it.
-            for block, name in zip(op.blocks(), (first, second), strict=True):
-                step = name[name.rfind(" on ") :]
-                _charge(block, _Clock(clock.name + step, (*clock.carriers, op.condition)), totals)
-    return 0, 0
+    def _total(self, ops: Iterable[Op], clock: _Clock, times: int = 1) -> Cost:
+        return _sum([self._cost(op, clock) for op in ops], times)
+
+    def _cost(self, op: Op, clock: _Clock) -> Cost:
+        match op:
+            case Compute():
+                return (1, 0) if op.kind in _MULTIPLY_ADDS else (0, int(not op.fault))
+            case Nest() if product_of(op):
+                return prod(op.sizes), 0
+            case Nest():
+                return self._total(op.body, clock, prod(op.sizes))
+            case Fft():
+                return 0, op.rows * round(2.5 * op.length * log2(op.length))
+            case Loop():
+                return self._total(op.body.ops, clock, op.trips or 1)
+            case If(carrier=None):
+                return max(self._total(block.ops, clock) for block in op.blocks())
+            case If(carrier=CarrierName() as name):
+                self._guard(op, name, clock)
+        return 0, 0
+
+    def _guard(self, op: If, name: CarrierName, clock: _Clock) -> None:
+        carrier = op.condition
+        # A clock may have several guards, and its carrier gets to the later ones as a result.
+        for step in clock:
+            carrier = self._yielded.get((carrier, step), carrier)
+        key = (*clock, (carrier, True))
+        self._names[key] = min(self._names.get(key, name), name, key=lambda name: name.depth)
+        for block, polarity in zip(op.blocks(), (True, False), strict=True):
+            step = carrier, polarity
+            self.charge(block, (*clock, step))
+            for result, value in zip(op.results, block.yields, strict=True):
+                self._yielded[result, step] = self._yielded.get((value, step), value)

@@ -4,9 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from lusc.codegen.generated import External
 from lusc.codegen.ir.values import Shape, Value, View, collapse
+
+
+class CarrierName(NamedTuple):
+    depth: int
+    """How many instances down the node that gives this name is."""
+    text: str
 
 
 class Op:
@@ -151,8 +158,8 @@ class If(Op):
     then: Block
     otherwise: Block
     results: list[Value]
-    clocks: tuple[str, str] | None = None
-    """The names of the branches' clocks, where it guards a subclock."""
+    carrier: CarrierName | None = None
+    """Where it guards a subclock."""
 
     def reads(self) -> Iterable[Value]:
         return (self.condition,)

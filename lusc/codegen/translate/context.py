@@ -8,6 +8,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from lus.diagnostics import Code, Diagnostic, Span
 from lusc.codegen.ir.builder import Builder
 from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.ops import CarrierName
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, as_scalar, as_view
@@ -28,6 +29,10 @@ class Context(ABC):
     @abstractmethod
     def span(self) -> Span | None:
         """Of the op being translated, or else of the nearest one around it that has a place."""
+
+    @abstractmethod
+    def carrier_name(self, carrier: SSAValue, local: str) -> CarrierName:
+        """As the outermost node that passes it down calls it. Here it is called `local`."""
 
     def view(self, value: SSAValue) -> View:
         return as_view(self.b, self.items[value])

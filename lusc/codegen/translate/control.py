@@ -28,8 +28,10 @@ def _arm(ctx: Context, region: Region) -> Items:
 def _if(ctx: Context, op: Operation) -> Items:
     arms = [partial(_arm, ctx, region) for region in op.regions]
     names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
-    clocks = None if names is None else (text_of(names.data[0]), text_of(names.data[1]))
-    return branch(ctx.b, ctx.scalar(op.operands[0]), arms, _layouts(op.results), clocks)
+    condition, carrier = op.operands[0], None
+    if names is not None:
+        carrier = ctx.carrier_name(condition, text_of(names.data[0]).rpartition(" on ")[2])
+    return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier)
 
 
 def _switch(ctx: Context, op: Operation) -> Items:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lusc.codegen.ir.builder import Builder, Scope
-from lusc.codegen.ir.ops import If, Loop
+from lusc.codegen.ir.ops import CarrierName, If, Loop
 from lusc.codegen.ir.values import BOOL, OUTSIDE, Value, View
 from lusc.codegen.translate.items import (
     Item,
@@ -24,7 +24,7 @@ def branch(
     condition: Value,
     arms: Sequence[Callable[[], Items]],
     layouts: Sequence[Layout] = (),
-    clocks: tuple[str, str] | None = None,
+    carrier: CarrierName | None = None,
 ) -> Items:
     """The first arm if `condition` holds, else the second."""
     if condition.data is not None:
@@ -35,7 +35,7 @@ def branch(
         with b.inside(scope):
             yielded.append(arm())
     results = join.all(layouts, *yielded)
-    b.append(If(condition, join.scopes[0].block, join.scopes[1].block, join.results, clocks))
+    b.append(If(condition, join.scopes[0].block, join.scopes[1].block, join.results, carrier))
     return results
 
 

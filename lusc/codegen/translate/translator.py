@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from lus import limits, tags
 from lus.diagnostics import Code, Error, Span, error
 from lus.locations import span_of
+from lus.names import given_name
 from lus.types import byte_size, is_data
 from lus.upstream.expand import expansion
 from lus.upstream.structured import is_structured, structured
 from lusc.codegen.externals import Externals
-from lusc.codegen.functions import Functions, results_of
+from lusc.codegen.functions import Functions, results_of, text_of
+from lusc.codegen.ir.ops import CarrierName
 from lusc.codegen.translate import calls, control, elementwise, tensors
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
@@ -47,6 +49,18 @@ class Translator(Context):
 
     def span(self) -> Span | None:
         return next(filter(None, map(span_of, reversed(self._open_ops))), None)
+
+    def carrier_name(self, carrier: SSAValue, local: str) -> CarrierName:
+        open_calls, name = [op for op in self._open_ops if op.name == "func.call"], local
+        while open_calls and isinstance(carrier, BlockArgument):
+            carrier = open_calls[-1].operands[carrier.index]
+            if (outer := given_name(carrier)) is None:
+                break
+            name = f"%{outer}"
+            open_calls.pop()
+        if open_calls:
+            name += f" of @{text_of(self._functions.callee(open_calls[-1]).attributes[tags.NODE])}"
+        return CarrierName(len(open_calls), name)
 
     def run(self, block: Block, arguments: Items) -> Items:
         if self._nesting > _DEEPEST:

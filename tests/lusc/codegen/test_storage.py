@@ -189,4 +189,78 @@ def test_the_clocks_of_instances_are_counted_apart():
     work = {
         w.clock: w.multiply_adds for w in lusc.load(ROOT / "samples/experts.mlir").compile().work
     }
-    assert work["base on %mine (each of 8)"] == 12_288
+    assert work["base on %mine of @if_chosen (each of 8)"] == 96 * 128
+
+
+GATED = """
+!v = tensor<16xf32>
+lus.node @gated(%c: i1, %x: !v) -> (%y: !v) {
+  %s = lus.when %c %x : !v
+  %d = lus.composite "dot"(%s, %s) {spec = "i,j->i"} : (!v, !v) -> !v
+  %y = lus.current %c %x %d : !v
+  lus.yield(%y : !v)
+}
+lus.node @thinned(%c: i1, %x: !v) -> (%y: !v) {
+  %odd = lus.kperiodic "(01)"
+  %y = lus.instance @gated(%odd, %x) : (i1, !v) -> !v
+  lus.yield(%y : !v)
+}
+lus.node @twice(%c: i1, %x: !v) -> (%y: !v) {
+  %odd = lus.kperiodic "(01)"
+  %once = lus.instance @gated(%odd, %x) : (i1, !v) -> !v
+  %again = lus.instance @gated(%odd, %once) : (i1, !v) -> !v
+  %y = arith.select %c, %once, %again : !v
+  lus.yield(%y : !v)
+}
+"""
+SQUARE = '%y = lus.composite "dot"(%s, %s) {spec = "i,j->i"} : (!v, !v) -> !v'
+
+
+@pytest.mark.parametrize(
+    ("lines", "rows"),
+    [
+        (
+            "%z = lus.instance @gated(%b, %x) : (i1, !v) -> !v\n%s = lus.when %c %z : !v",
+            {"base on %b": 256, "base on %c": 256},
+        ),
+        (
+            "%z = lus.instance @gated(%b, %x) : (i1, !v) -> !v\n%s = lus.when %b %z : !v",
+            {"base on %b": 512},
+        ),
+        (
+            """%z = lus.instance @thinned(%b, %x) : (i1, !v) -> !v
+            %s = lus.instance @twice(%b, %z) : (i1, !v) -> !v""",
+            {"base": 256, "base on %odd of @thinned": 256, "base on %odd of @twice": 512},
+        ),
+        (
+            """%j = lus.kperiodic "(10)"
+            %early = lus.when %c %x : !v
+            %z = lus.instance @gated(%j, %early) : (i1, !v) -> !v
+            %held = lus.current %c %x %z : !v
+            %between = math.exp %held : !v
+            %late = lus.when %c %between : !v
+            %s = lus.when %j %late : !v""",
+            {"base on %c": 0, "base on %c on %j": 512},
+        ),
+    ],
+    ids=["two clocks of one name", "two names of one clock", "inner carriers", "two guards"],
+)
+def test_each_clock_has_one_row_under_its_outermost_name(lines, rows):
+    main = node({"c": "i1", "b": "i1", "x": "!v"}, {"y": "!v"}, [lines, SQUARE])
+    work = lusc.loads(GATED + main).compile("main", target="portable").work
+    assert sorted((w.clock, w.multiply_adds) for w in work) == sorted(({"base": 0} | rows).items())
+
+
+def test_no_function_is_left_unused():
+    """The rig makes the warning about one an error."""
+    text = node(
+        {"a": "tensor<i8>", "b": "tensor<1xi8>", "x": "tensor<8x7xf32>"},
+        {"y": "tensor<1xi32>", "z": "tensor<7xf32>"},
+        [
+            '%y = lus.composite "dot"(%a, %b) {spec = ",a->a"} : (tensor<i8>, tensor<1xi8>) -> tensor<1xi32>',
+            "%w = arith.constant dense<1.0> : tensor<7x7x8xf32>",
+            '%z = lus.composite "dot"(%w, %x) {spec = "cba,ab->b"} : (tensor<7x7x8xf32>, tensor<8x7xf32>) -> tensor<7xf32>',
+        ],
+    )
+    y, z = native(text, [[-3], [[100]], np.ones((1, 8, 7))], 1).outputs
+    assert (y.tolist(), z.tolist()) == ([[-300]], [[56] * 7])
