@@ -20,7 +20,7 @@ from lusc.importers.onnx import protos, schemas
 from lusc.importers.onnx.arrays.tensor import Emitter, Tensor, constant, verify
 from lusc.importers.onnx.ops import EXPANDED, RULES
 from lusc.importers.onnx.ordering import needed
-from lusc.importers.onnx.refusals import Malformed, Refusal, TooLarge, Unsupported, require
+from lusc.importers.onnx.refusals import Blocked, Malformed, Refusal, TooLarge, Unsupported, require
 from lusc.importers.onnx.registry import Node, Value
 from lusc.runtime.machine import Fault
 
@@ -30,10 +30,6 @@ _NONSENSE = (
     *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
     *(Error, Fault, VerifyException),
 )
-
-
-class _Blocked(Exception):
-    """A node needs the result of one that was refused."""
 
 
 class _Endless(Exception):
@@ -58,6 +54,7 @@ class Converter:
         self._folder = folder
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._problems: dict[Diagnostic, None] = {}
+        self._surveyed: set[tuple[str, str, str]] = set()
         self._steps = 0
 
     def convert(self, graph: onnx.GraphProto, opset: int, inputs: dict[str, Any]) -> list[Any]:
@@ -71,6 +68,12 @@ class Converter:
         self.raise_problems()
         return outputs
 
+    def survey(self, graph: onnx.GraphProto, opset: int) -> list[Diagnostic]:
+        """Every problem so far, and those of the graph's that show without its inputs."""
+        with self.trying("the graph"):
+            self._survey(graph.node, Scope(opset), [output.name for output in graph.output])
+        return list(self._problems)
+
     def raise_problems(self) -> None:
         if self._problems:
             raise Error(self._problems)
@@ -78,12 +81,12 @@ class Converter:
     @contextmanager
     def trying(self, culprit: str) -> Iterator[None]:
         """Records a refusal, and goes on after the block."""
-        with suppress(_Blocked), self._blaming(culprit):
+        with suppress(Blocked), self._blaming(culprit):
             yield
 
     @contextmanager
     def _blaming(self, culprit: str) -> Iterator[None]:
-        """Records a refusal, and goes on as `_Blocked`."""
+        """Records a refusal, and goes on as `Blocked`."""
         try:
             with np.errstate(all="ignore"):
                 yield
@@ -94,7 +97,7 @@ class Converter:
                 problem = Malformed(f"its inputs and attributes do not fit together ({problem})")
             found = Diagnostic(_CODES[type(problem)], f"{culprit}: {problem}", help=problem.help)
             self._problems[found] = None
-            raise _Blocked from None
+            raise Blocked from None
 
     def _graph(self, graph: onnx.GraphProto, outer: Scope, *arguments: Value) -> list[Any]:
         scope = replace(outer, values=outer.values.new_child(), depth=outer.depth + 1)
@@ -111,18 +114,17 @@ class Converter:
     def _nodes(
         self, nodes: Sequence[onnx.NodeProto], scope: Scope, outputs: Sequence[str]
     ) -> list[Any]:
-        if scope.depth > limits.NESTING:
-            raise TooLarge(f"graphs and functions are nested more than {limits.NESTING} deep")
+        _require_shallow(scope)
         ordered, used = needed(nodes, outputs)
         missing: set[str] = set()
         for node in ordered:
             try:
                 with self._blaming(scope.caller or _describe(node)):
                     self._node(node, scope, used, missing)
-            except _Blocked:
+            except Blocked:
                 missing.update(filter(None, node.output))
         if missing.intersection(outputs):
-            raise _Blocked
+            raise Blocked
         return [_lookup(scope, name) for name in outputs]
 
     def _node(self, node: onnx.NodeProto, scope: Scope, used: set[str], missing: set[str]) -> None:
@@ -131,8 +133,8 @@ class Converter:
             raise _Endless
         compute = self._plan(node, scope, used)
         if missing.intersection(protos.names_read(node)):
-            self._survey(node, scope)
-            raise _Blocked
+            self._survey_within(node, scope)
+            raise Blocked
         inputs = [_lookup(scope, name) for name in node.input]
         while inputs and inputs[-1] is None:
             inputs.pop()
@@ -207,24 +209,50 @@ class Converter:
         used: set[str],
         inputs: list[Any],
     ) -> list[Any]:
-        values = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
-        attributes = {a.name: a for a in (*function.attribute_proto, *given)}
-        opset = standard_opset(function) or outer.opset
-        scope = Scope(opset, ChainMap(values), attributes, outer.caller, outer.depth + 1)
+        scope = _scope_of(function, given, outer, inputs)
         pairs = zip(function.output, node.output, strict=False)
         return self._nodes(function.node, scope, [a if b in used else "" for a, b in pairs])
 
-    def _survey(self, node: onnx.NodeProto, scope: Scope) -> None:
-        """Looks for unsupported ops in the graphs of a node that cannot be converted."""
+    def _survey(
+        self, nodes: Sequence[onnx.NodeProto], scope: Scope, outputs: Sequence[str]
+    ) -> None:
+        """Looks for unsupported ops among nodes that cannot be converted."""
+        _require_shallow(scope)
+        for node in needed(nodes, outputs)[0]:
+            with self.trying(scope.caller or _describe(node)):
+                self._plan(node, scope, set())
+                self._survey_within(node, scope)
+
+    def _survey_within(self, node: onnx.NodeProto, scope: Scope) -> None:
         for graph in protos.subgraphs(node):
-            for inner in graph.node:
-                with self.trying(_describe(inner)):
-                    self._plan(inner, scope, set())
-                    self._survey(inner, scope)
+            inner = replace(scope, depth=scope.depth + 1)
+            self._survey(graph.node, inner, [output.name for output in graph.output])
+        key = (node.domain, node.op_type, node.overload)
+        if (function := self._functions.get(key)) and key not in self._surveyed:
+            self._surveyed.add(key)
+            inner = _scope_of(function, _resolved(node.attribute, scope), scope, ())
+            self._survey(function.node, inner, function.output)
 
 
 def standard_opset(holder: onnx.ModelProto | onnx.FunctionProto) -> int | None:
     return next((o.version for o in holder.opset_import if not protos.domain_of(o)), None)
+
+
+def _scope_of(
+    function: onnx.FunctionProto,
+    given: Sequence[onnx.AttributeProto],
+    outer: Scope,
+    inputs: Sequence[Any],
+) -> Scope:
+    values = dict.fromkeys(function.input) | dict(zip(function.input, inputs, strict=False))
+    attributes = {a.name: a for a in (*function.attribute_proto, *given)}
+    opset = standard_opset(function) or outer.opset
+    return Scope(opset, ChainMap(values), attributes, outer.caller, outer.depth + 1)
+
+
+def _require_shallow(scope: Scope) -> None:
+    if scope.depth > limits.NESTING:
+        raise TooLarge(f"graphs and functions are nested more than {limits.NESTING} deep")
 
 
 def _resolved(attributes: Sequence[onnx.AttributeProto], scope: Scope) -> list[onnx.AttributeProto]:

@@ -31,8 +31,12 @@ def read(request: Request) -> Model:
         if port.name not in weights:
             with converter.trying(f"the input `{port.name}`"):
                 declared.append(_declared(port))
-    converter.raise_problems()
-    shapes, fixed = pin_inputs(declared, request)
+    try:
+        converter.raise_problems()
+        shapes, fixed = pin_inputs(declared, request)
+    except Error as unpinned:
+        found = dict.fromkeys([*unpinned.diagnostics, *converter.survey(graph, opset)])
+        raise Error(found) from None
     inputs = {name: constant(value, name=label_for(name)) for name, value in fixed.items()}
     for port in declared:
         if port.name not in fixed:

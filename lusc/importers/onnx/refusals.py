@@ -19,6 +19,10 @@ class TooLarge(Refusal):
     pass
 
 
+class Blocked(Exception):
+    """A node needs the result of one whose refusal has been recorded."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise Malformed(message)

@@ -8,7 +8,7 @@ from lusc.importers.onnx.arrays import layout
 from lusc.importers.onnx.arrays.layout import axis_of, flip, move_axis, reshape, stack
 from lusc.importers.onnx.arrays.loops import Tensors, branch, repeat_while, scan
 from lusc.importers.onnx.arrays.tensor import INT64, Tensor, constant
-from lusc.importers.onnx.refusals import Unsupported, require
+from lusc.importers.onnx.refusals import Blocked, Unsupported, require
 from lusc.importers.onnx.registry import Flag, Node, Subgraph, Value, rule, rules
 
 Ints = Sequence[int]
@@ -26,9 +26,15 @@ def _tensors(values: Sequence[Any]) -> Tensors:
 def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph) -> tuple[Value, ...]:
     if condition.array is not None:
         return tuple((then_branch if condition.item("condition") else else_branch)())
-    return tuple(
-        branch(condition, lambda: _tensors(then_branch()), lambda: _tensors(else_branch()))
-    )
+
+    def then() -> Tensors:
+        try:
+            return _tensors(then_branch())
+        except Blocked:
+            else_branch()  # So that its refusals are listed too.
+            raise
+
+    return tuple(branch(condition, then, lambda: _tensors(else_branch())))
 
 
 @rule("Scan")

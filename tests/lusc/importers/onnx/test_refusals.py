@@ -122,3 +122,28 @@ def test_damaged_files_give_errors_or_sound_programs():
         else:
             imported.load()
     assert refused > 100
+
+
+BOTH_BRANCHES = """g (float[2, 2] x, bool c) => (float y) {
+    y = If (c) <
+        then_branch = t () => (float p) { p = Det(x) },
+        else_branch = f () => (float q) { q = acme.Magic(x) }>
+}"""
+IN_A_FUNCTION = """g (float[2, 2] x) => (float y) { q = acme.Magic(x) y = acme.Layer(q) }
+<domain: "acme", opset_import: ["" : 21]>
+Layer (v) => (p) { unused = Bernoulli(v) p = Det(v) }"""
+
+
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        (BOTH_BRANCHES, 0),
+        (IN_A_FUNCTION, 0),
+        (BOTH_BRANCHES.replace("[2, 2]", "[N, 2]"), 1),
+        (IN_A_FUNCTION.replace("float[2, 2]", "string[2, 2]"), 1),
+    ],
+    ids=["branches", "function", "dynamic", "string"],
+)
+def test_one_refusal_hides_no_other(text, others):
+    culprits = [found.message.partition(":")[0] for found in refusals(written(text)[0])]
+    assert sorted(culprits[others:]) == ["Det `p`", "acme.Magic `q`"]
