@@ -11,7 +11,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from lus.diagnostics import Code, Error, Span, error
-from lusc.files import StrPath
+from lusc.files import StrPath, same_file
 from lusc.importers.model import Model, Request
 from lusc.importers.node import Imported, make_node
 from lusc.importers.stablehlo.formats import is_stablehlo
@@ -54,6 +54,8 @@ def import_model(
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
     path = Path(model) if isinstance(model, str | PathLike) else None
     with _placed_at(path):
+        if path is not None and output is not None and same_file(output, path):
+            raise error(Code.INPUT, "the output would replace the model")
         request = Request(_content(path or model), path, shapes or {}, fixed or {}, state or {})
         imported = make_node(read_model(request, format), name, state, initial)
     if output is not None:

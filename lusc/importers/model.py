@@ -145,7 +145,11 @@ def cast_exactly(value: Array, dtype: np.dtype[Any], shape: Sequence[int], what:
         raise error(Code.INPUT, f"{what} is not made of numbers that fit {dtype}")
     with np.errstate(all="ignore"):
         cast = value.astype(dtype)
-    if dtype.kind in "biu" and not np.array_equal(cast, value):
+    if dtype.kind in "biu":
+        fits = np.array_equal(cast, value)
+    else:
+        fits = np.array_equal(np.isfinite(cast), np.isfinite(value))
+    if not fits:
         raise error(Code.INPUT, f"{what} does not fit its type, {dtype}")
     return np.broadcast_to(cast, shape)
 

@@ -163,9 +163,10 @@ def _delay(
     delays: dict[str, SSAValue] = {}
     for source, target in pairs.items():
         type = inputs[source].type
-        start = as_signed(np.asarray(starts.get(source, 0)))
-        start = cast_exactly(start, dtype_of(type), shape_of(type), f"the first `{source}`")
-        first = builder.constant(start, type)
+        start, dtype = np.asarray(starts.get(source, 0)), dtype_of(type)
+        dtype = np.dtype(f"u{dtype.itemsize}") if source in model.unsigned else dtype
+        start = cast_exactly(start, dtype, shape_of(type), f"the first `{source}`")
+        first = builder.constant(as_signed(start), type)
         set_name(first, label_for(f"{source}.first"))
         delay = FbyOp(first, outputs[target])
         assert builder.before is not None

@@ -1,14 +1,18 @@
 """Writes an imported node as text, with its large constants in a `.safetensors` file."""
 
+import os
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save as safetensors_bytes
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from lus.arrays import Array, to_array
 from lus.cloning import module_of
+from lus.diagnostics import Code, Span, error
 from lus.names import UniqueNames, given_name, set_name
 from lus.ops import NodeOp, WeightsOp
 from lus.printer import to_text
@@ -32,9 +36,25 @@ def save(module: ModuleOp, path: Path) -> list[Path]:
             weights |= _move_out(node, beside.name)
     files: dict[Path, str | bytes] = {path: to_text(module)}
     if weights:
-        files[beside] = safetensors_bytes(weights)
+        mark = {"lusc.node": quote(os.fsencode(path.name))}
+        _require_replaceable(beside, mark)
+        files[beside] = safetensors_bytes(weights, mark)
     atomic_write_all(files)
     return list(files)
+
+
+def _require_replaceable(path: Path, mark: dict[str, str]) -> None:
+    """The user never named this file, and a checkpoint beside its model often has the name."""
+    if not path.is_file():
+        return
+    try:
+        with safe_open(path, "numpy") as file:
+            if file.metadata() == mark:
+                return
+    except (SafetensorError, OSError):
+        pass
+    message = "the weights would replace this file, which was not written for this node"
+    raise error(Code.INPUT, message, Span(str(path)), "choose another output, or remove the file")
 
 
 def _move_out(node: NodeOp, file: str) -> dict[str, Array]:

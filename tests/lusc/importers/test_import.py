@@ -8,7 +8,7 @@ import onnx
 import pytest
 from onnx import TensorProto
 from onnx.helper import make_node, make_tensor_value_info
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 
 import lusc
 from lusc.importers.origin import origin_of
@@ -262,3 +262,40 @@ def test_state_that_cannot_work_is_explained(run):
 def test_sizes_that_do_not_fit_point_to_the_option(run):
     result = run(cell(batch="N"), "--shape", "x=2x6", "--shape", "h=3x6", status=1)
     assert "check the sizes given with --shape" in result.err
+
+
+@pytest.mark.parametrize("owner", ["checkpoint", "external data", "another node"])
+def test_weights_never_replace_a_file_of_someone_else(run, tmp_path, owner):
+    beside, model = tmp_path / "out.safetensors", cell()
+    if owner == "checkpoint":
+        save_file({"w": WEIGHTS}, beside)
+    elif owner == "external data":
+        onnx.save(model, "m", save_as_external_data=True, location=beside.name, size_threshold=0)
+    else:
+        lusc.import_model(model, "out.int8")
+    before = beside.read_bytes()
+    assert "would replace this file" in run(model, status=1).err
+    assert beside.read_bytes() == before and not (tmp_path / "out.mlir").exists()
+
+
+def test_the_python_call_keeps_the_model_too(tmp_path):
+    onnx.save(cell(), path := tmp_path / "m.onnx")
+    with pytest.raises(lusc.Error, match="would replace the model"):
+        lusc.import_model(path, path)
+    assert onnx.load(path) == cell()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "start", "first"),
+    [("f4", np.uint8(200), 200), ("i4", np.uint8(200), 200), ("u1", 200, -56)],
+)
+def test_a_first_state_keeps_its_value_whatever_its_sign(dtype, start, first):
+    nodes = [make_node("Identity", ["h"], [name]) for name in ("y", "next")]
+    model = model_of(nodes, {"h": np.zeros((), dtype)}, ["y", "next"])
+    imported = lusc.import_model(model, state={"h": "next"}, initial={"h": start})
+    assert imported.instantiate(backend="reference").step({})["y"] == first
+
+
+def test_a_fixed_value_does_not_overflow_in_silence(run):
+    assert "does not fit its type, float32" in run(cell(), "--fix", "gain=1e60", status=1).err
+    run(cell(), "--fix", "gain=-inf")
