@@ -104,6 +104,8 @@ def _report_agreement(lockstep: Lockstep, interface: Interface, source: str) -> 
         if largest:
             tolerance = comparison.tolerance_of(port)
             verdict = f"{counted(ticks, 'tick')}, within {largest:.2g} (tolerance {tolerance:g})"
+        if blank := comparison.blank[port.label]:
+            verdict += f"; all NaN on {blank:,} of them"
         print(f"  %{visible(port.label)}: {verdict}")
     if lockstep.faults:
         print(f"  both stopped at a fault, and were reset, in {counted(lockstep.faults, 'cycle')}")

@@ -42,6 +42,8 @@ class Comparison:
         self.ticks = {port.label: 0 for port in ports}
         self.largest = {port.label: 0.0 for port in ports}
         """The largest difference so far, on the scale of the tolerance."""
+        self.blank = {port.label: 0 for port in ports}
+        """The ticks that hold nothing but NaN, on which almost any two programs agree."""
 
     def tolerance_of(self, port: Port) -> float:
         default = TOLERANCES.get(port.dtype.name, 0)
@@ -77,6 +79,7 @@ class Comparison:
             words = ("present", "absent") if ours.present[cycle] else ("absent", "present")
             return Difference(start + int(cycle), f"%{port.label}", *words)
         self.ticks[port.label] += len(cycles)
+        self.blank[port.label] += int(np.isnan(b).all(axis=1).sum()) if b.size else 0
         self.largest[port.label] = max(self.largest[port.label], float(errors.max(initial=0)))
         return None
 

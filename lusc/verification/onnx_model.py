@@ -1,10 +1,13 @@
 """A model under ONNX Runtime, a step a call, with its state carried as the imported node does."""
 
+import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import OpResult
@@ -21,6 +24,8 @@ from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
 
 _QUIET = 4
+_BFLOAT16 = 16
+"""ONNX's number for a type that the runtime does not take or give as a NumPy array."""
 _HELP = "name the node that `lusc import` made from this model, with --node"
 
 
@@ -70,10 +75,11 @@ class OnnxModel:
     def _step(self, values: Sequence[Array]) -> list[Array]:
         origin = self._origin
         given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
-        feeds = {name: self._as_declared(name, value) for name, value in given.items()}
         names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
         with self._blaming("run", Fault):
-            results = dict(zip(names, self._session.run(names, feeds), strict=True))
+            feeds = {name: _wrapped(self._as_declared(name, x)) for name, x in given.items()}
+            answers = self._session.run_with_ort_values(names, feeds)
+            results = dict(zip(names, map(_unwrapped, answers), strict=True))
         self._state = {pair.input: results[pair.output] for pair in origin.states}
         outputs = zip(origin.outputs, self._interface.outputs, strict=True)
         return [self._as_output(results[name], port) for name, port in outputs]
@@ -134,3 +140,20 @@ class OnnxModel:
 
     def _error(self, message: str, help: str | None = None) -> Error:
         return error(Code.INPUT, message, Span(str(self._path)), help)
+
+
+def _wrapped(array: Array) -> Any:
+    from onnxruntime import OrtValue
+
+    array = np.array(array, order="C")
+    if array.dtype == ml_dtypes.bfloat16:
+        return OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), _BFLOAT16)
+    return OrtValue.ortvalue_from_numpy(array)
+
+
+def _unwrapped(value: Any) -> Array:
+    """A copy: the value may share its memory with an input."""
+    if value.element_type() != _BFLOAT16:
+        return np.array(value.numpy())
+    data = ctypes.string_at(value.data_ptr(), 2 * prod(value.shape()))
+    return np.frombuffer(data, ml_dtypes.bfloat16).reshape(value.shape())

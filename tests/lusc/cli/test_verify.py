@@ -155,3 +155,20 @@ def test_without_a_compiler_there_is_nothing_to_compare(folder, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     (folder / "p.mlir").write_text(CLOCKED)
     assert "C compiler" in lusc("verify", "p.mlir", status=1).err
+
+
+def test_bfloat16_ports_and_state_reach_onnx_runtime(folder):
+    imported(
+        """g (bfloat16[3] x, bfloat16[3] h) => (bfloat16[3] y, bfloat16[3] hn) {
+            hn = Identity(x) wide = Cast <to = 1> (h) less = Neg(wide) y = Cast <to = 16> (less)
+        }""",
+        state={"h": "hn"},
+    )
+    assert "%y: 20 ticks, equal" in against("m.onnx", "--backend", "reference", status=0).out
+
+
+def test_agreeing_on_nothing_but_nan_is_pointed_out(folder):
+    imported("g (float[2] x) => (float[2] y) { y = Log(x) }")
+    np.save("x.npy", [[-1, -1], [1, -1], [1, 1], [-2, -3]] * 5)
+    out = against("m.onnx", "-i", "x.npy", "--backend", "reference", status=0).out
+    assert "%y: 20 ticks, equal; all NaN on 10 of them" in out
