@@ -30,7 +30,9 @@ _MOST_STATES = 256
 _ROUND_TRIP = 40
 """Processor cycles from one span's state to the next."""
 _STEP_LATENCY = 6
-_TRIAL_CYCLES = 2048
+_TRIALS = (2048, 4096, 8192, 16384, 32768)
+"""In cycles. Errors build up for as long as a filter remembers, so a trial must outlast that."""
+_FORGOTTEN = 0.05
 _ERROR_IN_ULPS = 64
 """Of the largest output: what a block may always be off by. Else twice what stepping is."""
 
@@ -131,16 +133,19 @@ def design(
         return None
     with np.errstate(all="ignore"):
         one_cycle = _system(ops, delays, inputs, outputs, statics)
-        # Rounding errors must die away, or the two ways of stepping would drift apart.
-        if not all(np.isfinite(m).all() for m in one_cycle) or _radius(one_cycle.a) >= 1 - 1e-9:
+        if (trial := _trial_cycles(one_cycle)) is None:
             return None
         system = one_cycle.unrolled(span)
-        accurate = _is_accurate(one_cycle, system, dtype)
+        accurate = _is_accurate(one_cycle, system, dtype, trial)
     return Filter(delays, inputs, outputs, span, system) if accurate else None
 
 
-def _radius(matrix: Matrix) -> float:
-    return float(np.abs(np.linalg.eigvals(matrix)).max())
+def _trial_cycles(one_cycle: System) -> int | None:
+    """`None` unless rounding errors die away: the two ways of stepping would drift apart."""
+    if not all(np.isfinite(matrix).all() for matrix in one_cycle):
+        return None
+    radius = np.abs(np.linalg.eigvals(one_cycle.a)).max()
+    return next((cycles for cycles in _TRIALS if radius**cycles <= _FORGOTTEN), None)
 
 
 def _system(
@@ -169,9 +174,9 @@ def _system(
     )
 
 
-def _is_accurate(one_cycle: System, system: System, dtype: np.dtype[Any]) -> bool:
+def _is_accurate(one_cycle: System, system: System, dtype: np.dtype[Any], cycles: int) -> bool:
     """Tries both on noise with an offset, against wider arithmetic."""
-    noise = np.random.default_rng(0).uniform(-1, 1, (one_cycle.b.shape[1], _TRIAL_CYCLES))
+    noise = np.random.default_rng(0).uniform(-1, 1, (one_cycle.b.shape[1], cycles))
     signal = (noise + 0.5).astype(dtype)
     exact = one_cycle.respond(signal, np.dtype(np.longdouble))
 

@@ -174,6 +174,20 @@ def test_a_convolution_gives_the_same_bits_in_blocks(channels, filters, width):
     assert np.array_equal(run(text, [3], x=given), run(text, STEPS, x=given))
 
 
+@pytest.mark.parametrize(("angle", "loss"), [(0.003, 3e-8), (0.3, 1e-6), (3.1, 3e-8), (1.5, 2e-4)])
+def test_a_long_ring_is_about_as_accurate_as_in_single_steps(angle, loss):
+    poles = [-2 * (1 - loss) * np.cos(angle), (1 - loss) ** 2]
+    section = np.float32([[1, 0, 0, 1, *poles]]).astype(np.float64)
+    x = np.random.default_rng(2).uniform(-1, 1, 2**20).astype(np.float32)
+    exact = signal.sosfilt(section, x.astype(np.float64))
+    in_blocks, stepped = (run(cascade(section), [], blocks, x=x) for blocks in (True, False))
+    assert np.abs(in_blocks - exact).max() <= 4 * np.abs(stepped - exact).max()
+
+
+def test_a_slow_smoother_gets_a_block():
+    assert has_block(cascade(np.array([[1e-4, 0, 0, 1, -0.9999, 0]])))
+
+
 INTEGRATOR = np.array([[1, 0, 0, 1, -1, 0]], float)
 
 
