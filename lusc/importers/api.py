@@ -46,12 +46,15 @@ def import_model(
 ) -> Imported:
     """An ONNX or StableHLO model as a node, which is also saved if there is an `output`.
 
-    `model` is a path, a file's content, or an `onnx.ModelProto`. `state` pairs inputs with the
-    outputs that feed them on the next cycle; they start from zeros, or from `initial`. `shapes`
-    gives the sizes that the model leaves open, and `fixed` turns inputs into constants.
+    `model` is a path, a file's content, StableHLO text, an `onnx.ModelProto` or a JAX `Exported`.
+    `state` pairs inputs with the outputs that feed them on the next cycle; they start from zeros,
+    or from `initial`. `shapes` gives the sizes that the model leaves open, and `fixed` turns
+    inputs into constants.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
+    if isinstance(model, str) and "func.func" in model and "{" in model:
+        model = model.encode()
     path = Path(model) if isinstance(model, str | PathLike) else None
     with _placed_at(path):
         if path is not None and output is not None and same_file(output, path):
@@ -95,7 +98,10 @@ def _content(model: Any) -> bytes:
         return bytes(model)
     if hasattr(model, "SerializeToString"):
         return model.SerializeToString()
-    raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
+    if hasattr(model, "mlir_module_serialized"):
+        return bytes(model.serialize())
+    kinds = "a path, bytes, StableHLO text, an onnx.ModelProto or a jax.export.Exported"
+    raise TypeError(f"a model is {kinds}, not {type(model).__name__}")
 
 
 @contextmanager

@@ -93,7 +93,9 @@ def find_port(wanted: str, names: Sequence[str], side: str) -> str:
     if wanted in by_label:
         return by_label[wanted]
     listed = f"its {side}s are {', '.join(f'`{name}`' for name in names)}" if names else None
-    help = did_you_mean(wanted, names) or listed
+    # The port with the nearest number is no likelier than any other, and may well fit.
+    is_misnumbered = re.sub(r"\d", "", wanted) in {re.sub(r"\d", "", name) for name in names}
+    help = listed if is_misnumbered else did_you_mean(wanted, names) or listed
     raise error(Code.INPUT, f"the model has no {side} `{wanted}`", help=help)
 
 

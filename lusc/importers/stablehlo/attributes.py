@@ -37,8 +37,14 @@ def leaves_of(type: ir.Type) -> list[Type]:
     return [] if stablehlo.TokenType.isinstance(type) else [Type(str(type))]
 
 
+def is_constant(op: ir.Operation) -> bool:
+    """torch-mlir, and folding, leave tensors as `arith.constant` among the StableHLO."""
+    is_named = op.name in ("stablehlo.constant", "arith.constant")
+    return is_named and isinstance(op.result.type, ir.RankedTensorType)
+
+
 def attributes_of(op: ir.Operation) -> dict[str, Any]:
-    if op.name == "stablehlo.constant":
+    if is_constant(op):
         return {"value": _constant(op)}
     found = {}
     for name in op.attributes:

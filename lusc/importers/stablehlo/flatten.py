@@ -7,7 +7,7 @@ from jaxlib.mlir import ir
 
 from lus import limits
 from lus.diagnostics import Code, Span, error
-from lusc.importers.stablehlo.attributes import attributes_of, leaves_of, span_of
+from lusc.importers.stablehlo.attributes import attributes_of, is_constant, leaves_of, span_of
 from lusc.importers.stablehlo.source import Block, Op, Source, Value
 
 _ONLY_TOKENS = {"stablehlo.create_token", "stablehlo.after_all"}
@@ -56,7 +56,7 @@ class _Reader:
             return None
         span = span_of(op.location, self.file) or outer
         attributes = attributes_of(op)
-        name = op.name.removeprefix("stablehlo.")
+        name = "constant" if is_constant(op) else op.name.removeprefix("stablehlo.")
         if name == "custom_call":
             name = f"@{attributes['call_target_name']}"
         # The regions of an unknown op can be anything, and it is refused whatever they hold.

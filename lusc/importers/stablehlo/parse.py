@@ -38,8 +38,8 @@ def parse(data: bytes, file: str, shapes: Shapes) -> Source:
             if shapes:
                 _pin_shapes(module, main, names, shapes, file)
             _run(_EXPAND, module)
-            if any(op.name.startswith("shape.") for op in _ops(module)):
-                # CHLO's broadcasts become shape arithmetic, which folds once shapes are static.
+            if any(op.name.startswith(("shape.", "tensor.")) for op in _ops(module)):
+                # CHLO and torch-mlir leave shape arithmetic, which folds once shapes are static.
                 _run("canonicalize", module)
             if _is_static(_main(module, file)) and not all(map(_is_static, _ops(module))):
                 _run(_REFINE, module)

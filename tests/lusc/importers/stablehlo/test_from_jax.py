@@ -101,3 +101,12 @@ def test_says_to_install_jax(monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
     with pytest.raises(lusc.Error, match="pip install jax"):
         lusc.from_jax(lambda s, x: (s, x), 0, 0)
+
+
+def test_an_export_or_its_text_is_a_model():
+    exported = jax.export.export(jax.jit(lambda unused, h, x: (h + x, h)))(0.0, 0.0, 0.0)
+    for model, h, x in ((exported, "arg1", "arg2"), (exported.mlir_module(), "arg0", "arg1")):
+        node = lusc.import_model(model, state={h: "out0"}).instantiate(backend="reference")
+        assert node.run({x: [1, 2, 3]})["out1"].values.tolist() == [0, 1, 3]
+    with pytest.raises(lusc.Error, match="its inputs are `arg1`, `arg2`"):
+        lusc.import_model(exported, state={"arg0": "out0"})

@@ -221,3 +221,17 @@ def test_a_hierarchy_that_doubles_at_each_level_stays_small():
         lines += [call.format("z", n + 1, "y"), "return %z : tensor<f32> }"]
     module = make_node(read(Request("\n".join(lines).encode()), parse)).module
     assert 40 < sum(1 for _ in module.walk()) < 1000
+
+
+def test_constants_as_torch_mlir_writes_them():
+    text = """func.func @forward(%x: tensor<2x2xf32>) -> tensor<2x2xf32> {
+      %w = arith.constant dense<[1.5, -2.0]> : tensor<2xf32>
+      %three = arith.constant 3 : i64
+      %boxed = tensor.from_elements %three : tensor<1xi64>
+      %k = stablehlo.convert %boxed : (tensor<1xi64>) -> tensor<1xf32>
+      %p = chlo.broadcast_multiply %x, %w : (tensor<2x2xf32>, tensor<2xf32>) -> tensor<2x2xf32>
+      %y = chlo.broadcast_add %p, %k : (tensor<2x2xf32>, tensor<1xf32>) -> tensor<2x2xf32>
+      return %y : tensor<2x2xf32>
+    }"""
+    [y] = step(text, x := normal(2, 2))
+    assert_same(y, x * np.float32([1.5, -2]) + 3)
