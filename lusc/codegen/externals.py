@@ -46,9 +46,10 @@ def is_from_libm(symbol: str, types: Sequence[Attribute]) -> bool:
 class Externals:
     def __init__(self, options: Options, prefix: str) -> None:
         self._options = options
-        self._taken = {f"{prefix}_{entry}" for entry in ("state", "reset", "step", "run")}
-        self._taken |= {f"{prefix}_fault_message", *options.kernels.values()}
-        self._taken |= {f"{prefix.upper()}_{name}" for name in names.SIZE_MACROS}
+        entries = "state", "reset", "step", "run", "fault_message"
+        self._in_header = {f"{prefix}_{entry}" for entry in entries}
+        self._in_header |= {f"{prefix.upper()}_{name}" for name in names.SIZE_MACROS}
+        self._taken = {*self._in_header, *options.kernels.values()}
         self._functions: dict[str, External] = {}
         self._kernels: dict[str, tuple[External, object]] = {}
         self._from_libm: set[str] = set()
@@ -101,6 +102,9 @@ class Externals:
         inputs, outputs = list(signature.inputs), list(signature.outputs)
         if len(outputs) == 1 and is_from_libm(symbol, [*inputs, *outputs]):
             self._from_libm.add(symbol)
+        elif symbol in self._in_header:
+            message = f"{symbol!r} cannot name a kernel: the node's own header has that name"
+            raise error(Code.INPUT, message, span_of(call))
         elif not names.is_usable(symbol):
             raise error(Code.INPUT, f"{symbol!r} cannot name a C routine", span_of(call))
         kernel = _plain(name, "kernel", symbol, inputs, outputs)

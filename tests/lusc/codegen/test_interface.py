@@ -130,7 +130,8 @@ def test_a_kernel_stands_in_for_a_composite():
 
 @pytest.mark.parametrize(
     "kernels, code",
-    [({"softmax": "mine"}, Code.UNSUPPORTED), ({"sofmax": "mine"}, Code.UNDEFINED), ({"softmax": "f();"}, Code.INPUT)],
+    [({"softmax": "mine"}, Code.UNSUPPORTED), ({"sofmax": "mine"}, Code.UNDEFINED), ({"softmax": "f();"}, Code.INPUT),
+     ({"softmax": "main_step"}, Code.INPUT), ({"softmax": "MAIN_RAM_BYTES"}, Code.INPUT)],
 )  # fmt: skip
 def test_a_kernel_that_cannot_be_used_is_an_error(kernels, code):
     text = f"""lus.node @main(%a: tensor<2xf32>, %b: tensor<3xf32>) -> (%y: tensor<2xf32>, %z: tensor<3xf32>) {{
