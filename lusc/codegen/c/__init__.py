@@ -1,6 +1,6 @@
 """C as a small tree that is printed once. Import it whole: `from lusc.codegen import c`."""
 
-from lusc.codegen.c.literals import literal, storage_type, string
+from lusc.codegen.c.literals import literal, literals, storage_type, string
 from lusc.codegen.c.printer import expression, text
 from lusc.codegen.c.tree import (
     Assign,
@@ -60,6 +60,7 @@ __all__ = [
     "call",
     "expression",
     "literal",
+    "literals",
     "storage_type",
     "string",
     "text",

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from lusc.codegen.c.tree import Expr, Name
+from lusc.codegen.c.tree import Name
 
 _STORAGE = {
     "bool": "bool",
@@ -24,7 +24,7 @@ def storage_type(dtype: DTypeLike) -> str:
     return _STORAGE.get(name) or f"{name}_t"
 
 
-def literal(value: Any, dtype: DTypeLike) -> Expr:
+def literal(value: Any, dtype: DTypeLike) -> Name:
     """A constant of `storage_type(dtype)` that reads back to the same value."""
     array = np.asarray(value, dtype)
     if storage_type(dtype) == "uint16_t":
@@ -39,6 +39,22 @@ def literal(value: Any, dtype: DTypeLike) -> Expr:
     if array.itemsize >= 4 and array == np.iinfo(array.dtype).min:
         return Name(f"INT{8 * array.itemsize}_MIN")
     return Name(str(int(array)))
+
+
+def literals(array: np.ndarray[Any, Any]) -> list[str]:
+    """The text of each `literal` of a vector, quickly enough for millions of weights."""
+    if storage_type(array.dtype) == "uint16_t":
+        return [f"0x{bits:04x}" for bits in array.view(np.uint16).tolist()]
+    if array.dtype.kind == "f":
+        words = [str(number) + "f" * (array.itemsize == 4) for number in array]
+        special = ~np.isfinite(array)
+    elif array.dtype.kind == "i":
+        words, special = list(map(str, array.tolist())), array == np.iinfo(array.dtype).min
+    else:
+        words, special = [""] * array.size, np.ones(array.size, bool)
+    for at in np.flatnonzero(special).tolist():
+        words[at] = literal(array[at], array.dtype).text
+    return words
 
 
 def _float(array: np.ndarray[Any, Any]) -> str:

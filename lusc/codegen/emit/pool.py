@@ -71,7 +71,7 @@ class Pool:
     def _as_list(self, name: str, array: NDArray[Any]) -> Iterator[str]:
         element = c.storage_type(array.dtype)
         yield f"static const {element} {name}[{array.size}]{self._aligned(array)} = {{"
-        words = [c.expression(c.literal(number, array.dtype)) for number in array]
+        words = c.literals(array)
         for start in range(0, len(words), 8):
             yield f"  {', '.join(words[start : start + 8])},"
         yield "};\n"

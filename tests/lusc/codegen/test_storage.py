@@ -264,3 +264,19 @@ def test_no_function_is_left_unused():
     )
     y, z = native(text, [[-3], [[100]], np.ones((1, 8, 7))], 1).outputs
     assert (y.tolist(), z.tolist()) == ([[-300]], [[56] * 7])
+
+
+@pytest.mark.parametrize("type", ["i8", "i32", "i64", "f16", "f32", "f64"])
+def test_a_table_of_constants_keeps_its_extremes(type):
+    dtype = np.dtype(f"{'int' if type[0] == 'i' else 'float'}{type[1:]}")
+    limits = np.iinfo(dtype) if type[0] == "i" else np.finfo(dtype)
+    others = [0, -1] if type[0] == "i" else [limits.tiny, -0.0, 1 / 3, np.inf, -np.inf, np.nan]
+    table = np.array([limits.min, limits.max, *others], dtype)
+    tensor = f"tensor<{table.size}x{type}>"
+    lines = [
+        f'%table = arith.constant dense<"0x{table.tobytes().hex()}"> : {tensor}',
+        f"%y = tensor.extract %table[%at] : {tensor}",
+    ]
+    text = node({"at": "index"}, {"y": type}, lines)
+    (y,) = native(text, [range(table.size)], table.size, target="portable").outputs
+    assert y.tobytes() == table.tobytes()
