@@ -5,7 +5,7 @@ That is why the only sums taken here are contractions with weights, whose kernel
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
@@ -38,6 +38,30 @@ class Sliding:
 
     history: SSAValue
     hop: int
+    axes: Sequence[int | None]
+    """Where each axis of the window is in the value, which may lack those of size 1."""
+
+    def reshaped(self, before: Sequence[int], after: Sequence[int]) -> "Sliding":
+        moved = dict(zip(_long_axes(before), _long_axes(after), strict=True))
+        return replace(self, axes=[None if at is None else moved.get(at) for at in self.axes])
+
+    def indexing(self, of_value: AffineMap) -> list[AffineExpr]:
+        """Of `history`, once loop 0 counts the cycles."""
+        indices = _shifted(of_value)
+        first, *rest = (AffineExpr.constant(0) if at is None else indices[at] for at in self.axes)
+        return [AffineExpr.dimension(0) * self.hop + first, *rest]
+
+
+def _long_axes(shape: Sequence[int]) -> list[int]:
+    return [axis for axis, size in enumerate(shape) if size != 1]
+
+
+def changes_unit_axes(op: Operation) -> bool:
+    """Whether it only adds or drops axes of size 1."""
+    if op.name not in ("tensor.expand_shape", "tensor.collapse_shape"):
+        return False
+    before, after = (shape_of(value.type) for value in (op.operands[0], op.results[0]))
+    return [size for size in before if size != 1] == [size for size in after if size != 1]
 
 
 class Batcher:
@@ -59,8 +83,8 @@ class Batcher:
         if known is None:
             return self._repeat(self.shared[value], shape)
         if isinstance(known, Sliding):
-            first, *rest = _slid(AffineMap.identity(len(shape) - 1), known.hop)
-            known = self.stacked[value] = self.b.rearrange(known.history, shape, [first, *rest])
+            indexing = known.indexing(AffineMap.identity(len(shape) - 1))
+            known = self.stacked[value] = self.b.rearrange(known.history, shape, indexing)
         return known
 
     def _repeat(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
@@ -90,6 +114,10 @@ class Batcher:
             raise Unbatchable
         if any(value not in self.shared for value in captured_by(op)):
             raise Unbatchable
+        if changes_unit_axes(op) and isinstance(known := self.stacked.get(op.operands[0]), Sliding):
+            shapes = (shape_of(value.type) for value in (op.operands[0], op.results[0]))
+            self.stacked[op.results[0]] = known.reshaped(*shapes)
+            return
         self.b.location = op.location
         self.stacked.update(zip(op.results, self._rule(op), strict=True))
 
@@ -137,7 +165,7 @@ class Batcher:
         if known is None:
             return self.shared[value], _shifted(indexing)
         if isinstance(known, Sliding):
-            return known.history, _slid(indexing, known.hop)
+            return known.history, known.indexing(indexing)
         return known, [AffineExpr.dimension(0), *_shifted(indexing)]
 
     def _elementwise(self, op: Operation) -> Values:
@@ -197,11 +225,6 @@ def _is_contraction(form: Structured) -> bool:
 def _shifted(indexing: AffineMap) -> list[AffineExpr]:
     later = [AffineExpr.dimension(loop + 1) for loop in range(indexing.num_dims)]
     return [result.replace_dims_and_symbols(later, ()) for result in indexing.results]
-
-
-def _slid(indexing: AffineMap, hop: int) -> list[AffineExpr]:
-    first, *rest = _shifted(indexing)
-    return [AffineExpr.dimension(0) * hop + first, *rest]
 
 
 def _static(numbers: Sequence[int | SSAValue]) -> list[int]:

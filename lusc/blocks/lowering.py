@@ -20,6 +20,7 @@ from lus.types import is_tensor, shape_of
 from lusc import pipeline
 from lusc.blocks import eligibility, state_space
 from lusc.blocks.batching import Batcher, Sliding
+from lusc.blocks.contractions import join_products_and_sums
 from lusc.blocks.stages import Kind, Plan, Planner, Stage, hop_of
 from lusc.codegen.options import Options
 from lusc.numerics import Evaluator
@@ -53,6 +54,7 @@ def add_block_step(module: ModuleOp, name: str, vector_bytes: int) -> bool:
         inline(node, instances, nodes)
     if eligibility.may_fault(node, symbols_of(module)):
         return False
+    join_products_and_sums(node)
     planner = Planner(node, StaticValues(Evaluator(module)), vector_bytes)
     plan = planner.plan()
     if plan is not None:
@@ -116,7 +118,7 @@ class _BlockStep:
         history = b.reshape(newest, (cycles * hop, *row))
         if hop < length:
             history = b.concat([_rows(b, state, hop, length - hop), history])
-        self._batcher.stacked[op.result] = Sliding(history, hop)
+        self._batcher.stacked[op.result] = Sliding(history, hop, range(len(shape)))
         self._states[op] = [_rows(b, history, (cycles - 1) * hop, length)]
 
     def _loop(self, stage: Stage) -> None:

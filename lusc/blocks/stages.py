@@ -13,7 +13,7 @@ from lus.ops import CompositeOp, FbyOp, NodeOp, StatefulOp, WindowOp
 from lus.regions import inputs_of
 from lus.types import byte_size, is_tensor, shape_of
 from lusc.blocks import state_space
-from lusc.blocks.batching import Batcher, Unbatchable
+from lusc.blocks.batching import Batcher, Unbatchable, changes_unit_axes
 from lusc.blocks.state_space import Filter
 from lusc.static_values import StaticValues
 
@@ -27,6 +27,8 @@ _WEIGHTS_BEHIND_A_WAIT = 1024
 """So many multiply-adds are free in a step that waits for a costly op in its feedback."""
 _SCALAR_OPS_WORTH_IT = 8
 _COSTLY = ("math.exp", "math.tanh", "math.log", "math.sin", "math.cos", "lus.composite")
+_IN_PLACE = {"dot": {"spec"}, "conv": {"layout", "strides", "kernel_dilation"}}
+"""The attributes with which a contraction makes no copy of its operands."""
 
 
 class Kind(Enum):
@@ -106,7 +108,8 @@ class Planner:
         return Plan(cycles, stages)
 
     def _block_length(self) -> int:
-        results = (r for op in self.ops if not self._is_fir_window(op) for r in op.results)
+        views = {view for op in self.ops for view in self._fir_views(op)}
+        results = (result for op in self.ops for result in op.results if result not in views)
         largest = max((byte_size(value.type) for value in (*self.node.inputs, *results)), default=1)
         return min(_MOST_CYCLES, 1 << (_BLOCK_BYTES // max(largest, 1)).bit_length() >> 1)
 
@@ -118,18 +121,21 @@ class Planner:
             return Stage(Kind.STEPPED, ops)
         if isinstance(op, FbyOp | WindowOp):
             is_plain = is_static(op.init) and not op.resets
-            is_cheap = not _is_long_window(op) or self._is_fir_window(op)
+            is_cheap = not _is_long_window(op) or bool(self._fir_views(op))
             return Stage(Kind.BATCHED if is_plain and is_cheap else Kind.STEPPED, ops)
         weights = _try_batching(op)
         return Stage(Kind.STEPPED if weights is None else Kind.BATCHED, ops, weights=weights or 0)
 
-    def _is_fir_window(self, op: Operation) -> bool:
-        return isinstance(op, WindowOp) and all(
-            (user.name.startswith("linalg.") or _is_plain_dot(user))
-            and sum(not is_static(value) for value in user.operands) == 1
-            and _try_batching(user)
-            for user in self._users.get(op.result, ())
-        )
+    def _fir_views(self, op: Operation) -> list[SSAValue]:
+        """A window that only meets taps, in each of its shapes. A block never spells these out."""
+        views: list[SSAValue] = [op.result] if isinstance(op, WindowOp) else []
+        for view in views:
+            for user in self._users.get(view, ()):
+                if changes_unit_axes(user):
+                    views.append(user.results[0])
+                elif not _applies_taps(user):
+                    return []
+        return views
 
     def _needs_single_steps(self, op: Operation) -> bool:
         """A block would move state that a step keeps in a ring, or leaves alone while idle."""
@@ -210,8 +216,15 @@ class Planner:
                 yield Stage(Kind.STEPPED, stepped)
 
 
-def _is_plain_dot(op: Operation) -> bool:
-    return isinstance(op, CompositeOp) and op.composite.data == "dot" and len(op.options.data) == 1
+def _applies_taps(op: Operation) -> bool:
+    """Whether it is a contraction with weights that reads its one stream where it lies."""
+    if isinstance(op, CompositeOp):
+        allowed = _IN_PLACE.get(op.composite.data)
+        is_in_place = allowed is not None and allowed.issuperset(op.options.data)
+    else:
+        is_in_place = op.name.startswith("linalg.")
+    streams = sum(not is_static(value) for value in op.operands)
+    return is_in_place and streams == 1 and bool(_try_batching(op))
 
 
 def _is_long_window(op: Operation) -> bool:

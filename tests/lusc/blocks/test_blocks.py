@@ -128,6 +128,55 @@ def test_a_fir_agrees_with_scipy(length, hop):
     np.testing.assert_allclose(run(text, [3, 290], x=given), expected, atol=1e-5, rtol=0)
 
 
+SUMMED = """
+  %taps = TAPS
+  %p = arith.mulf %taps, %w : tensor<37xf32>
+  %zero = arith.constant dense<0.0> : tensor<f32>
+  %s = linalg.reduce { arith.addf } ins(%p : tensor<37xf32>) outs(%zero : tensor<f32>) dimensions = [0]
+  %y = tensor.extract %s[] : tensor<f32>"""
+CONVOLVED = """
+  %taps = TAPS
+  %k = tensor.expand_shape %taps [[0, 1, 2]] output_shape [1, 1, 37] : tensor<37xf32> into tensor<1x1x37xf32>
+  %e = tensor.expand_shape %w [[0, 1]] output_shape [1, 37] : tensor<37xf32> into tensor<1x37xf32>
+  %c = lus.composite "conv"(%e, %k) {layout = "f0,oi0->f0"} : (tensor<1x37xf32>, tensor<1x1x37xf32>) -> tensor<1x1xf32>
+  %i = arith.constant 0 : index
+  %y = tensor.extract %c[%i, %i] : tensor<1x1xf32>"""
+
+
+@pytest.mark.parametrize("spelling", [SUMMED, CONVOLVED], ids=["a product and a sum", "conv"])
+def test_a_fir_gets_a_block_however_it_is_spelled(spelling):
+    random = np.random.default_rng(3)
+    taps, x = (random.integers(-9, 9, size).astype(np.float32) for size in (37, CYCLES))
+    text = f"""
+    lus.node @main(%x: f32) -> (%y: f32) {{
+      %zeros = arith.constant dense<0.0> : tensor<37xf32>
+      %w = lus.window %zeros %x : (tensor<37xf32>, f32) -> tensor<37xf32>
+      {spelling.replace("TAPS", dense(taps))}
+      lus.yield(%y : f32)
+    }}"""
+    assert has_block(text)
+    np.testing.assert_array_equal(run(text, [3, 290], x=x), signal.lfilter(taps[::-1], 1, x))
+    assert lusc.loads(text).compile(target="avx2").ram_bytes < 256 * taps.nbytes / 4
+
+
+def test_a_sum_of_products_of_bits_wraps():
+    text = """
+    lus.node @main(%x: i1) -> (%y: i1) {
+      %zeros = arith.constant dense<false> : tensor<9xi1>
+      %taps = arith.constant dense<[1, 0, 1, 1, 0, 0, 1, 0, 1]> : tensor<9xi1>
+      %w = lus.window %zeros %x : (tensor<9xi1>, i1) -> tensor<9xi1>
+      %p = arith.muli %taps, %w : tensor<9xi1>
+      %zero = arith.constant dense<false> : tensor<i1>
+      %s = linalg.reduce { arith.addi } ins(%p : tensor<9xi1>) outs(%zero : tensor<i1>) dimensions = [0]
+      %y = tensor.extract %s[] : tensor<i1>
+      lus.yield(%y : i1)
+    }"""
+    assert has_block(text)
+    x = np.random.default_rng(4).integers(0, 2, CYCLES)
+    expected = np.convolve(x, [1, 0, 1, 0, 0, 1, 1, 0, 1])[:CYCLES] % 2
+    np.testing.assert_array_equal(run(text, [3], x=x), expected)
+
+
 @pytest.mark.parametrize(("inputs", "units"), [(40, 128), (40, 4), (3, 5), (17, 1), (2, 33)])
 def test_a_recurrent_layer_gives_the_same_bits_in_blocks(inputs, units):
     x, h = f"tensor<{inputs}xf32>", f"tensor<{units}xf32>"
