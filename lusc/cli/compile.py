@@ -2,12 +2,13 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lusc.cli.shared import checked_module
-from lusc.cli.usage import UsageError, add_node, add_source, assignment, byte_count
+from lusc.cli.usage import UsageError, add_node, add_source, assignment, by_name, byte_count
 from lusc.views import terminal
 
 if TYPE_CHECKING:
@@ -59,12 +60,14 @@ def execute(args: Namespace) -> int:
         raise UsageError(f"there is no target {args.target!r}: use {', '.join(targets.NAMES)}")
     if args.output.is_file():
         raise UsageError(f"-o names a folder, but {args.output} is a file")
+    kernels = by_name(args.kernel, "--kernel")
     module = checked_module(args.file)
-    generated = Program(module).compile(
-        args.node, target=args.target, kernels=dict(args.kernel), blocks=not args.no_blocks
-    )
+    compile = partial(Program(module).compile, args.node, target=args.target, kernels=kernels)
+    generated = compile(blocks=not args.no_blocks)
     if args.ram_limit is not None and generated.ram_bytes > args.ram_limit:
-        raise _over_the_limit(generated, args.ram_limit, span_of(top_node(module, args.node)))
+        least = generated if args.no_blocks else compile(blocks=False)
+        span = span_of(top_node(module, args.node))
+        raise _over_the_limit(generated, least.ram_bytes, args.ram_limit, span)
 
     header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
     args.output.mkdir(parents=True, exist_ok=True)
@@ -74,8 +77,11 @@ def execute(args: Namespace) -> int:
     return 0
 
 
-def _over_the_limit(generated: "Generated", limit: int, span: Span | None) -> Error:
+def _over_the_limit(
+    generated: "Generated", without_blocks: int, limit: int, span: Span | None
+) -> Error:
     needed = terminal.counted(generated.ram_bytes, "byte")
     message = f"@{generated.interface.name} needs {needed} of RAM, over the limit of {limit:,}"
     note = f"{generated.state_bytes:,} are state and {generated.scratch_bytes:,} are scratch"
-    return Error([Diagnostic(Code.LIMIT, message, span, notes=(note,))])
+    help = f"with --no-blocks it needs {without_blocks:,}" if without_blocks <= limit else None
+    return Error([Diagnostic(Code.LIMIT, message, span, notes=(note,), help=help)])

@@ -4,14 +4,11 @@ import json
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from lus.diagnostics import Code, Span, error
-from lusc.cli.usage import UsageError, assignment, node_name
-
-T = TypeVar("T")
+from lusc.cli.usage import UsageError, assignment, by_name, node_name
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -60,9 +57,9 @@ def execute(args: Namespace) -> int:
         args.model,
         name=args.name,
         format=args.format,
-        state=_once(args.state, "--state"),
-        shapes=_once(args.shape, "--shape"),
-        fixed={name: _loaded(value) for name, value in _once(args.fix, "--fix").items()},
+        state=by_name(args.state, "--state"),
+        shapes=by_name(args.shape, "--shape"),
+        fixed={name: _loaded(value) for name, value in by_name(args.fix, "--fix").items()},
     )
     written = imported.save(args.output)
     print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)
@@ -101,12 +98,3 @@ def _loaded(value: Any) -> Any:
         if isinstance(value, Path):
             raise error(Code.INPUT, "this is no array of numbers", Span(str(value))) from None
         raise UsageError("the rows of a --fix value differ in length") from None
-
-
-def _once(assignments: Sequence[tuple[str, T]], option: str) -> dict[str, T]:
-    found: dict[str, T] = {}
-    for name, value in assignments:
-        if name in found:
-            raise UsageError(f"{option} names {name} twice")
-        found[name] = value
-    return found

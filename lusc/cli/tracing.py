@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from lus.diagnostics import Code, Diagnostic, error
 from lus.suggest import did_you_mean
-from lusc.cli.usage import UsageError, assignment
+from lusc.cli.usage import UsageError, assignment, by_name
 
 if TYPE_CHECKING:
     from lusc.ports import Interface, Port
@@ -76,7 +76,8 @@ def add_build_options(parser: ArgumentParser, backend_help: str) -> None:
 
 def build_options(args: Namespace) -> dict[str, Any]:
     """For `Program.instantiate`."""
-    return {"link": args.link, "kernels": dict(args.kernel), "blocks": not args.no_blocks}
+    kernels = by_name(args.kernel, "--kernel")
+    return {"link": args.link, "kernels": kernels, "blocks": not args.no_blocks}
 
 
 def count(text: str) -> int:
@@ -134,14 +135,15 @@ def held_inputs(args: Namespace, interface: "Interface") -> list["Source"]:
     from lusc.traces.jsonl import read_value
     from lusc.traces.synthetic import Held
 
-    held: dict[str, Source] = {}
-    for label, text in args.set:
+    held: list[Source] = []
+    texts = by_name(((label.removeprefix("%"), text) for label, text in args.set), "--set")
+    for label, text in texts.items():
         port = _port("--set", label, interface.inputs)
         try:
-            held[port.label] = Held(port, read_value(text, port))
+            held.append(Held(port, read_value(text, port)))
         except Misfit as misfit:
             raise error(Code.INPUT, f"--set {label}: {misfit}", help=misfit.help) from None
-    return list(held.values())
+    return held
 
 
 def _port(flag: str, label: str, ports: Sequence["Port"]) -> "Port":

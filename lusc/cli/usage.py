@@ -2,7 +2,11 @@
 
 import re
 from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _SIZE_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
@@ -32,6 +36,16 @@ def assignment(text: str) -> tuple[str, str]:
     if not name or not value:
         raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
     return name, value
+
+
+def by_name(assignments: Iterable[tuple[str, T]], option: str) -> dict[str, T]:
+    """The assignments of a repeated option, none of which may undo another."""
+    found: dict[str, T] = {}
+    for name, value in assignments:
+        if name in found:
+            raise UsageError(f"{option} names {name} twice")
+        found[name] = value
+    return found
 
 
 def byte_count(text: str) -> int:

@@ -69,7 +69,23 @@ def test_ram_limit(source, tmp_path):
     lusc("compile", source, "-o", tmp_path / "fits", "--ram-limit", needed, status=0)
     result = lusc("compile", source, "-o", tmp_path / "over", "--ram-limit", needed - 1, status=1)
     assert "error[limit]" in result.err and f"{needed:,} bytes" in result.err
-    assert not (tmp_path / "over").exists()
+    assert "--no-blocks" not in result.err and not (tmp_path / "over").exists()
+
+
+def test_a_limit_that_only_blocks_break_says_so(tmp_path):
+    source = tmp_path / "fir.mlir"
+    source.write_text("""lus.node @main(%x: f32) -> (%y: f32) {
+      %zero = arith.constant dense<0.0> : tensor<8xf32>
+      %taps = arith.constant dense<0.125> : tensor<8xf32>
+      %recent = lus.window %zero %x : (tensor<8xf32>, f32) -> tensor<8xf32>
+      %y = lus.composite "dot"(%taps, %recent) {spec = "k,k->"}
+          : (tensor<8xf32>, tensor<8xf32>) -> f32
+      lus.yield(%y : f32)
+    }""")
+    command = ["compile", source, "-o", tmp_path, "--target", "avx2"]
+    least = number("RAM", lusc(*command, "--no-blocks", status=0).out)
+    result = lusc(*command, "--ram-limit", least, status=1)
+    assert f"with --no-blocks it needs {least:,}" in result.err
 
 
 @pytest.mark.parametrize(

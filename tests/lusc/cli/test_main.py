@@ -52,6 +52,7 @@ def test_help_and_version():
         "compile a.mlir",
         "compile a.mlir -o out --target vax",
         "compile a.mlir -o out --kernel dot",
+        "compile a.mlir -o out --kernel dot=f --kernel dot=g",
         "compile a.mlir -o out --ram-limit lots",
         "graph a.mlir -o a.jpg",
         "opt a.mlir -p no-such-pass",

@@ -164,6 +164,7 @@ def test_both_back_ends_call_linked_code_but_only_native_takes_kernels(folder, b
     out = run(*arguments, "--link", "f.c", "--kernel", "acme.same=negate", backend=backend).out
     assert json.loads(out.splitlines()[1]) == {"scaled": [2, 20], "total": 105, "kernel": kernel}
     assert "--link" in run(*arguments, status=1, backend=backend).err
+    assert "names x twice" in run(*arguments, "--set", "%x=3", status=2, backend=backend).err
 
 
 @pytest.mark.parametrize(
