@@ -147,7 +147,8 @@ def test_a_snapshot_fits_the_same_program_however_laid_out(node, backend):
 
 def test_a_snapshot_fits_nothing_else(program, node, backend, monkeypatch):
     saved = node.snapshot()
-    for damaged in (saved[:-1], saved[:40] + b"\1" + saved[41:], b"", "text"):
+    flipped = saved[:40] + bytes([saved[40] ^ 1]) + saved[41:]
+    for damaged in (saved[:-1], flipped, b"", "text"):
         assert refusal(node.restore, damaged).startswith("input: this is no snapshot")
     others = [
         lusc.loads(SUM.replace("addi", "subi")).instantiate(backend=backend),
