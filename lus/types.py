@@ -52,9 +52,13 @@ def with_element(type: Attribute, element: Attribute) -> Attribute:
     return tensor(shape_of(type), element) if is_tensor(type) else element
 
 
+def has_encoding(type: Attribute) -> bool:
+    return isinstance(type, TensorType) and not isinstance(type.encoding, NoneAttr)
+
+
 def is_data(type: Attribute) -> bool:
     """Whether `run` and `compile` cover this type."""
-    if isinstance(type, TensorType) and not isinstance(type.encoding, NoneAttr):
+    if has_encoding(type):
         return False
     return element_of(type) in ELEMENT_BYTES and all(size >= 0 for size in shape_of(type))
 

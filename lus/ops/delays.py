@@ -22,7 +22,7 @@ from lus.ops.base import (
     print_spaced_operands,
 )
 from lus.periodic import Word
-from lus.types import element_of, is_tensor, shape_of
+from lus.types import element_of, has_encoding, is_tensor, shape_of
 
 
 @irdl_op_definition
@@ -178,6 +178,8 @@ class WindowOp(StatefulOp):
         shape, part = shape_of(window), shape_of(given)
         if not shape or shape[0] < 1 or min(shape) < 0:
             self.reject(f"a window is a tensor of fixed shape with at least one row, not {window}")
+        if has_encoding(window) or has_encoding(given):
+            self.reject("a window and its rows cannot have a tensor encoding")
         one_row = part == shape[1:] and is_tensor(given) == (len(shape) > 1)
         rows = len(part) == len(shape) and part[1:] == shape[1:] and 1 <= part[0] <= shape[0]
         if element_of(given) != element_of(window) or not (one_row or rows):

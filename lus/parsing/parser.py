@@ -42,12 +42,23 @@ def _unwrapped(block: Block) -> Iterator[Operation]:
     """Takes a file's ops out of their `module { … }`, unless that is a namespace of other ops."""
     is_alone = block.first_op is block.last_op
     for op in block.ops:
-        if isinstance(op, ModuleOp) and (
-            is_alone or op.sym_name is None or any(isinstance(inner, LusOp) for inner in op.walk())
+        if (
+            isinstance(op, ModuleOp)
+            and _is_one_block(op)
+            and (
+                is_alone
+                or op.sym_name is None
+                or any(isinstance(inner, LusOp) for inner in op.walk())
+            )
         ):
             yield from _unwrapped(op.body.first_block or Block())
         else:
             yield block.detach_op(op)
+
+
+def _is_one_block(op: Operation) -> bool:
+    """Any other module is left whole, for the verifier to refuse."""
+    return len(op.regions) == 1 and len(op.regions[0].blocks) <= 1
 
 
 class SourceParser(FixedParser):
