@@ -13,7 +13,7 @@ from lus.names import op_name
 from lus.upstream.checks import Kind, counted, fail
 from lus.upstream.syntax import Draft, Syntax
 
-_CACHED_MAPS = "linalg.memoized_indexing_maps"
+CACHED_MAPS = "linalg.memoized_indexing_maps"
 """MLIR prints this cache in generic form, and would trust it even when it is stale."""
 
 
@@ -46,7 +46,7 @@ class Definition:
         self, attributes: dict[str, Attribute], properties: dict[str, Attribute]
     ) -> None:
         """An attribute dictionary may hold properties too."""
-        attributes.pop(_CACHED_MAPS, None)
+        attributes.pop(CACHED_MAPS, None)
         for name in list(attributes):
             if name in self.required or name in self.optional:
                 properties.setdefault(name, attributes.pop(name))

@@ -116,6 +116,9 @@ class FixedParser(LiteralParser):
         if extent := self._extents.get(("!" if is_type else "#") + attr_or_dialect_name):
             self._reach(self._depth - 1 + extent.depth)
             self._expanded += extent.length
+        dialect, dot, _ = attr_or_dialect_name.partition(".")
+        if dot and dialect in ("func", "math", "scf", "tensor"):
+            self.raise_error(f"the {dialect} dialect has no types or attributes of its own")
         return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
 
     # Types
@@ -153,6 +156,8 @@ class FixedParser(LiteralParser):
                 raise limit_error(f"this type has more than {NESTING} axes", first.span)
             if any(size >= 2**63 for size in type.get_shape()):
                 self.raise_error("a size of this type does not fit 64 bits", first.span)
+        if isinstance(type, VectorType) and 0 in type.get_shape():
+            self.raise_error("a vector cannot be empty", first.span)
         is_container = isinstance(type, TensorType | UnrankedTensorType | VectorType)
         if is_container and not isinstance(type.element_type, _ELEMENT_TYPES):
             self.raise_error(f"a {first.text} cannot hold {type.element_type}", first.span)

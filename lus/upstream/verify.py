@@ -2,7 +2,9 @@
 
 from xdsl.ir import Operation
 
+from lus.upstream.checks import fail
 from lus.upstream.context import definition_of
+from lus.upstream.definition import CACHED_MAPS
 
 
 def verify_op(op: Operation) -> None:
@@ -11,6 +13,9 @@ def verify_op(op: Operation) -> None:
     Back ends may trust an upstream op that passed: its counts, types, shapes, properties, region
     arguments and yields agree, and its static indices are in range.
     """
+    for name in op.attributes:
+        if name.startswith("linalg.") and name != CACHED_MAPS:
+            fail(f"the linalg dialect has no attribute `{name}`")
     definition = definition_of(op.name)
     if definition is None:
         op.verify_()

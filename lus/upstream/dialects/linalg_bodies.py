@@ -93,7 +93,7 @@ class _Body(Builder):
             return self.div(self.like(1, operands[0]), operands[0])
         is_number = REALS.holds(types[0]) or COMPLEXES.holds(types[0])
         name = op_for(function, types[0]) if is_number and len(set(types)) == 1 else None
-        if name is None:
+        if name is None or (function.endswith("unsigned") and types[0] == i1):
             fail(f"{self._name} cannot compute {function} of {listed(types)}")
         return self.apply(name, *operands)
 

@@ -119,6 +119,10 @@ def _misfit(op: Operation, loops: Sequence[int], place: AffineExpr, size: int) -
         wanted = loops[place.position]
         fits = size == wanted if op.name in _EXACT else agree(size, wanted)
         return None if fits else f"must have the size {wanted} to match the others"
+    if op.name in NAMED and size > 0 and min(loops) == 0:
+        # No loop runs, but MLIR still tries each one's last index, which is -1 for an empty one.
+        last = place.eval([count - 1 for count in loops], [])
+        return None if 0 <= last < size else "does not suit an empty window or output"
     if size < 0 or min(loops, default=1) <= 0:
         return None
     stray = stray_index(place, loops, size)
