@@ -7,7 +7,7 @@ import soundfile
 RATE = 16_000
 
 
-def main(path: str) -> None:
+def require_rate(path: str) -> None:
     try:
         rate = soundfile.info(path).samplerate
     except soundfile.LibsndfileError as problem:
@@ -17,4 +17,4 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    require_rate(*sys.argv[1:])

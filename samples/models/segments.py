@@ -7,10 +7,11 @@ from itertools import chain
 
 import numpy as np
 import soundfile
+from check_rate import RATE, require_rate
 
 import lusc
 
-RATE, FRAME = 16_000, 512
+FRAME = 512
 
 
 def segments(program: str, recording: soundfile.SoundFile) -> Iterator[tuple[float, float]]:
@@ -28,10 +29,9 @@ def main() -> None:
     parser.add_argument("program", help="a file that includes vad.mlir and the imported model")
     parser.add_argument("recording", help="a WAV file at 16 kHz")
     args = parser.parse_args()
+    require_rate(args.recording)
     try:
         with soundfile.SoundFile(args.recording) as recording:
-            if recording.samplerate != RATE:
-                sys.exit(f"{args.recording} is at {recording.samplerate} Hz, not {RATE}")
             for start, end in segments(args.program, recording):
                 print(f"{start:.3f} {end:.3f}")
     except (lusc.Error, soundfile.LibsndfileError) as problem:
