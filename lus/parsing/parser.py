@@ -42,23 +42,16 @@ def _unwrapped(block: Block) -> Iterator[Operation]:
     """Takes a file's ops out of their `module { … }`, unless that is a namespace of other ops."""
     is_alone = block.first_op is block.last_op
     for op in block.ops:
-        if (
-            isinstance(op, ModuleOp)
-            and _is_one_block(op)
-            and (
-                is_alone
-                or op.sym_name is None
-                or any(isinstance(inner, LusOp) for inner in op.walk())
-            )
-        ):
+        if isinstance(op, ModuleOp) and _is_wrapper(op, is_alone):
             yield from _unwrapped(op.body.first_block or Block())
         else:
             yield block.detach_op(op)
 
 
-def _is_one_block(op: Operation) -> bool:
-    """Any other module is left whole, for the verifier to refuse."""
-    return len(op.regions) == 1 and len(op.regions[0].blocks) <= 1
+def _is_wrapper(module: ModuleOp, is_alone: bool) -> bool:
+    if len(module.regions) != 1 or len(module.body.blocks) > 1:
+        return False  # Left whole, for the verifier to refuse.
+    return is_alone or module.sym_name is None or any(isinstance(op, LusOp) for op in module.walk())
 
 
 class SourceParser(FixedParser):
