@@ -4,6 +4,7 @@ python -m benchmarks.startup [FILE] [--runs N]
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -17,8 +18,10 @@ GOAL = 1.3
 
 
 def seconds(arguments: Sequence[str]) -> float:
+    # pip gave the peer its bytecode. Ours, in a checkout, is written by the first run.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True, env=environment)
     return time.perf_counter() - start
 
 
