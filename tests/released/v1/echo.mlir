@@ -1,0 +1,3 @@
+lus.node @echo(%x: f32) -> (%y: f32) {
+  lus.yield(%x : f32)
+}
