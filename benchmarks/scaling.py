@@ -14,7 +14,7 @@ from xdsl.dialects import arith, builtin, func
 from xdsl.parser import Parser
 
 from benchmarks.big_programs import SHAPES, plain_function
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc import pipeline
 
 SIZES = (1_000, 10_000, 100_000)

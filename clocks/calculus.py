@@ -11,13 +11,13 @@ from clocks.initialization import uninitialized
 from clocks.recorded import STATIC, NodeClocks, is_clocked
 from clocks.signatures import Signature, signature_of, stated_signature
 from clocks.terms import TooDeep
-from lus import limits
-from lus.damage import Damage
+from lus.analysis.statics import Purity, static_ops
+from lus.analysis.symbols import callees_first, instances_in, symbols_of
+from lus.base import limits
+from lus.base.damage import Damage
+from lus.base.locations import span_of
 from lus.diagnostics import Code, Diagnostic, Error, error
-from lus.locations import span_of
 from lus.ops import InstanceOp, NodeOp, SubclockOp
-from lus.statics import Purity, static_ops
-from lus.symbols import callees_first, instances_in, symbols_of
 
 
 @dataclass

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import SSAValue
 
-from lus.attributes import clock_text
-from lus.names import name_of
+from lus.base.names import name_of
+from lus.ops.attributes import clock_text
 
 
 @dataclass(eq=False)

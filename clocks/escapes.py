@@ -6,11 +6,11 @@ from xdsl.ir import SSAValue
 
 from clocks.recorded import is_static
 from clocks.signatures import Signature
-from lus.attributes import ClockAttr, Sampling, Side
+from lus.base.locations import definition_span, span_in, span_of, use_span
+from lus.base.names import name_of
 from lus.diagnostics import Code, Diagnostic, Label, Severity
-from lus.locations import definition_span, span_in, span_of, use_span
-from lus.names import name_of
 from lus.ops import InstanceOp, NodeOp
+from lus.ops.attributes import ClockAttr, Sampling, Side
 
 
 def input_escapes(node: NodeOp, signature: Signature) -> Iterator[Diagnostic]:

@@ -12,10 +12,10 @@ from clocks.recorded import NodeClocks, Recorder
 from clocks.rules import Demand, Ports, Role, demands
 from clocks.signatures import Signature, stated_signature
 from clocks.terms import BASE, On, Resolver, Term, Variable, unify
-from lus.attributes import Side
+from lus.analysis.symbols import postorder
+from lus.base.regions import inputs_of
 from lus.ops import InstanceOp, NodeOp, OnClockOp
-from lus.regions import inputs_of
-from lus.symbols import postorder
+from lus.ops.attributes import Side
 
 
 @dataclass

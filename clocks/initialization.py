@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from lus.analysis.symbols import callee_of, is_declaration
+from lus.base.locations import span_of, use_span
+from lus.base.names import name_of, op_name
+from lus.base.types import index
 from lus.diagnostics import Code, Diagnostic, Label, Severity
-from lus.locations import span_of, use_span
-from lus.names import name_of, op_name
 from lus.ops import (
     ArrowOp,
     CompositeOp,
@@ -25,8 +27,6 @@ from lus.ops import (
     WindowOp,
     YieldOp,
 )
-from lus.symbols import callee_of, is_declaration
-from lus.types import index
 from lus.upstream.faults import DIVISIONS, index_operands
 
 

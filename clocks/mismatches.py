@@ -8,11 +8,11 @@ from clocks.inference import Clash, Inference
 from clocks.remedies import Party, counterexample, fix_operands, fix_value
 from clocks.rules import Role
 from clocks.terms import On, head
+from lus.base.locations import definition_span, span_in, span_of, use_span
+from lus.base.names import name_of, op_name
+from lus.base.regions import inputs_of, nested_ops
 from lus.diagnostics import Code, Diagnostic, Label, Span
-from lus.locations import definition_span, span_in, span_of, use_span
-from lus.names import name_of, op_name
 from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, WhenOp
-from lus.regions import inputs_of, nested_ops
 
 
 def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]) -> Diagnostic:

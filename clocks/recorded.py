@@ -16,12 +16,12 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, UnitAttr, i64
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
-from lus import limits
+from lus.analysis.symbols import postorder
+from lus.base import limits
+from lus.base.locations import span_of
+from lus.base.regions import inputs_of
 from lus.diagnostics import Code, Error, error
-from lus.locations import span_of
 from lus.ops import InstanceOp, NodeOp, SubclockOp, WhenOp, YieldOp
-from lus.regions import inputs_of
-from lus.symbols import postorder
 
 ON = "lus.on"
 """The clock on which an op runs. For `lus.when` that is the clock of its operands."""

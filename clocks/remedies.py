@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
-from lus.names import name_of
+from lus.base.names import name_of
 
 Step = tuple[SSAValue, bool]
 

@@ -8,9 +8,9 @@ from xdsl.ir import Operation, SSAValue
 
 from clocks.signatures import Signature
 from clocks.terms import BASE, On, Term
-from lus.attributes import ClockAttr, Side
+from lus.base.regions import inputs_of
 from lus.ops import CurrentOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp
-from lus.regions import inputs_of
+from lus.ops.attributes import ClockAttr, Side
 
 
 class Role(Enum):

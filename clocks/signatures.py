@@ -6,9 +6,9 @@ from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
-from lus.attributes import ClockAttr, Sampling, Side
-from lus.names import UniqueNames, name_of
+from lus.base.names import UniqueNames, name_of
 from lus.ops import NodeOp
+from lus.ops.attributes import ClockAttr, Sampling, Side
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Signature:
 
     @property
     def port_clocks(self) -> list[list[int]]:
-        """In the form of `lus.tags.PORT_CLOCKS`."""
+        """In the form of `lus.base.tags.PORT_CLOCKS`."""
 
         def number(step: Sampling) -> int:
             position = 1 + step.position + (len(self.inputs) if step.side is Side.OUTPUT else 0)

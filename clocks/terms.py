@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
-from lus import limits
+from lus.base import limits
 
 
 class Base:

@@ -23,10 +23,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from lus.types import c64, c128, element_of, index, is_tensor, shape_of
+from lus.base.types import c64, c128, element_of, index, is_tensor, shape_of
 from lus.upstream import elements
 
 Array = NDArray[Any]
+"""A value of its type's dtype and shape; a scalar is 0-d, or a NumPy scalar."""
 
 _DTYPES: dict[Attribute, np.dtype[Any]] = {
     i1: np.dtype(np.bool_),
@@ -46,7 +47,7 @@ _ELEMENTS = {dtype: element for element, dtype in _DTYPES.items() if element != 
 
 
 def dtype_of(type: Attribute) -> np.dtype[Any]:
-    """Of a scalar type, or of a tensor's elements. KeyError unless `lus.types.is_data`."""
+    """Of a scalar type, or of a tensor's elements. KeyError unless `lus.base.types.is_data`."""
     return _DTYPES[element_of(type)]
 
 

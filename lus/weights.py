@@ -12,12 +12,12 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 from xdsl.dialects.builtin import bf16, f16, f32, f64, i1, i8, i16, i32, i64
 from xdsl.ir import Attribute
 
-from lus import limits
+from lus.base import limits
+from lus.base.locations import origin_of, span_of
+from lus.base.suggest import did_you_mean
+from lus.base.types import byte_size, c64, c128, element_of, index, shape_of
 from lus.diagnostics import Code, Error, error
-from lus.locations import origin_of, span_of
 from lus.ops import WeightsOp
-from lus.suggest import did_you_mean
-from lus.types import byte_size, c64, c128, element_of, index, shape_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -6,7 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from lus.loader import load_includes
+from lus.text.loader import load_includes
 from lusc.pipeline import check, require_runnable, top_node
 from scheduler.passes import STAGES, Lower, Stage
 
@@ -31,7 +31,7 @@ class LowerBlocks(Stage):
     vector_bytes: int = 32
 
     def transform(self, module: ModuleOp) -> None:
-        from lusc.blocks import (
+        from lusc.transforms.blocks import (
             add_block_step,
         )  # It brings NumPy, which the other passes do without.
 

@@ -9,21 +9,21 @@ from xdsl.dialects.builtin import ModuleOp
 
 from clocks.calculus import infer_clocks
 from clocks.signatures import Signature, signature_of
-from lus.cloning import module_of
+from lus.analysis.symbols import instances_in, nodes_of, reachable
+from lus.analysis.verify import verify_module
+from lus.base.cloning import module_of
+from lus.base.locations import is_included, span_of
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Span, error
-from lus.loader import Loaded, load_file, load_includes, load_text
-from lus.locations import is_included, span_of
 from lus.ops import NodeOp, WeightsOp, lus_context
-from lus.suggest import did_you_mean
-from lus.symbols import instances_in, nodes_of, reachable
-from lus.verify import verify_module
+from lus.text.loader import Loaded, load_file, load_includes, load_text
 from lus.weights import WeightFiles
-from lusc.collector import collector_paused
+from lusc.support.collector import collector_paused
 from scheduler.causality import check_causality
 from scheduler.hierarchy import check_hierarchy
 
 if TYPE_CHECKING:
-    from lusc.ports import Interface
+    from lusc.support.ports import Interface
 
 
 @dataclass
@@ -144,7 +144,7 @@ def _file_of(module: ModuleOp) -> Span | None:
 
 
 def interface_of(node: NodeOp) -> "Interface":
-    from lusc.ports import Interface  # It brings NumPy, which checking does without.
+    from lusc.support.ports import Interface  # It brings NumPy, which checking does without.
 
     signature, ports = signature_of(node), node.function_type
     labels = (signature.input_labels, signature.output_labels, [e.label for e in signature.escapes])
@@ -184,14 +184,14 @@ def embed_weights(module: ModuleOp, node: str | None = None) -> ModuleOp:
 
 
 def require_runnable(module: ModuleOp, node: str) -> None:
-    from lusc import runnable
+    from lusc.numerics import runnable
 
     runnable.require_runnable(module, node)
 
 
 def watch(checked: Checked, node: str, names: Sequence[str]) -> Checked:
     """The same program, with some of a node's values as further outputs."""
-    from lusc.watching import expose
+    from lusc.transforms.watching import expose
 
     module = extract(checked.require(), node)
     expose(nodes_of(module)[node], names)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import ModuleOp
 
+from lus.analysis.symbols import nodes_of
 from lus.diagnostics import Diagnostic
-from lus.printer import to_text
-from lus.symbols import nodes_of
+from lus.text.printer import to_text
 from lusc import pipeline
 from lusc.files import StrPath
-from lusc.ports import Interface
 from lusc.runtime.blueprint import NO_COMPILER, Backend, Blueprint, available_backend
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, require_declared
 from lusc.runtime.instance import Instance
+from lusc.support.ports import Interface
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated
@@ -75,8 +75,8 @@ class Program:
         blocks: bool = True,
     ) -> "Generated":
         """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work."""
-        from lusc.blocks import lower_for
         from lusc.codegen import Options, generate, targets
+        from lusc.transforms.blocks import lower_for
 
         if target not in targets.NAMES:
             raise ValueError(f"target must be one of {', '.join(targets.NAMES)}, not {target!r}")

@@ -14,10 +14,10 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from clocks import recorded
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
+from lus.base.names import given_name
+from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
-from lus.names import given_name
 from lus.ops import FbyOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp, WindowOp
-from lus.regions import inputs_of, nested_ops
 from scheduler.zeros import has_zero, unspecified
 
 

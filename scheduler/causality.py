@@ -10,12 +10,12 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks
+from lus.analysis.symbols import callee_of, callees_first, instances_in
+from lus.base.locations import span_of, use_span
+from lus.base.names import name_of
+from lus.base.regions import inputs_of
 from lus.diagnostics import Code, Diagnostic, Label, Span
-from lus.locations import span_of, use_span
-from lus.names import name_of
 from lus.ops import ArrowOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
-from lus.regions import inputs_of
-from lus.symbols import callee_of, callees_first, instances_in
 from scheduler.dependences import Dependences, Needs, Summary, Vertex, opaque_summary
 
 _STEPS_SHOWN = 16

@@ -8,8 +8,8 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
+from lus.base.regions import inputs_of
 from lus.ops import FbyOp, InstanceOp, NodeOp, PreOp, StatefulOp, SubclockOp
-from lus.regions import inputs_of
 
 Vertex = Operation | SSAValue | Clock | NodeOp
 """An op stands for its results, a subclock for its ticks, and the node for its own reset."""

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from lus import tags
+from lus.base import tags
+from lus.base.names import given_name, set_name
 from lus.builder import Builder
-from lus.names import given_name, set_name
 from scheduler.actions import Action, Variable
 from scheduler.ordering import Guard, Schedule
 from scheduler.zeros import unspecified

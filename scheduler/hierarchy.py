@@ -3,12 +3,12 @@
 import networkx as nx
 from xdsl.dialects.builtin import ModuleOp
 
-from lus import limits
-from lus.damage import Damage
+from lus.analysis.symbols import callees_first, instances_in, nodes_of
+from lus.base import limits
+from lus.base.damage import Damage
+from lus.base.locations import span_in
 from lus.diagnostics import Code, Diagnostic, Label
-from lus.locations import span_in
 from lus.ops import InstanceOp, NodeOp
-from lus.symbols import callees_first, instances_in, nodes_of
 
 
 def check_hierarchy(module: ModuleOp, damage: Damage) -> list[Diagnostic]:

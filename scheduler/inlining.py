@@ -9,12 +9,12 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from clocks import recorded
 from clocks.recorded import NodeClocks, Recorder
 from clocks.signatures import signature_of
-from lus import limits
-from lus.cloning import clone_ops
+from lus.analysis.symbols import callees_first, instances_in, nodes_of
+from lus.base import limits
+from lus.base.cloning import clone_ops
+from lus.base.locations import span_of
 from lus.diagnostics import Code, error
-from lus.locations import span_of
 from lus.ops import InstanceOp, NodeOp, OnClockOp, StatefulOp, YieldOp
-from lus.symbols import callees_first, instances_in, nodes_of
 from scheduler.dependences import Dependences, is_written_in_order
 
 

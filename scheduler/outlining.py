@@ -10,12 +10,13 @@ from dataclasses import dataclass, field
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from lus import composites, tags
+from lus import composites
+from lus.analysis.symbols import symbols_of
+from lus.base import tags
+from lus.base.names import UniqueNames, copy_name
+from lus.base.types import shape_of
 from lus.builder import Body, Builder, Values, function
-from lus.names import UniqueNames, copy_name
 from lus.ops import CompositeOp, WeightsOp, WindowOp
-from lus.symbols import symbols_of
-from lus.types import shape_of
 from lus.weights import WeightFiles
 
 

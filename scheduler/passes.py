@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from clocks.recorded import is_clocked
+from lus.analysis.symbols import nodes_of
+from lus.base.locations import span_of
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.symbols import nodes_of
 from scheduler.inlining import inline_instances
 from scheduler.outlining import embed_weights, outline_composites
 from scheduler.step_functions import lower_nodes

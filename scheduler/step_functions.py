@@ -18,14 +18,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from clocks import recorded
 from clocks.recorded import NodeClocks, static_cone
 from clocks.signatures import Signature, signature_of
-from lus import limits, tags
-from lus.builder import Builder, function
-from lus.cloning import Mapping, clone_ops
-from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.names import UniqueNames, set_name
-from lus.ops import NodeOp, StatefulOp
-from lus.symbols import (
+from lus.analysis.symbols import (
     callee_of,
     callees_first,
     instances_in,
@@ -33,7 +26,14 @@ from lus.symbols import (
     is_function,
     symbols_of,
 )
-from lus.types import tensor
+from lus.base import limits, tags
+from lus.base.cloning import Mapping, clone_ops
+from lus.base.locations import span_of
+from lus.base.names import UniqueNames, set_name
+from lus.base.types import tensor
+from lus.builder import Builder, function
+from lus.diagnostics import Code, error
+from lus.ops import NodeOp, StatefulOp
 from scheduler.actions import Callee, Cycle, mover
 from scheduler.emission import emit
 from scheduler.ordering import order

@@ -7,13 +7,13 @@ from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from clocks import recorded
+from lus.base.locations import span_of
+from lus.base.names import copy_name
+from lus.base.types import index, tensor
 from lus.builder import Builder
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.names import copy_name
 from lus.ops import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, MergeOp, NodeOp, PreOp, WhenOp
-from lus.periodic import Word
-from lus.types import index, tensor
+from lus.ops.periodic import Word
 from scheduler.zeros import has_zero
 
 _RUNS_TO_COMPARE = 6

@@ -3,8 +3,8 @@
 from xdsl.dialects.builtin import AnyFloat, IntegerType, TensorType, UnrealizedConversionCastOp
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import element_of, is_data, shape_of
 from lus.builder import Builder
-from lus.types import element_of, is_data, shape_of
 from lus.upstream.checks import REALS
 
 

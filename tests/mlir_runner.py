@@ -16,11 +16,11 @@ import numpy as np
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 
 from lus.arrays import dtype_of
-from lus.printer import to_text
-from lus.types import byte_size, element_of, is_tensor, shape_of
+from lus.base.types import byte_size, element_of, is_tensor, shape_of
+from lus.text.printer import to_text
 from lus.upstream.context import make_context
 from lus.upstream.parser import FixedParser
-from lusc.ports import Interface
+from lusc.support.ports import Interface
 from tests.support import tool
 
 ENTRY = "harness_entry"

@@ -3,7 +3,7 @@
 from textwrap import dedent
 
 import lusc
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc import pipeline
 
 

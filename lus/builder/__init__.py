@@ -24,9 +24,9 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from lus.base.types import element_of, is_tensor, with_element
 from lus.builder.core import Body, Properties, Values
 from lus.builder.loops import Indexing, LoopNests
-from lus.types import element_of, is_tensor, with_element
 from lus.upstream.arithmetic import casts, op_for
 from lus.upstream.attributes import PREDICATES, integer
 from lus.upstream.context import op_class

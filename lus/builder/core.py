@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from lus.types import index
+from lus.base.types import index
 from lus.upstream.context import op_class
 from lus.upstream.elements import number_attr
 

@@ -10,9 +10,9 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
+from lus.base.types import element_of, index, is_tensor, shape_of, tensor
 from lus.builder.core import Body, Values
 from lus.builder.tensors import TensorOps
-from lus.types import element_of, index, is_tensor, shape_of, tensor
 from lus.upstream.attributes import SEGMENTS, IteratorType, integer, segments
 
 Indexing = AffineMap | Sequence[int | AffineExpr]

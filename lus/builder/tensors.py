@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import element_of, index, is_tensor, shape_of, tensor
 from lus.builder.core import Core, Properties, Values
-from lus.types import element_of, index, is_tensor, shape_of, tensor
 from lus.upstream.attributes import SEGMENTS, integer, integers, segments
 
 

@@ -7,11 +7,11 @@ from typing import ClassVar
 from xdsl.dialects.builtin import bf16, f16, f32
 from xdsl.ir import Attribute, Block, SSAValue
 
+from lus.base.suggest import did_you_mean
+from lus.base.types import element_of, is_data
 from lus.builder import Builder
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.suggest import did_you_mean
-from lus.types import element_of, is_data
 
 Types = Sequence[Attribute]
 Attributes = Mapping[str, Attribute]

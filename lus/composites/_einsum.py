@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from lus.base.types import shape_of
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.types import shape_of
 
 _TERM = r"([A-Za-z]*(?:\.\.\.[A-Za-z]*)?)"
 _SPEC = re.compile(rf"{_TERM},{_TERM}(?:->{_TERM})?")

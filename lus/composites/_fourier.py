@@ -6,8 +6,8 @@ from math import tau
 from xdsl.dialects.builtin import f32, f64
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import c64, c128, shape_of, tensor
 from lus.builder import Builder
-from lus.types import c64, c128, shape_of, tensor
 
 COMPLEX_OF: dict[Attribute, Attribute] = {f32: c64, f64: c128}
 REAL_OF = {complex_: real for real, complex_ in COMPLEX_OF.items()}

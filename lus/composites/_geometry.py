@@ -8,11 +8,11 @@ from typing import NamedTuple
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
-from lus import limits
+from lus.base import limits
+from lus.base.types import byte_size, element_of, shape_of, tensor
 from lus.builder import Builder
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.types import byte_size, element_of, shape_of, tensor
 
 
 class Axis(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import COMPLEX, ELEMENT_BYTES, FLOATS, element_of, index
 from lus.builder import Builder, Indexing
 from lus.composites._use import Use
-from lus.types import COMPLEX, ELEMENT_BYTES, FLOATS, element_of, index
 
 _INTEGERS = (i8, i16, i32, i64)
 

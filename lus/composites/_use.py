@@ -7,8 +7,8 @@ from typing import Any, cast
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, StringAttr, i1, i64
 from xdsl.ir import Attribute
 
+from lus.base.types import FLOATS, element_of, is_tensor, shape_of
 from lus.diagnostics import Code, Error, error
-from lus.types import FLOATS, element_of, is_tensor, shape_of
 
 
 def to_attributes(**values: Any) -> dict[str, Attribute]:

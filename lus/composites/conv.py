@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import shape_of, tensor
 from lus.builder import Builder
 from lus.composites._base import Composite, working_element
 from lus.composites._geometry import (
@@ -18,7 +19,6 @@ from lus.composites._geometry import (
 from lus.composites._products import add_products, product_element
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.types import shape_of, tensor
 
 _EXAMPLE = "bf01,oi01->bf01"
 

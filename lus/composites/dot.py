@@ -6,13 +6,13 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import bf16, f16, f32, f64, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import FLOATS, element_of, is_tensor, tensor, with_element
 from lus.builder import Builder
 from lus.composites._base import Composite, working_element
 from lus.composites._einsum import Einsum, read_einsum
 from lus.composites._products import add_products, product_element
 from lus.composites._use import Use
 from lus.diagnostics import Code
-from lus.types import FLOATS, element_of, is_tensor, tensor, with_element
 
 
 class Algorithm(NamedTuple):

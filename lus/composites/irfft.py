@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._fourier import REAL_OF, fourier_sums, is_real_bin
 from lus.composites._use import Use
-from lus.types import element_of, shape_of, tensor
 
 
 class Irfft(Composite):

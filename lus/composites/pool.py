@@ -6,6 +6,7 @@ from math import inf, prod
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.types import FLOATS, INTEGERS, element_of, shape_of, tensor
 from lus.builder import Body, Builder
 from lus.composites._base import Composite, working_element
 from lus.composites._geometry import (
@@ -16,7 +17,6 @@ from lus.composites._geometry import (
     spatial_digits,
 )
 from lus.composites._use import Use
-from lus.types import FLOATS, INTEGERS, element_of, shape_of, tensor
 
 
 class Pool(Composite):

@@ -3,7 +3,7 @@
 from xdsl.context import Context
 from xdsl.ir import Dialect
 
-from lus.attributes import ClockAttr
+from lus.ops.attributes import ClockAttr
 from lus.ops.base import LusOp, StatefulOp
 from lus.ops.delays import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, PreOp, WindowOp
 from lus.ops.library import CompositeOp, IncludeOp, WeightsOp

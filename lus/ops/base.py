@@ -10,9 +10,9 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from lus.base.locations import span_of, use_span
+from lus.base.names import name_of
 from lus.diagnostics import Code, Diagnostic
-from lus.locations import span_of, use_span
-from lus.names import name_of
 
 Value = SSAValue | Operation
 """As in xDSL's own constructors, an op stands for its one result."""

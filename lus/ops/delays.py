@@ -9,6 +9,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from lus.base.types import element_of, has_encoding, is_tensor, shape_of
 from lus.diagnostics import Code
 from lus.ops.base import (
     StatefulOp,
@@ -21,8 +22,7 @@ from lus.ops.base import (
     print_resets,
     print_spaced_operands,
 )
-from lus.periodic import Word
-from lus.types import element_of, has_encoding, is_tensor, shape_of
+from lus.ops.periodic import Word
 
 
 @irdl_op_definition

@@ -9,8 +9,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.lexer import Span
 
-from lus.attributes import ClockAttr, Sampling, Side, parse_clock
-from lus.suggest import did_you_mean
+from lus.base.suggest import did_you_mean
+from lus.ops.attributes import ClockAttr, Sampling, Side, parse_clock
 
 Clocks = tuple[list[ClockAttr], list[ClockAttr]]
 

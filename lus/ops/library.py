@@ -18,11 +18,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from lus import composites
+from lus.base.locations import span_of
+from lus.base.suggest import did_you_mean
+from lus.base.types import is_data
 from lus.diagnostics import Code, Error
-from lus.locations import span_of
 from lus.ops.base import InvalidOp, LusOp, Value, parse_function_type, print_function_type
-from lus.suggest import did_you_mean
-from lus.types import is_data
 
 
 @irdl_op_definition

@@ -27,11 +27,11 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, SymbolOpInterface
 
-from lus.attributes import ClockAttr, Sampling, Side
+from lus.base.locations import span_matching, span_of
+from lus.base.names import LABEL, given_name, name_of, set_name
 from lus.diagnostics import Code, Diagnostic
-from lus.locations import span_matching, span_of
-from lus.names import LABEL, given_name, name_of, set_name
 from lus.ops import header
+from lus.ops.attributes import ClockAttr, Sampling, Side
 from lus.ops.base import (
     InvalidOp,
     LusOp,

@@ -16,7 +16,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from lus.attributes import parse_clock
+from lus.ops.attributes import parse_clock
 from lus.ops.base import LusOp, StreamOp, Value, print_result_type
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from xdsl.dialects.builtin import i1
 
-from lus.attributes import ClockAttr, Side
-from lus.names import LABEL
+from lus.base.names import LABEL
+from lus.ops.attributes import ClockAttr, Side
 from lus.ops.header import Clocks, Header
 
 

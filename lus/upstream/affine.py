@@ -14,7 +14,7 @@ from xdsl.ir.affine import (
 from xdsl.parser.affine_parser import AffineParser
 from xdsl.utils.mlir_lexer import MLIRToken
 
-from lus.limits import NESTING
+from lus.base.limits import NESTING
 from lus.upstream.lexer import limit_error
 
 _TOO_DEEP = f"this affine expression is nested more than {NESTING} deep"

@@ -9,7 +9,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from lus.names import op_name
+from lus.base.names import op_name
 from lus.upstream.checks import Kind, counted, fail
 from lus.upstream.syntax import Draft, Syntax
 

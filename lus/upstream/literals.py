@@ -24,8 +24,8 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute
 
-from lus.limits import NESTING
-from lus.types import index
+from lus.base.limits import NESTING
+from lus.base.types import index
 from lus.upstream.elements import float_from_bits, is_unsigned, pack, size_of, width_of
 
 _NUMBER = re.compile(

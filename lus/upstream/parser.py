@@ -26,8 +26,8 @@ from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from lus.limits import NESTING
-from lus.types import ELEMENT_BYTES
+from lus.base.limits import NESTING
+from lus.base.types import ELEMENT_BYTES
 from lus.upstream.affine import BoundedAffineParser
 from lus.upstream.context import definition_of
 from lus.upstream.lexer import limit_error

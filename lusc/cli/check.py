@@ -69,8 +69,8 @@ def _check(paths: Sequence[Path]) -> _Verdict:
 
 
 def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
-    from lus.locations import span_of
-    from lus.symbols import nodes_of
+    from lus.analysis.symbols import nodes_of
+    from lus.base.locations import span_of
 
     nodes = nodes_of(checked.module)
     for name, signature in checked.signatures.items():

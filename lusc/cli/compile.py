@@ -49,7 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lus.locations import span_of
+    from lus.base.locations import span_of
     from lusc.codegen import targets
     from lusc.files import atomic_write_all
     from lusc.pipeline import top_node

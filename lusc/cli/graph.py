@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lus.locations import span_of
+    from lus.base.locations import span_of
     from lusc.pipeline import top_node
     from lusc.views.graph import dataflow
 

@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lus.printer import to_text
+    from lus.text.printer import to_text
     from lusc.pipeline import lower, top_node
 
     module = checked_module(args.file, args.output)

@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lus.loader import read_source
+    from lus.text.loader import read_source
     from lusc.cli import opt_passes
     from lusc.views.diagnostics import render
 

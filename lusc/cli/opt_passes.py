@@ -14,11 +14,11 @@ from xdsl.transforms import get_all_passes
 from xdsl.utils.arg_spec import parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 
+from lus.analysis.symbols import nodes_of
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Severity, Span, error
 from lus.ops import lus_context
-from lus.printer import NamingPrinter
-from lus.suggest import did_you_mean
-from lus.symbols import nodes_of
+from lus.text.printer import NamingPrinter
 from lusc import pipeline
 from lusc.cli.usage import UsageError
 from lusc.passes import PASSES

@@ -14,8 +14,8 @@ from lusc.cli.tracing import bindings
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction, same_file
 from lusc.pipeline import top_node
-from lusc.ports import Interface, Port
 from lusc.program import Program
+from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.reading import STANDARD_STREAM, Binding

@@ -5,19 +5,19 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from lus.base.limits import MEMORY_BYTES
+from lus.base.types import byte_size, is_data
 from lus.diagnostics import Span
-from lus.limits import MEMORY_BYTES
-from lus.types import byte_size, is_data
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
-from lusc.ports import Interface
 from lusc.program import Program
 from lusc.runtime.blueprint import NO_COMPILER, available_backend
 from lusc.runtime.instance import Instance
 from lusc.runtime.machine import Fault
+from lusc.support.ports import Interface
 from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.playing import play

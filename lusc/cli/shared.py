@@ -39,8 +39,8 @@ def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
 
 
 def weight_files(module: "ModuleOp") -> list[Path]:
+    from lus.analysis.symbols import nodes_of
     from lus.ops import WeightsOp
-    from lus.symbols import nodes_of
     from lus.weights import file_of
 
     bodies = (node.block.ops for node in nodes_of(module).values() if not node.is_external)

@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, error
-from lus.suggest import did_you_mean
 from lusc.cli.usage import UsageError, assignment, by_name
 
 if TYPE_CHECKING:
-    from lusc.ports import Interface, Port
+    from lusc.support.ports import Interface, Port
     from lusc.traces.reading import Binding
     from lusc.traces.sources import Source
 
@@ -131,7 +131,7 @@ def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> l
 
 
 def held_inputs(args: Namespace, interface: "Interface") -> list["Source"]:
-    from lusc.runtime.values import Misfit
+    from lusc.support.values import Misfit
     from lusc.traces.jsonl import read_value
     from lusc.traces.synthetic import Held
 

@@ -9,8 +9,8 @@ from lusc.cli.running import choose_backend, traceable_interface
 from lusc.cli.shared import checked_module
 from lusc.cli.tracing import build_options, held_inputs, open_sources
 from lusc.cli.usage import UsageError
-from lusc.ports import Interface
 from lusc.program import Program
+from lusc.support.ports import Interface
 from lusc.traces.chunk import chunk_length
 from lusc.traces.feed import Feed
 from lusc.traces.playing import INTERPRETED_CYCLES

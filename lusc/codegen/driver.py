@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
-from lus import limits
+from lus.base import limits
 from lus.diagnostics import Code, error
 from lusc.codegen import c, names
 from lusc.codegen.emit.entry import IN_BLOCKS, ONE_BY_ONE, START, Entry
@@ -21,7 +21,7 @@ from lusc.codegen.passes import optimize
 from lusc.codegen.storage import memory
 from lusc.codegen.translate.node import Node, translate
 from lusc.codegen.work import work_of
-from lusc.collector import collector_paused
+from lusc.support.collector import collector_paused
 
 _APART = """#if defined(__GNUC__)
 #define LUS_APART static __attribute__((noinline))

@@ -7,11 +7,11 @@ from typing import Literal
 from xdsl.dialects.builtin import IntegerAttr, f32, f64, i8
 from xdsl.ir import Attribute, Operation
 
-from lus import tags
 from lus.arrays import dtype_of
+from lus.base import tags
+from lus.base.locations import span_of
+from lus.base.types import COMPLEX, is_tensor, tensor
 from lus.diagnostics import Code, Span, error
-from lus.locations import span_of
-from lus.types import COMPLEX, is_tensor, tensor
 from lusc.codegen import c, names
 from lusc.codegen.functions import name_of, signature_of, text_of
 from lusc.codegen.generated import External, Parameter

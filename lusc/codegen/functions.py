@@ -6,9 +6,9 @@ from typing import cast
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from lus import limits
+from lus.base import limits
+from lus.base.locations import span_of
 from lus.diagnostics import Code, error
-from lus.locations import span_of
 
 
 def text_of(attribute: Attribute) -> str:

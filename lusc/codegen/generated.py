@@ -6,7 +6,7 @@ from typing import Literal
 from xdsl.ir import Attribute
 
 from lus.diagnostics import Diagnostic
-from lusc.ports import Interface
+from lusc.support.ports import Interface
 
 
 @dataclass(frozen=True)

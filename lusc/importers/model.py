@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from xdsl.ir import Block, Operation, SSAValue
 
-from lus import limits
 from lus.arrays import Array
+from lus.base import limits
+from lus.base.names import LABEL, UniqueNames
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, error
-from lus.names import LABEL, UniqueNames
-from lus.suggest import did_you_mean
 
 T = TypeVar("T")
 

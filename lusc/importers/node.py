@@ -11,13 +11,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Region, SSAValue
 
 from lus.arrays import dtype_of
+from lus.base.cloning import module_of
+from lus.base.names import set_name
+from lus.base.types import shape_of
 from lus.builder import Builder
-from lus.cloning import module_of
 from lus.diagnostics import Code, Diagnostic, Severity, Span, error
-from lus.names import set_name
 from lus.ops import FbyOp, NodeOp, YieldOp
-from lus.printer import to_text
-from lus.types import shape_of
+from lus.text.printer import to_text
 from lusc.files import StrPath
 from lusc.importers import tidy
 from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for

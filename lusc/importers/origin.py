@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, element_type, to_array, to_attr
+from lus.base.locations import span_of
+from lus.base.types import is_data, tensor
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.types import is_data, tensor
 
 ORIGIN = "imported"
 

@@ -11,11 +11,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from lus.arrays import Array, to_array
-from lus.cloning import module_of
+from lus.base.cloning import module_of
+from lus.base.names import UniqueNames, given_name, set_name
 from lus.diagnostics import Code, Span, error
-from lus.names import UniqueNames, given_name, set_name
 from lus.ops import NodeOp, WeightsOp
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc.files import atomic_write_all
 
 INLINE_ELEMENTS = 16

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from lus.names import UniqueNames, given_name, set_name
+from lus.base.names import UniqueNames, given_name, set_name
 from lusc.importers.model import label_for
 
 

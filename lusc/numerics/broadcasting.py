@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from lus.regions import inputs_of
-from lus.types import is_tensor
+from lus.base.regions import inputs_of
+from lus.base.types import is_tensor
 from lusc.numerics import elementwise
 from lusc.numerics.program import Preparer
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lus.arrays import Array
 from lusc.numerics.integers import signed
 from lusc.numerics.program import Kernel
-from lusc.runtime.machine import Array
 
 
 def _parts(z: Any) -> tuple[Array, Array]:

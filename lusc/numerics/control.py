@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation
 
-from lus.arrays import dtype_of
-from lus.regions import captured_by
+from lus.arrays import Array, dtype_of
+from lus.base.regions import captured_by
 from lus.upstream.attributes import integers_of
 from lusc.numerics.integers import signed, unsigned, wrap
 from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap
-from lusc.runtime.machine import Array
 
 
 def _programs(op: Operation, preparer: Preparer) -> list[Program]:

@@ -8,13 +8,12 @@ from collections.abc import Callable
 import numpy as np
 from xdsl.ir import Operation
 
-from lus.arrays import dtype_of
+from lus.arrays import Array, dtype_of
 from lus.upstream.attributes import integer_of
 from lusc.numerics import complexes, floats, integers
 from lusc.numerics.integers import DType, signed, unsigned, wrap
 from lusc.numerics.program import Kernel
 from lusc.numerics.rounding import to_float, to_integer
-from lusc.runtime.machine import Array
 
 
 def _select(condition: Array, if_true: Array, if_false: Array) -> Array:

@@ -8,15 +8,17 @@ import numpy as np
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation
 
-from lus import composites, tags
+from lus import composites
+from lus.arrays import Array
+from lus.base import tags
+from lus.base.locations import span_of
+from lus.builder.expand import expansion
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.upstream.expand import expansion
 from lus.upstream.structured import structured
 from lusc.numerics import control, elementwise, fourier, tensors
 from lusc.numerics.loops import LoopNest
 from lusc.numerics.program import Kernel, Program, Routine, Trap, Values, as_values, finish
-from lusc.runtime.machine import Array, Externals
+from lusc.runtime.machine import Externals
 
 _PREPARERS = tensors.PREPARERS | control.PREPARERS
 
@@ -30,7 +32,7 @@ class Evaluator:
         self._bodies: dict[Block, Program] = {}
 
     def prepare(self, op: Operation) -> Callable[[Values], Values]:
-        """A function from `lus.regions.inputs_of(op)` to the op's results.
+        """A function from `lus.base.regions.inputs_of(op)` to the op's results.
 
         It changes no argument, but a result may share memory with one, or with a constant.
         """

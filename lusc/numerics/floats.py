@@ -7,10 +7,10 @@ from fractions import Fraction
 import ml_dtypes
 import numpy as np
 
+from lus.arrays import Array
 from lusc.numerics.integers import signed
 from lusc.numerics.program import Kernel
 from lusc.numerics.rounding import to_float, to_odd
-from lusc.runtime.machine import Array
 
 
 def _through_f64(function: Kernel) -> Kernel:

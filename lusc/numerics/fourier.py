@@ -5,8 +5,8 @@ from xdsl.ir import Operation
 
 from lus import composites
 from lus.arrays import dtype_of
+from lus.base.types import shape_of
 from lus.diagnostics import Error
-from lus.types import shape_of
 from lusc.numerics.program import Kernel
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from lus.arrays import Array
 from lusc.numerics.program import Kernel, Trap
-from lusc.runtime.machine import Array
 
 DType = np.dtype[Any]
 Reading = Callable[[Array], Array]

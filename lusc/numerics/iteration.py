@@ -16,8 +16,8 @@ from xdsl.ir.affine import (
     AffineMap,
 )
 
+from lus.arrays import Array
 from lusc.numerics.program import Trap
-from lusc.runtime.machine import Array
 
 Tile = tuple[slice, ...]
 """A box of points: a range of each loop."""

@@ -3,17 +3,17 @@
 import numpy as np
 from xdsl.ir import Operation
 
+from lus.arrays import Array
+from lus.base.locations import span_of
+from lus.base.regions import captured_by
+from lus.base.types import shape_of
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.regions import captured_by
-from lus.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.structured import Structured
 from lusc.numerics.broadcasting import can_broadcast
 from lusc.numerics.iteration import Tile, access, loop_indices, tiles
 from lusc.numerics.program import Preparer, Program, Routine, Values
 from lusc.numerics.reductions import Reduction, find_reduction
-from lusc.runtime.machine import Array
 
 _MOST_LOOPS = 32
 """Each loop is an axis, and some of NumPy takes no more."""

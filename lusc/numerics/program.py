@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, Protocol
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from lus.arrays import Array
+from lus.base.locations import span_of
+from lus.base.regions import inputs_of
 from lus.diagnostics import Code, Diagnostic
-from lus.locations import span_of
-from lus.regions import inputs_of
-from lusc.runtime.machine import Array, Fault
+from lusc.runtime.machine import Fault
 
 Values = Sequence[Array]
 

@@ -7,10 +7,10 @@ import numpy as np
 from xdsl.dialects.builtin import bf16, f16, i1
 from xdsl.ir import Block, Operation, SSAValue
 
+from lus.arrays import Array
 from lusc.numerics import elementwise
 from lusc.numerics.iteration import Tile, extents
 from lusc.numerics.program import Kernel, Values
-from lusc.runtime.machine import Array
 
 _SUMS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
 """Each addition, and the multiplication that makes a contraction of it."""

@@ -3,8 +3,8 @@
 import ml_dtypes
 import numpy as np
 
+from lus.arrays import Array
 from lusc.numerics.integers import DType, width, wrap
-from lusc.runtime.machine import Array
 
 _BF16 = np.dtype(ml_dtypes.bfloat16)
 

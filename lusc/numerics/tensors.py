@@ -5,14 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
-from lus.arrays import dtype_of, to_array
-from lus.regions import captured_by
-from lus.types import shape_of
+from lus.arrays import Array, dtype_of, to_array
+from lus.base.regions import captured_by
+from lus.base.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Mixed, padding_of, slice_of
 from lusc.numerics.broadcasting import can_broadcast
 from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap, Values
-from lusc.runtime.machine import Array
 
 
 def _result_shape(op: Operation) -> tuple[int, ...]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from lusc.pipeline import interface_of, require_runnable, top_node
-from lusc.ports import Interface
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.machine import Externals, Machine
+from lusc.support.ports import Interface
 
 if TYPE_CHECKING:
     from lusc.runtime.native import Library
@@ -54,7 +54,7 @@ class Blueprint:
             from lusc.runtime.native import NativeMachine
 
             return NativeMachine(self._library, self._externals)
-        from lusc.runtime.reference import ReferenceMachine
+        from lusc.runtime.reference.machine import ReferenceMachine
 
         require_runnable(self.bundle.module, self.node)
         return ReferenceMachine(self.bundle.module, self.node, {**self._in_c(), **self._externals})

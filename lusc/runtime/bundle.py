@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 import lusc
 from lus.diagnostics import Code, error
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc.pipeline import check_text
 
 

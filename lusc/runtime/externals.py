@@ -12,16 +12,17 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from lus.analysis.symbols import function_type, is_declaration, is_function, symbols_of
+from lus.arrays import Array
+from lus.base.locations import span_of
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
-from lus.locations import span_of
 from lus.ops import NodeOp
-from lus.suggest import did_you_mean
-from lus.symbols import function_type, is_declaration, is_function, symbols_of
 from lusc.pipeline import interface_of
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Externals
+from lusc.runtime.machine import Externals
 from lusc.runtime.presence import ticks_now
-from lusc.runtime.values import Misfit, fit_one
+from lusc.support.ports import Port
+from lusc.support.values import Misfit, fit_one
 
 Bindings = Mapping[str, Callable[..., Any]]
 """What users pass as `externals=`."""

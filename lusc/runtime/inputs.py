@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from lus.arrays import Array
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Error, error
-from lus.suggest import did_you_mean
-from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Stream
+from lusc.runtime.machine import Stream
 from lusc.runtime.presence import carriers_first, ticks_of, wrong_presence
-from lusc.runtime.values import Misfit, fit, quick_fit
+from lusc.support.ports import Interface, Port
+from lusc.support.values import Misfit, fit, quick_fit
 
 
 class InputChecker:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from lus.diagnostics import Code, Error, error
-from lusc.ports import Interface
 from lusc.runtime.blueprint import Backend, Blueprint
 from lusc.runtime.inputs import InputChecker
 from lusc.runtime.machine import Fault, Stream
+from lusc.support.ports import Interface
 
 # A snapshot is the blueprint's identity, the cycle, the machine's state, and a digest of all that.
 _DIGEST_BYTES = 32

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lus.arrays import Array
 from lus.diagnostics import Diagnostic, Error
-
-Array = NDArray[Any]
-"""A value of its type's dtype and shape; a scalar is 0-d, or a NumPy scalar."""
 
 Externals = Mapping[str, Callable[[Sequence[Array]], Sequence[Array]]]
 """By lowered name (`f`; `f_init` and `f_step` for a node): from all operands to all results."""

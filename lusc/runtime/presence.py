@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Stream
+from lus.arrays import Array
+from lusc.runtime.machine import Stream
+from lusc.support.ports import Interface, Port
 
 
 def carriers_first(interface: Interface) -> list[int]:

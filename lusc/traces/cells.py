@@ -6,8 +6,8 @@ from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple
 
-from lusc.ports import Port
-from lusc.runtime.values import Misfit, does_not_fit, integer_range, kind_of, overflow_bound
+from lusc.support.ports import Port
+from lusc.support.values import Misfit, does_not_fit, integer_range, kind_of, overflow_bound
 from lusc.traces.sources import quoted
 
 _FLAGS = {

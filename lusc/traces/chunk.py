@@ -7,9 +7,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from lusc.ports import Port
 from lusc.runtime.machine import Stream
 from lusc.runtime.presence import first_cycles
+from lusc.support.ports import Port
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TextIO
 
 from lus.diagnostics import Code, Error, Span, error
-from lusc.ports import Port
 from lusc.runtime.machine import Stream
-from lusc.runtime.values import Misfit, widened
+from lusc.support.ports import Port
+from lusc.support.values import Misfit, widened
 from lusc.traces.cells import DecimalMarks, cell_reader
 from lusc.traces.chunk import Chunk, by_cycle, element_labels, size_of
 from lusc.traces.csv_header import find_header

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lus.diagnostics import Code, Error, Span, error
-from lusc.ports import Port
+from lusc.support.ports import Port
 from lusc.traces.chunk import element_labels, size_of
 from lusc.traces.lines import Lines
 from lusc.traces.sources import listing, port_named, quoted

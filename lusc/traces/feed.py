@@ -5,10 +5,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Error, Span, error
-from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Stream
+from lusc.runtime.machine import Stream
 from lusc.runtime.presence import carriers_first, ticks_of, wrong_presence
+from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Chunk, size_of
 from lusc.traces.sources import ENDLESS, RowSource, Source, TickSource
 from lusc.traces.wav import WavReader

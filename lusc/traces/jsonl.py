@@ -7,10 +7,11 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Span, error
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Stream
-from lusc.runtime.values import (
+from lusc.runtime.machine import Stream
+from lusc.support.ports import Port
+from lusc.support.values import (
     Misfit,
     does_not_fit,
     integer_range,

@@ -6,7 +6,7 @@ import json
 from collections import deque
 from typing import Any, Self
 
-from lus import limits
+from lus.base import limits
 from lus.diagnostics import Code, Span, error
 
 BLOCK_BYTES = 2**16

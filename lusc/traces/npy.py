@@ -13,10 +13,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy_format
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Error, Span, error
-from lusc.ports import Port
-from lusc.runtime.machine import Array
-from lusc.runtime.values import BFLOAT16, widened
+from lusc.support.ports import Port
+from lusc.support.values import BFLOAT16, widened
 from lusc.traces.chunk import Chunk, size_of
 from lusc.traces.sources import TickSource, listing, port_named, quoted
 from lusc.traces.spool import Spool

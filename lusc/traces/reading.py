@@ -12,7 +12,7 @@ from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 from lus.diagnostics import Code, Span, error
-from lusc.ports import Interface, Port
+from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import size_of
 from lusc.traces.csv import CsvReader
 from lusc.traces.jsonl import JsonReader

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Diagnostic, Error, Severity, Span, error
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Stream
-from lusc.runtime.values import Misfit, fit
+from lusc.runtime.machine import Stream
+from lusc.support.ports import Port
+from lusc.support.values import Misfit, fit
 from lusc.traces.lines import Lines
 
 Warn = Callable[[Diagnostic], None]

@@ -5,7 +5,7 @@ from typing import IO
 
 import numpy as np
 
-from lusc.runtime.machine import Array
+from lus.arrays import Array
 
 
 class Spool:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lus.types import element_of, index
-from lusc.ports import Port
-from lusc.runtime.machine import Array
+from lus.arrays import Array
+from lus.base.types import element_of, index
+from lusc.support.ports import Port
 from lusc.traces.sources import ENDLESS, TickSource
 
 _FLAG_BIASES = (0.5, 0.05, 0.95, 0.5)

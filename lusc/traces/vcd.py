@@ -13,10 +13,11 @@ from typing import Any, NamedTuple, TextIO
 import numpy as np
 from vcd import VCDWriter
 
-from lus.names import UniqueNames
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Stream
-from lusc.runtime.values import kind_of
+from lus.arrays import Array
+from lus.base.names import UniqueNames
+from lusc.runtime.machine import Stream
+from lusc.support.ports import Port
+from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk, size_of
 
 

@@ -10,11 +10,11 @@ from typing import IO, Literal
 import numpy as np
 import soundfile
 
+from lus.arrays import Array
+from lus.base.types import element_of
 from lus.diagnostics import Code, Span, error
-from lus.types import element_of
-from lusc.ports import Port
-from lusc.runtime.machine import Array
-from lusc.runtime.values import kind_of
+from lusc.support.ports import Port
+from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk, size_of
 from lusc.traces.sources import TickSource, Warn, warning
 from lusc.traces.spool import Spool

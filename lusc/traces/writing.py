@@ -8,7 +8,7 @@ from functools import partial
 from typing import IO, Any, TextIO
 
 from lusc.files import Transaction
-from lusc.ports import Interface, Port
+from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Sink, size_of
 from lusc.traces.csv import CsvWriter
 from lusc.traces.feed import Feed

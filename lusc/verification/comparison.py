@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Fault, Stream
-from lusc.runtime.values import widened
+from lus.arrays import Array
+from lusc.runtime.machine import Fault, Stream
+from lusc.support.ports import Port
+from lusc.support.values import widened
 from lusc.traces.chunk import Chunk, size_of
 
 TOLERANCES = {

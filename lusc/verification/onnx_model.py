@@ -12,14 +12,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import OpResult
 
-from lus.arrays import to_array
+from lus.arrays import Array, to_array
 from lus.diagnostics import Code, Error, Span, error
 from lus.ops import FbyOp, NodeOp
 from lusc.importers.origin import Origin, as_signed, origin_of
 from lusc.pipeline import embed_weights, top_node
-from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Fault, Stream
-from lusc.runtime.values import kind_of
+from lusc.runtime.machine import Fault, Stream
+from lusc.support.ports import Interface, Port
+from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
 

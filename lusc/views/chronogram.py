@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TextIO
 
-from lusc.ports import Interface, Port
+from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Chunk, by_cycle, size_of
 from lusc.views import terminal
 from lusc.views.glyphs import ABSENT, for_stream, spell

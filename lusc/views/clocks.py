@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from clocks.recorded import NodeClocks, equations
 from clocks.signatures import signature_of
+from lus.base.locations import definition_span, origin_of, span_of
+from lus.base.names import name_of
 from lus.diagnostics import Span
-from lus.locations import definition_span, origin_of, span_of
-from lus.names import name_of
 from lus.ops import NodeOp
 from lusc.views.rates import Rates
 from lusc.views.terminal import Line, visible, width

@@ -5,8 +5,8 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from lusc.runtime.machine import Array
-from lusc.runtime.values import widened
+from lus.arrays import Array
+from lusc.support.values import widened
 from lusc.views.terminal import Line
 
 ABSENT = "·"

@@ -8,8 +8,8 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
 from lus import ops
-from lus.names import name_of, op_name
-from lus.regions import inputs_of
+from lus.base.names import name_of, op_name
+from lus.base.regions import inputs_of
 from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
 from lusc.views.rates import Rates
 

@@ -7,8 +7,8 @@ from itertools import groupby
 
 import numpy as np
 
-from lusc.ports import Port
-from lusc.runtime.machine import Array
+from lus.arrays import Array
+from lusc.support.ports import Port
 from lusc.views import terminal
 from lusc.views.glyphs import ABSENT, BARS, NOT_FINITE, NOTCH, RULE, number, spell
 from lusc.views.summary import Envelope, Summary, is_flag

@@ -6,9 +6,9 @@ from typing import IO, Any
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, error
-from lusc.ports import Port
-from lusc.runtime.machine import Array
+from lusc.support.ports import Port
 from lusc.traces.chunk import Chunk, size_of
 from lusc.views.summary import Summary, is_flag
 from lusc.views.terminal import visible

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import OpResult, SSAValue
 
 from clocks.clock import Clock
+from lus.analysis.symbols import nodes_of
 from lus.ops import FbyOp, InstanceOp, KPeriodicOp, OnClockOp, StatefulOp, WhenOp
-from lus.periodic import Word
-from lus.symbols import nodes_of
+from lus.ops.periodic import Word
 from lusc.views import words
 
 _LOGIC: dict[str, Callable[[bool, bool], bool]] = {

@@ -5,9 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from lusc.ports import Interface, Port
-from lusc.runtime.machine import Array, Stream
-from lusc.runtime.values import widened
+from lus.arrays import Array
+from lusc.runtime.machine import Stream
+from lusc.support.ports import Interface, Port
+from lusc.support.values import widened
 from lusc.traces.chunk import Chunk, size_of
 
 _MOST_BUCKETS = 4096

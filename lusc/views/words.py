@@ -6,7 +6,7 @@ from itertools import chain, cycle, groupby, islice
 from math import lcm
 from typing import NamedTuple
 
-from lus.periodic import Run, Word
+from lus.ops.periodic import Run, Word
 
 MOST_RUNS = 50_000
 """Two words whose common period changes digit more often than this are not combined."""

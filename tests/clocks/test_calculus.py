@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from lus.printer import to_text
+from lus.text.printer import to_text
 from tests.programs import checked, only_diagnostic, verdict
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc.pipeline import check_text
 from tests.lus.upstream import corpus
 from tests.support import ROOT

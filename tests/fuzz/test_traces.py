@@ -14,10 +14,10 @@ import pytest
 import soundfile
 from xdsl.dialects.builtin import f16, f32, i1, i16
 
+from lus.base.types import c64, tensor
 from lus.diagnostics import Error
-from lus.types import c64, tensor
-from lusc.ports import Condition, Interface, Port
 from lusc.runtime.inputs import InputChecker
+from lusc.support.ports import Condition, Interface, Port
 from lusc.traces.csv import CsvWriter
 from lusc.traces.feed import Feed
 from lusc.traces.jsonl import JsonWriter

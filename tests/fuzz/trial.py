@@ -3,10 +3,10 @@
 import signal
 from contextlib import contextmanager
 
+from lus.base.types import is_data
+from lus.builder.expand import expansion
 from lus.diagnostics import Error
-from lus.printer import to_text
-from lus.types import is_data
-from lus.upstream.expand import expansion
+from lus.text.printer import to_text
 from lus.upstream.verify import verify_op
 from lusc import pipeline
 from lusc.views.diagnostics import render

@@ -8,8 +8,8 @@ import pytest
 from xdsl.dialects.builtin import ModuleOp, bf16, f16, f32, i1, i8, i32
 
 from lus.arrays import element_type
+from lus.base.types import index, tensor
 from lus.builder import Builder, function
-from lus.types import index, tensor
 from tests.lus.upstream.texts import parse, printed
 from tests.mlir_runner import call_all
 
@@ -81,7 +81,7 @@ def test_numbers_need_no_numpy():
     script = """
 import sys
 from lus.builder import function
-from lus.types import c64, f32, tensor
+from lus.base.types import c64, f32, tensor
 function("f", [], lambda b: [b.constant(1.5, tensor([9], f32)), b.constant(1j, c64), b.index(3)])
 sys.exit("numpy" in sys.modules)
 """

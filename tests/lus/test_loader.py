@@ -3,7 +3,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import lusc
-from lus import limits
+from lus.base import limits
 from lusc import pipeline
 from tests.programs import trace
 

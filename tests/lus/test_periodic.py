@@ -1,6 +1,6 @@
 import pytest
 
-from lus.periodic import Word
+from lus.ops.periodic import Word
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from lus.printer import to_text
-from lus.symbols import nodes_of
+from lus.analysis.symbols import nodes_of
+from lus.text.printer import to_text
 from lusc import pipeline
 from tests.programs import checked, trace
 from tests.support import tool

@@ -7,8 +7,8 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from lusc import pipeline
-from lusc.blocks import lower_for
 from lusc.codegen import Options, generate, targets
+from lusc.transforms.blocks import lower_for
 from tests import mlir_runner
 from tests.properties import sanitized
 from tests.properties.traces import difference, interface_of, interpret, random_inputs

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from hypothesis import given, strategies
 
-from lus.cloning import module_of
+from lus.base.cloning import module_of
 from lus.ops import lus_context
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc import pipeline
 from lusc.passes import PASSES
 from tests.properties.generator import programs

@@ -12,9 +12,9 @@ from hypothesis import given, strategies
 
 from clocks.recorded import equations, is_static
 from lus import ops
-from lus.attributes import Side
-from lus.names import name_of
-from lus.regions import inputs_of
+from lus.base.names import name_of
+from lus.base.regions import inputs_of
+from lus.ops.attributes import Side
 from lusc import pipeline
 from lusc.runtime.machine import Fault
 from tests.properties.generator import generate, programs

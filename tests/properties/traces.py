@@ -4,7 +4,7 @@ import numpy as np
 
 from lusc import pipeline
 from lusc.runtime.presence import carriers_first, ticks_now
-from lusc.runtime.reference import ReferenceMachine
+from lusc.runtime.reference.machine import ReferenceMachine
 from tests.properties.body import SMALL
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from lus.symbols import callees_in, nodes_of
+from lus.analysis.symbols import callees_in, nodes_of
 from lusc.runtime.presence import carriers_first, ticks_now
 from tests.properties import sanitized
 from tests.samples.running import SAMPLES, load

@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import lusc
-from lus import tags
-from lus.printer import to_text
-from lus.symbols import callee_of, symbols_of
+from lus.analysis.symbols import callee_of, symbols_of
+from lus.base import tags
+from lus.text.printer import to_text
 from lusc import pipeline
 from lusc.passes import PASSES
 from tests.programs import checked, lowered, lowered_text, trace

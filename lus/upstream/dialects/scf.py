@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from lus.types import index
+from lus.base.types import index
 from lus.upstream import checks, syntax
 from lus.upstream.attributes import integers, integers_of
 from lus.upstream.checks import expect_region, expect_type, expect_types, fail

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation
 
-from lus.types import index
+from lus.base.types import index
 from lus.upstream.attributes import SEGMENTS
 from lus.upstream.checks import I32_ARRAY, I64, I64_ARRAY, UNIT, array_of, scalar_of
 from lus.upstream.definition import ANY, AtLeast, Definition

@@ -7,7 +7,7 @@ from typing import Any
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerType, TensorType, UnrankedTensorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from lus.types import index
+from lus.base.types import index
 from lus.upstream.attributes import SEGMENTS, integer_of, integers_of
 from lus.upstream.checks import (
     FLOATS,

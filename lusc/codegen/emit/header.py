@@ -9,7 +9,7 @@ from lusc.codegen.externals import Externals
 from lusc.codegen.generated import External
 from lusc.codegen.storage.memory import Plan
 from lusc.codegen.targets import Target
-from lusc.ports import Interface
+from lusc.support.ports import Interface
 
 _GAP = c.Line("")
 _EXPLANATIONS = (

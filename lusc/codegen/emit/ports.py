@@ -5,7 +5,7 @@ from math import prod
 
 from lusc.codegen import c, names
 from lusc.codegen.externals import goes_by_value, input_type
-from lusc.ports import Interface, Port
+from lusc.support.ports import Interface, Port
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from xdsl.ir import Operation
 
-from lus import composites, tags
+from lus import composites
+from lus.base import tags
 from lus.diagnostics import Error
 from lusc.codegen.externals import Externals, composite_name
 from lusc.codegen.functions import body_of

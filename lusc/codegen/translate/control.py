@@ -7,7 +7,7 @@ from typing import cast
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from lus import tags
+from lus.base import tags
 from lus.upstream.attributes import integer_of, integers_of
 from lusc.codegen.functions import results_of, text_of
 from lusc.codegen.ir.values import Value, View

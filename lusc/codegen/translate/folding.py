@@ -7,14 +7,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from lus.arrays import dtype_of
-from lus.regions import inputs_of
+from lus.arrays import Array, dtype_of
+from lus.base.regions import inputs_of
 from lusc.codegen.ir.values import View
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, Layout, Pair
 from lusc.numerics import Evaluator
-from lusc.runtime.machine import Array, Fault
+from lusc.runtime.machine import Fault
 
 
 def is_static(item: Item) -> bool:

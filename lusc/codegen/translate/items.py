@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from lus.arrays import dtype_of
-from lus.types import is_tensor, shape_of
+from lus.base.types import is_tensor, shape_of
 from lusc.codegen.ir.builder import Builder
 from lusc.codegen.ir.values import I32, I64, DType, Shape, Value, View
 

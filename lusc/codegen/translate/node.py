@@ -7,10 +7,10 @@ from functools import partial, reduce
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from lus import tags
+from lus.base import tags
+from lus.base.locations import span_of
+from lus.base.types import shape_of
 from lus.diagnostics import Code, Diagnostic, Span, error
-from lus.locations import span_of
-from lus.types import shape_of
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, body_of, signature_of, text_of
 from lusc.codegen.ir.builder import Builder, Scope
@@ -21,7 +21,7 @@ from lusc.codegen.translate.flow import Items, branch
 from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
 from lusc.codegen.translate.translator import Translator
 from lusc.codegen.translate.windows import state_layouts
-from lusc.ports import Interface, Port
+from lusc.support.ports import Interface, Port
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from lus import limits, tags
+from lus.base import limits, tags
+from lus.base.locations import span_of
+from lus.base.names import given_name
+from lus.base.types import byte_size, is_data
+from lus.builder.expand import expansion
 from lus.diagnostics import Code, Error, Span, error
-from lus.locations import span_of
-from lus.names import given_name
-from lus.types import byte_size, is_data
-from lus.upstream.expand import expansion
 from lus.upstream.structured import is_structured, structured
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, results_of, text_of

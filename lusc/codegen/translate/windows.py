@@ -6,7 +6,7 @@ from math import gcd, prod
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from lus import tags
+from lus.base import tags
 from lusc.codegen.functions import Functions, body_of, results_of
 from lusc.codegen.ir.builder import Builder
 from lusc.codegen.ir.ops import Slide

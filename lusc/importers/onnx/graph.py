@@ -13,11 +13,11 @@ import numpy as np
 import onnx
 from xdsl.utils.exceptions import VerifyException
 
-from lus import limits
+from lus.base import limits
 from lus.diagnostics import Code, Diagnostic, Error, error
+from lusc.arrays.tensor import Emitter, Tensor, constant, verify
 from lusc.importers.model import label_for
 from lusc.importers.onnx import protos, schemas
-from lusc.importers.onnx.arrays.tensor import Emitter, Tensor, constant, verify
 from lusc.importers.onnx.ops import EXPANDED, RULES
 from lusc.importers.onnx.ordering import needed
 from lusc.importers.onnx.refusals import Blocked, Malformed, Refusal, TooLarge, Unsupported, require

@@ -10,7 +10,7 @@ import onnx
 from onnx import AttributeProto, helper, numpy_helper
 
 from lus.arrays import Array
-from lusc.importers.onnx.arrays.tensor import DType, require_room
+from lusc.arrays.tensor import DType, require_room
 from lusc.importers.onnx.refusals import Malformed, require
 
 

@@ -8,8 +8,8 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 
 from lus.diagnostics import Code, Error, error
+from lusc.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
-from lusc.importers.onnx.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.onnx.graph import Converter, standard_opset
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import Unsupported

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-from lusc.importers.onnx.arrays.arithmetic import astype, widened
-from lusc.importers.onnx.arrays.tensor import FLOAT, HALVES, Emitter, Tensor
+from lusc.arrays.arithmetic import astype, widened
+from lusc.arrays.tensor import FLOAT, HALVES, Emitter, Tensor
 from lusc.importers.onnx.refusals import Unsupported
 
 

@@ -6,7 +6,7 @@ from typing import Any, cast
 import onnx
 from onnx import defs, helper
 
-from lusc.importers.onnx.arrays.tensor import Tensor
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.protos import code_for
 from lusc.importers.onnx.refusals import Malformed, Unsupported, require
 from lusc.importers.onnx.registry import Unsized, Value

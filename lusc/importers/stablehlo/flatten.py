@@ -5,7 +5,7 @@ from typing import Any
 
 from jaxlib.mlir import ir
 
-from lus import limits
+from lus.base import limits
 from lus.diagnostics import Code, Span, error
 from lusc.importers.stablehlo.attributes import attributes_of, is_constant, leaves_of, span_of
 from lusc.importers.stablehlo.source import Block, Op, Source, Value

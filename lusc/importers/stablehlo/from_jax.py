@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from lus.base.names import UniqueNames
 from lus.diagnostics import Code, error
-from lus.names import UniqueNames
 from lusc.files import StrPath
 from lusc.importers.model import Model, Request
 from lusc.importers.node import make_node

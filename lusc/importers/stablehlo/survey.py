@@ -5,10 +5,10 @@ from math import prod
 
 import ml_dtypes
 
-from lus import limits
+from lus.base import limits
+from lus.base.types import ELEMENT_BYTES, FLOATS
 from lus.composites.dot import ALGORITHMS
 from lus.diagnostics import Code, Diagnostic
-from lus.types import ELEMENT_BYTES, FLOATS
 from lusc.importers.stablehlo.rules import RULES
 from lusc.importers.stablehlo.rules.products import algorithm_name
 from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, Op, Source, Type

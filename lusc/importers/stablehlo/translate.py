@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from lus.arrays import Array
+from lus.base.types import is_tensor
 from lus.builder import Builder, Values, function
-from lus.types import is_tensor
 from lusc.importers.model import Model
 from lusc.importers.origin import as_signed
 from lusc.importers.stablehlo.rules import RULES

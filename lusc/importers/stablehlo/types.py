@@ -6,7 +6,7 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from lus.arrays import dtype_of
-from lus.types import ELEMENT_BYTES, index, tensor
+from lus.base.types import ELEMENT_BYTES, index, tensor
 from lusc.importers.stablehlo.source import Type
 
 ELEMENTS = {str(element): element for element in ELEMENT_BYTES if element != index}

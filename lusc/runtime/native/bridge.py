@@ -7,10 +7,10 @@ addresses of the state, the cycle count, the count of cycles done, and then the 
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from lus.types import is_tensor
+from lus.base.types import is_tensor
 from lusc.codegen import c
 from lusc.codegen.generated import External, Generated
-from lusc.ports import Port
+from lusc.support.ports import Port
 
 STATE, CYCLES, DONE, FIRST_PORT = range(4)
 """Places in a frame. An output on a subclock takes two: its value, then its presence."""

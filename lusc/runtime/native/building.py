@@ -10,17 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from lus.analysis.symbols import symbols_of
+from lus.base.locations import span_of
 from lus.diagnostics import Code, error
-from lus.locations import span_of
-from lus.symbols import symbols_of
 from lusc import pipeline
-from lusc.blocks import lower_for
 from lusc.codegen import Generated, Options, generate, targets
 from lusc.files import StrPath
 from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import Library
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
+from lusc.transforms.blocks import lower_for
 
 _CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
 

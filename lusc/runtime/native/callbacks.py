@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Attribute
 
-from lus.arrays import dtype_of
-from lus.types import byte_size, shape_of
+from lus.arrays import Array, dtype_of
+from lus.base.types import byte_size, shape_of
 from lusc.codegen.generated import External
-from lusc.runtime.machine import Array, Externals
+from lusc.runtime.machine import Externals
 
 _Callback = ctypes.CFUNCTYPE(
     None, ctypes.c_int, ctypes.POINTER(ctypes.c_void_p), ctypes.POINTER(ctypes.c_int)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from lus.locations import Source, origin_of
+from lus.base.locations import Source, origin_of
+from lus.base.regions import nested_ops
 from lus.ops import WeightsOp
-from lus.printer import to_text
-from lus.regions import nested_ops
+from lus.text.printer import to_text
 from lus.weights import WeightFiles
 
 _PACKAGES = ("lus", "clocks", "scheduler", "lusc")

@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, error
-from lusc.ports import Port
-from lusc.runtime.machine import Array, Externals, Fault, Stream
+from lusc.runtime.machine import Externals, Fault, Stream
 from lusc.runtime.native.bridge import FIRST_PORT
 from lusc.runtime.native.callbacks import Callbacks
 from lusc.runtime.native.library import Library
 from lusc.runtime.presence import carriers_first, ticks_of
+from lusc.support.ports import Port
 
 SAMPLED_OUTPUT_BYTES = 2**26
 """An output on a subclock needs room for a tick in every cycle. Long runs are cut to bound that."""

@@ -8,9 +8,9 @@ import pytest
 import lusc
 from lus import composites
 from lus.arrays import element_type
+from lus.base.types import tensor
 from lus.builder import function
-from lus.printer import to_text
-from lus.types import tensor
+from lus.text.printer import to_text
 from tests.lusc.numerics.harness import Functions
 from tests.mlir_runner import call
 from tests.support import tool

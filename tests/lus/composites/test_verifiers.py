@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import f32, i8, i32
 
 import lusc
 from lus import composites
-from lus.types import c64, tensor
+from lus.base.types import c64, tensor
 
 V, M, X, K = "tensor<3xf32>", "tensor<2x3xf32>", "tensor<1x4x8xf32>", "tensor<6x4x3xf32>"
 

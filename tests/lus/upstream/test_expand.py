@@ -6,9 +6,9 @@ from scipy.special import softmax
 from xdsl.dialects.builtin import ModuleOp
 
 from lus.arrays import element_type
+from lus.base.types import tensor
 from lus.builder import function
-from lus.types import tensor
-from lus.upstream.expand import expansion
+from lus.builder.expand import expansion
 from tests.lus.upstream.texts import parse, printed
 from tests.mlir_runner import call_all
 

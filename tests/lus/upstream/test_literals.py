@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import StringAttr, bf16, f16, f32, f64, i1, i8, i64
 from xdsl.utils.exceptions import ParseError
 
 from lus.arrays import dtype_of, element_type, to_array, to_attr
-from lus.types import ELEMENT_BYTES, c64, index, tensor
+from lus.base.types import ELEMENT_BYTES, c64, index, tensor
 from tests.lus.upstream.texts import attribute, attribute_text, mlir_opt, parse, printed
 
 LITERALS = [

@@ -2,8 +2,8 @@
 
 import pytest
 
+from lus.base.limits import NESTING
 from lus.diagnostics import Code, Error
-from lus.limits import NESTING
 from tests.lus.upstream.texts import parse, printed
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import lusc
 from lusc.codegen import targets
-from lusc.runtime.reference import ReferenceMachine
+from lusc.runtime.reference.machine import ReferenceMachine
 from tests.machines import compile_for, run
 
 HOST = targets.target("host").name

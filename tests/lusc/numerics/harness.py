@@ -7,8 +7,8 @@ import numpy as np
 from xdsl.ir import Block
 
 from lus.arrays import dtype_of
+from lus.base.types import shape_of
 from lus.builder import Builder
-from lus.types import shape_of
 from lus.upstream.context import make_context
 from lus.upstream.parser import FixedParser
 from lusc.numerics import Evaluator

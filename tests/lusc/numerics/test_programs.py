@@ -9,7 +9,7 @@ import pytest
 
 import lusc
 from lus.arrays import dtype_of
-from lus.types import element_of, index, shape_of
+from lus.base.types import element_of, index, shape_of
 from lusc.numerics import iteration
 from tests.lusc.numerics.harness import Functions
 from tests.mlir_runner import call_all

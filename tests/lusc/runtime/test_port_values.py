@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from xdsl.dialects.builtin import bf16, f16, f32, f64, i1, i8, i64
 
-from lus.types import c64, tensor
-from lusc.ports import Port
-from lusc.runtime.values import Misfit, fit_one, quick_fit
+from lus.base.types import c64, tensor
+from lusc.support.ports import Port
+from lusc.support.values import Misfit, fit_one, quick_fit
 
 WAYS = [lambda value, port: quick_fit(port)(value), fit_one]
 

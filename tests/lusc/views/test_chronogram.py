@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from xdsl.dialects.builtin import f32, i1, i64
 
-from lus.types import tensor
-from lusc.ports import Condition, Interface, Port
+from lus.base.types import tensor
 from lusc.runtime.machine import Stream
+from lusc.support.ports import Condition, Interface, Port
 from lusc.traces.chunk import Chunk
 from lusc.views.chronogram import Chronogram
 

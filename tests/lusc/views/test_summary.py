@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from xdsl.dialects.builtin import f32
 
-from lus.types import tensor
-from lusc.ports import Port
+from lus.base.types import tensor
 from lusc.runtime.machine import Stream
+from lusc.support.ports import Port
 from lusc.views.summary import Envelope, TrueSpans
 
 

@@ -3,7 +3,7 @@ from fractions import Fraction
 
 from hypothesis import given, settings, strategies
 
-from lus.periodic import Word
+from lus.ops.periodic import Word
 from lusc.views import words
 
 digits = strategies.text("01", max_size=6)

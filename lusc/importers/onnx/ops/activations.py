@@ -3,10 +3,10 @@
 from math import pi, prod, sqrt
 from typing import Literal
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import position_of, reduce, total
-from lusc.importers.onnx.arrays.layout import axis_of, reshape
-from lusc.importers.onnx.arrays.tensor import Tensor, composite
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import position_of, reduce, total
+from lusc.arrays.layout import axis_of, reshape
+from lusc.arrays.tensor import Tensor, composite
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Node, rule
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays import layout
-from lusc.importers.onnx.arrays.layout import axis_of, flip, move_axis, reshape, stack
-from lusc.importers.onnx.arrays.loops import Tensors, branch, repeat_while, scan
-from lusc.importers.onnx.arrays.tensor import INT64, Tensor, constant
+from lusc.arrays import arithmetic as a
+from lusc.arrays import layout
+from lusc.arrays.layout import axis_of, flip, move_axis, reshape, stack
+from lusc.arrays.loops import Tensors, branch, repeat_while, scan
+from lusc.arrays.tensor import INT64, Tensor, constant
 from lusc.importers.onnx.refusals import Blocked, Unsupported, require
 from lusc.importers.onnx.registry import Flag, Node, Subgraph, Value, rule, rules
 

@@ -6,9 +6,9 @@ from operator import mul
 from string import ascii_uppercase
 from typing import Any
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import einsum
-from lusc.importers.onnx.arrays.layout import (
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import einsum
+from lusc.arrays.layout import (
     aligned,
     along,
     crop,
@@ -21,7 +21,7 @@ from lusc.importers.onnx.arrays.layout import (
     transpose,
     unsqueeze,
 )
-from lusc.importers.onnx.arrays.tensor import Tensor, composite
+from lusc.arrays.tensor import Tensor, composite
 from lusc.importers.onnx.ops.filter_banks import as_fourier_transform
 from lusc.importers.onnx.ops.geometry import (
     AutoPad,

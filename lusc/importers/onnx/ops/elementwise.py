@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.layout import broadcast, reshape
-from lusc.importers.onnx.arrays.tensor import BOOL, Tensor, constant, full
+from lusc.arrays import arithmetic as a
+from lusc.arrays.layout import broadcast, reshape
+from lusc.arrays.tensor import BOOL, Tensor, constant, full
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import Flag, rule, rules

@@ -10,9 +10,9 @@ from math import gcd
 import numpy as np
 
 from lus.arrays import Array
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.layout import concat, move_axis, pad_axis, reshape, restride
-from lusc.importers.onnx.arrays.tensor import FLOAT, Tensor, constant
+from lusc.arrays import arithmetic as a
+from lusc.arrays.layout import concat, move_axis, pad_axis, reshape, restride
+from lusc.arrays.tensor import FLOAT, Tensor, constant
 from lusc.importers.onnx.ops.geometry import Axis
 from lusc.importers.onnx.ops.signal import real_transform
 

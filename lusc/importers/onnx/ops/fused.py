@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import matmul
-from lusc.importers.onnx.arrays.layout import move_axis
-from lusc.importers.onnx.arrays.tensor import Tensor
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import matmul
+from lusc.arrays.layout import move_axis
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.ops.convolution import conv
 from lusc.importers.onnx.ops.linear import gemm

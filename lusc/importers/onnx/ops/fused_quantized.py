@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.layout import concat, move_axis, reshape
-from lusc.importers.onnx.arrays.tensor import FLOAT, Tensor, constant
+from lusc.arrays import arithmetic as a
+from lusc.arrays.layout import concat, move_axis, reshape
+from lusc.arrays.tensor import FLOAT, Tensor, constant
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.ops.pooling import average_pool, global_average_pool
 from lusc.importers.onnx.ops.quantization import (

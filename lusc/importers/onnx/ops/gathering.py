@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import total
-from lusc.importers.onnx.arrays.indexing import (
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import total
+from lusc.arrays.indexing import (
     flat,
     from_front,
     pick,
@@ -16,7 +16,7 @@ from lusc.importers.onnx.arrays.indexing import (
     take,
     write_block,
 )
-from lusc.importers.onnx.arrays.layout import (
+from lusc.arrays.layout import (
     aligned,
     along,
     axis_of,
@@ -30,8 +30,8 @@ from lusc.importers.onnx.arrays.layout import (
     transpose,
     unsqueeze,
 )
-from lusc.importers.onnx.arrays.loops import Tensors, scan
-from lusc.importers.onnx.arrays.tensor import BOOL, INT64, Tensor, constant, full, require_room
+from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.tensor import BOOL, INT64, Tensor, constant, full, require_room
 from lusc.importers.onnx.ops.elementwise import modulo
 from lusc.importers.onnx.ops.geometry import Ints, spatial_axes
 from lusc.importers.onnx.refusals import require

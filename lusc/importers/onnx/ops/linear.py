@@ -2,10 +2,10 @@
 
 import re
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import einsum, matmul
-from lusc.importers.onnx.arrays.layout import move_axis
-from lusc.importers.onnx.arrays.tensor import Tensor
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import einsum, matmul
+from lusc.arrays.layout import move_axis
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, rule
 

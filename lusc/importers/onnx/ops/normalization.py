@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import mean, total
-from lusc.importers.onnx.arrays.layout import aligned, axis_of, reshape
-from lusc.importers.onnx.arrays.tensor import FLOAT, Tensor
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import mean, total
+from lusc.arrays.layout import aligned, axis_of, reshape
+from lusc.arrays.tensor import FLOAT, Tensor
 from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import Flag, Node, rule
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import mean, reduce, total
-from lusc.importers.onnx.arrays.indexing import take
-from lusc.importers.onnx.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
-from lusc.importers.onnx.arrays.tensor import INT64, Tensor, composite, constant
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import mean, reduce, total
+from lusc.arrays.indexing import take
+from lusc.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
+from lusc.arrays.tensor import INT64, Tensor, composite, constant
 from lusc.importers.onnx.ops.geometry import AutoPad, Axis, Ints, auto_padded, options, spatial_axes
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, Node, rule

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import matmul, reduce
-from lusc.importers.onnx.arrays.indexing import take
-from lusc.importers.onnx.arrays.layout import aligned, axis_of, reshape
-from lusc.importers.onnx.arrays.tensor import FLOAT, DType, Tensor, element_for
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import matmul, reduce
+from lusc.arrays.indexing import take
+from lusc.arrays.layout import aligned, axis_of, reshape
+from lusc.arrays.tensor import FLOAT, DType, Tensor, element_for
 from lusc.importers.onnx.ops.convolution import conv
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import require

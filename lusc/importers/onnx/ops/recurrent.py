@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import matmul
-from lusc.importers.onnx.arrays.layout import (
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import matmul
+from lusc.arrays.layout import (
     chunks,
     move_axis,
     pad_axis,
@@ -20,8 +20,8 @@ from lusc.importers.onnx.arrays.layout import (
     stack,
     transpose,
 )
-from lusc.importers.onnx.arrays.loops import Tensors, scan
-from lusc.importers.onnx.arrays.tensor import Tensor, constant, full
+from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.tensor import Tensor, constant, full
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, rule

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import mean, position_of, reduce, total
-from lusc.importers.onnx.arrays.indexing import pick
-from lusc.importers.onnx.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
-from lusc.importers.onnx.arrays.loops import Tensors, scan
-from lusc.importers.onnx.arrays.tensor import BOOL, INT64, Tensor, full
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import mean, position_of, reduce, total
+from lusc.arrays.indexing import pick
+from lusc.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
+from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.tensor import BOOL, INT64, Tensor, full
 from lusc.importers.onnx.ops.shapes import either
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, rule, rules

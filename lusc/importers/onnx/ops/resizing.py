@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from lus.arrays import Array
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.algebra import total
-from lusc.importers.onnx.arrays.indexing import take
-from lusc.importers.onnx.arrays.layout import axes_of, replaced, reshape, squeeze
-from lusc.importers.onnx.arrays.tensor import FLOAT, INT64, Tensor, constant, require_room
+from lusc.arrays import arithmetic as a
+from lusc.arrays.algebra import total
+from lusc.arrays.indexing import take
+from lusc.arrays.layout import axes_of, replaced, reshape, squeeze
+from lusc.arrays.tensor import FLOAT, INT64, Tensor, constant, require_room
 from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, Node, rule
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 
 from lus.arrays import Array
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays import layout
-from lusc.importers.onnx.arrays.distances import distance
-from lusc.importers.onnx.arrays.indexing import read_block, take
-from lusc.importers.onnx.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
-from lusc.importers.onnx.arrays.tensor import (
+from lusc.arrays import arithmetic as a
+from lusc.arrays import layout
+from lusc.arrays.distances import distance
+from lusc.arrays.indexing import read_block, take
+from lusc.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
+from lusc.arrays.tensor import (
     FLOAT,
     HALVES,
     INT64,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lusc.importers.onnx.arrays import arithmetic as a
-from lusc.importers.onnx.arrays.indexing import take
-from lusc.importers.onnx.arrays.layout import (
+from lusc.arrays import arithmetic as a
+from lusc.arrays.indexing import take
+from lusc.arrays.layout import (
     axis_of,
     move_axis,
     pad_axis,
@@ -13,7 +13,7 @@ from lusc.importers.onnx.arrays.layout import (
     row,
     stack,
 )
-from lusc.importers.onnx.arrays.tensor import Tensor, composite, constant, require_room
+from lusc.arrays.tensor import Tensor, composite, constant, require_room
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, Node, rule

@@ -12,10 +12,10 @@ from xdsl.dialects.builtin import ComplexType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from lus.arrays import Array, to_array
+from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.composites import to_attributes
 from lus.ops import CompositeOp
-from lus.types import element_of, is_tensor, shape_of, tensor
 from lusc.importers.stablehlo.source import Op, Value
 from lusc.importers.stablehlo.types import our_type
 

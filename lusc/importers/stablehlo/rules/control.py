@@ -6,10 +6,10 @@ import numpy as np
 from xdsl.dialects.builtin import IntegerAttr, i64
 from xdsl.ir import SSAValue
 
+from lus.base.types import index
 from lus.builder import Builder, Values
 from lus.diagnostics import Code, error
 from lus.ops import CompositeOp
-from lus.types import index
 from lus.upstream.attributes import integers
 from lusc.importers.stablehlo.rules.base import Rule, Site, known
 from lusc.importers.stablehlo.rules.conversions import read_attribute

@@ -9,9 +9,9 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.exceptions import ParseError
 
 from lus.arrays import dtype_of, to_array
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
 from lus.diagnostics import Code, error
-from lus.types import element_of, shape_of, tensor
 from lus.upstream.context import make_context
 from lus.upstream.elements import width_of
 from lus.upstream.parser import FixedParser

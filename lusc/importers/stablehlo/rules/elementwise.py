@@ -5,8 +5,8 @@ from functools import partial
 from xdsl.dialects.builtin import AnyFloat, IntegerType
 from xdsl.ir import SSAValue
 
+from lus.base.types import element_of, is_tensor
 from lus.builder import Builder
-from lus.types import element_of, is_tensor
 from lus.upstream.elements import width_of
 from lusc.importers.stablehlo.rules.base import (
     Rule,

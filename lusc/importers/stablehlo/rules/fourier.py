@@ -5,8 +5,8 @@ from typing import Any
 from xdsl.dialects.builtin import ComplexType
 from xdsl.ir import SSAValue
 
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
-from lus.types import element_of, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import (
     Rule,
     Site,

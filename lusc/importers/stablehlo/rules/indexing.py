@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineExpr
 
+from lus.base.types import element_of, index, shape_of, tensor
 from lus.builder import Builder, Values
-from lus.types import element_of, index, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, boxed, known
 from lusc.importers.stablehlo.rules.conversions import convert
 from lusc.importers.stablehlo.rules.shapes import reshape

@@ -6,8 +6,8 @@ import numpy as np
 from xdsl.dialects.builtin import i1
 from xdsl.ir import SSAValue
 
+from lus.base.types import element_of, shape_of, tensor, with_element
 from lus.builder import Builder
-from lus.types import element_of, shape_of, tensor, with_element
 from lusc.importers.stablehlo.rules.base import (
     Rule,
     Site,

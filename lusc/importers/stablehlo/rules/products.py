@@ -7,9 +7,9 @@ from typing import Any
 from xdsl.dialects.builtin import ComplexType
 from xdsl.ir import SSAValue
 
+from lus.base.types import ELEMENT_BYTES, FLOATS, shape_of
 from lus.builder import Builder
 from lus.composites.dot import ALGORITHMS
-from lus.types import ELEMENT_BYTES, FLOATS, shape_of
 from lusc.importers.stablehlo.rules.base import Rule, Site, boxed, composite
 from lusc.importers.stablehlo.rules.conversions import convert
 from lusc.importers.stablehlo.rules.shapes import reverse

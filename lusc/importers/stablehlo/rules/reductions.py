@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
+from lus.base.types import element_of, index, is_tensor, shape_of, tensor
 from lus.builder import Body, Builder, Values
-from lus.types import element_of, index, is_tensor, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, any_of, boxed, filled
 from lusc.importers.stablehlo.rules.conversions import convert
 from lusc.importers.stablehlo.rules.shapes import pad

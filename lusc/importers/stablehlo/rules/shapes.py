@@ -7,8 +7,8 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
+from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
-from lus.types import element_of, is_tensor, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, filled, uniform
 
 

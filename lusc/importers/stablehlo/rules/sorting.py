@@ -9,8 +9,8 @@ import numpy as np
 from xdsl.dialects.builtin import i1, i32
 from xdsl.ir import SSAValue
 
+from lus.base.types import element_of, index, shape_of, tensor
 from lus.builder import Builder, Values
-from lus.types import element_of, index, shape_of, tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, any_of
 from lusc.importers.stablehlo.rules.elementwise import total_order
 from lusc.importers.stablehlo.rules.shapes import broadcast

@@ -9,7 +9,7 @@ from onnx import parser
 from onnx.helper import make_node
 
 import lusc
-from lus.printer import to_text
+from lus.text.printer import to_text
 from tests.lusc.importers.onnx.harness import (
     BACKENDS,
     Case,

@@ -9,7 +9,7 @@ from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
 
 import lusc
-from lus.printer import to_text
+from lus.text.printer import to_text
 from lusc.importers.model import Request
 from lusc.importers.node import make_node
 from lusc.importers.stablehlo.parse import parse

@@ -1,0 +1,120 @@
+"""Loops and branches over tensors."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import SSAValue
+
+from lus.base.types import shape_of
+from lus.builder import Builder
+from lusc.arrays.layout import reshape, row, stack
+from lusc.arrays.tensor import Emitter, Tensor, emitter_of, type_for
+from lusc.importers.onnx.refusals import Unsupported, require
+
+Tensors = Sequence[Tensor]
+Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
+"""From the carried tensors and a row of each sequence, to the same for the next step."""
+
+
+def scan(
+    step: Step, carried: Tensors, sequences: Tensors, backwards: bool = False, reads: Tensors = ()
+) -> tuple[Tensors, Tensors]:
+    """Steps along the first axis. Returns the last carried tensors, and the rows, stacked.
+
+    `reads` is what else the step uses: if that is known too, no loop is needed.
+    """
+    length = sequences[0].shape[0]
+    require(all(x.shape[0] == length for x in sequences), "the sequences differ in length")
+    if length == 0:
+        raise Unsupported("its sequence is empty")
+    emitter = emitter_of([*carried, *sequences, *reads])
+    if emitter is not None and length > 1:
+        return _loop(emitter, step, carried, sequences, backwards)
+    rows: dict[int, Tensors] = {}
+    for time in range(length)[:: -1 if backwards else 1]:
+        carried, rows[time] = step(carried, [row(x, time) for x in sequences])
+    return carried, [stack(column) for column in zip(*map(rows.get, range(length)), strict=True)]
+
+
+def _loop(
+    emitter: Emitter, step: Step, carried: Tensors, sequences: Tensors, backwards: bool
+) -> tuple[Tensors, Tensors]:
+    outer, length = emitter.builder, sequences[0].shape[0]
+    sources, starts = ([emitter.value(x) for x in group] for group in (sequences, carried))
+    dtypes = [x.dtype for x in carried]
+    bounds = [outer.index(bound) for bound in (0, length, 1)]
+
+    def body(b: Builder, counter: SSAValue, *arguments: SSAValue) -> Sequence[SSAValue]:
+        time = b.sub(b.index(length - 1), counter) if backwards else counter
+        with emitter.inside(b):
+            before = [emitter.wrap(*pair) for pair in zip(arguments, dtypes, strict=True)]
+            slices = (_read_row(b, source, time) for source in sources)
+            rows = [emitter.wrap(v, x.dtype) for v, x in zip(slices, sequences, strict=True)]
+            after, produced = step(before, rows)
+            require_same_types(carried, after, "what it carries changes its shape or type")
+            results = [emitter.value(x) for x in after]
+            # Only the step knows the shape of its rows, so the loop gains its buffers here.
+            for x in produced:
+                type = type_for([length, *x.shape], x.dtype)
+                starts.append(outer.zero(type))
+                dtypes.append(x.dtype)
+                buffer = b.block.insert_arg(type, len(b.block.args))
+                newest = emitter.value(reshape(x, [1, *x.shape]))
+                results.append(b.insert_slice(newest, buffer, [time, *[0] * x.rank]))
+        return results
+
+    region = outer.region([bounds[0].type, *(x.type for x in starts)], body, "scf.yield")
+    loop = outer.op("scf.for", [*bounds, *starts], [x.type for x in starts], None, [region])
+    results = [emitter.wrap(*pair) for pair in zip(loop.results, dtypes, strict=True)]
+    return results[: len(carried)], results[len(carried) :]
+
+
+def _read_row(b: Builder, source: SSAValue, time: SSAValue) -> SSAValue:
+    shape = shape_of(source.type)[1:]
+    return b.slice(source, [time, *[0] * len(shape)], [1, *shape], shape=shape)
+
+
+def branch(
+    condition: Tensor, then: Callable[[], Tensors], otherwise: Callable[[], Tensors]
+) -> Tensors:
+    """On a condition that is known only at run time."""
+    emitter, sides = condition.emitter, list[Tensors]()
+    assert emitter is not None
+
+    def side(compute: Callable[[], Tensors]) -> Callable[[Builder], Sequence[SSAValue]]:
+        def build(b: Builder) -> Sequence[SSAValue]:
+            with emitter.inside(b):
+                sides.append(compute())
+                return [emitter.value(x) for x in sides[-1]]
+
+        return build
+
+    test = emitter.builder.extract(emitter.value(reshape(condition, ())))
+    values = emitter.builder.if_(test, side(then), side(otherwise))
+    if _types(sides[0]) != _types(sides[1]):
+        condition.known("condition")
+    return [emitter.wrap(value, x.dtype) for value, x in zip(values, sides[0], strict=True)]
+
+
+def repeat_while(emitter: Emitter, carried: Tensors, step: Callable[[Tensors], Tensors]) -> Tensors:
+    """For as long as the first carried tensor, a scalar, is true."""
+
+    def wrapped(values: Sequence[SSAValue]) -> Tensors:
+        return [emitter.wrap(value, x.dtype) for value, x in zip(values, carried, strict=True)]
+
+    def body(b: Builder, *values: SSAValue) -> Sequence[SSAValue]:
+        with emitter.inside(b):
+            after = step(wrapped(values))
+            require_same_types(carried, after, "what it carries changes its shape or type")
+            return [emitter.value(x) for x in after]
+
+    starts = [emitter.value(x) for x in carried]
+    return wrapped(emitter.builder.while_(starts, lambda b, going, *_: b.extract(going), body))
+
+
+def require_same_types(first: Tensors, second: Tensors, message: str) -> None:
+    if _types(first) != _types(second):
+        raise Unsupported(message)
+
+
+def _types(tensors: Tensors) -> list[object]:
+    return [(x.shape, x.dtype) for x in tensors]

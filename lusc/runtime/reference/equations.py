@@ -1,0 +1,293 @@
+"""A node and its instances as one flat list of equations, by the language's own rules.
+
+Nothing here comes from the scheduler, so the two can be tested against each other. A cycle's
+values live in numbered slots, and an absent value is `None`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, i1, i8, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from clocks.clock import Clock
+from clocks.recorded import NodeClocks, equations, is_static
+from lus.analysis.symbols import nodes_of, postorder
+from lus.arrays import Array, dtype_of
+from lus.base.locations import span_of
+from lus.base.regions import inputs_of
+from lus.base.types import shape_of, tensor
+from lus.diagnostics import Code, error
+from lus.ops import (
+    ArrowOp,
+    CurrentOp,
+    FbyOp,
+    InstanceOp,
+    KPeriodicOp,
+    MergeOp,
+    NodeOp,
+    OnClockOp,
+    PreOp,
+    StatefulOp,
+    WhenOp,
+    WindowOp,
+)
+from lusc.numerics import Evaluator
+from lusc.numerics.static_values import StaticValues
+from lusc.runtime.machine import Externals
+
+ALWAYS, NEVER = 0, 1
+"""The slots of the top node's `base`, and of its reset."""
+
+Rule = Callable[[Sequence[Any]], Sequence[Any]]
+
+
+@dataclass(eq=False)
+class Memory:
+    """What an op keeps between cycles; `None` before its first tick."""
+
+    type: Attribute
+    start: Callable[[], Array | None] = lambda: None
+    value: Array | None = None
+
+    def reset(self) -> None:
+        self.value = self.start()
+
+
+@dataclass(eq=False, slots=True)
+class Equation:
+    tick: int
+    """The slot that says whether it runs in this cycle."""
+    reads: Sequence[int]
+    writes: Sequence[int]
+    rule: Rule
+    strict: bool = True
+    """Whether all that it reads must be present."""
+    after: int = ALWAYS
+    """A slot that must be written first."""
+
+
+@dataclass
+class _Activation:
+    """One instance of a node."""
+
+    clocks: NodeClocks
+    ticks: dict[Clock, int]
+    reset: int
+    slots: dict[SSAValue, int]
+
+
+@dataclass
+class System:
+    module: ModuleOp
+    externals: Externals
+    blank: list[Any] = field(default_factory=lambda: [True, False])
+    """The slots at the start of a cycle: absent, but for static values."""
+    memories: list[Memory] = field(default_factory=list)
+    _equations: list[Equation] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._nodes = nodes_of(self.module)
+        self._evaluator = Evaluator(self.module, self.externals)
+        self._statics = StaticValues(self._evaluator)
+        self._clocks: dict[NodeOp, NodeClocks] = {}
+        self._rules: dict[Operation, Rule] = {}
+        self._pending: list[tuple[NodeOp, _Activation]] = []
+
+    def expand(self, top: NodeOp, watched: Sequence[SSAValue]) -> list[int]:
+        """Gives the slots of some values of the top node."""
+        root = self._activate(top, ALWAYS, NEVER, [self._new_slot() for _ in top.inputs])
+        while self._pending:
+            node, activation = self._pending.pop()
+            for op in equations(node):
+                if (clock := activation.clocks.of_op(op)) is not None:
+                    self._add(op, activation, self._tick(activation, clock))
+        return [self._slot(root, value) for value in watched]
+
+    def in_order(self) -> list[Equation]:
+        writers = {slot: equation for equation in self._equations for slot in equation.writes}
+
+        def sources(equation: Equation) -> list[Equation]:
+            slots = (equation.tick, equation.after, *equation.reads)
+            return [writers[slot] for slot in slots if slot in writers]
+
+        return list(postorder(self._equations, sources))
+
+    def _activate(self, node: NodeOp, tick: int, reset: int, inputs: Sequence[int]) -> _Activation:
+        if node not in self._clocks:
+            self._clocks[node] = NodeClocks(node)
+        clocks, slots = self._clocks[node], dict(zip(node.inputs, inputs, strict=True))
+        activation = _Activation(clocks, {clocks.base: tick}, reset, slots)
+        self._pending.append((node, activation))
+        return activation
+
+    def _new_slot(self, value: Array | None = None) -> int:
+        self.blank.append(value)
+        return len(self.blank) - 1
+
+    def _slot(self, activation: _Activation, value: SSAValue) -> int:
+        if value not in activation.slots:
+            known = self._statics[value] if is_static(value) else None
+            activation.slots[value] = self._new_slot(known)
+        return activation.slots[value]
+
+    def _define(self, tick: int, reads: Sequence[int], rule: Rule, strict: bool = True) -> int:
+        slot = self._new_slot()
+        self._equations.append(Equation(tick, reads, [slot], rule, strict))
+        return slot
+
+    def _tick(self, activation: _Activation, clock: Clock) -> int:
+        if clock not in activation.ticks:
+            assert clock.parent is not None and clock.carrier is not None
+            activation.ticks[clock] = self._define(
+                self._tick(activation, clock.parent),
+                [self._slot(activation, clock.carrier)],
+                lambda values: [bool(values[0]) == clock.polarity],
+            )
+        return activation.ticks[clock]
+
+    def _reset(self, op: Operation, activation: _Activation) -> int:
+        """True when a reset of the op, or of an instance around it, is present and true."""
+        if not isinstance(op, StatefulOp) or not op.resets:
+            return activation.reset
+        # By their clocks, as the slot of a static value is full even where it is absent.
+        clocks = activation.clocks
+        fired = [
+            self._tick(activation, (clocks.of_value(r) or clocks.base).on(r)) for r in op.resets
+        ]
+        return self._define(ALWAYS, [activation.reset, *fired], lambda r: [any(r)], strict=False)
+
+    def _remember(self, op: Operation, activation: _Activation, memory: Memory) -> int:
+        """Gives the slot that is written once this cycle's reset, if any, has taken effect."""
+        self.memories.append(memory)
+        reset = self._reset(op, activation)
+        return ALWAYS if reset == NEVER else self._define(reset, [], lambda _: [memory.reset()])
+
+    def _add(self, op: Operation, activation: _Activation, tick: int) -> None:
+        def slots(*values: SSAValue) -> list[int]:
+            return [self._slot(activation, value) for value in values]
+
+        def add(
+            reads: Sequence[SSAValue], rule: Rule, strict: bool = True, after: int = ALWAYS
+        ) -> None:
+            self._equations.append(Equation(tick, slots(*reads), results, rule, strict, after))
+
+        results = slots(*op.results)
+        match op:
+            case WhenOp():
+                add(op.operands, lambda v: [v[1] if bool(v[0]) == op.polarity else None])
+            case OnClockOp():
+                add([op.value], list)
+            case MergeOp():
+                add(op.operands, lambda v: [_present(v[1] if _present(v[0]) else v[2])], False)
+            case InstanceOp() if not self._nodes[op.callee_name].is_external:
+                self._add_instance(op, activation, tick)
+            case InstanceOp():
+                memory, rule = _external(self._nodes[op.callee_name], op, self.externals)
+                add(op.data, rule, False, self._remember(op, activation, memory))
+            case FbyOp() | PreOp():
+                memory = Memory(op.result.type)
+                init = [op.init] if isinstance(op, FbyOp) else []
+                add(init, _recall(memory), after=self._remember(op, activation, memory))
+                store = Equation(tick, slots(op.value), [], _store(memory), after=results[0])
+                self._equations.append(store)
+            case ArrowOp() | CurrentOp() | KPeriodicOp() | WindowOp():
+                memory, rule = _STATEFUL[type(op)](op)
+                strict = not isinstance(op, CurrentOp)
+                add(op.data, rule, strict, self._remember(op, activation, memory))
+            case _:
+                if op not in self._rules:
+                    self._rules[op] = self._evaluator.prepare(op)
+                add(inputs_of(op), self._rules[op])
+
+    def _add_instance(self, op: InstanceOp, activation: _Activation, tick: int) -> None:
+        callee = self._nodes[op.callee_name]
+        arguments = [self._slot(activation, value) for value in op.data]
+        inner = self._activate(callee, tick, self._reset(op, activation), arguments)
+        for result, output in zip(op.results, callee.outputs, strict=True):
+            clock = activation.clocks.of_value(result)
+            assert clock is not None
+            reads, writes = [self._slot(inner, output)], [self._slot(activation, result)]
+            self._equations.append(Equation(self._tick(activation, clock), reads, writes, list))
+
+
+def _present(value: Array | None) -> Array:
+    assert value is not None, "the checker let an absent value be read"
+    return value
+
+
+def _recall(memory: Memory) -> Rule:
+    zero = np.broadcast_to(np.zeros((), dtype_of(memory.type)), shape_of(memory.type))
+    return lambda init: (init or [zero]) if memory.value is None else [memory.value]
+
+
+def _store(memory: Memory) -> Rule:
+    def rule(values: Sequence[Array]) -> Sequence[Array]:
+        (memory.value,) = values
+        return ()
+
+    return rule
+
+
+def _arrow(_: Operation) -> tuple[Memory, Rule]:
+    def rule(values: Sequence[Array]) -> Sequence[Array]:
+        is_first, started.value = started.value is None, np.array(True)
+        return [values[0] if is_first else values[1]]
+
+    return (started := Memory(i1)), rule
+
+
+def _current(op: CurrentOp) -> tuple[Memory, Rule]:
+    def rule(values: Sequence[Array]) -> Sequence[Array]:
+        carrier, init, value = values
+        held = init if last.value is None else last.value
+        last.value = _present(value if _present(carrier) else held)
+        return [last.value]
+
+    return (last := Memory(op.result.type)), rule
+
+
+def _periodic(op: KPeriodicOp) -> tuple[Memory, Rule]:
+    def rule(_: Sequence[Array]) -> Sequence[Any]:
+        tick = 0 if ticks.value is None else int(ticks.value)
+        ticks.value = np.array(tick + 1, np.int64)
+        return [np.bool_(word[tick])]
+
+    word = op.word
+    return (ticks := Memory(i64)), rule
+
+
+def _window(op: WindowOp) -> tuple[Memory, Rule]:
+    def rule(values: Sequence[Array]) -> Sequence[Array]:
+        old = values[0] if rows.value is None else rows.value
+        new = values[1] if np.ndim(values[1]) == old.ndim else np.asarray(values[1])[np.newaxis]
+        rows.value = np.concatenate([old[len(new) :], new])
+        return [rows.value]
+
+    return (rows := Memory(op.result.type)), rule
+
+
+_STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
+    ArrowOp: _arrow,
+    CurrentOp: _current,
+    KPeriodicOp: _periodic,
+    WindowOp: _window,
+}
+
+
+def _external(node: NodeOp, op: InstanceOp, externals: Externals) -> tuple[Memory, Rule]:
+    name = node.sym_name.data
+    if f"{name}_step" not in externals:
+        raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))
+    init, step = externals[f"{name}_init"], externals[f"{name}_step"]
+    memory = Memory(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
+
+    def rule(values: Sequence[Array]) -> Sequence[Array]:
+        if memory.value is None:
+            return step(values)
+        memory.value, *outputs = step([memory.value, *values])
+        return outputs
+
+    return memory, rule

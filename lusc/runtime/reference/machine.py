@@ -1,0 +1,103 @@
+"""Steps a node's equations, one cycle at a time."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from clocks.signatures import signature_of
+from lus.analysis.symbols import nodes_of
+from lus.arrays import Array, dtype_of
+from lus.base.types import byte_size, shape_of
+from lus.diagnostics import Code, error
+from lusc.pipeline import interface_of
+from lusc.runtime.machine import Externals, Fault, Stream
+from lusc.runtime.reference.equations import System
+from lusc.support.ports import Port
+
+
+class ReferenceMachine:
+    def __init__(self, module: ModuleOp, node: str, externals: Externals | None = None) -> None:
+        """`module` is clocked IR that has passed `require_runnable`."""
+        top = nodes_of(module)[node]
+        self._interface = interface_of(top)
+        self._system = System(module, externals or {})
+        escaped = [escape.value for escape in signature_of(top).escapes]
+        self._ports = self._system.expand(top, [*top.inputs, *top.outputs, *escaped])
+        self._equations = self._system.in_order()
+        self.reset()
+
+    def reset(self) -> None:
+        for memory in self._system.memories:
+            memory.reset()
+
+    def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
+        slots = self._system.blank.copy()
+        for slot, value in zip(self._ports, inputs, strict=False):
+            slots[slot] = None if value is None else np.array(value)[()]
+        for equation in self._equations:
+            if slots[equation.tick]:
+                values = [slots[slot] for slot in equation.reads]
+                if equation.strict:
+                    for value in values:
+                        assert value is not None, "the checker let an absent value be read"
+                for slot, result in zip(equation.writes, equation.rule(values), strict=True):
+                    slots[slot] = result
+        ports = [slots[slot] for slot in self._ports]
+        outputs = zip(self._interface.outputs, ports[len(inputs) :], strict=False)
+        return [_copy(value) if _ticks(port, ports) else None for port, value in outputs]
+
+    def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
+        ports = self._interface.inputs
+        carriers_first = sorted(range(len(ports)), key=lambda n: len(ports[n].clock))
+        feeds = [iter(values) for values in inputs]
+        rows: list[list[Array | None]] = []
+        for cycle in range(cycles):
+            row: list[Array | None] = [None] * len(ports)
+            for n in carriers_first:
+                if _ticks(ports[n], row):
+                    row[n] = next(feeds[n])
+            try:
+                rows.append(self.step(row))
+            except Fault as fault:
+                raise Fault(fault.diagnostics, cycle, self._streams(rows)) from None
+        return self._streams(rows)
+
+    def _streams(self, rows: Sequence[Sequence[Array | None]]) -> list[Stream]:
+        streams: list[Stream] = []
+        for n, port in enumerate(self._interface.outputs):
+            values = [row[n] for row in rows if row[n] is not None]
+            present = np.array([row[n] is not None for row in rows], np.bool_)
+            stacked = np.array(values, port.dtype).reshape(len(values), *port.shape)
+            streams.append(Stream(stacked, present))
+        return streams
+
+    def snapshot(self) -> bytes:
+        """For each memory, whether it holds anything, and then its bytes."""
+        return b"".join(
+            bytes(1 + byte_size(memory.type))
+            if memory.value is None
+            else b"\1" + np.asarray(memory.value, dtype_of(memory.type)).tobytes()
+            for memory in self._system.memories
+        )
+
+    def restore(self, snapshot: bytes) -> None:
+        memories, start = self._system.memories, 0
+        if len(snapshot) != sum(1 + byte_size(memory.type) for memory in memories):
+            raise error(Code.INPUT, "this snapshot does not fit the node's state")
+        for memory in memories:
+            shape = shape_of(memory.type)
+            value = np.frombuffer(snapshot, dtype_of(memory.type), prod(shape), start + 1)
+            memory.value = value.reshape(shape).copy()[()] if snapshot[start] else None
+            start += 1 + byte_size(memory.type)
+
+
+def _ticks(port: Port, values: Sequence[Any]) -> bool:
+    return all(bool(values[carrier]) == polarity for carrier, polarity in port.clock)
+
+
+def _copy(value: Array | None) -> Array:
+    assert value is not None, "an output is absent on its own clock"
+    return np.array(value, order="C")[()]

@@ -1,0 +1,96 @@
+"""A node's ports, as traces, headers and the Python API see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, FunctionType, IntegerAttr, StringAttr
+from xdsl.ir import Attribute, Operation
+
+from lus.arrays import dtype_of
+from lus.base import tags
+from lus.base.types import shape_of
+
+
+class Condition(NamedTuple):
+    """One `on [not] %carrier` of a clock; `port` is a position in `Interface.ports`."""
+
+    port: int
+    polarity: bool
+
+
+@dataclass(frozen=True)
+class Port:
+    label: str
+    type: Attribute
+    clock: tuple[Condition, ...] = ()
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return shape_of(self.type)
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_of(self.type)
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: str
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    escaped: tuple[Port, ...] = ()
+    """Local carriers that the outputs' clocks need. Users see them only as presence."""
+
+    @property
+    def ports(self) -> tuple[Port, ...]:
+        return self.inputs + self.outputs + self.escaped
+
+    def clock_text(self, port: Port) -> str:
+        """As in `base on not %c`."""
+        ports = self.ports
+        steps = (f" on {'' if c.polarity else 'not '}%{ports[c.port].label}" for c in port.clock)
+        return "base" + "".join(steps)
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        labels: Sequence[Sequence[str]],
+        types: Sequence[Attribute],
+        clocks: Sequence[Sequence[int]],
+    ) -> Self:
+        """From the labels of inputs, outputs and escaped carriers; see `tags.PORT_CLOCKS`."""
+        rest = zip(types, clocks, strict=True)
+        groups = [
+            tuple(
+                Port(label, type, tuple(Condition(abs(n) - 1, n > 0) for n in clock))
+                for label, (type, clock) in zip(group, rest, strict=False)
+            )
+            for group in labels
+        ]
+        return cls(name, *groups)
+
+    @classmethod
+    def of_step(cls, step: Operation) -> Self:
+        """The interface that a lowered `@f_step` states."""
+        name, count = step.attributes[tags.NODE], step.attributes[tags.STATE_COUNT]
+        signature = step.properties["function_type"]
+        assert isinstance(name, StringAttr) and isinstance(count, IntegerAttr)
+        assert isinstance(signature, FunctionType)
+        states = count.value.data
+        labels = [
+            [label.data for label in _array(step, key, StringAttr)]
+            for key in (tags.INPUTS, tags.OUTPUTS, tags.ESCAPED)
+        ]
+        clocks = [clock.get_values() for clock in _array(step, tags.PORT_CLOCKS, DenseArrayBase)]
+        types = signature.inputs.data[states:] + signature.outputs.data[states:]
+        return cls.of(name.data, labels, types, clocks)
+
+
+def _array(op: Operation, key: str, kind: type[Attribute]) -> list[Any]:
+    array = op.attributes[key]
+    assert isinstance(array, ArrayAttr) and all(isinstance(item, kind) for item in array)
+    return list(array)

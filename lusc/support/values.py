@@ -1,0 +1,156 @@
+"""Users' numbers become a port's. A float is rounded; any other change of value is refused."""
+
+from collections.abc import Callable
+from numbers import Number
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from lus.arrays import Array
+from lus.base.types import element_of
+from lusc.support.ports import Port
+
+BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+
+
+class Misfit(Exception):
+    """A value that a port cannot take. `tick` is its place along the first axis, if known."""
+
+    def __init__(self, reason: str, tick: int | None = None, help: str | None = None) -> None:
+        super().__init__(reason)
+        self.tick = tick
+        self.help = help
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """NumPy's letter for it (`b`, `i`, `f`, `c`, …), with bf16 among the floats."""
+    return "f" if dtype == BFLOAT16 else dtype.kind
+
+
+def widened(values: Array) -> Array:
+    """The same numbers in a dtype that all of NumPy and its file formats know."""
+    return values.astype(np.float32) if values.dtype == BFLOAT16 else values
+
+
+def integer_range(dtype: np.dtype[Any]) -> range:
+    if dtype.kind == "b":
+        return range(2)
+    return range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
+
+
+def overflow_bound(dtype: np.dtype[Any]) -> float:
+    """The least magnitude that rounds to infinity."""
+    info = ml_dtypes.finfo(dtype)
+    return float(info.max) + 2.0 ** (info.maxexp - info.nmant - 2)
+
+
+def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
+    dtype, element = port.dtype, element_of(port.type)
+    if dtype.kind == "b":
+        holds = "true or false, or 1 or 0"
+    elif dtype.kind == "i":
+        holds = f"whole numbers from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
+    else:
+        real = "" if dtype.kind == "c" else "real "
+        holds = f"{real}numbers up to {float(ml_dtypes.finfo(dtype).max):.7g} in size"
+    return Misfit(f"{number} does not fit {element}", tick, f"{element} holds {holds}")
+
+
+def fit(value: object, port: Port) -> Array:
+    """An array of any shape in the port's dtype; the same array if it already is one."""
+    array, dtype = _as_numbers(value, port), port.dtype
+    if array.dtype == dtype:
+        return array
+    array = widened(array)
+    with np.errstate(all="ignore"):
+        fitted = (array if dtype.kind == "c" else np.real(array)).astype(dtype)
+        changed = _changed(array, fitted)
+    if changed.any():
+        place = np.unravel_index(np.argmax(changed), changed.shape)
+        raise does_not_fit(array[place], port, int(place[0]) if place else None)
+    return fitted
+
+
+def _as_numbers(value: object, port: Port) -> Array:
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise Misfit("the array has masked elements, which have no value")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "O":
+            array = np.array(array.tolist())
+    except (ValueError, TypeError):
+        raise Misfit("it is no array of numbers, or its rows differ in length") from None
+    if array.dtype.kind == "O" and all(isinstance(item, Number) for item in array.flat):
+        return _from_big_numbers(array, port)
+    if kind_of(array.dtype) not in "biufc":
+        odd = next((item for item in array.flat if not isinstance(item, Number)), array.dtype)
+        raise Misfit(f"expected numbers, not {type(odd).__name__.rstrip('_')}")
+    return array
+
+
+def _from_big_numbers(array: Array, port: Port) -> Array:
+    """Integers past 64 bits, fractions and decimals, which only a float can hold."""
+    try:
+        if port.dtype.kind not in "bi":
+            return array.astype(np.complex128)
+    except (OverflowError, ValueError):
+        pass
+    raise does_not_fit(f"a Python {type(max(array.flat, key=abs)).__name__} like this", port)
+
+
+def _changed(given: Array, fitted: Array) -> Array:
+    if kind_of(fitted.dtype) in "fc":
+        fitted = widened(fitted)
+        changed = np.isinf(np.real(fitted)) & ~np.isinf(np.real(given))
+        if fitted.dtype.kind == "c":
+            return changed | (np.isinf(np.imag(fitted)) & ~np.isinf(np.imag(given)))
+    else:
+        allowed, real = integer_range(fitted.dtype), np.real(given)
+        if real.dtype.kind == "b":
+            return np.zeros(given.shape, bool)
+        if real.dtype.kind == "f":
+            real = real.astype(np.promote_types(real.dtype, np.float64))
+        changed = (real < allowed.start) | (real >= allowed.stop) | (real != fitted)
+    return changed | (np.imag(given) != 0) if given.dtype.kind == "c" else changed
+
+
+def fit_one(value: object, port: Port) -> Array:
+    """The value of one tick."""
+    array = fit(value, port)
+    if array.shape != port.shape:
+        raise Misfit(f"expected the shape {port.shape} of {port.type}, not {array.shape}")
+    return array
+
+
+def quick_fit(port: Port) -> Callable[[Any], Any]:
+    """`fit_one`, with a short cut for what is passed most: it runs once a port in every step."""
+    dtype, shape, scalar = port.dtype, port.shape, port.dtype.type
+
+    def fit_tensor(value: Any) -> Any:
+        if type(value) is np.ndarray and value.dtype == dtype and value.shape == shape:
+            return value
+        return fit_one(value, port)
+
+    def fit_flag(value: Any) -> Any:
+        if value is True or value is np.True_:
+            return np.True_
+        return np.False_ if value is False or value is np.False_ else fit_one(value, port)
+
+    if shape or dtype.kind in "bc":
+        return fit_flag if not shape and dtype.kind == "b" else fit_tensor
+    if dtype.kind == "i":
+        plain, allowed = (int, np.int64), integer_range(dtype)
+        low, high = allowed.start - 1, allowed.stop
+    else:
+        plain, high = (float, np.float64), overflow_bound(dtype)
+        low = -high
+
+    def fit_number(value: Any) -> Any:
+        if type(value) is scalar:
+            return value
+        if type(value) in plain and low < value < high:
+            return scalar(value)
+        return fit_one(value, port)
+
+    return fit_number

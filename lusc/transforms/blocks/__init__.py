@@ -1,0 +1,10 @@
+"""Vectorizing across time: a second step function that takes a block of cycles at once.
+
+The top node is flattened while its delays are still visible, and cut into stages: stateless ops
+get a leading axis of cycles, linear recurrences become state-space blocks, and the rest is stepped
+in a loop. Both step functions work on one state, so `run` can mix them freely.
+"""
+
+from lusc.transforms.blocks.lowering import add_block_step, lower_for
+
+__all__ = ["add_block_step", "lower_for"]

@@ -1,0 +1,53 @@
+"""Makes inner values of a node show in its trace."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr
+from xdsl.ir import SSAValue
+
+from clocks import recorded
+from clocks.recorded import NodeClocks, Recorder
+from clocks.signatures import stated_signature
+from lus.base.locations import span_of
+from lus.base.names import UniqueNames, given_name
+from lus.base.suggest import did_you_mean
+from lus.diagnostics import Code, error
+from lus.ops import NodeOp, OnClockOp
+
+
+def expose(node: NodeOp, names: Sequence[str]) -> None:
+    """Adds the named values to the outputs of a clocked node that nothing instantiates."""
+    defined = (*node.inputs, *(result for op in node.block.ops for result in op.results))
+    values = {name: value for value in defined if (name := given_name(value))}
+    header, outputs = node.header, _pinned_outputs(node)
+    ports = dict(zip(header.output_labels, node.outputs, strict=True))
+    ports |= zip(header.input_labels, node.inputs, strict=True)
+    labels = UniqueNames(*ports)
+    for name in dict.fromkeys(name.removeprefix("%") for name in names):
+        if name not in values:
+            message = f"@{node.sym_name.data} has no value %{name} to watch"
+            raise error(Code.UNDEFINED, message, span_of(node), did_you_mean(name, values, "%{}"))
+        if name in header.input_labels or ports.get(name) is not values[name]:
+            outputs.append(values[name])
+            header.output_labels.append(labels.take(name.replace("#", "_")))
+    node.terminator.operands = outputs
+    node.output_labels = ArrayAttr(map(StringAttr, header.output_labels))
+    node.function_type = FunctionType.from_lists(header.input_types, [v.type for v in outputs])
+    # The recorded clocks say all that the signature did, and may have local carriers.
+    node.input_clocks = node.output_clocks = None
+
+
+def _pinned_outputs(node: NodeOp) -> list[SSAValue]:
+    """A static output has only the signature for a clock, so it gets one of its own."""
+    outputs, stated = list(node.outputs), stated_signature(node)
+    recorder, base = Recorder(node), NodeClocks(node).base
+    for n, declared in enumerate(stated.outputs if stated else ()):
+        if recorded.is_static(outputs[n]) and declared.data:
+            clock = base
+            for step in declared.data:
+                clock = clock.on(node.port(step), step.polarity)
+            pin = OnClockOp(outputs[n], clock.steps)
+            recorded.set_number(pin, recorder.number(clock))
+            node.block.insert_op_before(pin, node.terminator)
+            outputs[n] = pin.result
+    return outputs
