@@ -145,7 +145,7 @@ def test_a_snapshot_fits_the_same_program_however_laid_out(node, backend):
     assert (other.step(ONE)["y"], other.cycle) == (7, 5)
 
 
-def test_a_snapshot_fits_nothing_else(program, node, backend, monkeypatch):
+def test_a_snapshot_fits_nothing_else(program, node, backend):
     saved = node.snapshot()
     flipped = saved[:40] + bytes([saved[40] ^ 1]) + saved[41:]
     for damaged in (saved[:-1], flipped, b"", "text"):
@@ -154,13 +154,16 @@ def test_a_snapshot_fits_nothing_else(program, node, backend, monkeypatch):
         lusc.loads(SUM.replace("addi", "subi")).instantiate(backend=backend),
         program.instantiate(backend="native" if backend == "reference" else "reference"),
     ]
-    pickled = pickle.dumps(node)
     for other in others:
         assert refusal(other.restore, saved).startswith("input: this snapshot is not of")
-    monkeypatch.setattr(bundle, "release", lambda: "99.0")
-    later = lusc.loads(SUM).instantiate(backend=backend)
-    assert refusal(later.restore, saved).startswith("input: ")
-    assert refusal(pickle.loads, pickled).startswith("input: this pickle is from lusc")
+
+
+def test_a_pickle_has_a_format_and_no_release(program, monkeypatch):
+    assert lusc.__version__.encode() not in pickle.dumps(program)
+    with monkeypatch.context() as later:
+        later.setattr(bundle, "FORMAT", 99)
+        pickled = pickle.dumps(program)
+    assert refusal(pickle.loads, pickled).startswith("input: this pickle has format 99")
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
