@@ -1,1 +1,6 @@
-"""The lus dialect: ops, clock attributes, composites, parsing and diagnostics."""
+"""The lus dialect: text enters, and leaves as verified IR or as diagnostics.
+
+Each part imports only from those after it: `text` and `weights` (reading files), `analysis`,
+`ops`, `composites`, `builder`, `arrays` (NumPy), `upstream` (MLIR's own ops), `base` and
+`diagnostics`. Start with `ops`.
+"""

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from lus.analysis.symbols import callee_of, function_type, is_declaration, is_function, symbol_name
-from lus.base.damage import Damage
+from lus.base.damage import Damage, Unknown
 from lus.base.locations import span_in, span_of, use_span
 from lus.base.names import name_of, op_name
 from lus.base.regions import nested_ops
@@ -17,7 +17,6 @@ from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.ops import CompositeOp, IncludeOp, InstanceOp, LusOp, NodeOp, YieldOp
 from lus.ops.base import InvalidOp
 from lus.ops.node import ENDINGS
-from lus.text.parsing.scopes import Unknown
 from lus.upstream.verify import verify_op
 
 

@@ -3,6 +3,11 @@
 from dataclasses import dataclass, field
 
 from xdsl.ir import Operation
+from xdsl.parser import ForwardDeclaredValue
+
+
+class Unknown(ForwardDeclaredValue):
+    """Stands for a value until it is defined, or for good after an error."""
 
 
 @dataclass

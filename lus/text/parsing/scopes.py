@@ -8,12 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.parser import ForwardDeclaredValue
 from xdsl.utils.lexer import Span
 
-
-class Unknown(ForwardDeclaredValue):
-    """Stands for a value until it is defined, or for good after an error."""
+from lus.base.damage import Unknown
 
 
 @dataclass(eq=False)

@@ -7,10 +7,12 @@ from xdsl.dialects.builtin import IndexType, MemRefType, TensorType, f64, i1, i3
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from lus.builder import Builder
+from lus.base.types import index
 from lus.upstream.arithmetic import casts, op_for
-from lus.upstream.attributes import TypeFunction
+from lus.upstream.attributes import TypeFunction, integer
 from lus.upstream.checks import COMPLEXES, FIXED_INTEGERS, FLOATS, REALS, fail, listed
+from lus.upstream.context import op_class
+from lus.upstream.elements import number_attr
 from lus.upstream.named import ARITY, NAMED
 from lus.upstream.syntax import is_default
 
@@ -39,7 +41,7 @@ def implicit_body(op: Operation) -> Region:
         result = body.compute(function, output, body.convert(inputs[0]))
     else:
         result = _RECIPES[recipe](body, *inputs, output)
-    body.op("linalg.yield", [result])
+    body.block.add_op(op_class("linalg.yield").create(operands=[result]))
     return Region(body.block)
 
 
@@ -66,36 +68,51 @@ def _outline(block: Block) -> list[object]:
     ]
 
 
-class _Body(Builder):
+class _Body:
+    """A region while it is built. Its arguments are an element of each operand."""
+
     def __init__(self, op: Operation, signed: bool) -> None:
-        super().__init__(Block(arg_types=elements_of(op.operand_types)))
-        self._name, self._signed = op.name, signed
+        self.block = Block(arg_types=elements_of(op.operand_types))
+        self._name = op.name
+        self._signed = signed
+
+    def append(
+        self, name: str, operands: Sequence[SSAValue], type: Attribute, **properties: Attribute
+    ) -> SSAValue:
+        """Appends an op, and returns its one result."""
+        op = op_class(name).create(operands=operands, result_types=[type], properties=properties)
+        self.block.add_op(op)
+        return op.results[0]
+
+    def constant(self, value: float, type: Attribute) -> SSAValue:
+        return self.append("arith.constant", (), type, value=number_attr(value, type))
 
     def convert(self, x: SSAValue, type: Attribute | None = None) -> SSAValue:
-        """To `type`, or to the output's element."""
+        """Casts `x` to `type`, which by default is the output's element."""
         type = type or self.block.args[-1].type
         if x.type == type:
             return x
         if isinstance(x.type, IndexType) and FIXED_INTEGERS.holds(type):
-            return self.apply("arith.index_cast", x, element=type)
+            return self.append("arith.index_cast", [x], type)
         steps = casts(x.type, type, self._signed) if all(map(REALS.holds, (x.type, type))) else []
         if len(steps) != 1:
             fail(f"{self._name} cannot convert {x.type} to {type}")
-        return self.apply(steps[0][0], x, element=type)
+        return self.append(steps[0][0], [x], type)
 
     def compute(self, function: str, *operands: SSAValue) -> SSAValue:
+        """Applies one of linalg's scalar functions, by the op that suits the operands' type."""
         types = [operand.type for operand in operands]
         if function == "select" and types == [i1, types[1], types[1]]:
-            return self.select(*operands)
+            return self.append("arith.select", operands, types[1])
         if function == "square" and FLOATS.holds(types[0]):
-            return self.mul(operands[0], operands[0])
+            return self.compute("mul", operands[0], operands[0])
         if function == "reciprocal" and FLOATS.holds(types[0]):
-            return self.div(self.like(1, operands[0]), operands[0])
+            return self.compute("div", self.constant(1, types[0]), operands[0])
         is_number = REALS.holds(types[0]) or COMPLEXES.holds(types[0])
         name = op_for(function, types[0]) if is_number and len(set(types)) == 1 else None
         if name is None or (function.endswith("unsigned") and types[0] == i1):
             fail(f"{self._name} cannot compute {function} of {listed(types)}")
-        return self.apply(name, *operands)
+        return self.append(name, operands, types[0])
 
 
 def _contract(b: _Body, x: SSAValue, y: SSAValue, total: SSAValue) -> SSAValue:
@@ -110,19 +127,23 @@ def _quantized(
 
 
 def _random(b: _Body, low: SSAValue, high: SSAValue, seed: SSAValue, _: SSAValue) -> SSAValue:
-    """Two rounds of a linear congruential generator, one for each index."""
+    """Draws a number by two rounds of a linear congruential generator, one for each index."""
 
     def number(value: int, type: Attribute) -> SSAValue:
         return b.convert(b.constant(value, i64), type)
 
+    def counter(loop: int) -> SSAValue:
+        return b.convert(b.append("linalg.index", (), index, dim=integer(loop)), i32)
+
     middle = number(2**31 - 1, f64)
-    column, row = (b.convert(b.loop_index(loop), i32) for loop in (1, 0))
-    for counter in (row, column):
-        seed = b.mul(b.compute("add", counter, seed), number(1103515245, i32))
-        seed = b.add(seed, number(12345, i32))
-    fraction = b.add(middle, b.convert(seed, f64))
+    column = counter(1)
+    row = counter(0)
+    for position in (row, column):
+        seed = b.compute("mul", b.compute("add", position, seed), number(1103515245, i32))
+        seed = b.compute("add", seed, number(12345, i32))
+    fraction = b.compute("add", middle, b.convert(seed, f64))
     scale = b.compute("mul", b.compute("sub", high, low), b.constant(2.3283064e-10, f64))
-    return b.convert(b.add(b.mul(fraction, scale), low))
+    return b.convert(b.compute("add", b.compute("mul", fraction, scale), low))
 
 
 _RECIPES: dict[str, Callable[..., SSAValue]] = {

@@ -9,10 +9,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from lus.builder import Builder
 from lus.upstream import syntax
 from lus.upstream.attributes import SEGMENTS, IteratorType, segments
-from lus.upstream.context import definition_of
+from lus.upstream.context import definition_of, op_class
 from lus.upstream.dialects.linalg_bodies import elements_of, has_implicit_body, implicit_body
 from lus.upstream.dialects.linalg_rules import check_header
 from lus.upstream.named import NAMED
@@ -222,12 +221,18 @@ def _parse_payload(parser: Parser) -> tuple[str, dict[str, Attribute]] | None:
 def _short_body(
     draft: Draft, elements: list[Attribute], name: str, attributes: dict[str, Attribute]
 ) -> Region:
-    builder, definition = Builder(Block(arg_types=elements)), definition_of(name)
+    """Builds the body that `{ arith.addf }` stands for."""
+    definition = definition_of(name)
     assert definition is not None
     properties: dict[str, Attribute] = {}
     definition.claim_properties(attributes, properties)
-    inputs, last = builder.block.args[:-1], builder.block.args[-1:]
-    operands = (*last, *inputs) if draft.name == "linalg.reduce" else inputs
-    payload = builder.op(name, operands, elements[-1:], properties, attributes=attributes)
-    builder.op("linalg.yield", payload.results)
-    return Region(builder.block)
+    block = Block(arg_types=elements)
+    inputs = block.args[:-1]
+    payload = op_class(name).create(
+        operands=(*block.args[-1:], *inputs) if draft.name == "linalg.reduce" else inputs,
+        result_types=elements[-1:],
+        properties=properties,
+        attributes=attributes,
+    )
+    block.add_ops([payload, op_class("linalg.yield").create(operands=payload.results)])
+    return Region(block)
