@@ -14,10 +14,12 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from clocks import recorded
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
+from lus.analysis.state import state_path
 from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
 from lus.ops import FbyOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp, WindowOp
+from scheduler.state_labels import StatePart, label_of
 from scheduler.zeros import has_zero, unspecified
 
 
@@ -27,6 +29,8 @@ class Variable:
     name: str | None = None
     fallback: "Variable | None" = None
     """What it equals in a cycle that does not assign it."""
+    label: str = ""
+    """For state as it comes in: what it holds. See `state_labels`."""
 
 
 Emit = Callable[[Builder, Values], Values]
@@ -66,6 +70,7 @@ class Callee:
     init: str
     step: str
     state_types: Sequence[Attribute]
+    state_labels: Sequence[str]
     calls_out: bool
     """Its `init` reaches an external node, and so matters even where there is no state."""
 
@@ -157,19 +162,24 @@ class Cycle:
         """The op's state, and the variable that holds it as the op sees it: `init` at first."""
         type, name = op.result.type, given_name(op.result)
         if is_static(op.init):
-            state = self._remember(op, [Variable(type, name)], op.resets, _same, [op.init])
+            kept = Variable(type, name, label=label_of(op))
+            state = self._remember(op, [kept], op.resets, _same, [op.init])
             return state, state.current[0]
-        first = [Variable(i1, name and f"{name}.first")]
+        first = [Variable(i1, name and f"{name}.first", label=label_of(op, StatePart.FIRST))]
         flag = self._remember(op, first, op.resets, lambda b, _: [b.constant(True, i1)])
         self._act(op, clock, [], flag.outgoing, lambda b, _: [b.constant(False, i1)])
-        state = self._remember(op, [Variable(type, name and f"{name}.last")], (), _blank(type))
+        last = Variable(type, name and f"{name}.last", label=label_of(op))
+        state = self._remember(op, [last], (), _blank(type))
         seen = Variable(type, name)
         self._act(op, clock, [flag.current[0], op.init, state.current[0]], [seen], _choose)
         return state, seen
 
     def _add_instance(self, op: InstanceOp, clock: Clock) -> None:
         callee = self._callees[op.callee_name]
-        states = [Variable(type, "state") for type in callee.state_types]
+        states = [
+            Variable(type, "state", label=state_path(label_of(op), inner))
+            for type, inner in zip(callee.state_types, callee.state_labels, strict=True)
+        ]
         state = State(op, (), _same)
         if states or callee.calls_out:
             state = self._remember(op, states, op.resets, _call(callee.init, callee.state_types))

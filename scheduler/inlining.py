@@ -16,6 +16,7 @@ from lus.base.locations import span_of
 from lus.diagnostics import Code, error
 from lus.ops import InstanceOp, NodeOp, OnClockOp, StatefulOp, YieldOp
 from scheduler.dependences import Dependences, is_written_in_order
+from scheduler.state_labels import nest_label
 
 
 def inline_instances(module: ModuleOp) -> None:
@@ -90,6 +91,7 @@ class _Inlining:
             self.numbers[op.number.value.data] = number
         for op, copy in zip(recorded.equations(callee), copies, strict=True):
             self.renumber(copy)
+            nest_label(instance, copy)
             if isinstance(op, StatefulOp) and isinstance(copy, StatefulOp):
                 self.carry_resets(op, copy)
         self.node.block.insert_ops_before(copies, instance)

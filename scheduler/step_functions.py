@@ -107,14 +107,17 @@ class _Lowering:
         if node.is_external:
             signature, calls_out = signature_of(node), True
             states = [tensor([node.state_bytes], i8)] if node.state_bytes else []
+            labels = [""] * len(states)
         else:
             clocks = NodeClocks(node)
             signature = signature_of(node, clocks)
             cycle = Cycle(node, clocks, self.callees, self.library.window)
-            states = [variable.type for state in cycle.states for variable in state.incoming]
+            incoming = [variable for state in cycle.states for variable in state.incoming]
+            states = [variable.type for variable in incoming]
+            labels = [variable.label for variable in incoming]
             init = _init_body(node, cycle)
             step = _step_body(node, cycle, signature)
-        self.callees[name] = Callee(init_name(name), step_name(name), states, calls_out)
+        self.callees[name] = Callee(init_name(name), step_name(name), states, labels, calls_out)
         tag = {tags.NODE: node.sym_name}
         block = {key: value for key, value in node.attributes.items() if key == tags.BLOCK}
         return [
@@ -124,7 +127,7 @@ class _Lowering:
                 [*states, *ports.inputs],
                 step,
                 [*states, *ports.outputs],
-                attributes=tag | _port_tags(signature, len(states)) | block,
+                attributes=tag | _port_tags(signature, len(states)) | _label_tags(labels) | block,
                 location=node.location,
             ),
         ]
@@ -139,6 +142,10 @@ def _port_tags(signature: Signature, states: int) -> dict[str, Attribute]:
         tags.ESCAPED: ArrayAttr(StringAttr(escape.label) for escape in signature.escapes),
         tags.PORT_CLOCKS: ArrayAttr(clocks),
     }
+
+
+def _label_tags(labels: Sequence[str]) -> dict[str, Attribute]:
+    return {tags.STATE_LABELS: ArrayAttr(map(StringAttr, labels))} if any(labels) else {}
 
 
 def _init_body(node: NodeOp, cycle: Cycle) -> Block:

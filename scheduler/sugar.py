@@ -1,6 +1,6 @@
 """Expands `pre`, `arrow`, `current` and `kperiodic` into `fby`, `when`, `merge` and plain ops."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
 from xdsl.dialects.builtin import i1, i32, i64
@@ -14,6 +14,7 @@ from lus.builder import Builder
 from lus.diagnostics import Code, error
 from lus.ops import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, MergeOp, NodeOp, PreOp, WhenOp
 from lus.ops.periodic import Word
+from scheduler.state_labels import StatePart, pass_label
 from scheduler.zeros import has_zero
 
 _RUNS_TO_COMPARE = 6
@@ -32,10 +33,10 @@ def _replace(op: PreOp | ArrowOp | CurrentOp | KPeriodicOp, body: Block) -> None
         case PreOp():
             result = _pre(b, op)
         case ArrowOp():
-            first = b.add_op(FbyOp(b.constant(True, i1), b.constant(False, i1), op.resets))
+            first = b.delay(b.constant(True, i1), b.constant(False, i1))
             result = b.select(first, op.first, op.rest)
         case CurrentOp():
-            previous = b.add_op(FbyOp(op.init, op.result, op.resets))
+            previous = b.delay(op.init, op.result)
             held = b.add_op(WhenOp(op.carrier, previous, polarity=False))
             result = b.add_op(MergeOp(op.carrier, op.value, held))
         case KPeriodicOp():
@@ -63,15 +64,20 @@ class _Equations(Builder):
         self.block.add_op(op)
         return op.results[0]
 
+    def delay(self, init: SSAValue, value: SSAValue, part: StatePart = StatePart.VALUE) -> SSAValue:
+        """A delay that holds a part of the replaced op's state, under that op's resets."""
+        delay = FbyOp(init, value, () if isinstance(self._source, PreOp) else self._source.resets)
+        pass_label(self._source, delay, part)
+        return self.add_op(delay)
+
     def counters(
-        self, starts: Sequence[SSAValue], advance: Callable[..., Sequence[SSAValue]]
+        self, starts: Mapping[StatePart, SSAValue], advance: Callable[..., Sequence[SSAValue]]
     ) -> list[SSAValue]:
-        """Delays that feed back through `advance`, under the resets of the replaced op."""
-        assert isinstance(self._source, KPeriodicOp)
-        delays = [FbyOp(start, start, self._source.resets) for start in starts]
-        values = [self.add_op(delay) for delay in delays]
-        for delay, following in zip(delays, advance(*values), strict=True):
-            delay.operands[1] = following
+        """Delays that feed back through `advance`."""
+        values = [self.delay(start, start, part) for part, start in starts.items()]
+        for value, following in zip(values, advance(*values), strict=True):
+            assert isinstance(value.owner, FbyOp)
+            value.owner.operands[1] = following
         return values
 
 
@@ -79,7 +85,7 @@ def _pre(b: _Equations, op: PreOp) -> SSAValue:
     if not has_zero(op.result.type):
         message = f"lus.pre starts from zero, but {op.result.type} has none"
         raise error(Code.UNSUPPORTED, message, span_of(op), "give lus.fby a first value instead")
-    return b.add_op(FbyOp(b.zero(op.result.type), op.value))
+    return b.delay(b.zero(op.result.type), op.value)
 
 
 def _by_comparing(b: _Equations, word: Word) -> SSAValue:
@@ -98,7 +104,7 @@ def _by_comparing(b: _Equations, word: Word) -> SSAValue:
         offset = b.sub(position, b.constant(start, type)) if start else position
         return b.compare("ult", offset, b.constant(end - start, type))
 
-    (position,) = b.counters([b.zero(type)], advance)
+    (position,) = b.counters({StatePart.VALUE: b.zero(type)}, advance)
     ones = [
         (end - run.length, end) for run, end in zip(word.runs, word.ends, strict=True) if run.bit
     ]
@@ -120,5 +126,5 @@ def _by_tables(b: _Equations, word: Word) -> SSAValue:
         next_run = b.select(is_last, b.index(len(word.prefix)), b.add(run, b.index(1)))
         return [b.select(run_ends, next_run, run), b.select(run_ends, b.zero(i64), following)]
 
-    run, _ = b.counters([b.zero(index), b.zero(i64)], advance)
+    run, _ = b.counters({StatePart.RUN: b.zero(index), StatePart.VALUE: b.zero(i64)}, advance)
     return b.extract(digits, [run])

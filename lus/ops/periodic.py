@@ -49,11 +49,13 @@ class Word:
     def prefix_length(self) -> int:
         return sum(run.length for run in self.prefix)
 
+    def place(self, tick: int) -> int:
+        """Where a tick's digit is in the prefix and one period."""
+        start = self.prefix_length
+        return tick if tick < start else start + (tick - start) % (self.ends[-1] - start)
+
     def __getitem__(self, tick: int) -> bool:
-        if tick >= self.ends[-1]:
-            start = self.prefix_length
-            tick = start + (tick - start) % (self.ends[-1] - start)
-        return self.runs[bisect_right(self.ends, tick)].bit
+        return self.runs[bisect_right(self.ends, self.place(tick))].bit
 
 
 def _runs(text: str) -> tuple[Run, ...]:

@@ -14,7 +14,7 @@ from lusc.codegen.emit.ports import pointers_of
 from lusc.codegen.emit.routines import RoutineEmitter
 from lusc.codegen.emit.unit import Unit
 from lusc.codegen.externals import Externals
-from lusc.codegen.generated import Generated
+from lusc.codegen.generated import Generated, StoredState
 from lusc.codegen.ir.ops import Call, Compute, Nest, Routine
 from lusc.codegen.options import Options
 from lusc.codegen.passes import optimize
@@ -46,7 +46,8 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     entry = Entry(name, pointers_of(program.interface, name), program.block_cycles, program.faults)
     unit = Unit(options.target)
     for_users = any(external.kind == "reset" for external in externals.used)
-    functions, plan = _emit(program, entry, unit, for_users)
+    slots = [memory.Buffer(value.dtype, value.size) for value in program.cycle.state]
+    functions, plan = _emit(program, slots, entry, unit, for_users)
     code = unit.text([*functions, *entry.functions])
     constant_bytes = unit.pool.keep_only(code)
     _require_room(program, plan, constant_bytes)
@@ -59,6 +60,7 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
         constants_blob=blob,
         interface=interface,
         state_bytes=plan.state_bytes,
+        state=_stored_state(program, slots),
         ram_bytes=plan.ram_bytes,
         alignment=options.target.alignment,
         constant_bytes=constant_bytes,
@@ -69,10 +71,9 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
 
 
 def _emit(
-    program: Node, entry: Entry, unit: Unit, for_users: bool
+    program: Node, slots: Sequence[memory.Buffer], entry: Entry, unit: Unit, for_users: bool
 ) -> tuple[list[c.Function], memory.Plan]:
     """Memory is laid out last, once the kernels have asked for their scratch."""
-    slots = [memory.Buffer(value.dtype, value.size) for value in program.cycle.state]
     reset = RoutineEmitter(unit, program.reset, slots, entry.state_type)
     functions, scratch = [reset.once(START)], [reset.scratch]
     loops = (program.cycle, ONE_BY_ONE, 1), (program.block, IN_BLOCKS, program.block_cycles)
@@ -82,6 +83,16 @@ def _emit(
             functions.append(emitter.repeatedly(name, span, _can_fault(routine)))
             scratch.append(emitter.scratch)
     return functions, memory.plan(slots, scratch, unit.target, for_users)
+
+
+def _stored_state(program: Node, slots: Sequence[memory.Buffer]) -> dict[str, StoredState]:
+    remaining = iter(slots)
+    stored: dict[str, StoredState] = {}
+    for label, layout in program.labelled_state.items():
+        starts = [next(remaining).start for _ in range(layout.value_count)]
+        position = starts.pop() if layout.granule else None
+        stored[label] = StoredState(layout.dtype, layout.size, tuple(starts), position)
+    return stored
 
 
 def _can_fault(routine: Routine) -> bool:

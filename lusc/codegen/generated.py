@@ -1,8 +1,10 @@
 """What `generate` gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
+import numpy as np
 from xdsl.ir import Attribute
 
 from lus.diagnostics import Diagnostic
@@ -45,6 +47,19 @@ class Work:
 
 
 @dataclass(frozen=True)
+class StoredState:
+    """Where one state operand of the step function lies in `N_state`."""
+
+    dtype: np.dtype[Any]
+    size: int
+    """In elements of `dtype`, of which a complex number has two."""
+    starts: tuple[int, ...]
+    """In bytes. Its elements are in order, in equal shares: a complex scalar's parts lie apart."""
+    ring_position: int | None
+    """For a ring, the place of the `int32_t` that says how many elements to skip."""
+
+
+@dataclass(frozen=True)
 class Generated:
     name: str
     """The `N` of `N.h`, `N.c`, `N_state`, `N_reset`, `N_step` and `N_run`."""
@@ -56,6 +71,8 @@ class Generated:
     interface: Interface
     state_bytes: int
     """How much of `N_state`, from its start, carries over from one cycle to the next."""
+    state: Mapping[str, StoredState]
+    """By label. Empty unless the step function has `tags.STATE_LABELS`."""
     ram_bytes: int
     """`sizeof(N_state)`: the state, then the scratch memory."""
     alignment: int

@@ -15,7 +15,7 @@ from lusc.codegen.targets import Target
 STATE = c.Name("state")
 
 _STATE_ALIGNMENT = 64
-"""The same on every target with vectors, so that a snapshot moves between them."""
+"""The same on every target with vectors, so that their states are laid out alike."""
 
 
 @dataclass(eq=False)
@@ -26,6 +26,9 @@ class Buffer:
     last: int = 0
     """For scratch, the times between which it is in use."""
     offset: int = 0
+    """In elements, from the start of the array for its type."""
+    start: int = 0
+    """In bytes, from the start of `N_state`."""
     pointer: c.Later = field(default_factory=c.Later)
     element: c.Later = field(default_factory=c.Later)
     """Its first element."""
@@ -98,6 +101,8 @@ class _Struct:
         dtype = buffers[0].dtype
         self.pad_to(dtype.itemsize * max(buffer.alignment(widest) for buffer in buffers))
         self.members.append(c.Declare(c.storage_type(dtype), f"{name}[{count}]"))
+        for buffer in buffers:
+            buffer.start = self.size + buffer.offset * dtype.itemsize
         self.size += count * dtype.itemsize
         self.natural_alignment = max(self.natural_alignment, dtype.itemsize)
         array = c.Member(STATE, name, "->")

@@ -106,6 +106,11 @@ class Layout:
         """The shape that the program sees."""
         return self.shape[: len(self.shape) - self.is_complex]
 
+    @property
+    def value_count(self) -> int:
+        """How many `new_values` gives. A ring's second is its position."""
+        return 2 if self.granule or self.is_pair else int(bool(self.stored or self.size))
+
     def new_view(self, b: Builder) -> View:
         return View.of(b.value(self.dtype, self.size), self.shape)
 

@@ -1,10 +1,10 @@
 """A node's reset, cycle and block of cycles, as routines over one state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.ir import Operation
 
 from lus.base import tags
@@ -33,6 +33,8 @@ class Node:
     block: Routine | None
     block_cycles: int
     faults: tuple[Diagnostic, ...]
+    labelled_state: Mapping[str, Layout]
+    """Empty, or for each state operand in turn."""
 
 
 def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> Node:
@@ -54,7 +56,17 @@ def translate(module: ModuleOp, name: str, options: Options, externals: External
     cycle = _step(translator, step, state, interface)
     many = block and _step(translator, block, state, interface)
     cycles = shape_of(signature_of(block).outputs.data[-1])[0] if block else 0
-    return Node(interface, span_of(step), reset, cycle, many, cycles, tuple(translator.faults))
+    faults = tuple(translator.faults)
+    return Node(
+        interface, span_of(step), reset, cycle, many, cycles, faults, _labelled(step, state)
+    )
+
+
+def _labelled(step: Operation, state: Sequence[Layout]) -> dict[str, Layout]:
+    labels = step.attributes.get(tags.STATE_LABELS)
+    if not isinstance(labels, ArrayAttr):
+        return {}
+    return dict(zip(map(text_of, labels.data), state, strict=True))
 
 
 def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation]:
