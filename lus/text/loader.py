@@ -1,7 +1,7 @@
 """Reads a file and those that it includes into one module."""
 
-import codecs
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +11,13 @@ from xdsl.utils.exceptions import ParseError
 
 from lus.base import limits
 from lus.base.damage import Damage
+from lus.base.decoding import decoded
 from lus.base.locations import Source, span_of
 from lus.diagnostics import Code, Diagnostic, Error, Span, error
 from lus.ops import IncludeOp, WeightsOp
 from lus.text.parsing.parser import SourceParser
+
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
 
 
 @dataclass
@@ -75,13 +78,10 @@ def read_source(path: Path, place: Span | None) -> str:
     if data.startswith(b"ML\xefR"):
         help = "convert it to text with mlir-opt, or if it is a model, use `lusc import`"
         raise error(Code.SYNTAX, f"{path} is MLIR bytecode", place, help)
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError as problem:
-        line = data.count(b"\n", 0, problem.start) + 1
-        help = "save it as UTF-8; for a trained model, use `lusc import`"
-        raise error(Code.SYNTAX, f"{path} is not UTF-8 text", Span(str(path), line), help) from None
+    text = decoded(bytes(data))
+    if "\ufffd" in text and _CONTROL_CHARACTER.search(text):
+        help = "for a trained model, use `lusc import`"
+        raise error(Code.SYNTAX, f"{path} is binary data, not text", Span(str(path)), help)
     return text
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from lus.base.decoding import decoded
 from lusc.cli.usage import UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ STDIN_NAME = "<stdin>"
 
 
 def read_stdin() -> str:
-    return sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    return decoded(sys.stdin.buffer.read())
 
 
 def check_path(path: Path) -> "Checked":

@@ -1,12 +1,11 @@
 """The lines of a text file in any common encoding, as soon as each has arrived."""
 
-import codecs
 import io
-import json
 from collections import deque
 from typing import Any, Self
 
 from lus.base import limits
+from lus.base.decoding import decoder_for
 from lus.diagnostics import Code, Span, error
 
 BLOCK_BYTES = 2**16
@@ -25,9 +24,7 @@ class Lines:
         self._file = file
         self._bytes_read = 0
         self._size = None if self.is_live else _size(file)
-        # Labels and numbers are ASCII, so a legacy code page can only garble what is ignored.
-        decoder = codecs.getincrementaldecoder(json.detect_encoding(head))(errors="replace")
-        self._decoder = io.IncrementalNewlineDecoder(decoder, translate=True)
+        self._decoder = io.IncrementalNewlineDecoder(decoder_for(head), translate=True)
         self._whole: deque[str] = deque()
         self._begun: list[str] = []
         self._begun_length = 0

@@ -4,7 +4,10 @@ import re
 import struct
 from typing import NamedTuple
 
+from lus.base.decoding import decoded
+
 BYTECODE_MAGIC = b"ML\xefR"
+_TEXT_SIGNS = re.compile(r"\b(?:(?:stable|[cmv])hlo\.|func\.func|HloModule)")
 
 # Byte offsets in the vtable of `Exported`, the root of jax.export's FlatBuffers schema.
 _MODULE_SLOT = 30
@@ -22,15 +25,14 @@ def is_stablehlo(data: bytes) -> bool:
     """Whether `data` is for this front end to read, or to refuse with advice."""
     if data.startswith(BYTECODE_MAGIC) or _exported(data) is not None:
         return True
-    is_text = b"\0" not in data[:4096]
-    return (
-        is_text
-        and re.search(rb"\b(?:(?:stable|[cmv])hlo\.|func\.func|HloModule)", data) is not None
-    )
+    return "\0" not in decoded(data[:4096]) and _TEXT_SIGNS.search(decoded(data)) is not None
 
 
 def unwrap(data: bytes) -> Payload:
-    return _exported(data) or Payload(data.removeprefix(b"\xef\xbb\xbf"))
+    """The module as MLIR reads it: bytecode, or text in UTF-8."""
+    if data.startswith(BYTECODE_MAGIC):
+        return Payload(data)
+    return _exported(data) or Payload(decoded(data).encode())
 
 
 def _exported(data: bytes) -> Payload | None:

@@ -85,6 +85,9 @@ def test_an_unused_library_node_is_not_the_default(tmp_path):
     [
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.encode("utf-32"),
+        lambda text: text.encode("latin-1"),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace(" ", "\t").encode(),
@@ -97,10 +100,15 @@ def test_sources_as_editors_save_them(tmp_path, save):
     assert trace(lusc.load(path), x=[4]) == {"y": [8]}
 
 
-def test_another_encoding_is_named_with_its_line(tmp_path):
-    (path := tmp_path / "a.mlir").write_bytes(DOUBLE.encode("latin-1"))
+def test_a_legacy_byte_outside_a_comment_is_refused_at_its_line(tmp_path):
+    (path := tmp_path / "a.mlir").write_bytes("// é\nlus.node @é() -> ()".encode("latin-1"))
+    assert pipeline.check_file(path).diagnostics[0].span.line == 2
+
+
+def test_a_model_is_no_source(tmp_path):
+    (path := tmp_path / "a.onnx").write_bytes(b"\x08\x09\x3a\xc8\x01")
     (diagnostic,) = pipeline.check_file(path).diagnostics
-    assert "UTF-8" in diagnostic.message and diagnostic.span.line == 2
+    assert "binary data" in diagnostic.message and "lusc import" in diagnostic.help
 
 
 def test_an_oversized_source_is_not_read(tmp_path):
