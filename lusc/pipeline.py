@@ -149,7 +149,9 @@ def interface_of(node: NodeOp) -> "Interface":
     signature, ports = signature_of(node), node.function_type
     labels = (signature.input_labels, signature.output_labels, [e.label for e in signature.escapes])
     types = [*ports.inputs, *ports.outputs, *(escape.value.type for escape in signature.escapes)]
-    return Interface.of(node.sym_name.data, labels, types, signature.port_clocks)
+    return Interface.of(
+        node.sym_name.data, labels, types, signature.port_clocks, node.header.attributes
+    )
 
 
 def extract(module: ModuleOp, node: str | None = None) -> ModuleOp:

@@ -119,6 +119,7 @@ class _Lowering:
             step = _step_body(node, cycle, signature)
         self.callees[name] = Callee(init_name(name), step_name(name), states, labels, calls_out)
         tag = {tags.NODE: node.sym_name}
+        port_tags = _port_tags(node, signature, len(states))
         block = {key: value for key, value in node.attributes.items() if key == tags.BLOCK}
         return [
             function(init_name(name), [], init, states, attributes=tag, location=node.location),
@@ -127,21 +128,24 @@ class _Lowering:
                 [*states, *ports.inputs],
                 step,
                 [*states, *ports.outputs],
-                attributes=tag | _port_tags(signature, len(states)) | _label_tags(labels) | block,
+                attributes=tag | port_tags | _label_tags(labels) | block,
                 location=node.location,
             ),
         ]
 
 
-def _port_tags(signature: Signature, states: int) -> dict[str, Attribute]:
+def _port_tags(node: NodeOp, signature: Signature, states: int) -> dict[str, Attribute]:
     clocks = (DenseArrayBase.from_list(i64, clock) for clock in signature.port_clocks)
-    return {
+    port_tags: dict[str, Attribute] = {
         tags.STATE_COUNT: IntegerAttr(states, i64),
         tags.INPUTS: ArrayAttr(map(StringAttr, signature.input_labels)),
         tags.OUTPUTS: ArrayAttr(map(StringAttr, signature.output_labels)),
         tags.ESCAPED: ArrayAttr(StringAttr(escape.label) for escape in signature.escapes),
         tags.PORT_CLOCKS: ArrayAttr(clocks),
     }
+    if node.port_attributes is not None:
+        port_tags[tags.PORT_ATTRIBUTES] = node.port_attributes
+    return port_tags
 
 
 def _label_tags(labels: Sequence[str]) -> dict[str, Attribute]:

@@ -16,6 +16,8 @@ PORT_CLOCKS = "lus.port_clocks"
 It lists the clock's carriers from `base` inwards as positions in that same order, counted
 from 1, and negative for `on not`.
 """
+PORT_ATTRIBUTES = "lus.port_attributes"
+"""On `@f_step`, if a port has attributes such as `unsigned`: a dictionary of them for its label."""
 CLOCK = "lus.clock"
 """On an `scf.if` that guards a subclock: the names of the clocks of its two branches."""
 COMPOSITE = "lus.composite"

@@ -1,8 +1,8 @@
 """The syntax of a node's ports and clock clause, the only place where carriers have names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from xdsl.ir import Attribute, SSAValue
 from xdsl.parser import Parser
@@ -22,12 +22,20 @@ class Header:
     input_types: Sequence[Attribute]
     output_types: Sequence[Attribute]
     clocks: Clocks | None
+    attributes: dict[str, Mapping[str, Attribute]] = field(default_factory=dict)
+    """By label: see `lus.ops.port_attributes`."""
 
     def label(self, step: Sampling) -> str:
         return (self.input_labels if step.side is Side.INPUT else self.output_labels)[step.position]
 
     def clock_text(self, clock: ClockAttr) -> str:
         return clock.text(lambda step: f"%{self.label(step)}")
+
+
+class _ParsedPort(NamedTuple):
+    label: str | None
+    type: Attribute
+    attributes: Mapping[str, Attribute]
 
 
 @runtime_checkable
@@ -41,28 +49,36 @@ def default_labels(count: int) -> list[str]:
 
 
 def parse(parser: Parser) -> tuple[Header, list[Parser.Argument]]:
-    inputs = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_argument)
+    inputs = parser.parse_comma_separated_list(
+        parser.Delimiter.PAREN, lambda: (parser.parse_argument(), parser.parse_optional_attr_dict())
+    )
+    arguments = [argument for argument, _ in inputs]
     outputs = _parse_outputs(parser) if parser.parse_optional_punctuation("->") else []
     header = Header(
-        [argument.name.text[1:] for argument in inputs],
-        [label or f"out{n}" for n, (label, _) in enumerate(outputs)],
-        [argument.type for argument in inputs],
-        [type for _, type in outputs],
+        [argument.name.text[1:] for argument in arguments],
+        [port.label or f"out{n}" for n, port in enumerate(outputs)],
+        [argument.type for argument in arguments],
+        [port.type for port in outputs],
         None,
     )
+    stated = [attributes for _, attributes in inputs] + [port.attributes for port in outputs]
+    header.attributes = dict(zip(header.input_labels + header.output_labels, stated, strict=True))
     if parser.parse_optional_keyword("clock"):
         header.clocks = _parse_clause(parser, header)
-    return header, inputs
+    return header, arguments
 
 
-def _parse_outputs(parser: Parser) -> list[tuple[str | None, Attribute]]:
+def _parse_outputs(parser: Parser) -> list[_ParsedPort]:
     def output() -> tuple[str | None, Attribute]:
         if named := parser.parse_optional_argument():
             return named.name.text[1:], named.type
         return None, parser.parse_type()
 
-    outputs = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, output)
-    return [output()] if outputs is None else outputs
+    outputs = parser.parse_optional_comma_separated_list(
+        parser.Delimiter.PAREN, lambda: _ParsedPort(*output(), parser.parse_optional_attr_dict())
+    )
+    # Without parentheses, a brace opens the body.
+    return [_ParsedPort(*output(), {})] if outputs is None else outputs
 
 
 def _parse_clause(parser: Parser, header: Header) -> Clocks | None:
@@ -101,11 +117,12 @@ def print(printer: Printer, header: Header, arguments: Sequence[SSAValue]) -> No
         if entry[0] is not None:
             printer.print_string(f"%{entry[0]}: ")
         printer.print_attribute(entry[1])
+        printer.print_op_attributes(header.attributes.get(entry[0] or "", {}))
 
     for argument, label in zip(arguments, header.input_labels, strict=False):
         _reserve(printer, argument, label)
     labels: Sequence[str | None] = header.output_labels
-    if labels == default_labels(len(labels)) and header.clocks is None:
+    if labels == default_labels(len(labels)) and header.clocks is None and not header.attributes:
         labels = [None] * len(labels)
     with printer.in_parens():
         printer.print_list(zip(header.input_labels, header.input_types, strict=True), port)

@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DictionaryAttr,
     FunctionType,
     IntegerAttr,
     StringAttr,
@@ -43,6 +44,7 @@ from lus.ops.base import (
     print_resets,
 )
 from lus.ops.header import Header
+from lus.ops.port_attributes import PortAttributes, packed, unpacked
 from lus.ops.signature import signature_problem
 
 STATE_BYTES = "state_bytes"
@@ -98,6 +100,7 @@ class NodeOp(LusOp):
     output_labels = prop_def(ArrayAttr[StringAttr])
     input_clocks = opt_prop_def(ArrayAttr[ClockAttr])
     output_clocks = opt_prop_def(ArrayAttr[ClockAttr])
+    port_attributes = opt_prop_def(DictionaryAttr)
     body = region_def()
     # MLIR takes an unknown op with exactly one region for a symbol table, and would then refuse
     # every func.call in a node. An empty second region keeps the generic form acceptable.
@@ -115,6 +118,7 @@ class NodeOp(LusOp):
         *,
         input_types: Sequence[Attribute] = (),
         clocks: tuple[Sequence[ClockAttr], Sequence[ClockAttr]] | None = None,
+        port_attributes: PortAttributes | None = None,
     ) -> None:
         """What is left out comes from the body: its arguments, and its `lus.yield`."""
         hints: Sequence[str | None] = [None] * len(input_types)
@@ -133,6 +137,7 @@ class NodeOp(LusOp):
             "function_type": FunctionType.from_lists(input_types, output_types),
             "input_labels": ArrayAttr(map(StringAttr, input_labels)),
             "output_labels": ArrayAttr(map(StringAttr, output_labels)),
+            "port_attributes": packed(port_attributes or {}),
         }
         super().__init__(properties=properties, regions=[body or Region(), [Region()]])
         if clocks is not None:
@@ -180,6 +185,7 @@ class NodeOp(LusOp):
             self.function_type.inputs.data,
             self.function_type.outputs.data,
             clocks,
+            unpacked(self.port_attributes),
         )
 
     def port(self, step: Sampling) -> SSAValue:
@@ -206,6 +212,7 @@ class NodeOp(LusOp):
             parsed.output_types,
             input_types=parsed.input_types,
             clocks=parsed.clocks,
+            port_attributes=parsed.attributes,
         )
         op.attributes |= attributes.data if attributes else {}
         return op
@@ -224,6 +231,8 @@ class NodeOp(LusOp):
         self.verify_signature()
 
     def verify_signature(self) -> None:
+        if self.port_attributes and len(self.port_attributes.data) != len(self.header.attributes):
+            self.reject("port_attributes holds a dictionary for each label", code=Code.SYNTAX)
         if problem := signature_problem(self.header):
             span = span_matching(self, *problem.place) if problem.place else span_of(self)
             raise InvalidOp(

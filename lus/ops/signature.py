@@ -1,8 +1,9 @@
-"""What makes a node's labels and declared clocks well formed."""
+"""What makes a node's labels, port attributes and declared clocks well formed."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import i1
@@ -10,6 +11,7 @@ from xdsl.dialects.builtin import i1
 from lus.base.names import LABEL
 from lus.ops.attributes import ClockAttr, Side
 from lus.ops.header import Clocks, Header
+from lus.ops.port_attributes import objections
 
 
 class Problem(NamedTuple):
@@ -25,7 +27,7 @@ _CLOCK = r"(?<![\w%@$.-])base\b(?: +on +(?:not +)?%[\w$.-]+)*"
 
 def signature_problem(header: Header) -> Problem | None:
     """The first one only: the rest usually follow from it."""
-    problem = next(_label_problems(header), None)
+    problem = next(chain(_label_problems(header), _attribute_problems(header)), None)
     if problem is None and header.clocks is not None:
         return next(_clock_problems(header, header.clocks), None)
     return problem
@@ -44,6 +46,17 @@ def _label_problems(header: Header) -> Iterator[Problem]:
                 "rename one: traces and headers tell ports apart by their labels",
                 (rf"%{re.escape(label)}(?= *:)", 1),
             )
+
+
+def _attribute_problems(header: Header) -> Iterator[Problem]:
+    labels = header.input_labels + header.output_labels
+    types = dict(zip(labels, [*header.input_types, *header.output_types], strict=True))
+    for label, attributes in header.attributes.items():
+        if label not in types:
+            yield Problem(f"port_attributes names {label!r}, which is no port of this node")
+            continue
+        for message, help in objections(attributes, types[label]):
+            yield Problem(f"%{label}: {message}", help, (rf"%{re.escape(label)}(?= *:)", 0))
 
 
 def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:

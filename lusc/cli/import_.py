@@ -92,8 +92,10 @@ def _fixed(text: str) -> tuple[str, Any]:
 def _loaded(value: Any) -> Any:
     import numpy as np
 
+    from lusc.support.values import exact_array
+
     try:
-        return np.load(value) if isinstance(value, Path) else np.asarray(value)
+        return np.load(value) if isinstance(value, Path) else exact_array(value)
     except (ValueError, EOFError):
         if isinstance(value, Path):
             raise error(Code.INPUT, "this is no array of numbers", Span(str(value))) from None

@@ -16,6 +16,7 @@ from lusc.codegen import c, names
 from lusc.codegen.functions import name_of, signature_of, text_of
 from lusc.codegen.generated import External, Parameter
 from lusc.codegen.options import Options
+from lusc.support.ports import Interface, Port
 
 
 def goes_by_value(type: Attribute) -> bool:
@@ -25,6 +26,14 @@ def goes_by_value(type: Attribute) -> bool:
 def input_type(type: Attribute) -> str:
     element = c.storage_type(dtype_of(type))
     return element if goes_by_value(type) else f"const {element} *"
+
+
+def port_type(port: Port, is_input: bool) -> str:
+    """The type of the parameter that carries one tick of a port."""
+    element = c.storage_type(port.dtype)
+    if not is_input:
+        return f"{element} *"
+    return element if goes_by_value(port.type) else f"const {element} *"
 
 
 def output_type(type: Attribute) -> str:
@@ -81,8 +90,8 @@ class Externals:
         states = count.value.data if isinstance(count, IntegerAttr) else len(outputs)
         state = Parameter("state", outputs[0] if states else tensor([0], i8), "void *")
         symbol = self._symbol(name, f"{text_of(declaration.attributes[tags.NODE])}_{kind}", [])
-        parameters = (state, *_parameters(inputs[states:], outputs[states:]))
-        return External(name, kind, symbol, parameters, None, "void")
+        ports = _port_parameters(Interface.of_step(declaration)) if kind == "step" else []
+        return External(name, kind, symbol, (state, *ports), None, "void")
 
     def _symbol(self, name: str, wanted: str, types: Sequence[Attribute]) -> str:
         if name in self._options.symbols:
@@ -133,6 +142,13 @@ class Externals:
 def _parameters(inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> list[Parameter]:
     parameters = [Parameter("input", type, input_type(type)) for type in inputs]
     return parameters + [Parameter("output", type, output_type(type)) for type in outputs]
+
+
+def _port_parameters(interface: Interface) -> list[Parameter]:
+    inputs = [Parameter("input", p.type, port_type(p, True), p.unsigned) for p in interface.inputs]
+    return inputs + [
+        Parameter("output", p.type, port_type(p, False), p.unsigned) for p in interface.outputs
+    ]
 
 
 def _plain(

@@ -20,6 +20,8 @@ class Parameter:
     """Its type in the program. A node's state is a `tensor<Nxi8>`, where N may be 0."""
     c_type: str
     """Such as `float`, `const float *`, `float *` or `void *`."""
+    unsigned: bool = False
+    """Whether it is an unsigned port of an external node."""
 
 
 @dataclass(frozen=True)

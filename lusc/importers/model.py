@@ -21,6 +21,7 @@ from lus.base import limits
 from lus.base.names import LABEL, UniqueNames
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, error
+from lusc.support.values import exact_array
 
 T = TypeVar("T")
 
@@ -53,7 +54,7 @@ class Model:
     functions: list[Operation] = field(default_factory=list)
     fixed: dict[str, Array] = field(default_factory=dict)
     unsigned: list[str] = field(default_factory=list)
-    """The ports whose integers are unsigned in the model. A node carries their bits."""
+    """The ports whose integers are unsigned in the model."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def pin_inputs(
     """
     names = [declared.name for declared in inputs]
     given = {name: tuple(shape) for name, shape in _by_name(request.shapes, names).items()}
-    values = {name: np.asarray(value) for name, value in _by_name(request.fixed, names).items()}
+    values = {name: exact_array(value) for name, value in _by_name(request.fixed, names).items()}
     given = {name: value.shape for name, value in values.items() if value.ndim} | given
     named: dict[str, int] = {}
     for declared in inputs:

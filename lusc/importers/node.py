@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Region, SSAValue
 
 from lus.arrays import dtype_of
@@ -17,6 +17,7 @@ from lus.base.types import shape_of
 from lus.builder import Builder
 from lus.diagnostics import Code, Diagnostic, Severity, Span, error
 from lus.ops import FbyOp, NodeOp, YieldOp
+from lus.ops.port_attributes import UNSIGNED
 from lus.text.printer import to_text
 from lusc.files import StrPath
 from lusc.importers import tidy
@@ -24,6 +25,7 @@ from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for
 from lusc.importers.origin import ORIGIN, Origin, StatePair, as_signed
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
+from lusc.support.values import exact_array
 
 if TYPE_CHECKING:
     from lusc import Instance, Program
@@ -38,8 +40,6 @@ class Imported:
     name: str
     suggestions: list[tuple[str, str]]
     """Inputs and outputs that look like state but were not paired."""
-    unsigned: list[str]
-    """The labels of ports that carry the bits of unsigned integers."""
 
     @property
     def _node(self) -> NodeOp:
@@ -58,6 +58,7 @@ class Imported:
             ports.output_labels,
             ports.output_types,
             input_types=ports.input_types,
+            port_attributes=ports.attributes,
         )
         return to_text(declaration).strip()
 
@@ -83,10 +84,6 @@ class Imported:
         if not self._node.header.output_labels:
             help = "export the model with a second copy of the output that is also its result"
             found.append(("every output became state, so the node has none", help))
-        if self.unsigned:
-            ports = ", ".join(f"%{label}" for label in self.unsigned)
-            help = "traces show the same bits as signed numbers: a uint8 of 255 is -1"
-            found.append((f"unsigned in the model, but lus integers have no sign: {ports}", help))
         return [
             Diagnostic(Code.INPUT, message, span, help=help, severity=Severity.WARNING)
             for message, help in found
@@ -114,13 +111,20 @@ def make_node(
     tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
     tidy.name_values(block, labels[: len(inputs)])
 
-    node = NodeOp(name, Region(block), labels[: len(inputs)], labels[len(inputs) :])
+    attributes = {
+        label: _port_attributes(model, port) for port, label in zip(names, labels, strict=True)
+    }
+    sides = labels[: len(inputs)], labels[len(inputs) :]
+    node = NodeOp(name, Region(block), *sides, port_attributes=attributes)
     node.name_inputs()
     origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed)
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
-    unsigned = [label for port, label in zip(names, labels, strict=True) if port in model.unsigned]
-    return Imported(ModuleOp([*model.functions, node]), name, suggestions, unsigned)
+    return Imported(ModuleOp([*model.functions, node]), name, suggestions)
+
+
+def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:
+    return {UNSIGNED: UnitAttr()} if port in model.unsigned else {}
 
 
 def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
@@ -163,7 +167,8 @@ def _delay(
     delays: dict[str, SSAValue] = {}
     for source, target in pairs.items():
         type = inputs[source].type
-        start, dtype = np.asarray(starts.get(source, 0)), dtype_of(type)
+        start = exact_array(starts.get(source, 0))
+        dtype = dtype_of(type)
         dtype = np.dtype(f"u{dtype.itemsize}") if source in model.unsigned else dtype
         start = cast_exactly(start, dtype, shape_of(type), f"the first `{source}`")
         first = builder.constant(as_signed(start), type)

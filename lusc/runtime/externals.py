@@ -103,7 +103,7 @@ class _Node:
         state = np.array(operands[0]).view(np.uint8) if has_state else np.zeros(0, np.uint8)
         given = operands[has_state:]
         arguments = [
-            _lend(value) if ticks_now(port, given) else None
+            _lend(port.outward(np.asarray(value))) if ticks_now(port, given) else None
             for port, value in zip(inputs, given, strict=True)
         ]
         returned = self._step(state, *arguments) if self._takes_state else self._step(*arguments)
@@ -111,7 +111,7 @@ class _Node:
         return self._as_results(state) + [
             _take(result, port, self._name, self._op)
             if ticks_now(port, [*arguments, *results])
-            else np.zeros(port.shape, port.dtype)
+            else port.inward(np.zeros(port.shape, port.dtype))
             for port, result in zip(outputs, results, strict=True)
         ]
 
@@ -138,7 +138,7 @@ def _unpack(returned: Any, ports: Sequence[Port], name: str, op: Operation) -> S
 def _take(result: Any, port: Port, name: str, op: Operation) -> Array:
     """A copy, since the callable may reuse its buffer."""
     try:
-        return np.array(fit_one(result, port))
+        return port.inward(np.array(fit_one(result, port)))
     except Misfit as misfit:
         message = f"the external @{name} returned a wrong {port.label}: {misfit}"
         raise error(Code.INPUT, message, span_of(op), misfit.help) from None

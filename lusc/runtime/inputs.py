@@ -110,5 +110,5 @@ def _values_on_ticks(port: Port, trace: object) -> Array:
     if values.ndim == 0 or values.shape[1:] != port.shape:
         wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
         message = f"%{port.label}: expected the shape ({wanted}), not {values.shape}"
-        raise error(Code.INPUT, message, help=f"the port's type is {port.type}")
+        raise error(Code.INPUT, message, help=f"the port's type is {port.shown_type}")
     return np.require(values, requirements=["C", "A"])

@@ -30,10 +30,7 @@ class _Routine:
         self._library = library  # which must stay loaded
         self._external = external
         self._result: Any = None if external.returns is None else _by_value(external.returns)
-        self._types: list[Any] = [
-            ctypes.c_void_p if "*" in parameter.c_type else _by_value(parameter.type)
-            for parameter in external.parameters
-        ]
+        self._types: list[Any] = [_passed_as(parameter) for parameter in external.parameters]
         self._function = ctypes.CFUNCTYPE(self._result, *self._types)(address)
 
     def __call__(self, operands: Sequence[Array]) -> list[Array]:
@@ -69,6 +66,14 @@ def _buffer(parameter: Parameter, value: Array | None) -> Array:
     if value is not None:
         buffer[...] = value
     return buffer
+
+
+def _passed_as(parameter: Parameter) -> Any:
+    if "*" in parameter.c_type:
+        return ctypes.c_void_p
+    if parameter.unsigned:
+        return getattr(ctypes, f"c_uint{8 * byte_size(parameter.type)}")
+    return _by_value(parameter.type)
 
 
 def _by_value(type: Attribute) -> Any:

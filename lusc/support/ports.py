@@ -1,17 +1,26 @@
 """A node's ports, as traces, headers and the Python API see them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, FunctionType, IntegerAttr, StringAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    FunctionType,
+    IntegerAttr,
+    IntegerType,
+    Signedness,
+    StringAttr,
+)
 from xdsl.ir import Attribute, Operation
 
-from lus.arrays import dtype_of
+from lus.arrays import Array, dtype_of
 from lus.base import tags
-from lus.base.types import shape_of
+from lus.base.types import shape_of, with_element
+from lus.ops.port_attributes import UNSIGNED, PortAttributes, unpacked
 
 
 class Condition(NamedTuple):
@@ -25,7 +34,17 @@ class Condition(NamedTuple):
 class Port:
     label: str
     type: Attribute
+    """As the node's ops see it, where integers have no sign."""
     clock: tuple[Condition, ...] = ()
+    unsigned: bool = False
+
+    @classmethod
+    def of(
+        cls, label: str, type: Attribute, clock: Sequence[int], attributes: Mapping[str, Attribute]
+    ) -> Self:
+        """A port from what the IR records: see `tags.PORT_CLOCKS` and `lus.ops.port_attributes`."""
+        conditions = tuple(Condition(abs(n) - 1, n > 0) for n in clock)
+        return cls(label, type, conditions, unsigned=UNSIGNED in attributes)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -33,7 +52,24 @@ class Port:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        return dtype_of(self.type)
+        """Of the values that users give and get."""
+        dtype = dtype_of(self.type)
+        return np.dtype(f"u{dtype.itemsize}") if self.unsigned else dtype
+
+    @property
+    def shown_type(self) -> Attribute:
+        """The type for messages and views, where an unsigned `i8` is `ui8`."""
+        if not self.unsigned:
+            return self.type
+        return with_element(self.type, IntegerType(8 * self.dtype.itemsize, Signedness.UNSIGNED))
+
+    def inward(self, value: Array) -> Array:
+        """The bits of a user's value, as the node's ops hold them."""
+        return value.view(dtype_of(self.type)) if self.unsigned else value
+
+    def outward(self, value: Array) -> Array:
+        """The inverse of `inward`."""
+        return value.view(self.dtype) if self.unsigned else value
 
 
 @dataclass(frozen=True)
@@ -61,12 +97,13 @@ class Interface:
         labels: Sequence[Sequence[str]],
         types: Sequence[Attribute],
         clocks: Sequence[Sequence[int]],
+        attributes: PortAttributes,
     ) -> Self:
         """From the labels of inputs, outputs and escaped carriers; see `tags.PORT_CLOCKS`."""
         rest = zip(types, clocks, strict=True)
         groups = [
             tuple(
-                Port(label, type, tuple(Condition(abs(n) - 1, n > 0) for n in clock))
+                Port.of(label, type, clock, attributes.get(label, {}))
                 for label, (type, clock) in zip(group, rest, strict=False)
             )
             for group in labels
@@ -87,7 +124,8 @@ class Interface:
         ]
         clocks = [clock.get_values() for clock in _array(step, tags.PORT_CLOCKS, DenseArrayBase)]
         types = signature.inputs.data[states:] + signature.outputs.data[states:]
-        return cls.of(name.data, labels, types, clocks)
+        attributes = unpacked(step.attributes.get(tags.PORT_ATTRIBUTES))
+        return cls.of(name.data, labels, types, clocks, attributes)
 
 
 def _array(op: Operation, key: str, kind: type[Attribute]) -> list[Any]:

@@ -1,7 +1,7 @@
 """Users' numbers become a port's. A float is rounded; any other change of value is refused."""
 
 from collections.abc import Callable
-from numbers import Number
+from numbers import Integral, Number
 from typing import Any
 
 import ml_dtypes
@@ -24,8 +24,8 @@ class Misfit(Exception):
 
 
 def kind_of(dtype: np.dtype[Any]) -> str:
-    """NumPy's letter for it (`b`, `i`, `f`, `c`, …), with bf16 among the floats."""
-    return "f" if dtype == BFLOAT16 else dtype.kind
+    """NumPy's letter for it (`b`, `i`, `f`, `c`, …), where bf16 is `f` and unsigned is `i`."""
+    return "f" if dtype == BFLOAT16 else dtype.kind.replace("u", "i")
 
 
 def widened(values: Array) -> Array:
@@ -46,10 +46,10 @@ def overflow_bound(dtype: np.dtype[Any]) -> float:
 
 
 def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
-    dtype, element = port.dtype, element_of(port.type)
+    dtype, element = port.dtype, element_of(port.shown_type)
     if dtype.kind == "b":
         holds = "true or false, or 1 or 0"
-    elif dtype.kind == "i":
+    elif kind_of(dtype) == "i":
         holds = f"whole numbers from {np.iinfo(dtype).min} to {np.iinfo(dtype).max}"
     else:
         real = "" if dtype.kind == "c" else "real "
@@ -72,18 +72,29 @@ def fit(value: object, port: Port) -> Array:
     return fitted
 
 
+def exact_array(value: object) -> Array:
+    """As `np.asarray`, which would round `[2**63 + 1, 1]` to floats although uint64 holds it."""
+    array = np.asarray(value)
+    may_be_rounded = isinstance(value, list | tuple) and array.dtype == np.float64
+    if may_be_rounded and (array >= 2**53).any():
+        items = np.array(value, object)
+        if all(isinstance(item, Integral) and int(item) >= 0 for item in items.flat):
+            return items.astype(np.uint64)
+    return array
+
+
 def _as_numbers(value: object, port: Port) -> Array:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise Misfit("the array has masked elements, which have no value")
     try:
-        array = np.asarray(value)
+        array = exact_array(value)
         if array.dtype.kind == "O":
-            array = np.array(array.tolist())
+            array = exact_array(array.tolist())
     except (ValueError, TypeError):
         raise Misfit("it is no array of numbers, or its rows differ in length") from None
     if array.dtype.kind == "O" and all(isinstance(item, Number) for item in array.flat):
         return _from_big_numbers(array, port)
-    if kind_of(array.dtype) not in "biufc":
+    if kind_of(array.dtype) not in "bifc":
         odd = next((item for item in array.flat if not isinstance(item, Number)), array.dtype)
         raise Misfit(f"expected numbers, not {type(odd).__name__.rstrip('_')}")
     return array
@@ -92,7 +103,7 @@ def _as_numbers(value: object, port: Port) -> Array:
 def _from_big_numbers(array: Array, port: Port) -> Array:
     """Integers past 64 bits, fractions and decimals, which only a float can hold."""
     try:
-        if port.dtype.kind not in "bi":
+        if kind_of(port.dtype) not in "bi":
             return array.astype(np.complex128)
     except (OverflowError, ValueError):
         pass
@@ -119,7 +130,7 @@ def fit_one(value: object, port: Port) -> Array:
     """The value of one tick."""
     array = fit(value, port)
     if array.shape != port.shape:
-        raise Misfit(f"expected the shape {port.shape} of {port.type}, not {array.shape}")
+        raise Misfit(f"expected the shape {port.shape} of {port.shown_type}, not {array.shape}")
     return array
 
 
@@ -139,7 +150,7 @@ def quick_fit(port: Port) -> Callable[[Any], Any]:
 
     if shape or dtype.kind in "bc":
         return fit_flag if not shape and dtype.kind == "b" else fit_tensor
-    if dtype.kind == "i":
+    if kind_of(dtype) == "i":
         plain, allowed = (int, np.int64), integer_range(dtype)
         low, high = allowed.start - 1, allowed.stop
     else:

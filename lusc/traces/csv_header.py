@@ -104,7 +104,7 @@ def _element(name: str, port: Port, span: Span) -> int:
 
 def _spread(port: Port) -> str:
     last = f"{port.label}[{size_of(port) - 1}]"
-    return f"%{port.label} is a {port.type}, with the columns `{port.label}[0]` to `{last}`"
+    return f"%{port.label} is a {port.shown_type}, with the columns `{port.label}[0]` to `{last}`"
 
 
 def _no_header(file: str, ports: Sequence[Port], best: tuple[int, int, list[str]] | None) -> Error:

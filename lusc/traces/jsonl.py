@@ -119,7 +119,7 @@ def _value_reader(port: Port) -> Callable[[Any], Any]:
             for item in items:
                 if type(item) is not list or len(item) != size:
                     message = f"expected a list of {size}, not {_described(item)}"
-                    raise Misfit(message, help=f"the port's type is {port.type}")
+                    raise Misfit(message, help=f"the port's type is {port.shown_type}")
             items = [inner for item in items for inner in item]
         return list(map(read, items))
 

@@ -56,7 +56,7 @@ class NpyReader(TickSource):
         if not shape or shape[0] < 0 or not (is_same or shape == (0,)):
             wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
             message = f"%{port.label} needs an array of the shape ({wanted}), not {shape}"
-            raise self.error(message, f"the port's type is {port.type}")
+            raise self.error(message, f"the port's type is {port.shown_type}")
 
     def _read(self, ticks: int) -> Array:
         size = size_of(self.port)

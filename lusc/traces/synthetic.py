@@ -40,6 +40,10 @@ class Random(TickSource):
             case "i":
                 low, high = (0, 4) if element_of(self.port.type) == index else (-100, 100)
                 return np.floor(random.uniform(low, high, shape))
+            case "u":
+                # On both sides of the top bit, which a mix-up with signed numbers would flip.
+                offsets = np.floor(random.uniform(-100, 100, shape)).astype(np.int64)
+                return offsets.astype(self.port.dtype)
             case "c":
                 return random.uniform(-1, 1, (*shape, 2)).view(np.complex128)
             case _:

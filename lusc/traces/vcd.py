@@ -45,7 +45,8 @@ class VcdWriter:
     def _signals_of(self, port: Port, name: str) -> Iterator[_Signal]:
         kind, bits = kind_of(port.dtype), 8 * port.dtype.itemsize
         if kind in "bi":
-            type, size = ("wire", 1) if kind == "b" else ("integer", bits)
+            type = "wire" if kind == "b" or port.unsigned else "integer"  # which is signed
+            size = 1 if kind == "b" else bits
             yield _Signal(port, np.asarray, "z", self._declare(port, name, type, size))
             return
         parts = {"_re": np.real, "_im": np.imag} if kind == "c" else {"": np.asarray}

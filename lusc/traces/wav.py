@@ -10,7 +10,7 @@ from typing import IO, Literal
 import numpy as np
 import soundfile
 
-from lus.arrays import Array
+from lus.arrays import Array, dtype_of
 from lus.base.types import element_of
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Port
@@ -60,16 +60,17 @@ class WavReader(TickSource):
     def _require_fit(self) -> None:
         port, kind, channels = self.port, kind_of(self.port.dtype), self._sound.channels
         if kind not in "fi" or not size_of(port):
-            raise self.error(f"%{port.label} is a {port.type}, which cannot take samples")
+            raise self.error(f"%{port.label} is a {port.shown_type}, which cannot take samples")
         if kind == "i" and (self._bits is None or self._bits > 8 * port.dtype.itemsize):
             samples = self._sound.subtype_info.lower()
-            message = f"%{port.label}: samples in {samples} do not fit {element_of(port.type)}"
+            element = element_of(port.shown_type)
+            message = f"%{port.label}: samples in {samples} do not fit {element}"
             raise self.error(message, "an integer port takes the samples as they are stored")
         if isinstance(self._channel, int) and self._channel >= channels:
             raise self.error(f"there is no channel {self._channel}: the last is {channels - 1}")
 
     def _read(self, ticks: int) -> Array:
-        wanted, is_scaled = ticks * self.frames_per_tick, self.port.dtype.kind != "i"
+        wanted, is_scaled = ticks * self.frames_per_tick, kind_of(self.port.dtype) != "i"
         there = min(wanted, self._sound.frames - self.taken * self.frames_per_tick)
         try:
             frames = self._sound.read(there, "float64" if is_scaled else "int32", always_2d=True)
@@ -81,7 +82,8 @@ class WavReader(TickSource):
             frames = np.right_shift(frames, 32 - self._bits)
         if there < wanted:
             frames = np.pad(frames, [(0, wanted - there), (0, 0)])
-        return frames if frames.shape[1] == self.channels else self._one_channel(frames)
+        frames = frames if frames.shape[1] == self.channels else self._one_channel(frames)
+        return _as_unsigned(frames, self.port) if self.port.unsigned else frames
 
     def _one_channel(self, frames: Array) -> Array:
         if isinstance(self._channel, str):
@@ -95,8 +97,20 @@ class WavReader(TickSource):
         return frames[:, self._channel or 0]
 
 
+def _as_unsigned(samples: Array, port: Port) -> Array:
+    """An unsigned port has silence in the middle of its range, as an 8-bit file does."""
+    signed = samples.astype(dtype_of(port.type))
+    return port.outward(signed ^ np.iinfo(signed.dtype).min)
+
+
+def _as_signed(values: Array, port: Port) -> Array:
+    """The inverse of `_as_unsigned`."""
+    bits = port.inward(values)
+    return bits ^ np.iinfo(bits.dtype).min
+
+
 def can_hold(port: Port) -> bool:
-    return size_of(port) > 0 and port.dtype.kind != "c" and port.dtype != np.int64
+    return size_of(port) > 0 and port.dtype.kind != "c" and dtype_of(port.type) != np.int64
 
 
 class WavWriter:
@@ -116,11 +130,14 @@ class WavWriter:
     ) -> None:
         """`rate_for` gives the rate in ticks a second, once it is told how many there were."""
         self._file, self._port, self._channels, self._rate_for = file, port, channels, rate_for
-        is_stored_as_is = port.dtype.kind == "i" or port.dtype == np.float64
-        self._spool = Spool(scratch, port.dtype if is_stored_as_is else np.dtype(np.float32))
+        dtype = dtype_of(port.type)
+        is_stored_as_is = dtype.kind == "i" or dtype == np.float64
+        self._spool = Spool(scratch, dtype if is_stored_as_is else np.dtype(np.float32))
 
     def write(self, chunk: Chunk) -> None:
         values = chunk.streams[self._port.label].values
+        if self._port.unsigned:
+            values = _as_signed(values, self._port)
         # 8-bit samples alone are unsigned, with silence at 128.
         self._spool.append(values ^ np.int8(-128) if values.dtype == np.int8 else values)
         if self._spool.size > _LARGEST_BYTES:

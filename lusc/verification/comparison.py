@@ -87,7 +87,7 @@ class Comparison:
 
 def _errors(ours: Array, theirs: Array) -> Array:
     """For ticks along the first axis. An infinity or a NaN matches only its like."""
-    if ours.dtype.kind in "bi":
+    if ours.dtype.kind in "biu":
         return (ours != theirs).astype(float)
     if ours.dtype.kind == "c":
         parts = (np.concatenate([np.real(side), np.imag(side)], axis=1) for side in (ours, theirs))

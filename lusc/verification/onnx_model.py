@@ -85,7 +85,7 @@ class OnnxModel:
         return [self._as_output(results[name], port) for name, port in outputs]
 
     def _as_declared(self, name: str, value: Array) -> Array:
-        """lus has no unsigned types, so those travel as the signed ones with the same bits."""
+        """Unsigned states and fixed inputs are held as signed numbers with the same bits."""
         value, element = np.asarray(value), self._types[name].removeprefix("tensor(").rstrip(")")
         is_unsigned = element == f"u{value.dtype.name}"
         return value.view(element) if is_unsigned else value
@@ -94,8 +94,10 @@ class OnnxModel:
         value = as_signed(np.asarray(result))
         if value.shape != port.shape or kind_of(value.dtype) != kind_of(port.dtype):
             found = f"{value.dtype} of shape {list(value.shape)}"
-            raise self._error(f"%{port.label} is a {port.type}, but the model gives {found}", _HELP)
-        return value
+            raise self._error(
+                f"%{port.label} is a {port.shown_type}, but the model gives {found}", _HELP
+            )
+        return value.view(f"u{value.itemsize}") if port.unsigned else value
 
     def _open(self) -> Any:
         try:

@@ -10,6 +10,7 @@ from clocks.recorded import NodeClocks, equations
 from lus import ops
 from lus.base.names import name_of, op_name
 from lus.base.regions import inputs_of
+from lusc.support.ports import Port
 from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
 from lusc.views.rates import Rates
 
@@ -56,21 +57,27 @@ class _Builder:
         self._groups: dict[Clock, Group] = {}
         self._boxes: dict[SSAValue, Box] = {}
         self._arrows: list[Arrow] = []
+        self._attributes = node.header.attributes
 
     def build(self) -> Drawing:
         node, clocks = self._node, self._clocks
-        for value in node.inputs:
+        header = node.header
+        for label, value in zip(header.input_labels, node.inputs, strict=True):
             group = self._group(clocks.of_value(value))
-            self._boxes[value] = self._box(group, Shape.PORT, f"%{name_of(value)}", str(value.type))
+            self._boxes[value] = self._port(group, label, value)
         placed = [(op, *self._place(op)) for op in equations(node) if clocks.of_op(op) is not None]
         for op, box, group in placed:
             for position, value in enumerate(inputs_of(op)):
                 self._connect(value, box, group, *_role(op, position))
-        for label, value in zip(node.header.output_labels, node.outputs, strict=True):
+        for label, value in zip(header.output_labels, node.outputs, strict=True):
             group = self._group(clocks.of_value(value))
-            box = self._box(group, Shape.PORT, f"%{label}", str(value.type))
+            box = self._port(group, label, value)
             self._connect(value, box, group, Stroke.DATA, "")
         return Drawing(self._root, self._arrows)
+
+    def _port(self, group: Group, label: str, value: SSAValue) -> Box:
+        port = Port.of(label, value.type, (), self._attributes.get(label, {}))
+        return self._box(group, Shape.PORT, f"%{label}", str(port.shown_type))
 
     def _place(self, op: Operation) -> tuple[Box, Group]:
         is_sampling = isinstance(op, ops.WhenOp)

@@ -84,7 +84,7 @@ def _axis(summary: Summary, columns: int) -> tuple[str, str]:
 
 def _facts(summary: Summary, port: Port) -> str:
     envelope = summary.envelopes[port.label]
-    ticks, kind = int(envelope.ticks.sum()), str(port.type)
+    ticks, kind = int(envelope.ticks.sum()), str(port.shown_type)
     if port.clock:
         kind += f" on {visible(summary.interface.clock_text(port))}, {counted(ticks, 'tick')}"
     if not ticks:
@@ -101,7 +101,7 @@ def _range(envelope: Envelope, port: Port) -> str:
     low, high = np.fmin.reduce(envelope.low, axis=None), np.fmax.reduce(envelope.high, axis=None)
     if np.isnan(low):
         return ""
-    digits = 15 if port.dtype.kind == "i" else 4
+    digits = 15 if port.dtype.kind in "iu" else 4
     what = "magnitudes " if port.dtype.kind == "c" else ""
     return f"{what}from {number(low.item(), digits)} to {number(high.item(), digits)}"
 

@@ -126,6 +126,8 @@ def _call(places: Places, op: Call) -> Statements:
         else:
             state = next(results)
             arguments.append(receiver(state, places.scalar(state) if state.is_scalar else 0))
+        if parameter.unsigned:
+            arguments[-1] = c.Cast(parameter.c_type, arguments[-1])
     call = c.Call(_wrapper(places, external), arguments)
     returned = None if external.returns is None else next(results)
     done: c.Statement = c.Do(call)

@@ -50,7 +50,7 @@ class Entry:
 
     def _run(self) -> c.Function:
         count, fault, mode = c.Name("count"), c.Name("fault"), c.Name("mode")
-        ports = [*(c.Name(pointer.name) for pointer in self.pointers), c.Unary("&", count)]
+        ports = [*(pointer.from_run for pointer in self.pointers), c.Unary("&", count)]
         body: list[c.Statement] = [
             c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter")),
             c.Declare("size_t", "count", 0),

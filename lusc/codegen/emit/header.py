@@ -65,7 +65,7 @@ def header(
 
 def _port_table(entry: Entry, interface: Interface) -> list[c.Statement]:
     rows = [
-        f"{p.name}: %{p.port.label}, {p.port.type}, on {interface.clock_text(p.port)}"
+        f"{p.name}: %{p.port.label}, {p.port.shown_type}, on {interface.clock_text(p.port)}"
         for p in entry.pointers
         if not p.is_presence
     ]

@@ -1,10 +1,10 @@
 """A node's ports as C parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from lusc.codegen import c, names
-from lusc.codegen.externals import goes_by_value, input_type
+from lusc.codegen.externals import goes_by_value, port_type
 from lusc.support.ports import Interface, Port
 
 
@@ -31,7 +31,18 @@ class Pointer:
 
     @property
     def for_step(self) -> c.Declare:
-        return c.Declare(input_type(self.port.type), self.name) if self.is_input else self.for_run
+        return c.Declare(port_type(self.port, True), self.name) if self.is_input else self.for_run
+
+    @property
+    def inside(self) -> "Pointer":
+        """As the routines behind `N_run` take it. They hold every integer in a signed type."""
+        return replace(self, port=replace(self.port, unsigned=False))
+
+    @property
+    def from_run(self) -> c.Expr:
+        """What `N_run` passes to the routines."""
+        is_cast = self.port.unsigned and not self.is_presence
+        return c.Cast(self.inside.for_run.type, c.Name(self.name)) if is_cast else c.Name(self.name)
 
     @property
     def from_step(self) -> c.Expr:

@@ -33,6 +33,7 @@ class RoutineEmitter:
     ) -> None:
         self._routine = routine
         self._state = c.Declare(f"{state_type} *restrict", "state")
+        pointers = [pointer.inside for pointer in pointers]
         self._pointers = dict(zip((*routine.inputs, *routine.outputs), pointers, strict=True))
         self._ports = {
             v: Variable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()

@@ -35,8 +35,8 @@ class ReferenceMachine:
 
     def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
         slots = self._system.blank.copy()
-        for slot, value in zip(self._ports, inputs, strict=False):
-            slots[slot] = None if value is None else np.array(value)[()]
+        for slot, port, value in zip(self._ports, self._interface.inputs, inputs, strict=False):
+            slots[slot] = None if value is None else port.inward(np.array(value))[()]
         for equation in self._equations:
             if slots[equation.tick]:
                 values = [slots[slot] for slot in equation.reads]
@@ -47,7 +47,7 @@ class ReferenceMachine:
                     slots[slot] = result
         ports = [slots[slot] for slot in self._ports]
         outputs = zip(self._interface.outputs, ports[len(inputs) :], strict=False)
-        return [_copy(value) if _ticks(port, ports) else None for port, value in outputs]
+        return [_copy(port, value) if _ticks(port, ports) else None for port, value in outputs]
 
     def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
         ports = self._interface.inputs
@@ -98,6 +98,6 @@ def _ticks(port: Port, values: Sequence[Any]) -> bool:
     return all(bool(values[carrier]) == polarity for carrier, polarity in port.clock)
 
 
-def _copy(value: Array | None) -> Array:
+def _copy(port: Port, value: Array | None) -> Array:
     assert value is not None, "an output is absent on its own clock"
-    return np.array(value, order="C")[()]
+    return port.outward(np.array(value, order="C"))[()]

@@ -172,9 +172,9 @@ def test_a_fixed_value_may_be_a_list_or_a_file(run):
     assert (lusc.load("out.mlir").instantiate(backend="reference").step({})["y"] == -np.inf).all()
 
 
-def test_unsigned_ports_are_pointed_out(run):
+def test_unsigned_ports_say_so(run):
     model = model_of([make_node("Identity", ["x"], ["y"])], {"x": np.uint8([1])}, ["y"])
-    assert "no sign: %x, %y" in run(model).err
+    assert "(%x: tensor<1xi8> {unsigned}) -> (%y: tensor<1xi8> {unsigned})" in run(model).err
     assert "does not fit its type, uint8" in run(model, "--fix", "x=256", status=1).err
 
 
@@ -287,7 +287,7 @@ def test_the_python_call_keeps_the_model_too(tmp_path):
 
 @pytest.mark.parametrize(
     ("dtype", "start", "first"),
-    [("f4", np.uint8(200), 200), ("i4", np.uint8(200), 200), ("u1", 200, -56)],
+    [("f4", np.uint8(200), 200), ("i4", np.uint8(200), 200), ("u1", 200, 200)],
 )
 def test_a_first_state_keeps_its_value_whatever_its_sign(dtype, start, first):
     nodes = [make_node("Identity", ["h"], [name]) for name in ("y", "next")]

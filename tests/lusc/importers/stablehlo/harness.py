@@ -14,17 +14,11 @@ def instantiate(program, backend):
     return program.instantiate(backend=backend)
 
 
-def signed(array):
-    """The bits of unsigned integers, as a port carries them."""
-    array = np.asarray(array)
-    return array.view(f"i{array.itemsize}") if array.dtype.kind == "u" else array
-
-
 def assert_same(ours, theirs, what=""):
     """Integers exactly; floats to a few roundings, counted from the largest finite value."""
-    ours, theirs = np.asarray(ours), signed(theirs)
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
     assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), what
-    if theirs.dtype.kind in "bi":
+    if theirs.dtype.kind in "biu":
         np.testing.assert_array_equal(ours, theirs, what)
         return
     epsilon = float(ml_dtypes.finfo(theirs.dtype).eps)

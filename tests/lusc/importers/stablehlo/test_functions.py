@@ -15,7 +15,6 @@ from tests.lusc.importers.stablehlo.harness import (
     assert_same,
     instantiate,
     normal,
-    signed,
 )
 
 inf, nan = np.inf, np.nan
@@ -269,7 +268,7 @@ def imported(group):
 @cache
 def results(group, backend):
     program, inputs, _ = imported(group)
-    return instantiate(program, backend).step(by_label(jax.tree.map(signed, inputs)))
+    return instantiate(program, backend).step(by_label(jax.tree.map(np.asarray, inputs)))
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -19,7 +19,6 @@ from tests.lusc.importers.stablehlo.harness import (
     assert_same,
     instantiate,
     normal,
-    signed,
 )
 
 INPUTS = {
@@ -107,7 +106,7 @@ def interpreted():
 
 @cache
 def ours(backend):
-    inputs = {f"arg{n}": signed(x) for n, (_, x) in enumerate(INPUTS.values())}
+    inputs = {f"arg{n}": x for n, (_, x) in enumerate(INPUTS.values())}
     return instantiate(program_of(table()), backend).step(inputs)
 
 
@@ -147,7 +146,7 @@ def test_a_reduction_may_be_wider_than_its_operand():
       %y = "stablehlo.reduce"(%u, %zero) {ADD.replace("E", "ui32")} {{dimensions = array<i64: 0>}} : (tensor<3xui8>, tensor<ui8>) -> tensor<ui32>
       return %y : tensor<ui32>
     }}"""
-    assert step(text, signed(np.uint8([255, 130, 3]))) == [388]
+    assert step(text, np.uint8([255, 130, 3])) == [388]
 
 
 def test_shapes_that_the_inputs_settle_need_not_be_written():
