@@ -28,8 +28,8 @@ from lus.base.types import element_of, is_tensor, with_element
 from lus.builder.core import Body, Properties, Values
 from lus.builder.loops import Indexing, LoopNests
 from lus.upstream.arithmetic import casts, op_for
-from lus.upstream.attributes import PREDICATES, integer
-from lus.upstream.context import op_class
+from lus.upstream.attributes import integer, predicates
+from lus.upstream.classes import op_class
 
 __all__ = ["Body", "Builder", "Indexing", "Values", "function"]
 
@@ -101,7 +101,7 @@ class Builder(LoopNests):
         floats = isinstance(element_of(x.type), AnyFloat)
         name = "arith.cmpf" if floats else "arith.cmpi"
         predicate = _RELATIONS[predicate][floats] if predicate in _RELATIONS else predicate
-        number = integer(PREDICATES[name].index(predicate))
+        number = integer(predicates(name).index(predicate))
         return self.value(name, (x, y), with_element(x.type, i1), predicate=number)
 
     def select(self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue) -> SSAValue:

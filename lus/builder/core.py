@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from lus.base.types import index
-from lus.upstream.context import op_class
+from lus.upstream.classes import op_class
 from lus.upstream.elements import number_attr
 
 Values = Sequence[SSAValue]

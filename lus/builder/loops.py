@@ -13,7 +13,7 @@ from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 from lus.base.types import element_of, index, is_tensor, shape_of, tensor
 from lus.builder.core import Body, Values
 from lus.builder.tensors import TensorOps
-from lus.upstream.attributes import SEGMENTS, IteratorType, integer, segments
+from lus.upstream.attributes import SEGMENTS, integer, segments
 
 Indexing = AffineMap | Sequence[int | AffineExpr]
 """An affine map, or its results, where a plain `int` is the loop of that number."""
@@ -29,10 +29,13 @@ class LoopNests(TensorOps):
         body: Body,
     ) -> Values:
         """`iterators` are "parallel" or "reduction". `body` gets an element of each operand."""
+        # A dialect loads when it is first used.
+        from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
+
         operands = (*inputs, *outputs)
         properties = {
             "indexing_maps": ArrayAttr(AffineMapAttr(_affine_map(len(iterators), m)) for m in maps),
-            "iterator_types": ArrayAttr(map(IteratorType, iterators)),
+            "iterator_types": ArrayAttr(IteratorTypeAttr(IteratorType(x)) for x in iterators),
             SEGMENTS: segments(len(inputs), len(outputs)),
         }
         region = self.region([element_of(x.type) for x in operands], body, "linalg.yield")

@@ -1,6 +1,6 @@
 """The enumerations of the upstream dialects, and short ways to write and read properties."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar, cast
 
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, IntegerType, i32, i64
@@ -11,20 +11,12 @@ from xdsl.printer import Printer
 
 SEGMENTS = "operandSegmentSizes"
 
-PREDICATES = {
-    "arith.cmpi": ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"),
-    "arith.cmpf": (
-        *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
-        *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
-    ),
-}
-"""A comparison's `predicate` is a position in these."""
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
-"""Likewise for the `roundingmode` of `arith.truncf`."""
+"""The `roundingmode` of `arith.truncf` is a position in these."""
 
 
 class Keyword(Data[str]):
-    """One word of a fixed few, as in `#linalg.iterator_type<parallel>`."""
+    """One word of a fixed few, as in `#linalg.type_fn<cast_signed>`."""
 
     words: ClassVar[tuple[str, ...]]
 
@@ -35,12 +27,6 @@ class Keyword(Data[str]):
 
     def print_parameter(self, printer: Printer) -> None:
         printer.print_string(f"<{self.data}>")
-
-
-@irdl_attr_definition
-class IteratorType(Keyword):
-    name = "linalg.iterator_type"
-    words = ("parallel", "reduction")
 
 
 @irdl_attr_definition
@@ -81,5 +67,13 @@ def integers_of(op: Operation, name: str) -> tuple[int, ...]:
     return () if array is None else cast("DenseArrayBase[IntegerType]", array).get_values()
 
 
+def predicates(name: str) -> Sequence[str]:
+    """Lists the words of `arith.cmpi` or `arith.cmpf`. A `predicate` is a position in them."""
+    from xdsl.dialects import arith  # A dialect loads when it is first used.
+
+    floats = name == "arith.cmpf"
+    return arith.CMPF_COMPARISON_OPERATIONS if floats else arith.CMPI_COMPARISON_OPERATIONS
+
+
 def predicate_of(op: Operation) -> str:
-    return PREDICATES[op.name][integer_of(op, "predicate")]
+    return predicates(op.name)[integer_of(op, "predicate")]

@@ -37,23 +37,25 @@ def listed(types: Iterable[Attribute]) -> str:
     return f"({', '.join(map(str, types))})"
 
 
-class Kind(NamedTuple):
+class Constraint(NamedTuple):
     """A set of attributes or types, and what a message calls it."""
 
     description: str
     holds: Callable[[Any], bool]
 
 
-def instance_of(cls: Any, description: str) -> Kind:
-    return Kind(description, lambda value: isinstance(value, cls))
+def instance_of(cls: Any, description: str) -> Constraint:
+    return Constraint(description, lambda value: isinstance(value, cls))
 
 
-def array_of(item: Kind, description: str) -> Kind:
-    return Kind(description, lambda x: isinstance(x, ArrayAttr) and all(map(item.holds, x.data)))
+def array_of(item: Constraint, description: str) -> Constraint:
+    return Constraint(
+        description, lambda x: isinstance(x, ArrayAttr) and all(map(item.holds, x.data))
+    )
 
 
-def position_in(words: Sequence[str], type: Attribute) -> Kind:
-    return Kind(
+def position_in(words: Sequence[str], type: Attribute) -> Constraint:
+    return Constraint(
         f"an {type} from 0 to {len(words) - 1}",
         lambda x: isinstance(x, IntegerAttr) and x.type == type and 0 <= x.value.data < len(words),
     )
@@ -65,15 +67,21 @@ def _is_signless(type: Attribute) -> bool:
 
 UNIT = instance_of(UnitAttr, "given without a value")
 STRING = instance_of(StringAttr, "a string")
-I64 = Kind("an i64", lambda x: isinstance(x, IntegerAttr) and x.type == i64)
-I64_ARRAY = Kind("an array<i64: …>", lambda x: isinstance(x, DenseArrayBase) and x.elt_type == i64)
-I32_ARRAY = Kind("an array<i32: …>", lambda x: isinstance(x, DenseArrayBase) and x.elt_type == i32)
+I64 = Constraint("an i64", lambda x: isinstance(x, IntegerAttr) and x.type == i64)
+I64_ARRAY = Constraint(
+    "an array<i64: …>", lambda x: isinstance(x, DenseArrayBase) and x.elt_type == i64
+)
+I32_ARRAY = Constraint(
+    "an array<i32: …>", lambda x: isinstance(x, DenseArrayBase) and x.elt_type == i32
+)
 
 FLOATS = instance_of(AnyFloat, "floats")
-FIXED_INTEGERS = Kind("integers such as i32", _is_signless)
-INTEGERS = Kind("integers such as i32, or index", lambda x: _is_signless(x) or type(x) is IndexType)
-REALS = Kind("floats or integers such as i32", lambda x: FLOATS.holds(x) or _is_signless(x))
-COMPLEXES = Kind(
+FIXED_INTEGERS = Constraint("integers such as i32", _is_signless)
+INTEGERS = Constraint(
+    "integers such as i32, or index", lambda x: _is_signless(x) or type(x) is IndexType
+)
+REALS = Constraint("floats or integers such as i32", lambda x: FLOATS.holds(x) or _is_signless(x))
+COMPLEXES = Constraint(
     "complex numbers", lambda x: isinstance(x, ComplexType) and FLOATS.holds(x.element_type)
 )
 
@@ -116,7 +124,9 @@ def expect_types(
         fail(f"the {role} of {op.name} must be {listed(wanted)}, not {listed(found)}")
 
 
-def expect_elements(op: Operation, type: Attribute, kind: Kind, verb: str = "works on") -> None:
+def expect_elements(
+    op: Operation, type: Attribute, kind: Constraint, verb: str = "works on"
+) -> None:
     if not kind.holds(scalar_of(type)):
         fail(f"{op.name} {verb} {kind.description}, not {type}")
 

@@ -1,52 +1,59 @@
-"""What a row of a dialect's table says of an op, and the one class that acts on it."""
+"""What a row of a dialect's table says of an op, and the checks that follow from it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
 
 from xdsl.ir import Attribute, Operation
-from xdsl.parser import Parser
-from xdsl.printer import Printer
+from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
 from lus.base.names import op_name
-from lus.upstream.checks import Kind, counted, fail
-from lus.upstream.syntax import Draft, Syntax
+from lus.upstream.checks import Constraint, counted, fail
+from lus.upstream.syntax import Syntax
 
 CACHED_MAPS = "linalg.memoized_indexing_maps"
 """MLIR prints this cache in generic form, and would trust it even when it is stale."""
 
 
 class AtLeast(int):
-    pass
+    """A count of operands, results or regions that may be exceeded."""
 
 
 ANY = AtLeast(0)
 
 
 @dataclass(frozen=True)
-class Definition:
+class OpDefinition:
+    """One op: its syntax, its counts, its properties and its verifier."""
+
     syntax: Syntax
     check: Callable[[Operation], object]
     """Runs once the counts and the kinds of the properties are known to be right."""
     operands: int
     results: int = 1
     regions: int = 0
-    required: Mapping[str, Kind] = field(default_factory=dict)
-    optional: Mapping[str, Kind] = field(default_factory=dict)
+    required: Mapping[str, Constraint] = field(default_factory=dict)
+    optional: Mapping[str, Constraint] = field(default_factory=dict)
     parents: Callable[[str], bool] | None = None
     """For a terminator: whether it may end a region of the op of that name."""
-    pure: bool = True
-    isolated: bool = False
-    stock: bool = False
-    """Whether xDSL's class, if it has one, and its rewrites hold for every operand type."""
     runs: bool = True
+    """Whether `run` and `compile` cover the op."""
+    pure: bool = True
+    """Whether the op has the trait `Pure`, besides the traits of xDSL's class."""
+    unsound_traits: tuple[type[OpTrait], ...] = ()
+    """The traits of xDSL's class whose rewrites go wrong on operands that MLIR allows."""
+    mixins: tuple[type[Operation], ...] = ()
+    """Classes that override methods of xDSL's class."""
+    stores_defaults: bool = False
+    """Whether flags that are left out are stored as empty, and so shown in generic form."""
 
     def claim_properties(
         self, attributes: dict[str, Attribute], properties: dict[str, Attribute]
     ) -> None:
-        """An attribute dictionary may hold properties too."""
+        """Moves the op's properties out of its attribute dictionary, where text may put them."""
         attributes.pop(CACHED_MAPS, None)
+        if CACHED_MAPS in self.optional:
+            properties.pop(CACHED_MAPS, None)
         for name in list(attributes):
             if name in self.required or name in self.optional:
                 properties.setdefault(name, attributes.pop(name))
@@ -56,7 +63,7 @@ class Definition:
         self.check(op)
 
     def has_custom_form(self, op: Operation) -> bool:
-        """A custom form leaves out what a valid op implies, so it would hide an op's faults."""
+        """Tells whether the custom form keeps all of `op`. It would hide an invalid op's faults."""
         try:
             self.verify(op)
         except VerifyException:
@@ -64,6 +71,7 @@ class Definition:
         return self.syntax.can_print(op)
 
     def verify_outline(self, op: Operation) -> None:
+        """Checks the counts, the kinds of the properties, and a terminator's place."""
         _check_count(op, "operand", len(op.operands), self.operands)
         _check_count(op, "result", len(op.results), self.results)
         _check_count(op, "region", len(op.regions), self.regions)
@@ -90,31 +98,3 @@ def _check_count(op: Operation, noun: str, found: int, wanted: int) -> None:
     if found != wanted and not (isinstance(wanted, AtLeast) and found > wanted):
         least = "at least " if isinstance(wanted, AtLeast) else ""
         fail(f"{op.name} has {least}{counted(wanted, noun)}, not {found}")
-
-
-class DefinedOp(Operation):
-    """The base of every upstream op's class. Read such an op by its generic form."""
-
-    definition: ClassVar[Definition]
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        draft = Draft(cls.name, parser.pos)
-        cls.definition.syntax.parse(parser, draft)
-        if draft.attributes:
-            cls.definition.claim_properties(draft.attributes, draft.properties)
-        op = cls.create(
-            operands=draft.values,
-            result_types=draft.result_types,
-            properties=draft.properties,
-            attributes=draft.attributes,
-            regions=draft.regions,
-        )
-        cls.definition.syntax.complete(op)
-        return op
-
-    def print(self, printer: Printer) -> None:
-        self.definition.syntax.print(printer, self)
-
-    def verify_(self) -> None:
-        self.definition.verify(self)

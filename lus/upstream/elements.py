@@ -36,8 +36,6 @@ def width_of(element: Attribute) -> int:
 
 def size_of(element: Attribute) -> int:
     """The bytes that a dense attribute spends on an element."""
-    if isinstance(element, ComplexType):
-        return 2 * size_of(element.element_type)
     return cast(IntegerType, element).compile_time_size
 
 

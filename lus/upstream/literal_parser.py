@@ -44,7 +44,7 @@ class LiteralParser(TokenParser):
             yield
         except literals.BadLiteral as fault:
             span = Span(start + fault.offset, start + fault.offset + 1, self.lexer.input)
-            if isinstance(fault, literals.TooDeep):
+            if isinstance(fault, literals.DeepLiteral):
                 raise limit_error(fault.message, span) from None
             self.raise_error(fault.message, span)
 

@@ -41,7 +41,7 @@ class BadLiteral(Exception):
         self.message, self.offset = message, offset
 
 
-class TooDeep(BadLiteral):
+class DeepLiteral(BadLiteral):
     pass
 
 
@@ -148,7 +148,7 @@ def _read_in_bulk(numbers: Sequence[str], type: Attribute) -> bytes | None:
 def _explain(text: str, outline: str, shape: Sequence[int], element: Attribute) -> BadLiteral:
     steps = (1 if bracket == "[" else -1 for bracket in re.findall(r"[\[\]]", outline))
     if max(accumulate(steps), default=0) > NESTING:
-        return TooDeep(f"this list is nested more than {NESTING} deep")
+        return DeepLiteral(f"this list is nested more than {NESTING} deep")
     blanked = _NUMBER.sub(lambda number: " " * len(number[0]), text)
     if stray := re.search(r"[^\s\[\](),]", blanked):
         return BadLiteral("expected a number", stray.start())

@@ -29,10 +29,10 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from lus.base.limits import NESTING
 from lus.base.types import ELEMENT_BYTES
 from lus.upstream.affine import BoundedAffineParser
-from lus.upstream.context import definition_of
 from lus.upstream.lexer import limit_error
 from lus.upstream.literal_parser import LiteralParser
 from lus.upstream.locations import parse_location
+from lus.upstream.tables import definition_of
 
 T = TypeVar("T")
 
@@ -119,7 +119,11 @@ class FixedParser(LiteralParser):
         dialect, dot, _ = attr_or_dialect_name.partition(".")
         if dot and dialect in ("func", "math", "scf", "tensor"):
             self.raise_error(f"the {dialect} dialect has no types or attributes of its own")
-        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        start = self.pos
+        found = super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)
+        if found.name == "linalg.iterator_type" and vars(found)["data"] == "window":
+            self.raise_error("expected `parallel` or `reduction`: MLIR has no `window`", start)
+        return found
 
     # Types
 

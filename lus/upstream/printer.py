@@ -16,11 +16,14 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, TypeAttribute
 from xdsl.printer import Printer
+from xdsl.traits import IsolatedFromAbove
 
-from lus.upstream.context import definition_of
-from lus.upstream.definition import Definition
+from lus.base.names import op_name
+from lus.upstream.classes import xdsl_class
+from lus.upstream.definition import OpDefinition
 from lus.upstream.elements import dense_attr, pack, size_of
 from lus.upstream.literals import has_hex_form, write_blob, write_element
+from lus.upstream.tables import definition_of
 
 _LONGEST_LIST = 100
 """Constants with more elements are written in hex."""
@@ -37,14 +40,15 @@ class FixedPrinter(Printer):
             self.stream.write(text)
 
     def print_op(self, op: Operation) -> None:
-        """An upstream op is written by its name's syntax, whatever its class."""
+        """Prints an op. An upstream one takes our syntax for its name, whatever its class."""
         definition = definition_of(op.name)
         if definition is not None:
             self._print_upstream(op, definition)
-        elif isinstance(op, UnregisteredOp):
-            # xDSL takes such an op's name from it while printing its regions.
+        elif isinstance(op, UnregisteredOp) or xdsl_class(op.name) is not None:
+            # We read these in generic form only. And xDSL would take an unregistered op's name
+            # from it while printing its regions, whose verifiers ask for it.
             self._print_results(op)
-            self.print_string_literal(op.op_name.data)
+            self.print_string_literal(op_name(op))
             self.print_op_with_default_format(op)
         else:
             super().print_op(op)
@@ -62,9 +66,10 @@ class FixedPrinter(Printer):
             print_keyword=print_keyword,
         )
 
-    def _print_upstream(self, op: Operation, definition: Definition) -> None:
+    def _print_upstream(self, op: Operation, definition: OpDefinition) -> None:
         self._print_results(op)
-        if definition.isolated:
+        isolated = bool(op.regions) and op.has_trait(IsolatedFromAbove)
+        if isolated:
             self.enter_scope()
         if self.print_generic_format or not definition.has_custom_form(op):
             self.print_string(f'"{op.name}"')
@@ -75,7 +80,7 @@ class FixedPrinter(Printer):
             if self.print_debuginfo:
                 self.print_string(" ")
                 self.print_attribute(op.location)
-        if definition.isolated:
+        if isolated:
             self.exit_scope()
 
     @cached_property

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseIntOrFPElementsAttr, ShapedType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseIntElementsAttr, ShapedType
 from xdsl.ir import Block, Data, Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from lus.upstream.attributes import SEGMENTS, integers_of
-from lus.upstream.named import NAMED, Named, maps_of
+from lus.upstream.named import NAMED, maps_of
 
 _UNNAMED = {f"linalg.{name}" for name in ("generic", "map", "reduce", "broadcast", "transpose")}
 
@@ -73,7 +73,7 @@ def indexing_maps(op: Operation) -> tuple[AffineMap, ...]:
 def default_maps(op: Operation) -> tuple[AffineMap, ...]:
     named = NAMED.get(op.name)
     if named is not None and named.spec is not None:
-        return maps_of(named.spec, _steps(op, named, "strides"), _steps(op, named, "dilations"))
+        return maps_of(named.spec, window_steps(op, "strides"), window_steps(op, "dilations"))
     ranks = [len(sizes_of(operand)) for operand in op.operands]
     loops = range(ranks[0] if op.name == "linalg.reduce" else ranks[-1])
     dimensions = integers_of(op, "dimensions")
@@ -98,11 +98,11 @@ def _contents(op: Operation, name: str) -> tuple[Any, ...]:
     return tuple(item.data for item in cast("ArrayAttr[Data[Any]]", op.properties[name]))
 
 
-def _steps(op: Operation, named: Named, name: str) -> tuple[int, ...]:
-    if name not in op.properties:
-        return ()
-    values = cast(tuple[int, ...], cast(DenseIntOrFPElementsAttr, op.properties[name]).get_values())
-    return values * named.window_rank if len(values) == 1 else values
+def window_steps(op: Operation, name: str) -> tuple[int, ...]:
+    """Reads the `strides` or `dilations` of a named op: one for each axis of its window."""
+    stored = cast("DenseIntElementsAttr | None", op.properties.get(name))
+    steps = (1,) if stored is None else tuple(stored.get_values())
+    return steps * NAMED[op.name].window_rank if len(steps) == 1 else steps
 
 
 def _loop_sizes(

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, IntegerType, UnitAttr, i64
+from xdsl.dialects.utils import print_dynamic_index_list
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
@@ -315,15 +316,9 @@ def mixed(name: str) -> Piece:
         draft.properties[name] = integers(x if isinstance(x, int) else DYNAMIC_INDEX for x in items)
 
     def print(printer: Printer, op: Operation, operands: deque[SSAValue]) -> None:
-        with printer.in_square_brackets():
-            printer.print_list(
-                integers_of(op, name),
-                lambda item: (
-                    printer.print_ssa_value(operands.popleft())
-                    if item == DYNAMIC_INDEX
-                    else printer.print_int(item)
-                ),
-            )
+        items = integers_of(op, name)
+        values = [operands.popleft() for item in items if item == DYNAMIC_INDEX]
+        print_dynamic_index_list(printer, DYNAMIC_INDEX, values, items)
 
     return Piece(parse, print, name)
 

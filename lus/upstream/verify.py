@@ -3,8 +3,8 @@
 from xdsl.ir import Operation
 
 from lus.upstream.checks import fail
-from lus.upstream.context import definition_of
 from lus.upstream.definition import CACHED_MAPS
+from lus.upstream.tables import definition_of
 
 
 def verify_op(op: Operation) -> None:

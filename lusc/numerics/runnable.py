@@ -15,7 +15,7 @@ from lus.base.regions import nested_ops
 from lus.base.types import byte_size, is_data, shape_of
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
-from lus.upstream.context import is_upstream
+from lus.upstream.tables import is_upstream
 from lusc.numerics import Evaluator
 from lusc.numerics.static_values import StaticValues
 from lusc.runtime.machine import Fault

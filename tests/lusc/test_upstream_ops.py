@@ -13,7 +13,7 @@ import pytest
 import lusc
 from lus.arrays import to_attr
 from lus.base.types import ELEMENT_BYTES, element_of, shape_of, tensor
-from lus.upstream.context import is_upstream, op_names
+from lus.upstream.tables import is_upstream, op_names
 from tests.lus.upstream import corpus
 from tests.lusc.codegen.test_elementwise import all_cases
 from tests.lusc.numerics.harness import (

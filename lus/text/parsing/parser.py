@@ -18,6 +18,7 @@ from lus.ops import LusOp, NodeOp, YieldOp, lus_context
 from lus.text.parsing import recovery, slips, spelling
 from lus.text.parsing.references import References
 from lus.text.parsing.scopes import Definition, Scope, Statement, Use
+from lus.upstream.classes import CarriedOp
 from lus.upstream.parser import FixedParser
 
 _ISOLATED = {"lus.node", "func.func", "builtin.module"}
@@ -125,7 +126,7 @@ class SourceParser(FixedParser):
         dialects = ["builtin", "func"] if self._is_within("func.func") else ["builtin"]
         kind = self.ctx.get_optional_op(name, dialect_stack=() if generic else dialects)
         if kind is None or (
-            issubclass(kind, UnregisteredOp)
+            issubclass(kind, UnregisteredOp | CarriedOp)
             and (not generic or "." not in name or name.startswith("lus."))
         ):
             self.ctx._loaded_ops.pop(name, None)

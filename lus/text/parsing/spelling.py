@@ -2,7 +2,7 @@
 
 from lus.base.suggest import nearest
 from lus.ops import Lus
-from lus.upstream import context
+from lus.upstream import tables
 
 _OLD_NAMES = {
     "constant": "arith.constant",
@@ -21,11 +21,11 @@ _OLD_NAMES = {
 
 
 def is_known_dialect(name: str) -> bool:
-    return name.partition(".")[0] in (*context.DIALECTS, "lus")
+    return name.partition(".")[0] in (*tables.DIALECTS, "lus")
 
 
 def help_for(name: str) -> str:
-    known = [op.name for op in Lus.operations] + sorted(context.op_names())
+    known = [op.name for op in Lus.operations] + sorted(tables.op_names())
     short = name.rpartition(".")[2]
     if "." in name and not is_known_dialect(name) and not name.startswith(("std.", "loop.")):
         close = nearest(name, (other for other in known if other.endswith(f".{short}")))

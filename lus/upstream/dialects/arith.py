@@ -17,15 +17,17 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
+from xdsl.rewriter import Rewriter
+from xdsl.traits import HasCanonicalizationPatternsTrait
 
 from lus.upstream import syntax
-from lus.upstream.attributes import PREDICATES, ROUNDING_MODES
+from lus.upstream.attributes import ROUNDING_MODES, predicates
 from lus.upstream.checks import (
     FIXED_INTEGERS,
     FLOATS,
     INTEGERS,
     REALS,
-    Kind,
+    Constraint,
     alike,
     expect_elements,
     expect_type,
@@ -34,7 +36,7 @@ from lus.upstream.checks import (
     position_in,
     scalar_of,
 )
-from lus.upstream.definition import Definition
+from lus.upstream.definition import OpDefinition
 from lus.upstream.dialects.elementwise import (
     EXACT,
     FASTMATH,
@@ -95,11 +97,15 @@ def _check_constant(op: Operation) -> None:
         fail(f"this constant holds {len(value)} elements, which do not fill {value.type}")
 
 
-def _cast(source: Kind, target: Kind, rule: Rule | None = None, *modifiers: Modifier) -> Definition:
+def _cast(
+    source: Constraint, target: Constraint, rule: Rule | None = None, *modifiers: Modifier
+) -> OpDefinition:
     return conversion(_cast_check(source, target, rule), *modifiers)
 
 
-def _cast_check(source: Kind, target: Kind, rule: Rule | None) -> Callable[[Operation], None]:
+def _cast_check(
+    source: Constraint, target: Constraint, rule: Rule | None
+) -> Callable[[Operation], None]:
     def check(op: Operation) -> None:
         before, after = op.operands[0].type, op.results[0].type
         expect_elements(op, before, source, "converts")
@@ -112,7 +118,7 @@ def _cast_check(source: Kind, target: Kind, rule: Rule | None) -> Callable[[Oper
     return check
 
 
-def _scaling(rule: Rule, *modifiers: Modifier) -> Definition:
+def _scaling(rule: Rule, *modifiers: Modifier) -> OpDefinition:
     def check(op: Operation) -> None:
         _cast_check(FLOATS, FLOATS, rule)(op)
         value, scale = op.operand_types
@@ -123,11 +129,20 @@ def _scaling(rule: Rule, *modifiers: Modifier) -> Definition:
     return define(2, modifiers, written, lambda x, scale, y: ([x, scale], [y]), check)
 
 
-def _comparison(name: str, kind: Kind, *modifiers: Modifier) -> Definition:
-    words = PREDICATES[name]
+class _ShapedComparison(Operation):
+    """Mends xDSL's constructor, which gives a comparison of tensors a scalar result."""
+
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
+        Rewriter.replace_value_with_new_type(self.results[0], truth(self.operands[0].type))
+
+
+def _comparison(name: str, kind: Constraint, *modifiers: Modifier) -> OpDefinition:
+    words = predicates(name)
     head = [" ", syntax.keyword("predicate", words), ", ", OPERAND, ", ", OPERAND]
     definition = uniform(2, kind, *modifiers, gives=truth, head=head)
-    return replace(definition, required={"predicate": position_in(words, i64)})
+    required = {"predicate": position_in(words, i64)}
+    return replace(definition, required=required, mixins=(_ShapedComparison,))
 
 
 def _check_select(op: Operation) -> None:
@@ -157,7 +172,7 @@ _SELECT_TYPES = syntax.Piece(
         op.operand_types[op.operands[0].type == i1 : 2], printer.print_attribute
     ),
 )
-_CONSTANT = Definition(
+_CONSTANT = OpDefinition(
     Template(
         ATTRIBUTES,
         " ",
@@ -167,6 +182,10 @@ _CONSTANT = Definition(
     _check_constant,
     operands=0,
     required={"value": _VALUE},
+)
+# xDSL would fold a tensor that is compared with itself to a scalar.
+_COMPARE_INTEGERS = replace(
+    _comparison("arith.cmpi", INTEGERS), unsound_traits=(HasCanonicalizationPatternsTrait,)
 )
 _SELECT = define(3, (), [_SELECT_TYPES], lambda c, t: ([c, t, t], [t]), _check_select)
 _ADD_WITH_CARRY = define(
@@ -183,19 +202,25 @@ OPS = {
         "arith",
         ("constant", _CONSTANT),
         ("addi subi muli shli", uniform(2, INTEGERS, OVERFLOW)),
-        ("divsi divui shrsi shrui", uniform(2, INTEGERS, EXACT)),
-        ("ceildivsi ceildivui floordivsi remsi remui", uniform(2, INTEGERS)),
+        ("shrsi shrui", uniform(2, INTEGERS, EXACT)),
         ("andi ori xori maxsi maxui minsi minui", uniform(2, INTEGERS)),
         ("addf subf mulf divf remf", uniform(2, FLOATS, FASTMATH)),
         ("maximumf minimumf maxnumf minnumf", uniform(2, FLOATS, FASTMATH)),
         ("negf", uniform(1, FLOATS, FASTMATH)),
-        stock=True,
+        stores_defaults=True,
+    ),
+    # A zero divisor stops a run.
+    **rows(
+        "arith",
+        ("divsi divui", uniform(2, INTEGERS, EXACT)),
+        ("ceildivsi ceildivui floordivsi remsi remui", uniform(2, INTEGERS)),
+        pure=False,
     ),
     **rows(
         "arith",
         ("addui_extended", _ADD_WITH_CARRY),
         ("mulsi_extended mului_extended", uniform(2, INTEGERS, results=2)),
-        ("cmpi", _comparison("arith.cmpi", INTEGERS)),
+        ("cmpi", _COMPARE_INTEGERS),
         ("cmpf", _comparison("arith.cmpf", FLOATS, FASTMATH)),
         ("select", _SELECT),
         ("extsi extui", _cast(FIXED_INTEGERS, FIXED_INTEGERS, _WIDER)),

@@ -5,6 +5,7 @@ from typing import Any
 
 from xdsl.dialects.builtin import ComplexType, FloatAttr, i1
 from xdsl.ir import Attribute, Operation
+from xdsl.traits import HasFolder
 
 from lus.upstream.checks import (
     COMPLEXES,
@@ -18,7 +19,7 @@ from lus.upstream.checks import (
     instance_of,
     scalar_of,
 )
-from lus.upstream.definition import Definition
+from lus.upstream.definition import OpDefinition
 from lus.upstream.dialects.elementwise import FASTMATH, conversion, define, power, rows, uniform
 from lus.upstream.elements import width_of
 from lus.upstream.literals import part_of
@@ -47,7 +48,7 @@ def _check_bitcast(op: Operation) -> None:
         fail(f"{op.name} needs types of one width, so it cannot make {target} of {source}")
 
 
-def _on_scalars(definition: Definition) -> Definition:
+def _on_scalars(definition: OpDefinition) -> OpDefinition:
     def check(op: Operation) -> None:
         types: tuple[Attribute, ...] = (*op.operand_types, *op.result_types)
         for type in types:
@@ -58,7 +59,7 @@ def _on_scalars(definition: Definition) -> Definition:
     return replace(definition, check=check)
 
 
-_CONSTANT = Definition(
+_CONSTANT = OpDefinition(
     Template(" ", attribute("value"), ATTRIBUTES, " : ", result_type(), types=lambda t: ([], [t])),
     lambda op: _check_parts(op, op.properties["value"]),
     operands=0,
@@ -72,6 +73,7 @@ _CREATE = define(
     lambda op: _check_parts(op, op.operands),
 )
 _UNARY = uniform(1, COMPLEXES, FASTMATH)
+_BINARY = uniform(2, COMPLEXES, FASTMATH)
 
 OPS = {
     name: _on_scalars(definition)
@@ -81,7 +83,9 @@ OPS = {
         ("create", _CREATE),
         ("re im abs angle", uniform(1, COMPLEXES, FASTMATH, gives=part_of)),
         ("neg conj sign sqrt rsqrt exp expm1 log log1p sin cos tan tanh", _UNARY),
-        ("add sub mul div pow atan2", uniform(2, COMPLEXES, FASTMATH)),
+        ("add sub mul pow atan2", _BINARY),
+        # xDSL squares the divisor to fold this, which overflows.
+        ("div", replace(_BINARY, unsound_traits=(HasFolder,))),
         ("powi", power(_check_power)),
         ("eq neq", uniform(2, COMPLEXES, gives=lambda _: i1)),
         ("bitcast", conversion(_check_bitcast)),

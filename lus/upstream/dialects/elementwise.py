@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, Operation
 
 from lus.upstream.checks import (
     UNIT,
-    Kind,
+    Constraint,
     alike,
     expect_elements,
     expect_type,
@@ -18,7 +18,7 @@ from lus.upstream.checks import (
     instance_of,
     listed,
 )
-from lus.upstream.definition import Definition
+from lus.upstream.definition import OpDefinition
 from lus.upstream.syntax import (
     ATTRIBUTES,
     OPERAND,
@@ -33,7 +33,7 @@ from lus.upstream.syntax import (
     result_type,
 )
 
-Modifier = tuple[Piece, Kind]
+Modifier = tuple[Piece, Constraint]
 """An optional property that is written after the operands."""
 
 
@@ -64,22 +64,24 @@ def define(
     *,
     results: int = 1,
     head: list[Piece | str] | None = None,
-) -> Definition:
+) -> OpDefinition:
     """`%a, %b modifiers {attributes} : written_types`"""
     head = head or [" ", OPERAND, *[", ", OPERAND] * (operands - 1)]
     pieces = [*head, *(piece for piece, _ in modifiers), ATTRIBUTES, " : ", *written_types]
     properties = {str(piece.property): kind for piece, kind in modifiers}
-    return Definition(Template(*pieces, types=types), check, operands, results, optional=properties)
+    return OpDefinition(
+        Template(*pieces, types=types), check, operands, results, optional=properties
+    )
 
 
 def uniform(
     operands: int,
-    kind: Kind,
+    kind: Constraint,
     *modifiers: Modifier,
     results: int = 1,
     gives: Callable[[Any], Attribute] = lambda type: type,
     head: list[Piece | str] | None = None,
-) -> Definition:
+) -> OpDefinition:
     """The operands have one type, from which `gives` tells the results'."""
 
     def check(op: Operation) -> None:
@@ -93,7 +95,7 @@ def uniform(
     return define(operands, modifiers, [operand_type(0)], types, check, results=results, head=head)
 
 
-def check_operands(op: Operation, kind: Kind) -> Attribute:
+def check_operands(op: Operation, kind: Constraint) -> Attribute:
     """Returns the one type that they all have."""
     operands = op._operands
     type = operands[0].type
@@ -108,21 +110,23 @@ def truth(type: Attribute) -> Attribute:
     return alike(type, i1)
 
 
-def conversion(check: Callable[[Operation], object], *modifiers: Modifier) -> Definition:
+def conversion(check: Callable[[Operation], object], *modifiers: Modifier) -> OpDefinition:
     """`%x : A to B`"""
     written = [operand_type(0), " to ", result_type()]
     return define(1, modifiers, written, lambda source, target: ([source], [target]), check)
 
 
-def power(check: Callable[[Operation], object]) -> Definition:
+def power(check: Callable[[Operation], object]) -> OpDefinition:
     """`%x, %n : A, N`"""
     written = [operand_type(0), ", ", operand_type(1)]
     return define(2, (FASTMATH,), written, lambda x, n: ([x, n], [x]), check)
 
 
-def rows(dialect: str, *groups: tuple[str, Definition], **changes: Any) -> dict[str, Definition]:
+def rows(
+    dialect: str, *groups: tuple[str, OpDefinition], **changes: Any
+) -> dict[str, OpDefinition]:
     """From groups of names, with spaces between them, that share a definition."""
-    table: dict[str, Definition] = {}
+    table: dict[str, OpDefinition] = {}
     for names, definition in groups:
         shared = replace(definition, **changes) if changes else definition
         table |= {f"{dialect}.{name}": shared for name in names.split()}

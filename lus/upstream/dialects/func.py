@@ -16,10 +16,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from lus.upstream import syntax
-from lus.upstream.checks import UNIT, Kind, array_of, expect_types, fail, instance_of, listed
-from lus.upstream.definition import ANY, Definition
+from lus.upstream.checks import UNIT, Constraint, array_of, expect_types, fail, instance_of, listed
+from lus.upstream.classes import CarriedOp
+from lus.upstream.definition import ANY, OpDefinition
 from lus.upstream.syntax import ATTRIBUTES, FUNCTION_TYPE, OPERANDS, Draft, Syntax, Template
 
+_UNVERIFIED = (UnregisteredOp, CarriedOp)
 _VISIBILITIES = ("public", "private", "nested")
 _IN_SIGNATURE = ("sym_name", "sym_visibility", "function_type", "arg_attrs", "res_attrs")
 Port = tuple[Attribute, dict[str, Attribute]]
@@ -127,7 +129,7 @@ def _check_function(op: Operation) -> None:
     expect_types(op, "body's arguments", entry.arg_types, type.inputs.data)
     for block in op.regions[0].blocks:
         end = block.last_op
-        if end is None or not (end.name == "func.return" or isinstance(end, UnregisteredOp)):
+        if end is None or not (end.name == "func.return" or isinstance(end, _UNVERIFIED)):
             fail(f"the body of func.func @{name} must end in func.return")
         if (block is entry) != (block.first_use is None):
             fail(f"in func.func @{name}, a branch must reach every block but the first")
@@ -143,12 +145,12 @@ def _check_return(op: Operation) -> None:
 
 _DICTIONARIES = array_of(instance_of(DictionaryAttr, ""), "a list of dictionaries")
 _HINTS = {"arg_attrs": _DICTIONARIES, "res_attrs": _DICTIONARIES, "no_inline": UNIT}
-_NAME = Kind("a name", lambda x: isinstance(x, StringAttr) and x.data != "")
-_CALLEE = Kind(
+_NAME = Constraint("a name", lambda x: isinstance(x, StringAttr) and x.data != "")
+_CALLEE = Constraint(
     "a function's name, such as @f",
     lambda x: isinstance(x, SymbolRefAttr) and not x.nested_references.data,
 )
-_VISIBILITY = Kind(
+_VISIBILITY = Constraint(
     "public, private or nested", lambda x: isinstance(x, StringAttr) and x.data in _VISIBILITIES
 )
 _CALL = Template(
@@ -157,7 +159,7 @@ _CALL = Template(
 )
 
 OPS = {
-    "func.func": Definition(
+    "func.func": OpDefinition(
         _Function(),
         _check_function,
         operands=0,
@@ -165,14 +167,13 @@ OPS = {
         regions=1,
         required={"sym_name": _NAME, "function_type": instance_of(FunctionType, "a function type")},
         optional=_HINTS | {"sym_visibility": _VISIBILITY},
-        isolated=True,
-        stock=True,
+        pure=False,
     ),
     # Whether a call matches its callee is for whoever knows the module's symbols.
-    "func.call": Definition(
-        _CALL, lambda _: None, ANY, ANY, required={"callee": _CALLEE}, optional=_HINTS, stock=True
+    "func.call": OpDefinition(
+        _CALL, lambda _: None, ANY, ANY, required={"callee": _CALLEE}, optional=_HINTS, pure=False
     ),
-    "func.return": Definition(
-        syntax.YIELD, _check_return, ANY, 0, parents="func.func".__eq__, stock=True
+    "func.return": OpDefinition(
+        syntax.YIELD, _check_return, ANY, 0, parents="func.func".__eq__, pure=False
     ),
 }

@@ -11,7 +11,7 @@ from lus.base.types import index
 from lus.upstream.arithmetic import casts, op_for
 from lus.upstream.attributes import TypeFunction, integer
 from lus.upstream.checks import COMPLEXES, FIXED_INTEGERS, FLOATS, REALS, fail, listed
-from lus.upstream.context import op_class
+from lus.upstream.classes import op_class
 from lus.upstream.elements import number_attr
 from lus.upstream.named import ARITY, NAMED
 from lus.upstream.syntax import is_default

@@ -4,19 +4,24 @@ from collections import deque
 from typing import Any
 
 from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, DictionaryAttr, StringAttr, TensorType
+from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from lus.upstream import syntax
-from lus.upstream.attributes import SEGMENTS, IteratorType, segments
-from lus.upstream.context import definition_of, op_class
+from lus.upstream.attributes import SEGMENTS, segments
+from lus.upstream.classes import op_class
+from lus.upstream.definition import CACHED_MAPS
 from lus.upstream.dialects.linalg_bodies import elements_of, has_implicit_body, implicit_body
 from lus.upstream.dialects.linalg_rules import check_header
 from lus.upstream.named import NAMED
 from lus.upstream.structured import default_maps, indexing_maps, input_count
 from lus.upstream.syntax import Draft, Syntax, other_attributes
+from lus.upstream.tables import definition_of
+
+ITERATORS = {"parallel": IteratorTypeAttr.parallel(), "reduction": IteratorTypeAttr.reduction()}
 
 
 def _parse_operands(parser: Parser, draft: Draft) -> None:
@@ -106,7 +111,8 @@ class Generic(Syntax):
 
 
 def _iterator(word: Attribute) -> Attribute:
-    return IteratorType(word.data) if isinstance(word, StringAttr) else word
+    """Turns a loop's kind from a string to an attribute. Anything else is the verifier's."""
+    return ITERATORS.get(word.data, word) if isinstance(word, StringAttr) else word
 
 
 class NamedOp(Syntax):
@@ -137,7 +143,8 @@ class NamedOp(Syntax):
         if op.name == "linalg.contract" or not _has_usual_maps(op):
             printer.print_string(" indexing_maps = ")
             printer.print_attribute(op.properties["indexing_maps"])
-        printer.print_op_attributes(other_attributes(op, (SEGMENTS, "kind", "indexing_maps")))
+        unlisted = (SEGMENTS, CACHED_MAPS, "kind", "indexing_maps")
+        printer.print_op_attributes(other_attributes(op, unlisted))
         _print_operands(printer, op)
         syntax.print_arrow_types(printer, op.result_types, bare=True)
 
@@ -146,7 +153,7 @@ def _has_usual_maps(op: Operation) -> bool:
     return indexing_maps(op) == default_maps(op)
 
 
-class Destination(Syntax):
+class DestinationStyle(Syntax):
     """`linalg.reduce ins(…) outs(…) dimensions = [1] (%x: T, %sum: T) { … }`
 
     The results are like the outputs. A body of one op may be given by its name instead:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import UnitAttr, i1
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.utils import print_assignment
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
@@ -11,8 +12,8 @@ from lus.base.types import index
 from lus.upstream import checks, syntax
 from lus.upstream.attributes import integers, integers_of
 from lus.upstream.checks import expect_region, expect_type, expect_types, fail
-from lus.upstream.context import op_class
-from lus.upstream.definition import ANY, AtLeast, Definition
+from lus.upstream.classes import op_class
+from lus.upstream.definition import ANY, AtLeast, OpDefinition
 from lus.upstream.syntax import Draft, Syntax, parse_arrow_types, parse_operand, print_arrow_types
 
 _YIELD = "scf.yield"
@@ -56,13 +57,11 @@ def _bind(
 
 
 def _print_assignments(
-    printer: Printer, arguments: Sequence[SSAValue], values: Sequence[SSAValue]
+    printer: Printer, arguments: Sequence[BlockArgument], values: Sequence[SSAValue]
 ) -> None:
     with printer.in_parens():
-        printer.print_list(
-            zip(arguments, values, strict=True),
-            lambda pair: printer.print_list(pair, printer.print_ssa_value, " = "),
-        )
+        pairs = zip(arguments, values, strict=True)
+        printer.print_list(pairs, lambda pair: print_assignment(printer, *pair))
 
 
 class _If(Syntax):
@@ -223,23 +222,23 @@ _CONDITION = syntax.Template(
 )
 
 OPS = {
-    "scf.if": Definition(_If(), _check_if, 1, ANY, 2, stock=True),
-    "scf.for": Definition(
-        _For(), _check_for, AtLeast(3), ANY, 1, optional={"unsignedCmp": checks.UNIT}, stock=True
+    "scf.if": OpDefinition(_If(), _check_if, 1, ANY, 2, pure=False),
+    "scf.for": OpDefinition(
+        _For(), _check_for, AtLeast(3), ANY, 1, optional={"unsignedCmp": checks.UNIT}, pure=False
     ),
-    "scf.while": Definition(_While(), _check_while, ANY, ANY, 2, stock=True),
-    "scf.index_switch": Definition(
-        _Switch(), _check_switch, 1, ANY, AtLeast(1), {"cases": checks.I64_ARRAY}, stock=True
+    "scf.while": OpDefinition(_While(), _check_while, ANY, ANY, 2, pure=False),
+    "scf.index_switch": OpDefinition(
+        _Switch(), _check_switch, 1, ANY, AtLeast(1), {"cases": checks.I64_ARRAY}, pure=False
     ),
-    "scf.condition": Definition(
-        _CONDITION, lambda _: None, AtLeast(1), 0, parents="scf.while".__eq__, stock=True
+    "scf.condition": OpDefinition(
+        _CONDITION, lambda _: None, AtLeast(1), 0, parents="scf.while".__eq__, pure=False
     ),
-    _YIELD: Definition(
+    _YIELD: OpDefinition(
         syntax.YIELD,
         lambda _: None,
         ANY,
         0,
         parents=lambda name: name.startswith("scf."),
-        stock=True,
+        pure=False,
     ),
 }

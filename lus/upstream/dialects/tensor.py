@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 from lus.base.types import index
 from lus.upstream.attributes import SEGMENTS
 from lus.upstream.checks import I32_ARRAY, I64, I64_ARRAY, UNIT, array_of, scalar_of
-from lus.upstream.definition import ANY, AtLeast, Definition
+from lus.upstream.definition import ANY, AtLeast, OpDefinition
 from lus.upstream.dialects import tensor_rules as rules
 from lus.upstream.syntax import (
     ATTRIBUTES,
@@ -48,10 +48,10 @@ def _functional(*head: Piece | str) -> Template:
     return Template(" ", *head, ATTRIBUTES, " : ", FUNCTION_TYPE, types=as_written)
 
 
-def _indexed(name: str, check: Callable[[Operation], None], *head: Piece | str) -> Definition:
+def _indexed(name: str, check: Callable[[Operation], None], *head: Piece | str) -> OpDefinition:
     """A gather or a scatter."""
     axes = (f" {name}", "(", numbers(name), ")", flag("unique", "unique"))
-    return Definition(
+    return OpDefinition(
         _functional(*head, "[", OPERAND, "]", *axes),
         check,
         operands=head.count(OPERAND) + 1,
@@ -61,12 +61,12 @@ def _indexed(name: str, check: Callable[[Operation], None], *head: Piece | str) 
 
 
 _OPS = {
-    "empty": Definition(
+    "empty": OpDefinition(
         Template("(", OPERANDS, ")", *_RESULT, types=lambda t: ([index, ...], [t])),
         rules.empty,
         operands=ANY,
     ),
-    "splat": Definition(
+    "splat": OpDefinition(
         Template(
             *(" ", OPERAND, optional(next_is("["), lambda op: len(op.operands) > 1, *_INDICES)),
             *_RESULT,
@@ -75,26 +75,26 @@ _OPS = {
         rules.splat,
         operands=AtLeast(1),
     ),
-    "from_elements": Definition(
+    "from_elements": OpDefinition(
         Template(" ", OPERANDS, *_RESULT, types=lambda t: ([scalar_of(t), ...], [t])),
         rules.from_elements,
         operands=ANY,
     ),
-    "generate": Definition(
+    "generate": OpDefinition(
         Template(" ", OPERANDS, " ", REGION, *_RESULT, types=lambda t: ([index, ...], [t])),
         rules.generate,
         operands=ANY,
         regions=1,
         pure=False,
     ),
-    "extract": Definition(
+    "extract": OpDefinition(
         Template(
             " ", OPERAND, *_INDICES, *_SOURCE, types=lambda t: ([t, index, ...], [scalar_of(t)])
         ),
         rules.extract,
         operands=AtLeast(1),
     ),
-    "insert": Definition(
+    "insert": OpDefinition(
         Template(
             *(" ", OPERAND, " into ", OPERAND, *_INDICES, *_RESULT),
             types=lambda t: ([scalar_of(t), t, index, ...], [t]),
@@ -102,13 +102,13 @@ _OPS = {
         rules.insert,
         operands=AtLeast(2),
     ),
-    "extract_slice": Definition(
+    "extract_slice": OpDefinition(
         _converting(*_BOUNDS, segmented=True),
         rules.extract_slice,
         operands=AtLeast(1),
         required=_SLICE | _SEGMENTED,
     ),
-    "insert_slice": Definition(
+    "insert_slice": OpDefinition(
         Template(
             *(" ", OPERAND, " into ", OPERAND, *_BOUNDS, *_SOURCE, " into ", result_type()),
             types=lambda piece, whole: ([piece, whole, index, ...], [whole]),
@@ -118,13 +118,13 @@ _OPS = {
         operands=AtLeast(2),
         required=_SLICE | _SEGMENTED,
     ),
-    "concat": Definition(
+    "concat": OpDefinition(
         _functional("dim", "(", number("dim"), ") ", OPERANDS),
         rules.concat,
         operands=AtLeast(1),
         required={"dim": I64},
     ),
-    "pad": Definition(
+    "pad": OpDefinition(
         _converting(
             *(flag("nofold", "nofold"), " low", mixed("static_low"), " high", mixed("static_high")),
             *(" ", REGION),
@@ -137,13 +137,13 @@ _OPS = {
         optional={"nofold": UNIT},
         pure=False,
     ),
-    "collapse_shape": Definition(
+    "collapse_shape": OpDefinition(
         _converting(" ", attribute("reassociation"), word="into"),
         rules.collapse_shape,
         operands=1,
         required=_GROUPS,
     ),
-    "expand_shape": Definition(
+    "expand_shape": OpDefinition(
         _converting(
             *(" ", attribute("reassociation"), " output_shape ", mixed("static_output_shape")),
             word="into",
@@ -152,12 +152,12 @@ _OPS = {
         operands=AtLeast(1),
         required=_GROUPS | {"static_output_shape": I64_ARRAY},
     ),
-    "reshape": Definition(_functional(OPERAND, "(", OPERAND, ")"), rules.reshape, operands=2),
-    "cast": Definition(_converting(), rules.cast, operands=1),
-    "bitcast": Definition(_converting(), rules.bitcast, operands=1),
+    "reshape": OpDefinition(_functional(OPERAND, "(", OPERAND, ")"), rules.reshape, operands=2),
+    "cast": OpDefinition(_converting(), rules.cast, operands=1),
+    "bitcast": OpDefinition(_converting(), rules.bitcast, operands=1),
     "gather": _indexed("gather_dims", rules.gather, OPERAND),
     "scatter": _indexed("scatter_dims", rules.scatter, OPERAND, " into ", OPERAND),
-    "dim": Definition(
+    "dim": OpDefinition(
         Template(
             *(ATTRIBUTES, " ", OPERAND, ", ", OPERAND, " : ", operand_type(0)),
             types=lambda t: ([t, index], [index]),
@@ -165,15 +165,16 @@ _OPS = {
         rules.measure,
         operands=2,
     ),
-    "rank": Definition(
+    "rank": OpDefinition(
         Template(" ", OPERAND, *_SOURCE, types=lambda t: ([t], [index])), rules.measure, operands=1
     ),
-    "yield": Definition(
+    "yield": OpDefinition(
         Template(" ", OPERAND, *_SOURCE, types=lambda t: ([t], [])),
         lambda _: None,
         operands=1,
         results=0,
         parents=lambda name: name in ("tensor.generate", "tensor.pad"),
+        pure=False,
     ),
 }
 OPS = {f"tensor.{name}": definition for name, definition in _OPS.items()}

@@ -11,8 +11,10 @@ from xdsl.ir import Block, Region
 from xdsl.parser import Parser
 from xdsl.transforms.canonicalize import CanonicalizePass
 
-from lus.upstream.context import is_upstream, make_context, op_class, op_names
+from lus.upstream.classes import op_class
+from lus.upstream.context import make_context
 from lus.upstream.structured import structured
+from lus.upstream.tables import is_upstream, op_names
 from lus.upstream.verify import verify_op
 from tests.lus.upstream import corpus
 from tests.lus.upstream.texts import mlir_opt, parse, printed

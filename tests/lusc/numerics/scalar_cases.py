@@ -6,7 +6,7 @@ from itertools import product
 import ml_dtypes
 import numpy as np
 
-from lus.upstream.attributes import PREDICATES
+from lus.upstream.attributes import predicates
 from tests.lusc.numerics.harness import DTYPES, FLOATS, INTEGERS, function_text
 
 
@@ -91,7 +91,7 @@ def _like(dialect, names, arity, type, ulps=0):
 
 
 def _comparisons(op, type):
-    numbers = range(len(PREDICATES[op]))
+    numbers = range(len(predicates(op)))
     return [Case(op, (type, type), ("i1",), f"predicate = {n} : i64") for n in numbers]
 
 
