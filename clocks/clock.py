@@ -25,6 +25,10 @@ class Clock:
             self._children[carrier, polarity] = child
         return child
 
+    def is_within(self, other: "Clock") -> bool:
+        """Whether this is `other` or a subclock of it."""
+        return self is other or (self.parent is not None and self.parent.is_within(other))
+
     @property
     def steps(self) -> list[tuple[SSAValue, bool]]:
         """Each carrier with its polarity, from `base` inwards."""

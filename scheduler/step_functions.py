@@ -10,6 +10,8 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
     SymbolRefAttr,
+    UnitAttr,
+    i1,
     i8,
     i64,
 )
@@ -29,15 +31,17 @@ from lus.analysis.symbols import (
 from lus.base import limits, tags
 from lus.base.cloning import Mapping, clone_ops
 from lus.base.locations import span_of
-from lus.base.names import UniqueNames, set_name
+from lus.base.names import UniqueNames, copy_name, set_name
 from lus.base.types import tensor
 from lus.builder import Builder, function
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp, StatefulOp
-from scheduler.actions import Callee, Cycle, mover
+from scheduler.actions import Callee
+from scheduler.cycle import Cycle, mover
 from scheduler.emission import emit
 from scheduler.ordering import order
 from scheduler.outlining import Library
+from scheduler.resets import taking_a_reset
 
 
 def init_name(node: str) -> str:
@@ -53,7 +57,8 @@ def lower_nodes(module: ModuleOp) -> None:
     nodes = callees_first(module)
     require_few_states(nodes)
     _free_names(module, nodes)
-    lowering, body = _Lowering(Library(module)), module.body.block
+    lowering = _Lowering(Library(module), UniqueNames(*symbols_of(module)), taking_a_reset(nodes))
+    body = module.body.block
     for node in nodes:
         body.insert_ops_before(lowering.lower(node), node)
         body.detach_op(node).drop_all_references()
@@ -98,12 +103,15 @@ def _free_names(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
 @dataclass
 class _Lowering:
     library: Library
+    names: UniqueNames
+    taking_a_reset: set[str]
     callees: dict[str, Callee] = field(default_factory=dict)
 
     def lower(self, node: NodeOp) -> list[Operation]:
         name, ports = node.sym_name.data, node.function_type
         calls_out = any(self.callees[op.callee_name].calls_out for op in instances_in(node))
-        init = step = None
+        init = step = resetting = None
+        helpers: list[Operation] = []
         if node.is_external:
             signature, calls_out = signature_of(node), True
             states = [tensor([node.state_bytes], i8)] if node.state_bytes else []
@@ -111,18 +119,26 @@ class _Lowering:
         else:
             clocks = NodeClocks(node)
             signature = signature_of(node, clocks)
-            cycle = Cycle(node, clocks, self.callees, self.library.window)
+            takes_reset = name in self.taking_a_reset
+            cycle = Cycle(node, clocks, self.callees, self.library.window, takes_reset)
             incoming = [variable for state in cycle.states for variable in state.incoming]
             states = [variable.type for variable in incoming]
             labels = [variable.label for variable in incoming]
             init = _init_body(node, cycle)
             step = _step_body(node, cycle, signature)
-        self.callees[name] = Callee(init_name(name), step_name(name), states, labels, calls_out)
+            if takes_reset:
+                resetting = self.names.take(f"{name}_step.resetting")
+                helpers.append(_resetting_step(resetting, node, step))
+                step = _without_reset(resetting, node, step)
+        self.callees[name] = Callee(
+            init_name(name), step_name(name), states, labels, calls_out, resetting
+        )
         tag = {tags.NODE: node.sym_name}
         port_tags = _port_tags(node, signature, len(states))
         block = {key: value for key, value in node.attributes.items() if key == tags.BLOCK}
         return [
             function(init_name(name), [], init, states, attributes=tag, location=node.location),
+            *helpers,
             function(
                 step_name(name),
                 [*states, *ports.inputs],
@@ -132,6 +148,24 @@ class _Lowering:
                 location=node.location,
             ),
         ]
+
+
+def _resetting_step(name: str, node: NodeOp, body: Block) -> Operation:
+    tagged = {tags.NODE: node.sym_name, tags.RESETTING: UnitAttr()}
+    return function(
+        name, body.arg_types, body, private=True, attributes=tagged, location=node.location
+    )
+
+
+def _without_reset(name: str, node: NodeOp, resetting: Block) -> Block:
+    """A body that calls the resetting step `name`, whose body is given, and resets nothing."""
+    builder = Builder(Block(arg_types=resetting.arg_types[:-1]), node.location)
+    for original, argument in zip(resetting.args, builder.block.args, strict=False):
+        copy_name(original, argument)
+    assert resetting.last_op is not None
+    arguments = [*builder.block.args, builder.constant(False, i1)]
+    builder.return_(*builder.call(name, arguments, resetting.last_op.operand_types))
+    return builder.block
 
 
 def _port_tags(node: NodeOp, signature: Signature, states: int) -> dict[str, Attribute]:
@@ -170,6 +204,8 @@ def _init_body(node: NodeOp, cycle: Cycle) -> Block:
 def _step_body(node: NodeOp, cycle: Cycle, signature: Signature) -> Block:
     given = [variable for state in cycle.states for variable in state.incoming]
     given += map(cycle.variable, node.inputs)
+    if cycle.resets.outer is not None:
+        given.append(cycle.variable(cycle.resets.outer))
     results = [variable for state in cycle.states for variable in state.outgoing]
     results += map(cycle.variable, (*node.outputs, *(escape.value for escape in signature.escapes)))
     schedule = order(cycle.actions, cycle.variable)

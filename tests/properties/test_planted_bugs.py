@@ -3,7 +3,7 @@
 from random import Random
 
 from lusc.codegen.storage import memory
-from scheduler.actions import Cycle
+from scheduler.resets import ResetFlags
 from tests.properties.back_ends import Trial, mlir, native
 from tests.properties.generator import generate
 from tests.properties.shrinking import shrink
@@ -21,13 +21,12 @@ def is_noticed(back_end, programs=200):
 
 
 def test_a_scheduler_that_loses_resets_from_other_clocks(monkeypatch):
-    remember = Cycle._remember
+    resets = ResetFlags._resets
 
-    def forgetful(self, op, variables, resets, *rest):
-        kept = [r for r in resets if self._clocks.of_value(r) in (None, self._clocks.of_op(op))]
-        return remember(self, op, variables, kept, *rest)
+    def forgetful(self, op):
+        return [r for r in resets(self, op) if self.clock_of(r) is self._clocks.of_op(op)]
 
-    monkeypatch.setattr(Cycle, "_remember", forgetful)
+    monkeypatch.setattr(ResetFlags, "_resets", forgetful)
     assert is_noticed(mlir)
 
 

@@ -76,7 +76,7 @@ def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation
         tags.STATE_COUNT in function.attributes: function
         for function in functions.by_name.values()
         if tags.NODE in function.attributes and text_of(function.attributes[tags.NODE]) == name
-        if function not in blocks
+        if function not in blocks and tags.RESETTING not in function.attributes
     }
     if len(tagged) < 2:
         raise error(Code.UNDEFINED, f"there are no step functions for a node @{name}")
