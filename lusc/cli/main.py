@@ -4,6 +4,8 @@ A command is a module with `add_arguments(parser)` and `execute(args) -> int`. O
 one is imported, and it imports the compiler inside `execute`, so that `--help` is instant.
 """
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -43,6 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         argv = sys.argv[1:]
         _escape_what_cannot_be_encoded()
         _unwind_on_signals()
+        atexit.register(gc.freeze)  # Else Python ends by searching every object for garbage.
     try:
         status = _dispatch(argv)
         sys.stdout.flush()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from lus.base.decoding import decoded
 from lusc.cli.usage import UsageError
+from lusc.support.collector import collector_paused
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -21,6 +22,7 @@ def read_stdin() -> str:
     return decoded(sys.stdin.buffer.read())
 
 
+@collector_paused()
 def check_path(path: Path) -> "Checked":
     """`-` is standard input, whose includes and weights are in the current folder."""
     from lusc.pipeline import check_file, check_text
