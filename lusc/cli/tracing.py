@@ -13,7 +13,9 @@ from lusc.cli.usage import UsageError, assignment, by_name
 if TYPE_CHECKING:
     from lusc.support.ports import Interface, Port
     from lusc.traces.reading import Binding
-    from lusc.traces.sources import Source
+    from lusc.traces.rows import Source
+
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
 
 
 def add_inputs(parser: ArgumentParser, cycles_help: str) -> None:
@@ -40,6 +42,11 @@ def add_inputs(parser: ArgumentParser, cycles_help: str) -> None:
         metavar="N|mix",
         type=lambda text: text if text == "mix" else count(text),
         help="which of a recording's channels to read, from 0, or their mean",
+    )
+    group.add_argument(
+        "--decimal",
+        choices=list(_DECIMAL_MARKS),
+        help="the decimal mark in CSV; the other then separates thousands; default: as files show",
     )
 
 
@@ -127,7 +134,8 @@ def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> l
         raise UsageError(f"@{interface.name} needs {labels}: pass --input [PORT=]FILE or --set")
     if sum(file.path == STANDARD_STREAM for file in files) > 1:
         raise UsageError("standard input can be read only once")
-    return Opener(interface, stack, warn, args.channel).sources(files, held)
+    decimal = _DECIMAL_MARKS.get(args.decimal)
+    return Opener(interface, stack, warn, args.channel, decimal).sources(files, held)
 
 
 def held_inputs(args: Namespace, interface: "Interface") -> list["Source"]:

@@ -1,1 +1,6 @@
-"""A node's inputs and outputs as files. They pass in chunks, so no trace is ever held whole."""
+"""Traces: the files from which a node's inputs come, and to which its outputs go.
+
+`reading.py` opens input files as sources, and `feed.py` joins those into chunks of cycles.
+`playing.py` runs an instance over the chunks, and `writing.py` opens the files that take them.
+Each format has modules of its name. Start with `chunk.py`, then `feed.py`.
+"""

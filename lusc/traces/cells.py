@@ -1,21 +1,21 @@
 """Numbers written as text, in the ways that people and spreadsheets write them."""
 
-import math
 import re
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
-from typing import Any, NamedTuple
+from typing import Any
 
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, does_not_fit, integer_range, kind_of, overflow_bound
 from lusc.traces.sources import quoted
 
+# A wrong guess here cannot pass unseen, since the clocks say which cells must be absent.
+ABSENT = frozenset(["", "_", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"])
 _FLAGS = {
     **dict.fromkeys(["true", "t", "1", "1.0", "yes", "y", "on"], True),
     **dict.fromkeys(["false", "f", "0", "0.0", "no", "n", "off"], False),
 }
 _SIGNS = str.maketrans({"−": "-", "∞": "inf"})
-_MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _IMAGINARY_UNIT = re.compile(r"i(?=\)?$)")
 _WIDEST_INTEGER = 19
 
@@ -76,46 +76,3 @@ def _number(text: str, parse: Callable[[str], Any]) -> Any:
         pass
     help = "write it plainly, as in 1234.5, with no unit and no separator of thousands"
     raise Misfit(f"{quoted(text)} is not a number", help=help if re.search(r"\d", text) else None)
-
-
-class Doubt(NamedTuple):
-    cell: str
-    line: int
-
-    def __str__(self) -> str:
-        fraction = float(self.cell.translate(_SIGNS).replace(",", "."))
-        return f"{quoted(self.cell)} could mean {fraction:g} or {math.floor(fraction * 1000 + 0.5)}"
-
-
-class DecimalMarks:
-    """Tells decimal commas and points from separators of thousands, over a whole file.
-
-    `0,5` proves that a comma is a decimal mark. `1,234` is read as if it were one, but stays in
-    doubt until there is proof.
-    """
-
-    def __init__(self, customary: str) -> None:
-        self._customary = customary
-        self.proven: set[str] = set()
-        self._doubts: dict[str, Doubt] = {}
-
-    def with_point(self, cell: str, line: int) -> str:
-        mark = "," if "," in cell else "." if "." in cell else None
-        if mark is None:
-            return cell
-        if mark == "," and (cell.count(",") > 1 or "." in cell):
-            return cell  # which is no number
-        if mark not in self.proven:
-            if _MAYBE_THOUSANDS.fullmatch(cell):
-                self._doubts.setdefault(mark, Doubt(cell, line))
-            else:
-                self.proven.add(mark)
-                self._doubts.pop(mark, None)
-        return cell.replace(",", ".")
-
-    def doubt(self) -> Doubt | None:
-        """What the whole file has left open. The mark that goes with the delimiter is trusted."""
-        for mark, doubt in self._doubts.items():
-            if mark != self._customary or self.proven:
-                return doubt
-        return None

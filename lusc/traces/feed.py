@@ -11,7 +11,8 @@ from lusc.runtime.machine import Stream
 from lusc.runtime.presence import carriers_first, ticks_of, wrong_presence
 from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Chunk, size_of
-from lusc.traces.sources import ENDLESS, RowSource, Source, TickSource
+from lusc.traces.rows import RowSource, Source
+from lusc.traces.sources import ENDLESS, TickSource
 from lusc.traces.wav import WavReader
 
 _Problem = tuple[int, Error]
@@ -65,6 +66,9 @@ class Feed:
                     yield chunk.first(good)
                 raise failure
             self.done += cycles
+            if self.done == self._cycles:
+                for source in (*self._rows, *self._finite):
+                    source.confirm()
             yield chunk
 
     def _take(self, cycles: int) -> tuple[Chunk, list[_Problem]]:

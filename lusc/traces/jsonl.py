@@ -22,7 +22,8 @@ from lusc.support.values import (
 from lusc.traces.cells import cell_reader
 from lusc.traces.chunk import Chunk, by_cycle
 from lusc.traces.lines import Lines
-from lusc.traces.sources import Row, RowSource, Warn, listing, port_named, quoted
+from lusc.traces.rows import Row, RowSource
+from lusc.traces.sources import Warn, listing, port_named, quoted
 
 # An object comes as a tuple of pairs, which keeps a repeated key. A number with a fraction stays
 # text until its port is known, so that `1e999` does not turn into an infinity unseen.

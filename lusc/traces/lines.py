@@ -54,6 +54,28 @@ class Lines:
             self._absorb(self._file.read1(BLOCK_BYTES))
         return found
 
+    def ahead(self, size: int) -> tuple[str, int]:
+        """The next lines as one text, and their number, without taking them.
+
+        They fill about `size` bytes, or are those that a pipe has delivered.
+        """
+        goal = self._bytes_read + size
+        while not self._at_end:
+            if self._whole and (self.is_live or self._bytes_read >= goal):
+                break
+            self._absorb(self._file.read1(size))
+        return "\n".join(self._whole), len(self._whole)
+
+    def skip_ahead(self) -> None:
+        """Takes the lines that `ahead` gave."""
+        self.number += len(self._whole)
+        self._whole.clear()
+
+    @property
+    def known_bytes(self) -> int:
+        """The size of a file, or how much has come through a pipe."""
+        return self._size or self._bytes_read
+
     def would_wait(self) -> bool:
         """Whether the next line depends on another program."""
         return self.is_live and not self._whole

@@ -14,11 +14,12 @@ from typing import IO, Any, NamedTuple
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import size_of
-from lusc.traces.csv import CsvReader
+from lusc.traces.csv_reader import CsvReader
 from lusc.traces.jsonl import JsonReader
 from lusc.traces.lines import BLOCK_BYTES, Lines
 from lusc.traces.npy import NpyReader, open_npz
-from lusc.traces.sources import RowSource, Source, Warn, listing, warning
+from lusc.traces.rows import RowSource, Source
+from lusc.traces.sources import Warn, listing, warning
 from lusc.traces.wav import Channel, WavReader
 
 STANDARD_STREAM = "-"
@@ -67,6 +68,8 @@ class Opener:
     """Closes all that is opened."""
     warn: Warn
     channel: Channel = None
+    decimal: str | None = None
+    """The decimal mark of CSV files, if the user has stated it."""
 
     def sources(self, bindings: Sequence[Binding], others: Sequence[Source] = ()) -> list[Source]:
         """Those of the files, after `others`. Between them they hold every input once."""
@@ -108,9 +111,10 @@ class Opener:
         name, format, content = file
         if format is _Format.NPZ:
             return open_npz(name, content, ports, is_named, self._scratch)
-        if format in (_Format.CSV, _Format.JSONL):
-            reader = CsvReader if format is _Format.CSV else JsonReader
-            return [reader(content, ports, is_last, self.warn)]
+        if format is _Format.CSV:
+            return [CsvReader(content, ports, is_last, self.warn, self.decimal)]
+        if format is _Format.JSONL:
+            return [JsonReader(content, ports, is_last, self.warn)]
         if len(ports) != 1:
             labels = listing([f"%{port.label}" for port in ports]) or "none"
             help = f"name it, as in `--input {ports[0].label}={name}`" if ports else None

@@ -10,7 +10,7 @@ from typing import IO, Any, TextIO
 from lusc.files import Transaction
 from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Sink, size_of
-from lusc.traces.csv import CsvWriter
+from lusc.traces.csv_writer import CsvWriter
 from lusc.traces.feed import Feed
 from lusc.traces.jsonl import JsonWriter
 from lusc.traces.npy import NpyWriter, NpzWriter

@@ -18,7 +18,7 @@ from lus.base.types import c64, tensor
 from lus.diagnostics import Error
 from lusc.runtime.inputs import InputChecker
 from lusc.support.ports import Condition, Interface, Port
-from lusc.traces.csv import CsvWriter
+from lusc.traces.csv_writer import CsvWriter
 from lusc.traces.feed import Feed
 from lusc.traces.jsonl import JsonWriter
 from lusc.traces.reading import Binding, Opener

@@ -20,7 +20,8 @@ SAVED_FORMS = {
     "title": "Bench run, x axis,\n\n" + CLEAN,
     "padded": " x , n , c \n 1.5 ,\u00a07 , True \n \u22120.25 , -8 , False \n",
     "order, case and sigils": "C,%X,N\nyes,1.5,7\nno,-0.25,-8\n",
-    "extra columns": ',time,x,n,c,note\n0,0:00,1.5,7,1,"two\nlines"\n1,0:01,-0.25,-8,0\n',
+    "extra columns": ',time,x,n,c,note\n0,0:00,1.5,7,1,"two\nlines"\n1,0:01,-0.25,-8,0,\n',
+    "a spare delimiter in the header": CLEAN.replace("c\n", "c,\n"),
     "trailing delimiters": "x,n,c\n1.5,7,1,\n-0.25,-8,0,,\n",
     "savetxt": "# x n c\n1.50e+00 7.00e+00 1.00e+00\n-2.50e-01 -8.00e+00 0.00e+00\n",
     "a column that differs by case": "X,x,n,c\n9,1.5,7,1\n9,-0.25,-8,0\n",
@@ -47,6 +48,11 @@ def test_saved_forms_read_alike(bench, form):
         ('x,n,c\n"1,234",2,1\n', ":2", "`1,234` could mean 1.234 or 1234"),
         ("x;n;c\n1.234;2;1\n0,5;2;1\n", ":2", "`1.234` could mean 1.234 or 1234"),
         ("x,n,c\n1,5,2,1\n", ":2", "4 cells, but the header has 3"),
+        ("x;n;c\n950;2;1\n12.500;2;1\n", ":3", "`12.500` could mean 12.5 or 12500"),
+        ("x,n,c,note\n1,2,1,5\n2,1,0\n", ":3", "3 cells, but the header has 4"),
+        ("x,n,c\n1,2,1\n1", ":3", "1 cell, but the header has 3"),
+        ("x,n,c,note\n1,2,1,5,\n2,1,0,\n", ":3", "4 cells, but the first row has 5"),
+        ("x,n,c,note\n1,2,1,\n1,5,1,0,\n", ":3", "5 cells, but the first row has 4"),
         ("x,n,c\n1,,1\n", ":2", "%n has no value, but its clock `base` ticks"),
         ("x,n,c\n1,2,1\n,,\n1,2,1\n", ":3", "this row is empty"),
         ('x,n,c,note\n1,2,1,"open\n1,2,1,\n', ":2", "a quote is never closed"),
@@ -68,11 +74,40 @@ def test_a_later_row_can_prove_a_decimal_comma(bench):
     assert bench.columns(echo(x="f64", c="i1"), "-i", name)["x"] == [1.234, 0.5]
 
 
-@pytest.mark.parametrize("text", ["x;y\n1.250;0\n", "x\n1,25\n"])
-def test_a_likely_reading_comes_with_a_warning(bench, text):
-    result = bench.run(echo(x="f64"), "-i", bench.write("in.csv", text), "--format", "csv")
-    assert result.out == "x_out\n1.25\n"
-    assert "warning[input]" in result.err and "decimal" in result.err
+@pytest.mark.parametrize(
+    ("mark", "cells", "values"),
+    [
+        ("point", ["12.500", "950", "1,234,567.5"], [12.5, 950, 1234567.5]),
+        ("comma", ["12.500", "1,250", "-1.234,5"], [12500, 1.25, -1234.5]),
+    ],
+)
+def test_a_flag_settles_the_decimal_mark(bench, mark, cells, values):
+    name = bench.write("in.csv", "t;x\n" + "".join(f"0;{cell}\n" for cell in cells))
+    assert bench.columns(echo(x="f64"), "-i", name, "--decimal", mark) == {"x": values}
+
+
+def test_thousands_come_in_groups_of_three(bench):
+    name = bench.write("in.csv", "t;x\n0;12.5\n")
+    assert "in.csv:2" in bench.refusal(echo(x="f64"), "-i", name, "--decimal", "comma")
+
+
+@pytest.mark.parametrize("cycles", [[], ["--cycles", 1]])
+def test_no_guess_is_ever_shown(bench, cycles):
+    name = bench.write("in.csv", "t;x\n0;12.500\n1;950\n")
+    result = bench.run(echo(x="f64"), "-i", name, "--format", "csv", *cycles, status=1)
+    assert result.out == "x_out\n" and "--decimal" in result.err
+
+
+def test_only_the_cycles_that_run_need_proof_but_any_row_can_give_it(bench):
+    name = bench.write("in.csv", "t;x\n0;12.500\n1;950\n2;0.5\n")
+    assert bench.columns(echo(x="f64"), "-i", name, "--cycles", 1) == {"x": [12.5]}
+    name = bench.write("in.csv", "t;x\n0;950\n1;12.500\n")
+    assert bench.columns(echo(x="f64"), "-i", name, "--cycles", 1) == {"x": [950]}
+
+
+def test_a_comma_in_a_lone_column_is_decimal_unless_it_follows_a_row_name(bench):
+    assert bench.columns(echo(x="f64"), "-i", bench.write("in.csv", "x\n1,25\n")) == {"x": [1.25]}
+    assert "2 cells" in bench.refusal(echo(x="f64"), "-i", bench.write("in.csv", '"x"\n"1",25\n'))
 
 
 def test_blank_rows_are_skipped_aloud_where_they_can_be_no_cycle(bench):
