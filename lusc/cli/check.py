@@ -6,11 +6,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Span
 from lusc.cli.shared import check_path
+from lusc.support.folders import programs_in
 from lusc.views import reports
 from lusc.views.diagnostics import show, tally
 from lusc.views.terminal import counted
@@ -50,14 +52,14 @@ def execute(args: Namespace) -> int:
 
 
 def _check(paths: Sequence[Path]) -> _Verdict:
-    verdict, files = _Verdict(), dict[Path, Path]()
-    for path in paths:
-        try:
-            for file in _programs_in(path) if path.is_dir() else [path]:
-                files.setdefault(file.absolute(), file)
-        except OSError as error:
-            message = error.strerror or str(error)
-            verdict.diagnostics.append(Diagnostic(Code.INPUT, message, Span(str(error.filename))))
+    verdict = _Verdict()
+    files: dict[tuple[str, str], Path] = {}
+    for found in chain.from_iterable(map(_named_by, paths)):
+        if isinstance(found, Diagnostic):
+            verdict.diagnostics.append(found)
+        else:
+            # A link to a file is a program of its own: its includes count from the link's folder.
+            files.setdefault((os.path.realpath(found.parent), found.name), found)
     for file in files.values():
         checked = check_path(file)
         verdict.files += 1
@@ -83,22 +85,15 @@ def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
         }
 
 
-def _programs_in(folder: Path) -> list[Path]:
+def _named_by(path: Path) -> list[Path | Diagnostic]:
     """A folder with nothing to check is an error, lest a wrong path pass in CI."""
-    found = list(_walk(folder))
-    if not found:
-        raise FileNotFoundError(0, "there is no .mlir file in this folder", folder)
+    if not os.path.isdir(path):  # noqa: PTH112 (never raises)
+        return [path]
+    found = list(programs_in(path))
+    if not any(isinstance(each, Path) or each.is_error for each in found):
+        message = "there is no .mlir file in this folder"
+        found.append(Diagnostic(Code.INPUT, message, Span(str(path))))
     return found
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> NoReturn:
-        raise error
-
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        wanted = (name for name in names if name.endswith(".mlir") and not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(wanted))
 
 
 def _print_text(verdict: _Verdict) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from lus.diagnostics import Code, Diagnostic, Label, Span
+from lusc.views.codes import DESCRIPTIONS
 from lusc.views.reports import Json, explanation
 from lusc.views.terminal import visible
 
@@ -13,28 +14,12 @@ SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 
-RULES = {
-    Code.SYNTAX: "The text is not a well-formed program.",
-    Code.UNDEFINED: "A name refers to nothing.",
-    Code.TYPE: "A value has the wrong type or shape.",
-    Code.BAD_SIGNATURE: "A node's ports or its clock clause make no sense.",
-    Code.CLOCK_MISMATCH: "A value would be read on a cycle in which it is absent.",
-    Code.CLOCK_ESCAPE: "A port's clock needs a carrier that callers cannot see.",
-    Code.CAUSALITY: "A value depends on itself within one cycle.",
-    Code.RECURSION: "A node or function reaches itself.",
-    Code.UNINITIALIZED: "The first value of a lus.pre can be seen.",
-    Code.UNSUPPORTED: "An op, type or option is not covered.",
-    Code.LIMIT: "The program is too big or too deeply nested.",
-    Code.INPUT: "A file cannot be read or written, or its data does not fit.",
-    Code.FAULT: "An op has no result for its operands.",
-}
-
 # In a SARIF message, braces make placeholders and square brackets make links.
 _MESSAGE_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": r"\[", "]": r"\]"})
 
 
 def log(diagnostics: Iterable[Diagnostic], version: str) -> Json:
-    rules = [{"id": code, "shortDescription": {"text": text}} for code, text in RULES.items()]
+    rules = [_rule(code) for code in DESCRIPTIONS]
     run = {
         "tool": {"driver": {"name": "lusc", "version": version, "rules": rules}},
         "columnKind": "unicodeCodePoints",
@@ -43,10 +28,20 @@ def log(diagnostics: Iterable[Diagnostic], version: str) -> Json:
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
+def _rule(code: Code) -> Json:
+    description = DESCRIPTIONS[code]
+    return {
+        "id": code,
+        "shortDescription": {"text": description.summary},
+        "fullDescription": {"text": f"{description.summary} {description.detail}"},
+        "help": {"text": description.remedy},
+    }
+
+
 def _result(diagnostic: Diagnostic) -> Json:
     return {
         "ruleId": diagnostic.code,
-        "ruleIndex": list(RULES).index(diagnostic.code),
+        "ruleIndex": list(DESCRIPTIONS).index(diagnostic.code),
         "level": diagnostic.severity,
         "message": _message(explanation(diagnostic)),
         "locations": [_location(diagnostic.span)] if diagnostic.span else [],
@@ -63,13 +58,17 @@ def _message(text: str) -> Json:
 
 
 def _location(span: Span) -> Json:
-    physical: Json = {"artifactLocation": {"uri": _uri(Path(span.file))}}
-    if span.line:
-        physical["region"] = {"startLine": span.line}
-    if span.line and span.column:
-        end = span.column + max(span.length, 1)
-        physical["region"] |= {"startColumn": span.column, "endColumn": end}
-    return {"physicalLocation": physical}
+    """GitHub wants all four numbers, so a whole file or line is shown by its start."""
+    line = span.line or 1
+    column = span.column or 1
+    region = {
+        "startLine": line,
+        "startColumn": column,
+        "endLine": line,
+        "endColumn": column + max(span.length, 1),
+    }
+    artifact = {"uri": _uri(Path(span.file))}
+    return {"physicalLocation": {"artifactLocation": artifact, "region": region}}
 
 
 def _uri(path: Path) -> str:

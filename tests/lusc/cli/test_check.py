@@ -1,4 +1,5 @@
 import json
+import os
 import re
 from importlib.metadata import distribution
 from pathlib import Path
@@ -68,6 +69,54 @@ def test_a_folder_stands_for_its_programs_each_on_its_own():
     assert files == ["src/a.mlir", "src/b.mlir", "src/deep/c.mlir"]
 
 
+def test_linked_folders_are_checked_once_each():
+    write("src/real/a.mlir", GOOD)
+    write("shared/b.mlir", GOOD)
+    links = {"src/alias": "real", "src/lib": "../shared", "src/too": "lib", "shared/back": "../src"}
+    for link, target in links.items():
+        Path(link).symlink_to(target)
+    assert "checked 2 files" in lusc("check", "src", "shared").err
+    assert [node["file"] for node in report("src")["nodes"]] == [
+        "src/real/a.mlir",
+        "src/lib/b.mlir",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "severity"),
+    [
+        ("lib", "../gone", "error"),
+        ("lib-1.2", "../gone", "error"),
+        ("b.mlir", "gone.mlir", "error"),
+        ("loop", "loop", "error"),
+        ("notes.txt", "gone.txt", "warning"),
+    ],
+)
+def test_a_broken_link_is_reported(link, target, severity):
+    write("src/z.mlir", GOOD)
+    Path("src", link).symlink_to(target)
+    found = report("src", status=int(severity == "error"))
+    assert [(d["file"], d["severity"]) for d in found["diagnostics"]] == [(f"src/{link}", severity)]
+    assert len(found["nodes"]) == 1
+
+
+def test_what_cannot_be_read_does_not_stop_the_rest_of_a_folder(monkeypatch):
+    write("src/closed/a.mlir", GOOD)
+    write("src/open/b.mlir", GOOD)
+    os.mkfifo("src/pipe.mlir")
+    listing = Path.iterdir
+
+    def refusing(folder):  # Permissions would not stop root.
+        if folder.name == "closed":
+            raise PermissionError(13, "Permission denied")
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", refusing)
+    found = report("src", status=1)
+    assert [d["file"] for d in found["diagnostics"]] == ["src/pipe.mlir", "src/closed"]
+    assert [node["file"] for node in found["nodes"]] == ["src/open/b.mlir"]
+
+
 def test_bad_paths_do_not_stop_the_others():
     Path("empty").mkdir()
     found = report("empty", "missing.mlir", write("a.mlir", BAD), status=1)["diagnostics"]
@@ -117,6 +166,15 @@ def test_sarif_of_every_kind_of_message_fits_the_schema():
     assert rules == list(Code) and len(run["results"]) > 50
     assert all(rules[result["ruleIndex"]] == result["ruleId"] for result in run["results"])
     assert validate_sarif(report(write("a.mlir", GOOD), format="sarif"))["results"] == []
+
+
+def test_sarif_has_what_github_requires():
+    [run] = report(write("a.mlir", BAD), "missing.mlir", format="sarif")["runs"]
+    for rule in run["tool"]["driver"]["rules"]:
+        assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    regions = [result["locations"][0]["physicalLocation"]["region"] for result in run["results"]]
+    assert [(region["startLine"], region["endLine"]) for region in regions] == [(3, 3), (1, 1)]
+    assert all(0 < region["startColumn"] < region["endColumn"] for region in regions)
 
 
 def test_sarif_regions_and_uris():
