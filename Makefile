@@ -4,8 +4,9 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 CORE = $(VENV)/core.installed
 FULL = $(VENV)/full.installed
+OLDEST ?= .venv-oldest
 
-.PHONY: demo test test-long lint bench firmware constraints clean
+.PHONY: demo test test-long test-oldest lint bench firmware constraints clean
 
 demo: $(CORE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
@@ -15,6 +16,10 @@ test: $(FULL)
 
 test-long: $(FULL)
 	PATH="$(abspath $(BIN)):$$PATH" LUSC_LONG=1 $(BIN)/pytest -q -n auto tests/properties tests/fuzz
+
+# The tests, with each dependency at the lower bound that pyproject.toml states.
+test-oldest: $(OLDEST)/installed
+	PATH="$(abspath $(OLDEST)/bin):$$PATH" $(OLDEST)/bin/pytest -q -n auto --dist loadfile $(TESTS)
 
 lint: $(FULL)
 	$(BIN)/ruff check .
@@ -33,7 +38,7 @@ constraints: $(FULL)
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 clean:
-	rm -rf build $(VENV)
+	rm -rf build $(VENV) $(OLDEST)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -45,5 +50,11 @@ $(CORE): pyproject.toml constraints.txt | $(BIN)/python
 $(FULL): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ $(CORE)
+
+$(OLDEST)/installed: pyproject.toml .ci/oldest.py
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python .ci/oldest.py > $(OLDEST)/bounds.txt
+	$(OLDEST)/bin/pip install --quiet --constraint $(OLDEST)/bounds.txt --editable '.[dev]'
+	touch $@
 
 include samples/models/models.mk

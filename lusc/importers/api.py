@@ -15,11 +15,12 @@ from lusc.files import StrPath, same_file
 from lusc.importers.model import Model, Request
 from lusc.importers.node import Imported, make_node
 from lusc.importers.stablehlo.formats import is_stablehlo
+from lusc.support import packages
 
 FRONT_ENDS = {
-    # format, which also names its extra: the packages that it needs
-    "onnx": ("onnx", "google"),
-    "stablehlo": ("jaxlib",),
+    # format, which also names its extra: the package that it needs
+    "onnx": "onnx",
+    "stablehlo": "jaxlib",
 }
 
 # The first byte of a protobuf message names a field. These are those of ONNX's ModelProto.
@@ -68,13 +69,8 @@ def import_model(
 
 def read_model(request: Request, format: str = "auto") -> Model:
     format = detect_format(request.data) if format == "auto" else format
-    try:
-        return import_module(f"lusc.importers.{format}.reader").read(request)
-    except ModuleNotFoundError as missing:
-        if (missing.name or "").partition(".")[0] not in FRONT_ENDS[format]:
-            raise
-        message = f"reading this model needs the package `{FRONT_ENDS[format][0]}`"
-        raise error(Code.UNSUPPORTED, message, help=f"pip install 'xdsl-lus[{format}]'") from None
+    packages.require(FRONT_ENDS[format], "reading this model")
+    return import_module(f"lusc.importers.{format}.reader").read(request)
 
 
 def detect_format(data: bytes) -> str:

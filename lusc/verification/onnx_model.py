@@ -18,6 +18,7 @@ from lus.ops import FbyOp, NodeOp
 from lusc.importers.origin import Origin, as_signed, origin_of
 from lusc.pipeline import embed_weights, top_node
 from lusc.runtime.machine import Fault, Stream
+from lusc.support import packages
 from lusc.support.ports import Interface, Port
 from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk
@@ -103,8 +104,7 @@ class OnnxModel:
         try:
             import onnxruntime
         except ImportError:
-            help = "install it with `pip install 'xdsl-lus[onnx]'`"
-            raise error(Code.UNSUPPORTED, "--against needs ONNX Runtime", help=help) from None
+            raise packages.missing("onnxruntime", "--against") from None
         self._path.stat()
         options = onnxruntime.SessionOptions()
         options.log_severity_level, options.intra_op_num_threads = _QUIET, 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from lus.arrays import Array
 from lus.diagnostics import Code, error
+from lusc.support import packages
 from lusc.support.ports import Port
 from lusc.traces.chunk import Chunk, size_of
 from lusc.views.summary import Summary, is_flag
@@ -40,8 +41,7 @@ class Plot:
         try:
             import matplotlib
         except ImportError:
-            help = "install it with `pip install 'xdsl-lus[plot]'`"
-            raise error(Code.UNSUPPORTED, "--plot needs Matplotlib", help=help) from None
+            raise packages.missing("matplotlib", "--plot") from None
         if len(summary.ports) > _MOST_PANELS:
             raise error(Code.LIMIT, f"a plot holds at most {_MOST_PANELS} ports")
         self._matplotlib: Any = matplotlib

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from lus.base.names import UniqueNames
-from lus.diagnostics import Code, error
 from lusc.files import StrPath
 from lusc.importers.model import Model, Request
 from lusc.importers.node import make_node
 from lusc.importers.stablehlo.reader import read
+from lusc.support import packages
 
 if TYPE_CHECKING:
     from lusc import Program
@@ -34,7 +34,8 @@ def from_jax(
     except ModuleNotFoundError as missing:
         if (missing.name or "").partition(".")[0] not in ("jax", "jaxlib"):
             raise
-        raise error(Code.UNSUPPORTED, "`from_jax` needs JAX", help="pip install jax") from None
+        raise packages.missing("jax", "`from_jax`") from None
+    packages.require("jaxlib", "`from_jax`")
 
     step = export_step(function, initial_state, example_input)
     model = read(Request(step.module), parse)  # JAX has just written it: it needs no isolation.

@@ -12,8 +12,10 @@ from safetensors.numpy import load_file, save_file
 
 import lusc
 from lusc.importers.origin import origin_of
+from lusc.support import packages
 from tests.cli import lusc as command
 from tests.lusc.importers.onnx.harness import model_of
+from tests.support import ROOT
 
 WEIGHTS = np.random.default_rng(0).normal(size=(6, 6)).astype(np.float32)
 X = np.ones((1, 6), np.float32)
@@ -229,7 +231,17 @@ def test_a_missing_extra_says_what_to_install(run, monkeypatch):
     data = cell().SerializeToString()
     monkeypatch.delitem(sys.modules, "lusc.importers.onnx.reader", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install 'xdsl-lus[onnx]'" in run(data, status=1).err
+    assert "`pip install onnx`" in run(data, status=1).err
+
+
+def test_an_onnx_that_misreads_weights_is_refused(run, monkeypatch):
+    monkeypatch.setattr("onnx.__version__", "1.18.0")
+    assert "onnx 1.19 or later, but this is 1.18.0" in run(cell(), status=1).err
+
+
+def test_the_oldest_releases_are_those_that_the_extras_ask_for():
+    for package, oldest in packages.OLDEST.items():
+        assert f'"{package}>={oldest}"' in (ROOT / "pyproject.toml").read_text()
 
 
 def test_an_input_with_a_default_is_a_constant_unless_it_is_named():

@@ -53,4 +53,4 @@ def test_empty_absent_and_busy_runs_are_drawn(plot, flags):
 def test_without_matplotlib_the_extra_is_named(plot, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     result, path = plot("p.png", [1], status=1)
-    assert "xdsl-lus[plot]" in result.err and not path.exists()
+    assert "pip install matplotlib" in result.err and not path.exists()

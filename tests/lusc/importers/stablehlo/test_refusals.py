@@ -142,5 +142,22 @@ def test_a_crash_of_the_reader_is_a_message(tmp_path):
 
 def test_says_to_install_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "jaxlib", None)
-    with pytest.raises(lusc.Error, match=r"pip install 'xdsl-lus\[stablehlo\]'"):
+    with pytest.raises(lusc.Error, match="pip install jaxlib"):
+        import_model(b"module {}", format="stablehlo")
+
+
+def test_a_jaxlib_that_does_not_work_is_not_the_fault_of_the_file(tmp_path, monkeypatch):
+    (tmp_path / "jaxlib.py").write_text("raise RuntimeError('built for another processor')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(lusc.Error, match="cannot use jaxlib: RuntimeError: built for") as caught:
         isolated.parse_isolated(b"module {}", "model.mlir", {})
+    assert "model.mlir" not in str(caught.value)
+
+
+def test_a_child_that_is_killed_is_not_the_fault_of_the_file(tmp_path, monkeypatch):
+    once = tmp_path / "sitecustomize.py"
+    once.write_text("import os\nos.remove(__file__)\nos.kill(os.getpid(), 9)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(lusc.Error, match="stopped by SIGKILL") as caught:
+        isolated.parse_isolated(b"module {}", "model.mlir", {})
+    assert "damaged" not in str(caught.value)
