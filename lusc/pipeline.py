@@ -150,7 +150,7 @@ def interface_of(node: NodeOp) -> "Interface":
     labels = (signature.input_labels, signature.output_labels, [e.label for e in signature.escapes])
     types = [*ports.inputs, *ports.outputs, *(escape.value.type for escape in signature.escapes)]
     return Interface.of(
-        node.sym_name.data, labels, types, signature.port_clocks, node.header.attributes
+        node.sym_name.data, labels, types, signature.port_clocks, node.header.attributes, node.rate
     )
 
 

@@ -36,6 +36,7 @@ from lus.base.types import tensor
 from lus.builder import Builder, function
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp, StatefulOp
+from lus.ops.rate import RATE
 from scheduler.actions import Callee
 from scheduler.cycle import Cycle, mover
 from scheduler.emission import emit
@@ -135,7 +136,7 @@ class _Lowering:
         )
         tag = {tags.NODE: node.sym_name}
         port_tags = _port_tags(node, signature, len(states))
-        block = {key: value for key, value in node.attributes.items() if key == tags.BLOCK}
+        kept = {key: value for key, value in node.attributes.items() if key in (tags.BLOCK, RATE)}
         return [
             function(init_name(name), [], init, states, attributes=tag, location=node.location),
             *helpers,
@@ -144,7 +145,7 @@ class _Lowering:
                 [*states, *ports.inputs],
                 step,
                 [*states, *ports.outputs],
-                attributes=tag | port_tags | _label_tags(labels) | block,
+                attributes=tag | port_tags | _label_tags(labels) | kept,
                 location=node.location,
             ),
         ]

@@ -17,6 +17,7 @@ from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.ops import CompositeOp, IncludeOp, InstanceOp, LusOp, NodeOp, YieldOp
 from lus.ops.base import InvalidOp
 from lus.ops.node import ENDINGS
+from lus.ops.rate import RATE
 from lus.upstream.verify import verify_op
 
 
@@ -75,6 +76,8 @@ class _Verifier:
         kept, dropped = (first, op) if is_declaration(op) else (op, first)
         if isinstance(kept, NodeOp) and isinstance(dropped, NodeOp) and kept.input_clocks is None:
             kept.input_clocks, kept.output_clocks = dropped.input_clocks, dropped.output_clocks
+        if isinstance(dropped, NodeOp) and dropped.rate:
+            kept.attributes[RATE] = dropped.attributes[RATE]
         if kept is first:
             return False
         first.detach()
@@ -185,6 +188,8 @@ def _declare_one_thing(first: Operation, second: Operation) -> bool:
 def _agree(first: Operation, second: Operation) -> bool:
     if not isinstance(first, NodeOp) or not isinstance(second, NodeOp):
         return True
+    if first.rate and second.rate and first.rate != second.rate:
+        return False
     clocks = [node.header.clocks for node in (first, second)]
     if first.is_external and second.is_external:
         return clocks[0] == clocks[1] and first.state_bytes == second.state_bytes

@@ -1,6 +1,7 @@
 """Nodes, their instances, and the op that ends their bodies."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import (
@@ -45,6 +46,7 @@ from lus.ops.base import (
 )
 from lus.ops.header import Header
 from lus.ops.port_attributes import PortAttributes, packed, unpacked
+from lus.ops.rate import RATE, rate_in
 from lus.ops.signature import signature_problem
 
 STATE_BYTES = "state_bytes"
@@ -175,6 +177,11 @@ class NodeOp(LusOp):
         return size.value.data if isinstance(size, IntegerAttr) else 0
 
     @property
+    def rate(self) -> Fraction | None:
+        """Cycles a second, if the node states them."""
+        return rate_in(self.attributes)
+
+    @property
     def header(self) -> Header:
         clocks = None
         if self.input_clocks is not None or self.output_clocks is not None:
@@ -244,6 +251,8 @@ class NodeOp(LusOp):
         is_count = isinstance(size, IntegerAttr) and size.value.data >= 0
         if size is not None and not (is_count and self.is_external):
             self.reject("state_bytes is a number of bytes, and for external nodes only")
+        if RATE in self.attributes and self.rate is None:
+            self.reject("rate is a positive number of cycles a second, as in `rate = 16000`")
         if len(self.body.blocks) > 1 or any(region.blocks for region in self.spare):
             self.reject("a node's body is one block", code=Code.SYNTAX)
         if self.is_external:

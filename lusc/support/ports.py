@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -21,6 +22,7 @@ from lus.arrays import Array, dtype_of
 from lus.base import tags
 from lus.base.types import shape_of, with_element
 from lus.ops.port_attributes import UNSIGNED, PortAttributes, unpacked
+from lus.ops.rate import rate_in
 
 
 class Condition(NamedTuple):
@@ -79,6 +81,8 @@ class Interface:
     outputs: tuple[Port, ...]
     escaped: tuple[Port, ...] = ()
     """Local carriers that the outputs' clocks need. Users see them only as presence."""
+    rate: Fraction | None = None
+    """Cycles a second, if the node states them."""
 
     @property
     def ports(self) -> tuple[Port, ...]:
@@ -98,6 +102,7 @@ class Interface:
         types: Sequence[Attribute],
         clocks: Sequence[Sequence[int]],
         attributes: PortAttributes,
+        rate: Fraction | None,
     ) -> Self:
         """From the labels of inputs, outputs and escaped carriers; see `tags.PORT_CLOCKS`."""
         rest = zip(types, clocks, strict=True)
@@ -108,7 +113,7 @@ class Interface:
             )
             for group in labels
         ]
-        return cls(name, *groups)
+        return cls(name, *groups, rate=rate)
 
     @classmethod
     def of_step(cls, step: Operation) -> Self:
@@ -125,7 +130,7 @@ class Interface:
         clocks = [clock.get_values() for clock in _array(step, tags.PORT_CLOCKS, DenseArrayBase)]
         types = signature.inputs.data[states:] + signature.outputs.data[states:]
         attributes = unpacked(step.attributes.get(tags.PORT_ATTRIBUTES))
-        return cls.of(name.data, labels, types, clocks, attributes)
+        return cls.of(name.data, labels, types, clocks, attributes, rate_in(step.attributes))
 
 
 def _array(op: Operation, key: str, kind: type[Attribute]) -> list[Any]:
