@@ -47,20 +47,21 @@ _ELEMENTS = {dtype: element for element, dtype in _DTYPES.items() if element != 
 
 
 def dtype_of(type: Attribute) -> np.dtype[Any]:
-    """Of a scalar type, or of a tensor's elements. KeyError unless `lus.base.types.is_data`."""
+    """Returns the dtype of a scalar type or a tensor's elements. KeyError unless `is_data`."""
     return _DTYPES[element_of(type)]
 
 
 def element_type(dtype: DTypeLike) -> Attribute:
-    """The scalar type of a dtype in either byte order. KeyError if there is none."""
+    """Returns the scalar type of a dtype in either byte order. KeyError if there is none."""
     return _ELEMENTS[np.dtype(dtype).newbyteorder("=")]
 
 
 def to_array(attr: Attribute) -> Array:
-    """A constant's `value`, read-only. A dense one is not copied, and a splat not expanded."""
+    """Reads a constant's `value` as a read-only array, with no copy, even of a splat."""
     match attr:
         case DenseIntOrFPElementsAttr():
-            flat, shape = _from_bytes(attr.data.data, attr.type.element_type), attr.get_shape()
+            flat = _from_bytes(attr.data.data, attr.type.element_type)
+            shape = attr.get_shape()
             return np.broadcast_to(flat[0], shape) if flat.size == 1 else flat.reshape(shape)
         case IntegerAttr() | FloatAttr():
             return _from_bytes(elements.pack(attr.value.data, attr.type), attr.type).reshape(())
@@ -80,7 +81,7 @@ def _from_bytes(data: bytes, element: Attribute) -> Array:
 
 
 def to_attr(array: ArrayLike, type: Attribute) -> Attribute:
-    """The `value` of a constant of `type`. The array is cast and broadcast to it."""
+    """Makes the `value` of a constant of `type`. The array is cast and broadcast to it."""
     values = np.broadcast_to(np.asarray(array), shape_of(type))
     if values.size and not any(values.strides):
         values = values[(*(slice(1) for _ in values.shape), ...)]

@@ -11,7 +11,7 @@ Mapping = dict[SSAValue, SSAValue]
 
 
 def clone_ops(ops: Iterable[Operation], mapping: Mapping) -> list[Operation]:
-    """`mapping` says what stands for the values from outside, and gains the results."""
+    """Copies ops. `mapping` says what stands for values from outside, and gains the results."""
     pairs: list[tuple[Operation, Operation]] = []
     blocks: dict[Block, Block] = {}
 
@@ -49,5 +49,5 @@ def clone_ops(ops: Iterable[Operation], mapping: Mapping) -> list[Operation]:
 
 
 def module_of(ops: Iterable[Operation]) -> ModuleOp:
-    """A new module with copies of some top-level ops."""
+    """Makes a module of copies of some top-level ops."""
     return ModuleOp(clone_ops(ops, {}))

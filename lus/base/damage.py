@@ -12,6 +12,8 @@ class Unknown(ForwardDeclaredValue):
 
 @dataclass
 class Damage:
+    """The parts of a program that an error has already been reported in."""
+
     ops: set[Operation] = field(default_factory=set)
     """Their operands and results may be wrong."""
     bodies: set[Operation] = field(default_factory=set)

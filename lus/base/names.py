@@ -10,7 +10,7 @@ LABEL = re.compile(r"[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*")
 
 
 def set_name(value: SSAValue, name: str) -> None:
-    """`name` is a label, or `label#2` for one of a group of results."""
+    """Names a value with a label, or with `label#2` for one of a group of results."""
     label = name.partition("#")[0]
     value.name_hint = None if label[:1].isdigit() else label
     if value.name_hint != name:
@@ -18,6 +18,7 @@ def set_name(value: SSAValue, name: str) -> None:
 
 
 def given_name(value: SSAValue) -> str | None:
+    """Returns a value's name as it was written, without the `%`, if it has one."""
     hint, spelling = vars(value).get("spelling", (None, None))
     # A hint that was changed since is a renaming, and wins.
     return spelling if spelling and hint == value.name_hint else value.name_hint or None
@@ -33,6 +34,7 @@ def copy_name(source: SSAValue, target: SSAValue) -> None:
 
 
 def op_name(op: Operation) -> str:
+    """Returns an op's name, even if its class is xDSL's for unregistered ops."""
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name
 
 

@@ -6,13 +6,13 @@ from xdsl.ir import Operation, SSAValue
 
 
 def nested_ops(op: Operation) -> Iterator[Operation]:
-    """The ops inside `op`'s regions, at any depth."""
+    """Yields the ops inside `op`'s regions, at any depth."""
     for region in op.regions:
         yield from region.walk()
 
 
 def captured_by(op: Operation) -> list[SSAValue]:
-    """The outer values that `op`'s regions use, in order of first use."""
+    """Lists the outer values that `op`'s regions use, in order of first use."""
     defined: set[SSAValue] = set()
     for block in op.walk_blocks():
         defined.update(block.args)
@@ -23,5 +23,5 @@ def captured_by(op: Operation) -> list[SSAValue]:
 
 
 def inputs_of(op: Operation) -> Sequence[SSAValue]:
-    """The operands, then the captured values."""
+    """Lists all that an op reads: its operands, then the values that it captures."""
     return (*op.operands, *captured_by(op)) if op.regions else tuple(op.operands)

@@ -48,7 +48,7 @@ def tensor(shape: Iterable[int], element: Attribute) -> TensorType:
 
 
 def with_element(type: Attribute, element: Attribute) -> Attribute:
-    """A type of the same shape over another element."""
+    """Returns a type of the same shape over another element."""
     return tensor(shape_of(type), element) if is_tensor(type) else element
 
 

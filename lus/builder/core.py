@@ -38,6 +38,7 @@ class Core(ABC):
         regions: Sequence[Region] = (),
         attributes: Properties | None = None,
     ) -> Operation:
+        """Builds any upstream op from its generic form. Nothing is verified."""
         op = op_class(name).create(
             operands=operands,
             result_types=result_types,
@@ -58,7 +59,7 @@ class Core(ABC):
     def value(
         self, name: str, operands: Values, type: Attribute, **properties: Attribute
     ) -> SSAValue:
-        """The result of an op that has one."""
+        """Builds an op that has one result, and returns that."""
         return self.op(name, operands, [type], properties).results[0]
 
     @abstractmethod
@@ -67,7 +68,7 @@ class Core(ABC):
     ) -> Region: ...
 
     def constant(self, value: Any, type: Attribute) -> SSAValue:
-        """From a number (a splat, if `type` is a tensor), an array or an attribute."""
+        """Builds a constant from an array, an attribute or a number, which fills a tensor."""
         if isinstance(value, int | float | complex):
             value = number_attr(value, type)
         elif not isinstance(value, Attribute):
@@ -78,6 +79,7 @@ class Core(ABC):
         return self.value(name, (), type, value=value)
 
     def like(self, value: Any, other: SSAValue) -> SSAValue:
+        """Builds a constant of the type of `other`."""
         return self.constant(value, other.type)
 
     def zero(self, type: Attribute) -> SSAValue:

@@ -7,15 +7,16 @@ from xdsl.dialects.builtin import IntegerType, f64
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.base.types import element_of, index, shape_of, tensor
-from lus.builder import Builder, Values
+from lus.builder.builder import Builder
+from lus.builder.core import Values
 from lus.upstream.attributes import ROUNDING_MODES, integer_of, integers_of
 from lus.upstream.elements import width_of
 
 
 def expansion(op: Operation) -> Block | None:
-    """A new block that takes `op`'s operands and returns its results, or None for a basic op.
+    """Rewrites `op` in simpler ops: a block that takes its operands and returns its results.
 
-    Ask this first of every op: an `arith.truncf` has one or not by its rounding mode.
+    A basic op has none. Ask of every op, as an `arith.truncf` has one or not by its rounding mode.
     """
     expand = _EXPANSIONS.get(op.name)
     if expand is None or (expand is _round and _rounding_mode(op) == "to_nearest_even"):
@@ -26,7 +27,8 @@ def expansion(op: Operation) -> Block | None:
 
 
 def _softmax(b: Builder, op: Operation, x: SSAValue, _: SSAValue) -> Values:
-    axis, shape = integer_of(op, "dimension"), shape_of(x.type)
+    axis = integer_of(op, "dimension")
+    shape = shape_of(x.type)
     others = [other for other in range(len(shape)) if other != axis]
 
     def spread(x: SSAValue, start: float, combine: Callable[..., SSAValue]) -> SSAValue:
@@ -37,7 +39,8 @@ def _softmax(b: Builder, op: Operation, x: SSAValue, _: SSAValue) -> Values:
 
 
 def _gather(b: Builder, op: Operation, source: SSAValue, indices: SSAValue) -> Values:
-    axes, type = integers_of(op, "gather_dims"), op.result_types[0]
+    axes = integers_of(op, "gather_dims")
+    type = op.result_types[0]
     batch = shape_of(indices.type)[:-1]
     rest = [size for axis, size in enumerate(shape_of(source.type)) if axis not in axes]
     loops = range(len(batch) + len(rest))
@@ -57,11 +60,13 @@ def _gather(b: Builder, op: Operation, source: SSAValue, indices: SSAValue) -> V
 def _scatter(
     b: Builder, op: Operation, source: SSAValue, target: SSAValue, indices: SSAValue
 ) -> Values:
-    axes, count = integers_of(op, "scatter_dims"), prod(shape_of(indices.type)[:-1])
+    axes = integers_of(op, "scatter_dims")
+    count = prod(shape_of(indices.type)[:-1])
     sizes = [1 if axis in axes else size for axis, size in enumerate(shape_of(target.type))]
     if count == 0 or 0 in sizes:
         return [target]
-    pieces, places = b.reshape(source, [count, *sizes]), b.reshape(indices, [count, len(axes)])
+    pieces = b.reshape(source, [count, *sizes])
+    places = b.reshape(indices, [count, len(axes)])
 
     def body(b: Builder, row: SSAValue, target: SSAValue) -> SSAValue:
         offsets: list[int | SSAValue] = [0] * len(sizes)
@@ -87,7 +92,8 @@ def _rounding_mode(op: Operation) -> str:
 
 def _round(b: Builder, op: Operation, x: SSAValue) -> Values:
     """Rounds to nearest, then steps to the neighbour that the mode wants instead."""
-    wide, narrow = element_of(x.type), element_of(op.result_types[0])
+    wide = element_of(x.type)
+    narrow = element_of(op.result_types[0])
     word = IntegerType(width_of(narrow))
     nearest = b.cast(x, narrow)
     bits = b.apply("arith.bitcast", nearest, element=word)
@@ -95,7 +101,8 @@ def _round(b: Builder, op: Operation, x: SSAValue) -> Values:
         b.apply("arith.bitcast", b.add(bits, b.like(step, bits)), element=narrow)
         for step in (-1, 1)
     )
-    exact, rounded = b.apply("math.absf", x), b.apply("math.absf", b.cast(nearest, wide))
+    exact = b.apply("math.absf", x)
+    rounded = b.apply("math.absf", b.cast(nearest, wide))
     inward = b.select(b.compare("gt", rounded, exact), smaller, nearest)
     outward = b.select(b.compare("lt", rounded, exact), larger, nearest)
     match _rounding_mode(op):

@@ -16,6 +16,8 @@ from lus.upstream.attributes import SEGMENTS, integer, integers, segments
 
 
 class TensorOps(Core):
+    """The part of the builder that makes ops of the tensor dialect."""
+
     def splat(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
         return self.value("tensor.splat", [x], tensor(shape, x.type))
 
@@ -33,8 +35,9 @@ class TensorOps(Core):
         return [at if isinstance(at, SSAValue) else self.index(at) for at in indices]
 
     def reshape(self, x: SSAValue, shape: Sequence[int]) -> SSAValue:
-        """As `numpy.reshape`, by way of one flat axis."""
-        old, type = shape_of(x.type), tensor(shape, element_of(x.type))
+        """Reshapes as `numpy.reshape` does, by way of one flat axis."""
+        old = shape_of(x.type)
+        type = tensor(shape, element_of(x.type))
         if x.type == type:
             return x
         if prod(old) != prod(shape):
@@ -47,7 +50,8 @@ class TensorOps(Core):
             x = self.value("tensor.collapse_shape", [x], flat, reassociation=groups)
         if x.type == type:
             return x
-        groups, sizes = _one_group(len(shape) if old else 0), integers(shape)
+        groups = _one_group(len(shape) if old else 0)
+        sizes = integers(shape)
         return self.value(
             "tensor.expand_shape", [x], type, reassociation=groups, static_output_shape=sizes
         )
@@ -60,7 +64,7 @@ class TensorOps(Core):
         strides: Sequence[int] | None = None,
         shape: Sequence[int] | None = None,
     ) -> SSAValue:
-        """`shape` is `sizes`, or `sizes` without some of its ones."""
+        """Extracts a slice. Its `shape` is `sizes`, or `sizes` without some of its ones."""
         type = tensor(sizes if shape is None else shape, element_of(x.type))
         if 0 in sizes:  # MLIR wants even an empty slice to start at an element.
             return self.empty(type)
@@ -88,7 +92,7 @@ class TensorOps(Core):
         return self.value("tensor.concat", parts, type, dim=integer(axis % len(shape)))
 
     def pad(self, x: SSAValue, low: Sequence[int], high: Sequence[int], fill: Any = 0) -> SSAValue:
-        """With a number or a scalar value. Negative padding crops."""
+        """Pads each axis with a number or a scalar value. Negative padding crops."""
         element = element_of(x.type)
         if min((*low, *high), default=0) < 0:
             front, back = ([max(-n, 0) for n in side] for side in (low, high))
@@ -118,6 +122,7 @@ def _slice_properties(
     sizes: Sequence[int],
     strides: Sequence[int] | None,
 ) -> tuple[Values, Properties]:
+    """Splits a slice's bounds into its dynamic offsets and its properties."""
     dynamic = [offset for offset in offsets if isinstance(offset, SSAValue)]
     static = (DYNAMIC_INDEX if isinstance(offset, SSAValue) else offset for offset in offsets)
     return dynamic, {

@@ -1,7 +1,7 @@
-"""The built-in composites.
+"""The built-in composites: operand types and attributes enter, and a type and its ops leave.
 
 Each module here whose name does not start with `_` defines the composite of that name, as its
-`COMPOSITE`. Nothing else needs to know of it.
+`COMPOSITE`. Nothing else needs to know of it. Start with `_base.py`, then `sigmoid.py`.
 """
 
 from functools import cache
@@ -20,4 +20,5 @@ def names() -> tuple[str, ...]:
 
 
 def builtin(name: str) -> Composite | None:
+    """Returns the built-in composite of this name, if there is one."""
     return import_module(f"{__name__}.{name}").COMPOSITE if name in names() else None

@@ -18,7 +18,10 @@ Attributes = Mapping[str, Attribute]
 
 
 class Composite(ABC):
-    """A subclass states its name, operands and attributes, and writes `infer` and `build`."""
+    """A built-in composite: which uses are valid, and what they compute.
+
+    A subclass states its name, operands and attributes, and writes `infer` and `build`.
+    """
 
     name: ClassVar[str]
     operand_names: ClassVar[tuple[str, ...]] = ("input",)
@@ -30,12 +33,15 @@ class Composite(ABC):
 
     @abstractmethod
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        """The result of a valid use, from upstream ops."""
+        """Builds the result of a valid use from upstream ops."""
 
     def result_type(
         self, operand_types: Types, attributes: Attributes, declared: Attribute | None = None
     ) -> Attribute:
-        """`declared` settles what the operands leave open: a wider element, `irfft`'s length."""
+        """Checks a use, and returns its result's type.
+
+        `declared` settles what the operands leave open: a wider element, or `irfft`'s length.
+        """
         use = Use(self.name, operand_types, attributes, declared)
         if len(operand_types) != len(self.operand_names):
             wanted = ", ".join(self.operand_names)
@@ -51,7 +57,7 @@ class Composite(ABC):
         return self.infer(use)
 
     def verify(self, operand_types: Types, result_types: Types, attributes: Attributes) -> None:
-        """Raises an `Error` that has no place yet."""
+        """Checks a use and its result's type. The `Error` that it raises has no place yet."""
         use = Use(self.name, operand_types, attributes)
         if len(result_types) != 1:
             raise use.error(f"has one result, not {len(result_types)}")
@@ -60,7 +66,7 @@ class Composite(ABC):
             raise use.error(f"gives {expected} here, not {result_types[0]}")
 
     def decompose(self, operand_types: Types, result_types: Types, attributes: Attributes) -> Block:
-        """A block of upstream ops that takes the operands and ends in `func.return`."""
+        """Builds a block of upstream ops that takes the operands and ends in `func.return`."""
         b = Builder(Block(arg_types=operand_types))
         use = Use(self.name, operand_types, attributes, result_types[0])
         b.return_(self.build(b, use, b.block.args))
@@ -68,6 +74,6 @@ class Composite(ABC):
 
 
 def working_element(type: Attribute) -> Attribute:
-    """Composites compute half-precision results in f32, and round once."""
+    """Returns the element to compute in: f32 for half precision, so as to round only once."""
     element = element_of(type)
     return f32 if element in (f16, bf16) else element

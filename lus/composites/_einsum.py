@@ -14,7 +14,7 @@ _EXAMPLE = "mk,kn->mn"
 
 @dataclass(frozen=True)
 class Einsum:
-    """The loop of each axis. The result's loops come first, then those that are summed."""
+    """A contraction as the loop of each axis. The result's loops come before the summed ones."""
 
     lhs: tuple[int, ...]
     rhs: tuple[int, ...]
@@ -32,6 +32,7 @@ class Einsum:
 
 
 def read_einsum(use: Use) -> Einsum:
+    """Reads a use's `spec`, and checks it against the operands' shapes."""
     match = _SPEC.fullmatch(use.string("spec", _EXAMPLE).replace(" ", ""))
     if match is None:
         help = f'write a letter for each axis of the two operands and the result: "{_EXAMPLE}"'
@@ -45,7 +46,7 @@ def read_einsum(use: Use) -> Einsum:
 
 
 def _spell_out(term: str, unnamed: int) -> list[str]:
-    """The axes under `...` are numbered from the last, so that the operands' line up."""
+    """Labels each axis. Those under `...` count from the last, so that the operands' line up."""
     before, _, after = term.partition("...")
     return [*before, *(f"...[-{n}]" for n in range(unnamed, 0, -1)), *after]
 

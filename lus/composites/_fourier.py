@@ -19,10 +19,12 @@ Terms = Callable[[Builder, SSAValue, SSAValue, SSAValue, SSAValue], Sequence[SSA
 def fourier_sums(
     b: Builder, x: SSAValue, length: int, size: int, count: int, terms: Terms
 ) -> Sequence[SSAValue]:
-    """`count` tensors in which `size` sums over `j`, one for each `k`, replace the last axis."""
+    """Builds `count` tensors in which `size` sums over `j`, one for each `k`, are the last axis."""
     *batch, _ = shape_of(x.type)
     cosines, sines = _unit_circle(b, length)
-    rows, k, j = range(len(batch)), len(batch), len(batch) + 1
+    rows = range(len(batch))
+    k = len(batch)
+    j = len(batch) + 1
 
     def body(b: Builder, element: SSAValue, *totals: SSAValue) -> Sequence[SSAValue]:
         position = b.loop_index(j)
@@ -36,9 +38,12 @@ def fourier_sums(
 
 
 def _unit_circle(b: Builder, length: int) -> Sequence[SSAValue]:
+    """Builds tables of the cosines and sines of `length` equal steps around a circle."""
+
     def point(b: Builder, *_: SSAValue) -> Sequence[SSAValue]:
         # Going backwards for the second half keeps the angle, and so its error, small.
-        step, whole = b.cast(b.loop_index(0), f64), b.constant(float(length), f64)
+        step = b.cast(b.loop_index(0), f64)
+        whole = b.constant(float(length), f64)
         is_past_half = b.compare("gt", b.add(step, step), whole)
         step = b.select(is_past_half, b.sub(step, whole), step)
         angle = b.mul(b.div(step, whole), b.constant(tau, f64))
@@ -49,5 +54,5 @@ def _unit_circle(b: Builder, length: int) -> Sequence[SSAValue]:
 
 
 def is_real_bin(b: Builder, bin: SSAValue, length: int) -> SSAValue:
-    """Whether it is the bin of 0 or of half the sample rate, which is its own mirror image."""
+    """Tests for the bin of 0 or of half the sample rate, which is its own mirror image."""
     return b.compare("eq", b.apply("arith.remui", b.add(bin, bin), b.index(length)), b.index(0))

@@ -15,8 +15,8 @@ from lus.composites._use import Use
 from lus.diagnostics import Code
 
 
-class Axis(NamedTuple):
-    """A spatial axis."""
+class WindowAxis(NamedTuple):
+    """A spatial axis of the input, and how the window moves along it."""
 
     size: int
     window: int
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 
     @property
     def largest_size(self) -> int:
-        """Padded, and not yet cropped."""
+        """The size once padded, and not yet cropped."""
         return self.dilated_size + sum(max(amount, 0) for amount in self.padding)
 
     @property
@@ -46,15 +46,17 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Geometry:
+    """An input's layout, and the window on each of its spatial axes."""
+
     layout: str
     """The input's: a letter or a digit for each axis."""
-    axes: dict[str, Axis]
+    axes: dict[str, WindowAxis]
     """By digit, in order."""
 
     def padded(self, b: Builder, x: SSAValue, fill: float) -> SSAValue:
-        """`x` dilated and padded, so that every window lies inside it."""
+        """Dilates and pads `x`, so that every window lies inside it."""
         axes = [
-            self.axes.get(label, Axis(size, 1, 1, 1, 1, (0, 0)))
+            self.axes.get(label, WindowAxis(size, 1, 1, 1, 1, (0, 0)))
             for label, size in zip(self.layout, shape_of(x.type), strict=True)
         ]
         # Padding comes before cropping, which may reach past the input and into the padding.
@@ -68,13 +70,14 @@ class Geometry:
         return b.pad(x, *([min(axis.padding[side], 0) for axis in axes] for side in (0, 1)))
 
     def indexing(self, labels: Sequence[str], loops: Sequence[str]) -> list[AffineExpr]:
-        """Into the padded input. The loop over the window of axis `0` is called `k0`."""
+        """Indexes the padded input by `loops`. The loop over the window of axis `0` is `k0`."""
 
         def index(label: str) -> AffineExpr:
             position = AffineDimExpr(loops.index(label))
             if label not in self.axes:
                 return position
-            axis, offset = self.axes[label], AffineDimExpr(loops.index(f"k{label}"))
+            axis = self.axes[label]
+            offset = AffineDimExpr(loops.index(f"k{label}"))
             return _scaled(position, axis.stride) + _scaled(offset, axis.kernel_dilation)
 
         return [index(label) for label in labels]
@@ -89,12 +92,12 @@ def spatial_digits(layout: str) -> str:
 
 
 def default_digits(use: Use) -> str:
-    """For the layout that has batch and features first."""
+    """Labels the spatial axes of an input whose batch and features come first."""
     return digits[: max(len(use.shape()) - 2, 0)]
 
 
 def check_layout(use: Use, layout: str, labels: str, type: Attribute | None = None) -> None:
-    """A layout must be the `labels` in some order, one for each axis of its tensor."""
+    """Checks that a layout is the `labels` in some order, one for each axis of `type`."""
     if sorted(layout) != sorted(labels):
         message = f"needs each of {', '.join(labels)} once in the layout {layout!r}"
         help = "b is the batch, f the features, o and i the kernel's, and digits count from 0"
@@ -105,12 +108,15 @@ def check_layout(use: Use, layout: str, labels: str, type: Attribute | None = No
 
 
 def read_geometry(use: Use, layout: str, window: Sequence[int]) -> Geometry:
+    """Reads and checks a use's strides, dilations and padding."""
     sizes = dict(zip(layout, use.shape(), strict=True))
     count = len(window)
     steps = [use.sizes(name, count) for name in ("strides", "input_dilation", "kernel_dilation")]
     padding = use.pairs("padding", count)
     axes = {
-        digit: Axis(sizes[digit], window[n], steps[0][n], steps[1][n], steps[2][n], padding[n])
+        digit: WindowAxis(
+            sizes[digit], window[n], steps[0][n], steps[1][n], steps[2][n], padding[n]
+        )
         for n, digit in enumerate(digits[:count])
     }
     for digit, axis in axes.items():

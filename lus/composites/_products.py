@@ -13,7 +13,7 @@ _INTEGERS = (i8, i16, i32, i64)
 
 
 def product_element(use: Use) -> Attribute:
-    """The result's element: as declared, if the operands widen to that without loss."""
+    """Picks the result's element: as declared, if the operands widen to that without loss."""
     lhs, rhs = map(element_of, use.operands)
     widest = max(lhs, rhs, key=lambda element: ELEMENT_BYTES[element])
     if lhs in _INTEGERS and rhs in _INTEGERS:
@@ -34,7 +34,7 @@ def add_products(
     maps: Sequence[Indexing],
     iterators: Sequence[str],
 ) -> SSAValue:
-    """`total` plus the products of two factors, each widened to `total`'s element."""
+    """Adds to `total` the products of two factors, each widened to `total`'s element."""
 
     def body(b: Builder, lhs: SSAValue, rhs: SSAValue, partial: SSAValue) -> SSAValue:
         return b.add(partial, b.mul(b.cast(lhs, partial.type), b.cast(rhs, partial.type)))

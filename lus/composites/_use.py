@@ -12,7 +12,7 @@ from lus.diagnostics import Code, Error, error
 
 
 def to_attributes(**values: Any) -> dict[str, Attribute]:
-    """From strings, booleans, integers and nested lists of those. `None` is left out."""
+    """Makes attributes of strings, booleans, integers and lists of those. `None` is left out."""
     return {name: _to_attribute(value) for name, value in values.items() if value is not None}
 
 
@@ -44,7 +44,10 @@ def _are_integers(value: Any, count: int) -> bool:
 
 @dataclass(frozen=True)
 class Use:
-    """Each reader raises an `Error` that says what the attribute should be."""
+    """The operand types and attributes that a composite is given at one place.
+
+    Each method that reads an attribute raises an `Error` that says what it should be.
+    """
 
     name: str
     operands: Sequence[Attribute]
@@ -56,14 +59,14 @@ class Use:
         return error(code, f"{self.name} {message}", help=help)
 
     def float_operand(self) -> Attribute:
-        """The type of the only operand."""
+        """Returns the type of the only operand, which must hold floats."""
         (type,) = self.operands
         if element_of(type) not in FLOATS:
             raise self.error(f"takes floats, not {type}", "convert integers with `arith.sitofp`")
         return type
 
     def shape(self, operand: int = 0) -> tuple[int, ...]:
-        """Of an operand that must have an axis."""
+        """Returns the shape of an operand, which must have an axis."""
         type = self.operands[operand]
         if not is_tensor(type) or not shape_of(type):
             raise self.error(f"takes a tensor with at least one axis, not {type}")
@@ -95,14 +98,14 @@ class Use:
         return value
 
     def sizes(self, name: str, count: int, required: bool = False) -> tuple[int, ...]:
-        """A positive integer for each spatial axis; ones by default."""
+        """Reads a positive integer for each spatial axis; ones by default."""
         value = self._read(name, str([2] * count), None if required else [1] * count)
         if not _are_integers(value, count) or min(value, default=1) < 1:
             raise self._misread(name, f"a positive integer for each spatial axis, as {[2] * count}")
         return tuple(value)
 
     def pairs(self, name: str, count: int) -> tuple[tuple[int, int], ...]:
-        """Two integers for each spatial axis; zeros by default."""
+        """Reads two integers for each spatial axis; zeros by default."""
         example = str([[1, 1]] * count)
         value = self._read(name, example, [[0, 0]] * count)
         if _are_integers(value, 2 * count):  # `array<i64: …>` cannot nest.

@@ -25,6 +25,8 @@ _EXAMPLE = "bf01,oi01->bf01"
 
 @dataclass(frozen=True)
 class Convolution:
+    """A valid use of `conv`, with its defaults filled in."""
+
     geometry: Geometry
     kernel_layout: str
     result_layout: str
@@ -44,13 +46,16 @@ class Conv(Composite):
         return tensor(read_convolution(use).result_shape, product_element(use))
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        conv, type = read_convolution(use), self.infer(use)
-        geometry, (x, kernel) = conv.geometry, operands
+        conv = read_convolution(use)
+        type = self.infer(use)
+        geometry = conv.geometry
+        x, kernel = operands
         if any(0 in shape_of(t) for t in (type, kernel.type)):
             return b.zero(type)
 
         def grouped(value: SSAValue, layout: str, label: str) -> SSAValue:
-            shape, axis = list(shape_of(value.type)), layout.index(label)
+            shape = list(shape_of(value.type))
+            axis = layout.index(label)
             if conv.groups > 1:
                 shape[axis : axis + 1] = [conv.groups, shape[axis] // conv.groups]
             return b.reshape(value, shape)
@@ -81,6 +86,7 @@ class Conv(Composite):
 
 
 def read_convolution(use: Use) -> Convolution:
+    """Reads a use's attributes, and checks them against the operands' shapes."""
     layout, kernel_layout, result_layout = _layouts(use)
     sizes = dict(zip(layout, use.shape(0), strict=True))
     kernel = dict(zip(kernel_layout, use.shape(1), strict=True))

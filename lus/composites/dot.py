@@ -16,6 +16,8 @@ from lus.diagnostics import Code
 
 
 class Algorithm(NamedTuple):
+    """How a `dot` rounds its operands and its sums."""
+
     operand: Attribute | None
     """What the operands are rounded to. `None` is tf32, which is no type of ours."""
     accumulator: Attribute
@@ -51,7 +53,9 @@ class Dot(Composite):
         return tensor(shape, element) if shape or wants_tensor else element
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        einsum, algorithm, type = read_einsum(use), _algorithm(use), self.infer(use)
+        einsum = read_einsum(use)
+        algorithm = _algorithm(use)
+        type = self.infer(use)
         if algorithm is None:
             zero = b.zero(tensor(einsum.result_shape, working_element(type)))
             total = add_products(b, operands, zero, einsum.maps, einsum.iterators)
@@ -77,6 +81,7 @@ def _float_result(use: Use, algorithm: Algorithm) -> Attribute:
 def _follow(
     b: Builder, algorithm: Algorithm, einsum: Einsum, operands: Sequence[SSAValue]
 ) -> SSAValue:
+    """Builds a contraction in the arithmetic that `algorithm` lays down."""
     lhs, rhs = (_split(b, operand, algorithm) for operand in operands)
     zero = b.zero(tensor(einsum.result_shape, algorithm.accumulator))
     leading = add_products(b, [lhs[0], rhs[0]], zero, einsum.maps, einsum.iterators)
@@ -93,7 +98,7 @@ def _follow(
 
 
 def _split(b: Builder, x: SSAValue, algorithm: Algorithm) -> list[SSAValue]:
-    """`x` rounded, then each remainder rounded, all held in the accumulator's type."""
+    """Splits `x` into its rounding and each remainder's, all held in the accumulator's type."""
     x = b.cast(x, working_element(x.type))
     parts = [_rounded(b, x, algorithm)]
     while len(parts) < algorithm.parts:
@@ -108,7 +113,10 @@ def _rounded(b: Builder, x: SSAValue, algorithm: Algorithm) -> SSAValue:
 
 
 def _to_tf32(b: Builder, x: SSAValue) -> SSAValue:
-    """Adds just under half of the last place kept, and one more if that place is odd."""
+    """Rounds to tf32's precision, with ties to even.
+
+    It adds just under half of the last place kept, and one more if that place is odd.
+    """
     integer, dropped = _TF32_DROPS[f64 if element_of(x.type) == f64 else f32]
     bits = b.apply("arith.bitcast", x, element=integer)
 

@@ -16,13 +16,15 @@ class Irfft(Composite):
     name = "irfft"
 
     def infer(self, use: Use) -> Attribute:
-        (type,), (*batch, _) = use.operands, use.shape()
+        (type,) = use.operands
+        *batch, _ = use.shape()
         if element_of(type) not in REAL_OF:
             raise use.error(f"takes a tensor of complex numbers, not {type}")
         return tensor([*batch, _length(use)], REAL_OF[element_of(type)])
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        length, real = _length(use), REAL_OF[element_of(use.operands[0])]
+        length = _length(use)
+        real = REAL_OF[element_of(use.operands[0])]
 
         def terms(
             b: Builder, z: SSAValue, bin: SSAValue, cos: SSAValue, sin: SSAValue

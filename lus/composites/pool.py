@@ -19,7 +19,7 @@ from lus.composites._geometry import (
 from lus.composites._use import Use
 
 
-class Pool(Composite):
+class Pooling(Composite):
     name = "pool"
     attribute_names = (
         *("kind", "window", "count_padding"),
@@ -36,7 +36,9 @@ class Pool(Composite):
         return tensor(_result_shape(read_pooling(use), use.shape()), element)
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        geometry, type, (x,) = read_pooling(use), self.infer(use), operands
+        geometry = read_pooling(use)
+        type = self.infer(use)
+        (x,) = operands
         element = element_of(type)
         if 0 in shape_of(type):
             return b.zero(type)
@@ -48,6 +50,7 @@ class Pool(Composite):
 
 
 def read_pooling(use: Use) -> Geometry:
+    """Reads a use's attributes, and checks them against the input's shape."""
     layout = use.string("layout", "bf01", "bf" + default_digits(use))
     spatial = spatial_digits(layout)
     letters = "".join(letter for letter in "bf" if letter in layout)
@@ -63,7 +66,8 @@ def _result_shape(geometry: Geometry, shape: Sequence[int]) -> list[int]:
 def _over_windows(
     b: Builder, geometry: Geometry, x: SSAValue, neutral: float, combine: Body
 ) -> SSAValue:
-    element, rank = element_of(x.type), len(geometry.layout)
+    element = element_of(x.type)
+    rank = len(geometry.layout)
     loops = [*geometry.layout, *(f"k{digit}" for digit in geometry.axes)]
     # As in linalg's own pooling ops, an operand that is never read gives the window's size.
     window = b.empty(tensor((axis.window for axis in geometry.axes.values()), element))
@@ -77,7 +81,7 @@ def _over_windows(
 
 
 def _counts(b: Builder, geometry: Geometry, total: SSAValue, count_padding: bool) -> SSAValue:
-    """How many elements each window holds."""
+    """Builds a tensor of how many elements each window holds."""
     axes = geometry.axes.values()
     if count_padding or all(max(axis.padding) <= 0 for axis in axes):
         return b.like(float(prod(axis.window for axis in axes)), total)
@@ -87,4 +91,4 @@ def _counts(b: Builder, geometry: Geometry, total: SSAValue, count_padding: bool
     return b.broadcast(counts, shape_of(total.type), places)
 
 
-COMPOSITE = Pool()
+COMPOSITE = Pooling()

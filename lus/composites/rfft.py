@@ -16,7 +16,8 @@ class Rfft(Composite):
     name = "rfft"
 
     def infer(self, use: Use) -> Attribute:
-        (type,), (*batch, length) = use.operands, use.shape()
+        (type,) = use.operands
+        *batch, length = use.shape()
         if element_of(type) not in COMPLEX_OF:
             raise use.error(f"takes a tensor of f32 or f64, not {type}")
         if length == 0:

@@ -19,7 +19,9 @@ class Softmax(Composite):
         return use.float_operand()
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        (type,), shape, axis = use.operands, use.shape(), _axis(use)
+        (type,) = use.operands
+        shape = use.shape()
+        axis = _axis(use)
         others = [other for other in range(len(shape)) if other != axis]
         x = b.cast(operands[0], working_element(type))
         # Less its maximum, nothing overflows and the sum is at least 1.

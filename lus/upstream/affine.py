@@ -22,6 +22,8 @@ _MOST_POINTS = 100_000
 
 
 class BoundedAffineParser(AffineParser):
+    """xDSL's parser of affine maps, which also refuses what is not affine or is too deep."""
+
     _depth = 0
 
     def _parse_primary(self, parse_optional_bare_id: Callable[[], AffineExpr | None]) -> AffineExpr:
@@ -60,7 +62,7 @@ class BoundedAffineParser(AffineParser):
 
 
 def stray_index(expression: AffineExpr, loops: Sequence[int], size: int) -> int | None:
-    """An index outside `range(size)` that the loops reach, or that cannot be ruled out."""
+    """Finds an index outside `range(size)` that the loops reach, or that cannot be ruled out."""
     low, high = _interval(expression, loops)
     if low < 0 or high >= size:
         # An interval is too wide where a loop is used twice, as in `d0 - d0 floordiv 2`.
@@ -68,16 +70,19 @@ def stray_index(expression: AffineExpr, loops: Sequence[int], size: int) -> int 
         counts = [count if loop in used else 1 for loop, count in enumerate(loops)]
         if prod(counts) <= _MOST_POINTS:
             reached = [expression.eval(point, ()) for point in product(*map(range, counts))]
-            low, high = min(reached), max(reached)
+            low = min(reached)
+            high = max(reached)
     return low if low < 0 else high if high >= size else None
 
 
 def _interval(expression: AffineExpr, loops: Sequence[int]) -> tuple[int, int]:
+    """Bounds the values that an expression takes over the loops."""
     if isinstance(expression, AffineDimExpr):
         return 0, loops[expression.position] - 1
     if not isinstance(expression, AffineBinaryOpExpr):
         return (value := expression.eval((), ())), value
-    (low, high), (left, right) = _interval(expression.lhs, loops), _interval(expression.rhs, loops)
+    low, high = _interval(expression.lhs, loops)
+    left, right = _interval(expression.rhs, loops)
     match expression.kind:
         case AffineBinaryOpKind.Add:
             return low + left, high + right

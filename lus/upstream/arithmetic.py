@@ -26,7 +26,7 @@ _BY_FAMILY: dict[str, tuple[str | None, str | None, str | None, str | None]] = {
 
 
 def op_for(job: str, element: Attribute) -> str | None:
-    """The op that linalg picks for one of its scalar functions, if the type has one."""
+    """Names the op that linalg picks for one of its scalar functions, if the type has one."""
     boolean, integer, real, complex_ = _BY_FAMILY.get(job, (None,) * 4)
     if isinstance(element, ComplexType):
         return complex_
@@ -36,11 +36,12 @@ def op_for(job: str, element: Attribute) -> str | None:
 
 
 def casts(source: Attribute, target: Attribute, signed: bool) -> list[tuple[str, Attribute]]:
-    """The ops, each with its result's element, that convert between two real types."""
+    """Lists the ops, each with its result's element, that convert between two real types."""
     if source == target:
         return []
     sign = "s" if signed else "u"
-    from_float, to_float = isinstance(source, AnyFloat), isinstance(target, AnyFloat)
+    from_float = isinstance(source, AnyFloat)
+    to_float = isinstance(target, AnyFloat)
     if isinstance(source, IndexType) or isinstance(target, IndexType):
         if from_float or to_float:
             return casts(source, i64, signed) + casts(i64, target, signed)

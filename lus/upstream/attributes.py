@@ -62,7 +62,7 @@ def integer_of(op: Operation, name: str) -> int:
 
 
 def integers_of(op: Operation, name: str) -> tuple[int, ...]:
-    """An `array<i64: …>` property, or `()` if the op has none of that name."""
+    """Reads an `array<i64: …>` property, or gives `()` if the op has none of that name."""
     array = op.properties.get(name)
     return () if array is None else cast("DenseArrayBase[IntegerType]", array).get_values()
 

@@ -89,11 +89,12 @@ _CONTAINERS = (TensorType, VectorType, UnrankedTensorType)
 
 
 def scalar_of(type: Any) -> Attribute:
+    """Returns the element of a tensor or a vector, and any other type as it is."""
     return type.element_type if type.__class__ in _CONTAINERS else type
 
 
 def alike(type: Any, element: Attribute) -> Attribute:
-    """The same container, if any, around another element."""
+    """Returns a type with the same container, if any, around another element."""
     if type.__class__ not in _CONTAINERS:
         return element
     return type.new([element if part is type.element_type else part for part in type.parameters])
@@ -144,7 +145,7 @@ def expect_tensor(op: Operation, role: str, type: Attribute) -> TensorType:
 
 
 def expect_axes(op: Operation, name: str, axes: Sequence[int], rank: int) -> None:
-    """In range, and rising."""
+    """Checks that axes are in range, and rise."""
     for axis in axes:
         if not 0 <= axis < rank:
             fail(f"the `{name}` of {op.name} names axis {axis} of a tensor of rank {rank}")
@@ -160,6 +161,7 @@ def expect_region(
     yields: Sequence[Attribute],
     role: str = "body",
 ) -> None:
+    """Checks that a region is one block with these arguments, and ends by yielding `yields`."""
     block = region.first_block
     if block is None or block is not region.last_block:
         fail(f"the {role} of {op.name} must be one block")

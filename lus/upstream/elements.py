@@ -30,12 +30,12 @@ _DOUBLE_FRACTION_BITS = 52
 
 
 def width_of(element: Attribute) -> int:
-    """The bits of an integer, index or float."""
+    """Counts the bits of an integer, index or float."""
     return 64 if isinstance(element, IndexType) else cast(IntegerType, element).bitwidth
 
 
 def size_of(element: Attribute) -> int:
-    """The bytes that a dense attribute spends on an element."""
+    """Counts the bytes that a dense attribute spends on an element."""
     return cast(IntegerType, element).compile_time_size
 
 
@@ -44,17 +44,19 @@ def is_unsigned(element: Attribute) -> bool:
 
 
 def float_from_bits(bits: int, type: AnyFloat) -> float:
+    """Reads a float from its bits. A NaN keeps its sign and payload."""
     (value,) = type.unpack(bits.to_bytes(type.compile_time_size, "little"), 1)
     fraction = _FRACTION_BITS.get(type.name)
     if fraction is None or not math.isnan(value):
         return value
-    sign, payload = bits >> (type.bitwidth - 1), bits % 2**fraction
+    sign = bits >> (type.bitwidth - 1)
+    payload = bits % 2**fraction
     double = sign << 63 | 0x7FF << 52 | payload << (_DOUBLE_FRACTION_BITS - fraction)
     return struct.unpack("<d", double.to_bytes(8, "little"))[0]
 
 
 def float_to_bits(value: float, type: AnyFloat) -> int:
-    """Rounds to nearest, ties to even, and past the largest float to infinity."""
+    """Returns a float's bits, rounded to nearest, ties to even, and on overflow to infinity."""
     fraction = _FRACTION_BITS.get(type.name)
     if fraction is None or not math.isnan(value):
         return int.from_bytes(type.pack((type.round(value),)), "little")
@@ -71,14 +73,14 @@ def float_attr(value: float, type: AnyFloat) -> FloatAttr:
 
 
 def wrapped(value: int, type: Attribute) -> int:
-    """`value` modulo the type's width. As in xDSL, a true `i1` is -1."""
+    """Reduces `value` modulo the type's width. As in xDSL, a true `i1` is -1."""
     modulus = 2 ** width_of(type)
     value %= modulus
     return value - modulus if 2 * value >= modulus and not is_unsigned(type) else value
 
 
 def pack(value: Any, element: Attribute) -> bytes:
-    """One element of a dense attribute."""
+    """Returns the bytes of one element of a dense attribute."""
     if isinstance(element, ComplexType):
         return pack(value.real, element.element_type) + pack(value.imag, element.element_type)
     if isinstance(element, AnyFloat):
@@ -88,7 +90,7 @@ def pack(value: Any, element: Attribute) -> bytes:
 
 
 def dense_attr(type: Attribute, data: bytes) -> DenseIntOrFPElementsAttr:
-    """From the bytes of every element, or of one that stands for all."""
+    """Makes a dense attribute from the bytes of every element, or of one that stands for all."""
     shaped = cast(TensorType[Any], type)
     size = size_of(shaped.element_type)
     if 0 in shaped.get_shape():
@@ -99,7 +101,7 @@ def dense_attr(type: Attribute, data: bytes) -> DenseIntOrFPElementsAttr:
 
 
 def number_attr(value: Any, type: Attribute) -> Attribute:
-    """The `value` property of a constant of `type` that holds this number everywhere."""
+    """Makes the `value` of a constant of `type` that holds this number everywhere."""
     if isinstance(type, TensorType):
         return dense_attr(type, pack(value, type.element_type))
     if isinstance(type, ComplexType):

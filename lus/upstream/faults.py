@@ -21,5 +21,5 @@ _FIRST_INDEX = {
 
 
 def index_operands(op: Operation) -> Sequence[SSAValue]:
-    """An op's last operands, which say where it reads or writes."""
+    """Returns the operands that say where an op reads or writes. They are its last."""
     return op.operands[_FIRST_INDEX.get(op.name, len(op.operands)) :]

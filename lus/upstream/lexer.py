@@ -50,12 +50,15 @@ _PUNCTUATION: dict[str, Kind] = dict(KIND_BY_PUNCTUATION_SPELLING)
 
 
 class _Token(Token[Kind, str]):
-    """Most tokens are never asked for their span, so it is made on demand."""
+    """A token whose span is made on demand, as most are never asked for it."""
 
     text: Any = ""  # Hides the base's property, so that each token can store its own.
 
     def __init__(self, kind: Kind, text: str, start: int, input: Input[str]) -> None:
-        self.kind, self.text, self.start, self.input = kind, text, start, input
+        self.kind = kind
+        self.text = text
+        self.start = start
+        self.input = input
 
     @property
     def span(self) -> Span[str]:  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -63,6 +66,8 @@ class _Token(Token[Kind, str]):
 
 
 class Lexer(MLIRLexer):
+    """Splits MLIR's text into xDSL's tokens, with one match for each."""
+
     def lex(self) -> MLIRToken:
         match: Any = _TOKEN.match(self.input.content, self.pos)
         group = match.lastindex
@@ -105,6 +110,7 @@ class Lexer(MLIRLexer):
 
 
 def limit_error(message: str, span: Span[str]) -> Error:
+    """Makes the error for input that is past a limit. It ends the parse."""
     file, line, column = span.get_location()
     source = span.input
     text = source.content[source.get_start_of_line(span.start) : source.get_end_of_line(span.start)]
@@ -112,7 +118,7 @@ def limit_error(message: str, span: Span[str]) -> Error:
 
 
 class TokenParser(Parser):
-    """Behaves as xDSL's methods of the same names do, in fewer calls."""
+    """xDSL's parser on our lexer, whose most used methods take fewer calls."""
 
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
         super().__init__(ctx, "", name)

@@ -38,8 +38,11 @@ _ALIGNMENT_BYTES = 4
 
 
 class LiteralParser(TokenParser):
+    """A parser that reads numbers exactly, and refuses those that do not fit their type."""
+
     @contextmanager
     def _blaming(self, start: int) -> Iterator[None]:
+        """Turns a fault in the literal at `start` into a located error."""
         try:
             yield
         except literals.BadLiteral as fault:
@@ -57,7 +60,8 @@ class LiteralParser(TokenParser):
         return sign + self._consume_token().text
 
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
-        token, start = self._current_token, self.pos
+        token = self._current_token
+        start = self.pos
         if token.text in ("true", "false"):
             return IntegerAttr(self._consume_token().text == "true", i1)
         if token.kind not in (Kind.INTEGER_LIT, Kind.FLOAT_LIT, Kind.MINUS):
@@ -79,7 +83,8 @@ class LiteralParser(TokenParser):
 
     def _parse_builtin_densearray_attr(self) -> DenseArrayBase:
         self.parse_characters("<")
-        start, element = self.pos, self.parse_type()
+        start = self.pos
+        element = self.parse_type()
         if not isinstance(element, IntegerType | AnyFloat) or not literals.has_hex_form(element):
             self.raise_error(f"an array cannot hold the type {element}", start)
 
@@ -94,16 +99,19 @@ class LiteralParser(TokenParser):
         return DenseArrayBase(element, BytesAttr(b"".join(parts)))
 
     def parse_dense_int_or_fp_elements_attr(self, type: Any) -> DenseIntOrFPElementsAttr:
-        """The elements are read from the text in bulk: a token for each would be slow."""
+        """Parses `<…> : type`, reading the elements in bulk: a token for each would be slow."""
         if self._current_token.text != "<":
             self.raise_error("expected `<`")
-        start, source = self.pos + 1, self.lexer.input.content
+        start = self.pos + 1
+        source = self.lexer.input.content
         body: Any = _DENSE_BODY.match(source, start)
         if not source.startswith(">", body.end()):
             self.raise_error("this `<` is never closed")
         self._resume_from(body.end() + 1)
         type = self._parse_dense_type() if type is None else type
-        shape, element, text = type.get_shape(), type.element_type, body[0].strip()
+        shape = type.get_shape()
+        element = type.element_type
+        text = body[0].strip()
         with self._blaming(start):
             if text.startswith('"') and text.endswith('"'):
                 data = literals.read_blob(literals.read_hex(text[1:-1]), math.prod(shape), element)
@@ -113,7 +121,8 @@ class LiteralParser(TokenParser):
 
     def _parse_dense_type(self) -> Any:
         self.parse_characters(":", " and a tensor type")
-        start, type = self.pos, self.parse_type()
+        start = self.pos
+        type = self.parse_type()
         if not isinstance(type, TensorType | VectorType | MemRefType):
             self.raise_error(f"dense elements need a tensor type, not {type}", start)
         if any(size < 0 for size in type.get_shape()):
@@ -123,9 +132,10 @@ class LiteralParser(TokenParser):
         return type
 
     def _parse_builtin_dense_resource_attr(self) -> Any:
-        """Becomes a plain dense attribute: xDSL would keep the data in a global."""
+        """Parses a resource as a plain dense attribute. xDSL would keep the data in a global."""
         self.parse_characters("<")
-        start, key = self.pos, self.parse_identifier_or_str_literal()
+        start = self.pos
+        key = self.parse_identifier_or_str_literal()
         self.parse_characters(">")
         type = self._parse_dense_type()
         text = self._resources.get(("dialect_resources", "builtin", key))
@@ -134,15 +144,17 @@ class LiteralParser(TokenParser):
             self.raise_error(f"this file does not hold the resource `{key}`: {advice}", start)
         with self._blaming(start):
             data = literals.read_hex(text)[_ALIGNMENT_BYTES:]
-            count, element = math.prod(type.get_shape()), type.element_type
+            count = math.prod(type.get_shape())
+            element = type.element_type
             if len(data) != count * size_of(element) or not literals.has_hex_form(element):
                 raise literals.BadLiteral(f"the {len(data)} bytes of `{key}` are no {type}")
         return dense_attr(type, data.translate(b"\0" + b"\xff" * 255) if element == i1 else data)
 
     @cached_property
     def _resources(self) -> dict[tuple[str, ...], str]:
-        """Read ahead, from the end of the file."""
-        here, found = self.pos, dict[tuple[str, ...], str]()
+        """The file's resources by their path, read ahead from its end."""
+        here = self.pos
+        found = dict[tuple[str, ...], str]()
         try:
             for mark in _METADATA.finditer(self.lexer.input.content):
                 if mark[1]:
@@ -157,7 +169,8 @@ class LiteralParser(TokenParser):
 
     def _parse_metadata(self, path: tuple[str, ...], found: dict[tuple[str, ...], str]) -> None:
         def parse_entry() -> None:
-            start, key = self.pos, (*path, self.parse_identifier_or_str_literal())
+            start = self.pos
+            key = (*path, self.parse_identifier_or_str_literal())
             self.parse_characters(":")
             if len(key) < _METADATA_DEPTH:
                 self._parse_metadata(key, found)

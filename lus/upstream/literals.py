@@ -37,15 +37,19 @@ _BITS_OF_BYTE = [bytes(0xFF * (byte >> bit & 1) for bit in range(8)) for byte in
 
 
 class BadLiteral(Exception):
+    """A fault in a literal, `offset` characters into its text."""
+
     def __init__(self, message: str, offset: int = 0) -> None:
-        self.message, self.offset = message, offset
+        self.message = message
+        self.offset = offset
 
 
 class DeepLiteral(BadLiteral):
-    pass
+    """A list that is nested past the limit."""
 
 
 def part_of(element: Attribute) -> Attribute:
+    """Returns the type of a complex number's parts, and any other type as it is."""
     return element.element_type if isinstance(element, ComplexType) else element
 
 
@@ -84,7 +88,8 @@ def read_integer(text: str, type: Attribute) -> int:
         return int(text == "true")
     if "x" not in text and not text.lstrip("-").isdigit():
         raise BadLiteral(f"{text} is a float, but {type} holds integers")
-    value, width = int(text, 16 if "x" in text else 10), width_of(type)
+    value = int(text, 16 if "x" in text else 10)
+    width = width_of(type)
     signed = not isinstance(type, IntegerType) or type.signedness.data is Signedness.SIGNED
     bits = (~value if value < 0 else value).bit_length() + (signed or value < 0)
     if bits > width or (value < 0 and is_unsigned(type)):
@@ -99,10 +104,11 @@ def read_element(text: str, type: Attribute) -> bytes:
 
 
 def read_list(text: str, shape: Sequence[int], element: Attribute) -> bytes:
-    """What stands between `dense<` and `>`: nested lists, or one element for all."""
+    """Reads what stands between `dense<` and `>`: nested lists, or one element for all."""
     text = _COMMENT.sub(lambda comment: " " * len(comment[0]), text)
     pieces = _NUMBER.split(text)
-    numbers, outline = pieces[1::2], "".join("0".join(pieces[::2]).split())
+    numbers = pieces[1::2]
+    outline = "".join("0".join(pieces[::2]).split())
     one = "(0,0)" if isinstance(element, ComplexType) else "0"
     is_empty = not outline and 0 in shape
     if not (outline == one or is_empty or outline == _outline(shape, one, len(outline))):
@@ -123,7 +129,7 @@ def read_list(text: str, shape: Sequence[int], element: Attribute) -> bytes:
 
 
 def _outline(shape: Sequence[int], one: str, longest: int) -> str | None:
-    """The brackets and commas of a list of this shape, unless they are over `longest`."""
+    """Writes the brackets and commas of a list of this shape, unless they pass `longest`."""
     for size in reversed(shape):
         if size * len(one) > longest:
             return None
@@ -132,7 +138,7 @@ def _outline(shape: Sequence[int], one: str, longest: int) -> str | None:
 
 
 def _read_in_bulk(numbers: Sequence[str], type: Attribute) -> bytes | None:
-    """None unless all are plain decimals in range."""
+    """Packs numbers in one call, or gives None unless all are plain decimals in range."""
     code = _STRUCT_CODES.get(type)
     if code is None:
         return None
@@ -146,6 +152,7 @@ def _read_in_bulk(numbers: Sequence[str], type: Attribute) -> bytes | None:
 
 
 def _explain(text: str, outline: str, shape: Sequence[int], element: Attribute) -> BadLiteral:
+    """Says why a list does not have the shape of its type."""
     steps = (1 if bracket == "[" else -1 for bracket in re.findall(r"[\[\]]", outline))
     if max(accumulate(steps), default=0) > NESTING:
         return DeepLiteral(f"this list is nested more than {NESTING} deep")
@@ -172,7 +179,7 @@ def read_hex(text: str) -> bytes:
 
 
 def read_blob(data: bytes, count: int, element: Attribute) -> bytes:
-    """From MLIR's layout of `count` elements, or of one for all. It packs eight `i1` a byte."""
+    """Reads MLIR's layout of `count` elements, or of one for all. It packs eight `i1` a byte."""
     if not has_hex_form(element):
         raise BadLiteral(f"write elements of the type {element} as a list, not in hex")
     if element == i1 and data in (b"\x00", b"\xff"):
@@ -191,9 +198,10 @@ def write_blob(data: bytes, element: Attribute) -> bytes:
 
 
 def write_element(data: bytes, type: Attribute) -> str:
-    """Text that reads back as the same bytes."""
+    """Writes an element as text that reads back as the same bytes."""
     if isinstance(type, ComplexType):
-        half, part = len(data) // 2, type.element_type
+        half = len(data) // 2
+        part = type.element_type
         return f"({write_element(data[:half], part)},{write_element(data[half:], part)})"
     if type == i1:
         return "true" if data[0] else "false"

@@ -55,7 +55,7 @@ def _parse_line_and_column(parser: Parser, file: StringAttr) -> LocationAttr:
 
 
 def _place_in(location: Attribute | None) -> LocationAttr:
-    """The innermost place only: chains of aliases spell out whole call stacks."""
+    """Picks a location's innermost place, as chains of aliases spell out whole call stacks."""
     match location:
         case FileLineColLoc():
             return location

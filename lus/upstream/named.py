@@ -16,8 +16,10 @@ _WINDOW_LOOPS = {"D": "x", "H": "y", "W": "z"}
 
 @dataclass(frozen=True)
 class Named:
+    """One named op: what its body computes, and how it indexes its operands."""
+
     body: str
-    """A scalar function, or one of the recipes in `bodies.py`."""
+    """A scalar function, or one of the recipes in `dialects/linalg_bodies.py`."""
     inputs: int
     spec: str | None = None
     """None where the op is elementwise, or states its own maps."""
@@ -127,7 +129,7 @@ NAMED = _table()
 def maps_of(
     spec: str, strides: Sequence[int] = (), dilations: Sequence[int] = ()
 ) -> tuple[AffineMap, ...]:
-    """One for each operand. No strides or dilations means ones."""
+    """Makes the indexing map of each operand of a spec. No strides or dilations means ones."""
     loops, operands = spec.split(":")
     sliding = [letter for letter in operands if letter in _WINDOW_LOOPS]
     steps = dict(zip(sliding, strides, strict=False))
@@ -136,7 +138,8 @@ def maps_of(
     def axis(letter: str) -> AffineExpr:
         if letter not in _WINDOW_LOOPS:
             return AffineDimExpr(loops.index(letter))
-        place, tap = axis(letter.lower()), axis(_WINDOW_LOOPS[letter])
+        place = axis(letter.lower())
+        tap = axis(_WINDOW_LOOPS[letter])
         return place * steps.get(letter, 1) + tap * gaps.get(letter, 1)
 
     return tuple(

@@ -50,13 +50,15 @@ _FRAMES = 64 * NESTING
 
 
 class _Extent(NamedTuple):
-    """Of an alias, were it written out."""
+    """How deep and how long an alias would be, were it written out."""
 
     depth: int
     length: int
 
 
 class FixedParser(LiteralParser):
+    """Parses MLIR's text as MLIR does, where xDSL's parser would differ or fail."""
+
     def __init__(self, ctx: Context, input: str | bytes, name: str = "<unknown>") -> None:
         super().__init__(ctx, input, name)
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
@@ -131,7 +133,7 @@ class FixedParser(LiteralParser):
         return self.parse_optional_type() or self.raise_error("expected a type")
 
     def parse_optional_type(self) -> TypeAttribute | None:
-        """A type that is spelled as one before is the same object, which compares at once."""
+        """Parses a type. One spelled as an earlier one is the same object, to compare at once."""
         state = self._parser_state
         type = self._types.get(state.current_token.text)
         if type is not None:
@@ -223,9 +225,10 @@ class FixedParser(LiteralParser):
         return None if label is None else self._get_block_from_name(label.span)
 
     def _parse_block(self) -> Block:
-        """xDSL fails on a label that is a number, and misses some that are defined twice."""
+        """Parses a block. xDSL fails on a numeric label, and misses some that are defined twice."""
         label = self._parse_token(MLIRTokenKind.CARET_IDENT, "expected an op, a block or `}`")
-        name, block = label.text[1:], self._get_block_from_name(label.span)
+        name = label.text[1:]
+        block = self._get_block_from_name(label.span)
         if self.forward_block_references.pop(name, None) is None:
             self.raise_error(f"the block {label.text} is defined twice", label.span)
         self._parse_optional_block_arg_list(block)
@@ -234,7 +237,8 @@ class FixedParser(LiteralParser):
         return block
 
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
-        start, op = self.pos, super()._parse_generic_operation(op_type)
+        start = self.pos
+        op = super()._parse_generic_operation(op_type)
         if isinstance(op, UnregisteredOp) and not _OP_NAME.fullmatch(op.op_name.data):
             self.raise_error("an op's name is made of letters, digits and `_$.-`", start - 1)
         if definition := definition_of(op.name):

@@ -32,6 +32,8 @@ _ESCAPES[ord("\\")] = "\\\\"
 
 
 class FixedPrinter(Printer):
+    """Prints upstream ops by our tables, and numbers exactly."""
+
     def print_string(self, text: str, *, indent: int | None = None) -> None:
         if "\n" in text:
             super().print_string(text, indent=indent)
@@ -85,7 +87,10 @@ class FixedPrinter(Printer):
 
     @cached_property
     def _type_texts(self) -> dict[int, tuple[Attribute, str]]:
-        """By identity, as hashing a type costs more than printing it. The type pins its id."""
+        """The text of each type so far, by identity, as hashing one costs more than printing it.
+
+        An entry holds its type, so that the id is not reused.
+        """
         return {}
 
     def print_attribute(self, attribute: Attribute) -> None:
@@ -106,14 +111,15 @@ class FixedPrinter(Printer):
             super().print_attribute(attribute)
 
     def _print_item(self, item: Attribute) -> None:
-        """In an array, as in MLIR, the default type goes without saying."""
+        """Prints an item of an array, where, as in MLIR, the type i64 goes without saying."""
         if isinstance(item, IntegerAttr) and item.type == i64:
             self.print_int(item.value.data)
         else:
             self.print_attribute(item)
 
     def _print_new_type(self, type: Attribute) -> None:
-        stream, text = self.stream, StringIO()
+        stream = self.stream
+        text = StringIO()
         self.stream = text
         super().print_attribute(type)
         self.stream = stream

@@ -12,7 +12,7 @@ Mixed = tuple[int | SSAValue, ...]
 
 
 class Slice(NamedTuple):
-    """One entry for each axis of the whole tensor. The slice's type may drop sizes of one."""
+    """A slice's bounds on each axis of the whole tensor. Its type may drop sizes of one."""
 
     offsets: Mixed
     sizes: Mixed
@@ -25,22 +25,23 @@ class Padding(NamedTuple):
 
 
 def slice_of(op: Operation) -> Slice:
-    """Of a `tensor.extract_slice` or `tensor.insert_slice`."""
+    """Reads the bounds of a `tensor.extract_slice` or `tensor.insert_slice`."""
     dynamic = iter(op.operands[1 if op.name == "tensor.extract_slice" else 2 :])
     return Slice(*(mixed(integers_of(op, f"static_{name}"), dynamic) for name in Slice._fields))
 
 
 def padding_of(op: Operation) -> Padding:
-    """Of a `tensor.pad`."""
+    """Reads the amounts of a `tensor.pad`."""
     dynamic = iter(op.operands[1:])
     return Padding(*(mixed(integers_of(op, f"static_{name}"), dynamic) for name in Padding._fields))
 
 
 def mixed(static: Sequence[int], dynamic: Iterator[SSAValue]) -> Mixed:
+    """Fills the dynamic places of a list with the next operands."""
     return tuple(next(dynamic) if number == DYNAMIC_INDEX else number for number in static)
 
 
 def reassociation_of(op: Operation) -> list[list[int]]:
-    """Of a `tensor.collapse_shape` or `expand_shape`: the axes that make up each merged one."""
+    """Lists the axes that make up each merged one of a `collapse_shape` or `expand_shape`."""
     groups = cast("ArrayAttr[ArrayAttr[IntegerAttr]]", op.properties["reassociation"])
     return [[axis.value.data for axis in group] for group in groups]

@@ -16,6 +16,8 @@ _UNNAMED = {f"linalg.{name}" for name in ("generic", "map", "reduce", "broadcast
 
 @dataclass(frozen=True)
 class Structured:
+    """A linalg op as a loop nest."""
+
     inputs: tuple[SSAValue, ...]
     """Tensors, or scalars, whose maps have no results."""
     outputs: tuple[SSAValue, ...]
@@ -39,9 +41,12 @@ def is_structured(name: str) -> bool:
 
 
 def structured(op: Operation) -> Structured | None:
+    """Views a verified op as a loop nest, or gives None if it is no linalg op with a body."""
     if not is_structured(op.name):
         return None
-    operands, count, maps = tuple(op.operands), input_count(op), indexing_maps(op)
+    operands = tuple(op.operands)
+    count = input_count(op)
+    maps = indexing_maps(op)
     if op.name == "linalg.generic":
         iterators = tuple(map(str, _contents(op, "iterator_types")))
     else:
@@ -60,7 +65,7 @@ def input_count(op: Operation) -> int:
 
 
 def sizes_of(value: SSAValue) -> tuple[int, ...]:
-    """The shape of a tensor or a buffer, and `()` for a scalar."""
+    """Returns the shape of a tensor or a buffer, and `()` for a scalar."""
     return value.type.get_shape() if isinstance(value.type, ShapedType) else ()
 
 
@@ -71,6 +76,7 @@ def indexing_maps(op: Operation) -> tuple[AffineMap, ...]:
 
 
 def default_maps(op: Operation) -> tuple[AffineMap, ...]:
+    """Returns the indexing maps that an op's name and axes imply."""
     named = NAMED.get(op.name)
     if named is not None and named.spec is not None:
         return maps_of(named.spec, window_steps(op, "strides"), window_steps(op, "dilations"))

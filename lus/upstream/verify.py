@@ -8,7 +8,7 @@ from lus.upstream.tables import definition_of
 
 
 def verify_op(op: Operation) -> None:
-    """Raises VerifyException, with a message for users. Nested ops are the caller's to verify.
+    """Verifies an op, but not those nested in it. Raises VerifyException, worded for users.
 
     Back ends may trust an upstream op that passed: its counts, types, shapes, properties, region
     arguments and yields agree, and its static indices are in range.

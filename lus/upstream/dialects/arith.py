@@ -20,7 +20,7 @@ from xdsl.parser import Parser
 from xdsl.rewriter import Rewriter
 from xdsl.traits import HasCanonicalizationPatternsTrait
 
-from lus.upstream import syntax
+from lus.upstream import templates
 from lus.upstream.attributes import ROUNDING_MODES, predicates
 from lus.upstream.checks import (
     FIXED_INTEGERS,
@@ -50,17 +50,18 @@ from lus.upstream.dialects.elementwise import (
     uniform,
 )
 from lus.upstream.elements import width_of
-from lus.upstream.syntax import ATTRIBUTES, OPERAND, Draft, Template, operand_type, result_type
+from lus.upstream.syntax import Draft
+from lus.upstream.templates import ATTRIBUTES, OPERAND, Template, operand_type, result_type
 
 _VALUE = instance_of(
     (IntegerAttr, FloatAttr, DenseIntOrFPElementsAttr), "a number or dense<…>, with its type"
 )
 _ROUNDING: Modifier = (
-    syntax.optional(
-        syntax.next_is(*ROUNDING_MODES),
+    templates.optional(
+        templates.next_is(*ROUNDING_MODES),
         lambda op: "roundingmode" in op.properties,
         " ",
-        syntax.keyword("roundingmode", ROUNDING_MODES, i32),
+        templates.keyword("roundingmode", ROUNDING_MODES, i32),
     ),
     position_in(ROUNDING_MODES, i32),
 )
@@ -77,7 +78,8 @@ _ONE_INDEX: Rule = (
 
 
 def _parse_value(parser: Parser, draft: Draft) -> None:
-    start, value = parser.pos, parser.parse_optional_attribute()
+    start = parser.pos
+    value = parser.parse_optional_attribute()
     if not _VALUE.holds(value):
         parser.raise_error(f"expected {_VALUE.description}, such as `1.0 : f32`", start)
     typed: Any = value
@@ -107,7 +109,8 @@ def _cast_check(
     source: Constraint, target: Constraint, rule: Rule | None
 ) -> Callable[[Operation], None]:
     def check(op: Operation) -> None:
-        before, after = op.operands[0].type, op.results[0].type
+        before = op.operands[0].type
+        after = op.results[0].type
         expect_elements(op, before, source, "converts")
         expect_elements(op, after, target, "converts to")
         if alike(before, scalar_of(after)) != after:
@@ -139,7 +142,7 @@ class _ShapedComparison(Operation):
 
 def _comparison(name: str, kind: Constraint, *modifiers: Modifier) -> OpDefinition:
     words = predicates(name)
-    head = [" ", syntax.keyword("predicate", words), ", ", OPERAND, ", ", OPERAND]
+    head = [" ", templates.keyword("predicate", words), ", ", OPERAND, ", ", OPERAND]
     definition = uniform(2, kind, *modifiers, gives=truth, head=head)
     required = {"predicate": position_in(words, i64)}
     return replace(definition, required=required, mixins=(_ShapedComparison,))
@@ -166,7 +169,7 @@ def _parse_select_types(parser: Parser, draft: Draft) -> None:
     draft.written_types += types if len(types) == 2 else [i1, *types]
 
 
-_SELECT_TYPES = syntax.Piece(
+_SELECT_TYPES = templates.Piece(
     _parse_select_types,
     lambda printer, op, _: printer.print_list(
         op.operand_types[op.operands[0].type == i1 : 2], printer.print_attribute
@@ -176,7 +179,7 @@ _CONSTANT = OpDefinition(
     Template(
         ATTRIBUTES,
         " ",
-        syntax.attribute("value")._replace(parse=_parse_value),
+        templates.attribute("value")._replace(parse=_parse_value),
         types=lambda type: ([], [type]),
     ),
     _check_constant,

@@ -23,7 +23,7 @@ from lus.upstream.definition import OpDefinition
 from lus.upstream.dialects.elementwise import FASTMATH, conversion, define, power, rows, uniform
 from lus.upstream.elements import width_of
 from lus.upstream.literals import part_of
-from lus.upstream.syntax import ATTRIBUTES, Template, attribute, result_type
+from lus.upstream.templates import ATTRIBUTES, Template, attribute, result_type
 
 
 def _check_parts(op: Operation, parts: Any) -> None:
@@ -40,7 +40,8 @@ def _check_power(op: Operation) -> None:
 
 
 def _check_bitcast(op: Operation) -> None:
-    source, target = op.operands[0].type, op.results[0].type
+    source = op.operands[0].type
+    target = op.results[0].type
     pair, plain = (source, target) if isinstance(source, ComplexType) else (target, source)
     if not (COMPLEXES.holds(pair) and REALS.holds(plain)):
         fail(f"{op.name} converts between a complex number and an integer or a float")

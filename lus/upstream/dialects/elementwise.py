@@ -19,13 +19,13 @@ from lus.upstream.checks import (
     listed,
 )
 from lus.upstream.definition import OpDefinition
-from lus.upstream.syntax import (
+from lus.upstream.syntax import is_default
+from lus.upstream.templates import (
     ATTRIBUTES,
     OPERAND,
     Piece,
     Template,
     flag,
-    is_default,
     next_is,
     operand_type,
     optional,
@@ -65,7 +65,7 @@ def define(
     results: int = 1,
     head: list[Piece | str] | None = None,
 ) -> OpDefinition:
-    """`%a, %b modifiers {attributes} : written_types`"""
+    """Defines an op that is written `%a, %b modifiers {attributes} : written_types`."""
     head = head or [" ", OPERAND, *[", ", OPERAND] * (operands - 1)]
     pieces = [*head, *(piece for piece, _ in modifiers), ATTRIBUTES, " : ", *written_types]
     properties = {str(piece.property): kind for piece, kind in modifiers}
@@ -82,7 +82,7 @@ def uniform(
     gives: Callable[[Any], Attribute] = lambda type: type,
     head: list[Piece | str] | None = None,
 ) -> OpDefinition:
-    """The operands have one type, from which `gives` tells the results'."""
+    """Defines an op whose operands have one type, from which `gives` tells the results'."""
 
     def check(op: Operation) -> None:
         type = check_operands(op, kind)
@@ -96,7 +96,7 @@ def uniform(
 
 
 def check_operands(op: Operation, kind: Constraint) -> Attribute:
-    """Returns the one type that they all have."""
+    """Checks that the operands have one type, with elements of `kind`, and returns it."""
     operands = op._operands
     type = operands[0].type
     for operand in operands:
@@ -107,17 +107,18 @@ def check_operands(op: Operation, kind: Constraint) -> Attribute:
 
 
 def truth(type: Attribute) -> Attribute:
+    """Returns the type that comparing two values of `type` gives."""
     return alike(type, i1)
 
 
 def conversion(check: Callable[[Operation], object], *modifiers: Modifier) -> OpDefinition:
-    """`%x : A to B`"""
+    """Defines an op that is written `%x : A to B`."""
     written = [operand_type(0), " to ", result_type()]
     return define(1, modifiers, written, lambda source, target: ([source], [target]), check)
 
 
 def power(check: Callable[[Operation], object]) -> OpDefinition:
-    """`%x, %n : A, N`"""
+    """Defines an op that is written `%x, %n : A, N`."""
     written = [operand_type(0), ", ", operand_type(1)]
     return define(2, (FASTMATH,), written, lambda x, n: ([x, n], [x]), check)
 
@@ -125,7 +126,7 @@ def power(check: Callable[[Operation], object]) -> OpDefinition:
 def rows(
     dialect: str, *groups: tuple[str, OpDefinition], **changes: Any
 ) -> dict[str, OpDefinition]:
-    """From groups of names, with spaces between them, that share a definition."""
+    """Makes a table from groups of names, with spaces between them, that share a definition."""
     table: dict[str, OpDefinition] = {}
     for names, definition in groups:
         shared = replace(definition, **changes) if changes else definition

@@ -15,11 +15,12 @@ from xdsl.ir import Attribute, Operation, Region
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from lus.upstream import syntax
+from lus.upstream import syntax, templates
 from lus.upstream.checks import UNIT, Constraint, array_of, expect_types, fail, instance_of, listed
 from lus.upstream.classes import CarriedOp
 from lus.upstream.definition import ANY, OpDefinition
-from lus.upstream.syntax import ATTRIBUTES, FUNCTION_TYPE, OPERANDS, Draft, Syntax, Template
+from lus.upstream.syntax import Draft, Syntax
+from lus.upstream.templates import ATTRIBUTES, FUNCTION_TYPE, OPERANDS, Template
 
 _UNVERIFIED = (UnregisteredOp, CarriedOp)
 _VISIBILITIES = ("public", "private", "nested")
@@ -28,7 +29,7 @@ Port = tuple[Attribute, dict[str, Attribute]]
 
 
 class _Function(Syntax):
-    """`func.func private @f(%x: A {a.b}) -> (R) attributes {…} { … }`"""
+    """The syntax `func.func private @f(%x: A {a.b}) -> (R) attributes {…} { … }`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         if visibility := parser.parse_optional_keyword_in(_VISIBILITIES):
@@ -48,7 +49,8 @@ class _Function(Syntax):
                 draft.properties[name] = ArrayAttr(DictionaryAttr(found) for _, found in ports)
         if parser.parse_optional_keyword("attributes"):
             draft.attributes = parser.parse_optional_attr_dict()
-        start, body = parser.pos, parser.parse_optional_region(named or None)
+        start = parser.pos
+        body = parser.parse_optional_region(named or None)
         if body is not None and body.first_block is None:
             parser.raise_error(
                 "a function's body ends in func.return; a declaration has none", start
@@ -57,7 +59,8 @@ class _Function(Syntax):
 
     def print(self, printer: Printer, op: Operation) -> None:
         properties: dict[str, Any] = op.properties
-        type, entry = properties["function_type"], op.regions[0].first_block
+        type = properties["function_type"]
+        entry = op.regions[0].first_block
         if "sym_visibility" in properties:
             printer.print_string(f" {properties['sym_visibility'].data}")
         printer.print_string(" ")
@@ -79,7 +82,8 @@ class _Function(Syntax):
 def _parse_input(parser: Parser, named: list[Parser.Argument]) -> Port:
     argument = parser.parse_optional_argument()
     type = parser.parse_type() if argument is None else argument.type
-    attributes, location = parser.parse_optional_attr_dict(), parser.parse_optional_location()
+    attributes = parser.parse_optional_attr_dict()
+    location = parser.parse_optional_location()
     if argument is not None:
         argument.location = location
         named.append(argument)
@@ -98,7 +102,7 @@ def _parse_outputs(parser: Parser) -> list[Port]:
 def _print_ports(
     printer: Printer, ports: Sequence[Any], attributes: Iterable[DictionaryAttr] | None
 ) -> None:
-    """Each is a type or a block argument."""
+    """Prints types or block arguments in parentheses, each with its attributes."""
     dictionaries = iter(attributes or ())
 
     def print_port(port: Any) -> None:
@@ -115,7 +119,8 @@ def _print_ports(
 
 def _check_function(op: Operation) -> None:
     properties: dict[str, Any] = op.properties
-    type, name = properties["function_type"], properties["sym_name"].data
+    type = properties["function_type"]
+    name = properties["sym_name"].data
     for key, ports in (("arg_attrs", type.inputs), ("res_attrs", type.outputs)):
         if key in properties and len(properties[key]) != len(ports):
             fail(f"the `{key}` of func.func @{name} must hold {len(ports)} dictionaries")
@@ -154,8 +159,8 @@ _VISIBILITY = Constraint(
     "public, private or nested", lambda x: isinstance(x, StringAttr) and x.data in _VISIBILITIES
 )
 _CALL = Template(
-    *(" ", syntax.attribute("callee"), "(", OPERANDS, ")", ATTRIBUTES, " : ", FUNCTION_TYPE),
-    types=syntax.as_written,
+    *(" ", templates.attribute("callee"), "(", OPERANDS, ")", ATTRIBUTES, " : ", FUNCTION_TYPE),
+    types=templates.as_written,
 )
 
 OPS = {
@@ -174,6 +179,6 @@ OPS = {
         _CALL, lambda _: None, ANY, ANY, required={"callee": _CALLEE}, optional=_HINTS, pure=False
     ),
     "func.return": OpDefinition(
-        syntax.YIELD, _check_return, ANY, 0, parents="func.func".__eq__, pure=False
+        templates.YIELD, _check_return, ANY, 0, parents="func.func".__eq__, pure=False
     ),
 }

@@ -11,11 +11,11 @@ from lus.upstream.dialects.linalg_accessors import NamedAccessors, ReduceAccesso
 from lus.upstream.dialects.linalg_syntax import ITERATORS, DestinationStyle, Generic, NamedOp, Yield
 from lus.upstream.named import NAMED, Named
 from lus.upstream.structured import is_structured
-from lus.upstream.syntax import (
+from lus.upstream.syntax import Syntax
+from lus.upstream.templates import (
     ATTRIBUTES,
     OPERAND,
     Piece,
-    Syntax,
     Template,
     number,
     operand_type,

@@ -46,7 +46,7 @@ class _StepsAccessor(OptionalPropertyAccessor):
 
 
 class WindowAccessors(NamedAccessors):
-    """For a convolution or a pooling."""
+    """Also gives a convolution or a pooling its strides and dilations in full."""
 
     strides = _StepsAccessor("strides", None)
     dilations = _StepsAccessor("dilations", None)

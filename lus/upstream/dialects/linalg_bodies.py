@@ -18,11 +18,12 @@ from lus.upstream.syntax import is_default
 
 
 def elements_of(types: Sequence[Attribute]) -> list[Attribute]:
-    """What a body takes: an element of each operand."""
+    """Lists the types that a body takes: an element of each operand."""
     return [x.element_type if isinstance(x, TensorType | MemRefType) else x for x in types]
 
 
 def recipe_of(op: Operation) -> str:
+    """Names what an op's implicit body computes: a scalar function, or a recipe."""
     if op.name not in NAMED:
         return "copy"
     kind: Any = op.properties.get("kind")
@@ -30,7 +31,7 @@ def recipe_of(op: Operation) -> str:
 
 
 def implicit_body(op: Operation) -> Region:
-    """Raises VerifyException where the op has no meaning for its element types."""
+    """Builds an op's body. Raises VerifyException if the op has no meaning for its elements."""
     unsigned = op.properties.get("cast") == TypeFunction("cast_unsigned")
     recipe, _, function = recipe_of(op).partition(" ")
     body = _Body(op, signed=not (unsigned or function.endswith("unsigned")))
@@ -46,7 +47,10 @@ def implicit_body(op: Operation) -> Region:
 
 
 def has_implicit_body(op: Operation) -> bool:
-    """In generic form a named op may hold any region, and then that is what it computes."""
+    """Tells whether an op holds the body that its name implies.
+
+    In generic form a named op may hold any region, and then that is what it computes.
+    """
     try:
         return _outline(op.regions[0].block) == _outline(implicit_body(op).block)
     except VerifyException:

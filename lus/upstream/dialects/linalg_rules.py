@@ -55,7 +55,7 @@ def check_structured(op: Operation) -> None:
 
 
 def check_header(op: Operation) -> None:
-    """All that does not depend on the body, or on the sizes."""
+    """Checks all that depends on neither the body nor the sizes."""
     groups = integers_of(op, SEGMENTS)
     if SEGMENTS in op.properties and (
         len(groups) != 2 or min(groups) < 0 or sum(groups) != len(op.operands)
@@ -115,6 +115,7 @@ def _check_extents(op: Operation, nest: Structured) -> None:
 
 
 def _misfit(op: Operation, loops: Sequence[int], place: AffineExpr, size: int) -> str | None:
+    """Says why an axis of `size` does not suit the indices that `place` makes, if it does not."""
     if isinstance(place, AffineDimExpr):
         wanted = loops[place.position]
         fits = size == wanted if op.name in _EXACT else agree(size, wanted)
@@ -142,7 +143,7 @@ def _check_fill(op: Operation) -> None:
 
 
 def _loops_of(op: Operation) -> list[list[int]]:
-    """For each map of a contraction, the loops that it picks."""
+    """Lists, for each map of a contraction, the loops that it picks."""
     picks: list[list[int]] = []
     for indexing in indexing_maps(op):
         loops = [x.position for x in indexing.results if isinstance(x, AffineDimExpr)]
@@ -163,8 +164,9 @@ def _check_contract(op: Operation) -> None:
 
 
 def _check_matmul(op: Operation) -> None:
-    """Its own maps may transpose or broadcast the inputs."""
-    picks, usual = _loops_of(op), default_maps(op)
+    """Checks that a matmul's own maps only transpose or broadcast its inputs."""
+    picks = _loops_of(op)
+    usual = default_maps(op)
     summed = usual[0].num_dims - 1
     fits = all(set(loops) <= m.used_dims() for loops, m in zip(picks, usual, strict=True))
     fits = fits and all(summed in loops for loops in picks[:2])
@@ -194,7 +196,8 @@ def _check_map(op: Operation) -> None:
 
 def _check_reduce(op: Operation) -> None:
     _expect_shaped(op)
-    shapes, count = [sizes_of(operand) for operand in op.operands], input_count(op)
+    shapes = [sizes_of(operand) for operand in op.operands]
+    count = input_count(op)
     _expect_one_shape(op, "inputs", shapes[:count])
     _expect_one_shape(op, "outputs", shapes[count:])
     expect_axes(op, "dimensions", integers_of(op, "dimensions"), len(shapes[0]))
@@ -213,7 +216,8 @@ def _check_broadcast(op: Operation) -> None:
 
 def _check_transpose(op: Operation) -> None:
     _expect_copy(op)
-    order, rank = integers_of(op, "permutation"), len(sizes_of(op.operands[1]))
+    order = integers_of(op, "permutation")
+    rank = len(sizes_of(op.operands[1]))
     if sorted(order) != list(range(rank)):
         fail(f"{list(order)} is no permutation of the {counted(rank, 'axis')} of {op.name}")
 
@@ -255,7 +259,7 @@ def check_index(op: Operation) -> None:
 
 
 def _loop_count(op: Operation) -> int | None:
-    """None for an op that is malformed, which has its own error."""
+    """Counts an op's loops, or gives None for a malformed op, which has its own error."""
     try:
         verify_op(op)
     except VerifyException:

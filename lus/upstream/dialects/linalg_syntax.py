@@ -10,7 +10,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from lus.upstream import syntax
+from lus.upstream import syntax, templates
 from lus.upstream.attributes import SEGMENTS, segments
 from lus.upstream.classes import op_class
 from lus.upstream.definition import CACHED_MAPS
@@ -51,7 +51,7 @@ def _parse_assigned(parser: Parser, draft: Draft, name: str) -> None:
 
 
 def _add_implicit_body(op: Operation) -> None:
-    """An op that has none after this is malformed, and its verifier says why."""
+    """Fills in an op's body. A malformed op gets none, and its verifier says why."""
     definition = definition_of(op.name)
     assert definition is not None
     try:
@@ -63,7 +63,7 @@ def _add_implicit_body(op: Operation) -> None:
 
 
 class Yield(Syntax):
-    """Unlike other yields, this has its attributes between the values and their types."""
+    """The syntax `linalg.yield %a {…} : A`. Other yields have their attributes first."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         operands = syntax.parse_operands(parser)
@@ -81,10 +81,11 @@ class Yield(Syntax):
 
 
 class Generic(Syntax):
-    """`linalg.generic {indexing_maps = …, iterator_types = …} ins(…) outs(…) { … } -> T`"""
+    """The syntax `linalg.generic {indexing_maps = …, …} ins(…) outs(…) { … } -> T`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
-        start, traits = parser.pos, parser.parse_attribute()
+        start = parser.pos
+        traits = parser.parse_attribute()
         if not isinstance(traits, DictionaryAttr):
             parser.raise_error("expected `{indexing_maps = […], iterator_types = […]}`", start)
         draft.attributes = dict(traits.data)
@@ -116,7 +117,7 @@ def _iterator(word: Attribute) -> Attribute:
 
 
 class NamedOp(Syntax):
-    """`linalg.matmul indexing_maps = […] {…} ins(…) outs(…) -> T`"""
+    """The syntax `linalg.matmul indexing_maps = […] {…} ins(…) outs(…) -> T`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         for name in ("kind", "indexing_maps"):
@@ -154,14 +155,15 @@ def _has_usual_maps(op: Operation) -> bool:
 
 
 class DestinationStyle(Syntax):
-    """`linalg.reduce ins(…) outs(…) dimensions = [1] (%x: T, %sum: T) { … }`
+    """The syntax `linalg.reduce ins(…) outs(…) dimensions = [1] (%x: T, %sum: T) { … }`.
 
     The results are like the outputs. A body of one op may be given by its name instead:
     `linalg.reduce { arith.addf } ins(…) …`.
     """
 
     def __init__(self, axes: str | None, has_body: bool) -> None:
-        self._axes, self._has_body = axes, has_body
+        self._axes = axes
+        self._has_body = has_body
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         payload = _parse_payload(parser) if self._has_body else None
@@ -174,7 +176,7 @@ class DestinationStyle(Syntax):
         if self._axes is not None:
             parser.parse_keyword(self._axes)
             parser.parse_characters("=")
-            syntax.numbers(self._axes).parse(parser, draft)
+            templates.numbers(self._axes).parse(parser, draft)
         draft.attributes = parser.parse_optional_attr_dict()
         if payload is not None:
             draft.regions = [_short_body(draft, elements_of(types), *payload)]
@@ -196,7 +198,7 @@ class DestinationStyle(Syntax):
         _print_operands(printer, op)
         if self._axes is not None:
             printer.print_string(f" {self._axes} = ")
-            syntax.numbers(self._axes).print(printer, op, deque())
+            templates.numbers(self._axes).print(printer, op, deque())
         printer.print_op_attributes(op.attributes)
         if self._has_body:
             with printer.delimited(" (", ") "):
@@ -217,7 +219,8 @@ def _parse_body(parser: Parser) -> Region:
 def _parse_payload(parser: Parser) -> tuple[str, dict[str, Attribute]] | None:
     if not parser.parse_optional_characters("{"):
         return None
-    start, name = parser.pos, parser.parse_identifier()
+    start = parser.pos
+    name = parser.parse_identifier()
     if definition_of(name) is None:
         parser.raise_error(f"there is no op `{name}` to apply here", start)
     attributes = parser.parse_optional_attr_dict()

@@ -6,7 +6,7 @@ from xdsl.ir import Operation
 
 from lus.upstream.checks import FLOATS, INTEGERS, alike, expect_elements, expect_type, scalar_of
 from lus.upstream.dialects.elementwise import FASTMATH, power, rows, truth, uniform
-from lus.upstream.syntax import OPERAND
+from lus.upstream.templates import OPERAND
 
 
 def _check_power(op: Operation) -> None:

@@ -9,7 +9,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from lus.base.types import index
-from lus.upstream import checks, syntax
+from lus.upstream import checks, syntax, templates
 from lus.upstream.attributes import integers, integers_of
 from lus.upstream.checks import expect_region, expect_type, expect_types, fail
 from lus.upstream.classes import op_class
@@ -21,7 +21,7 @@ Assignment = tuple[Parser.UnresolvedArgument, UnresolvedOperand]
 
 
 def _parse_body(parser: Parser, arguments: Sequence[Parser.Argument] | None = None) -> Region:
-    """A yield of nothing may be left out."""
+    """Parses a region, and adds the yield of nothing that the text may leave out."""
     region = parser.parse_region(arguments)
     if region.first_block is None:
         region.add_block(Block())
@@ -39,7 +39,7 @@ def _print_body(printer: Printer, region: Region) -> None:
 
 
 def _parse_assignments(parser: Parser) -> list[Assignment]:
-    """`(%a = %x, %b = %y)`"""
+    """Parses `(%a = %x, %b = %y)`."""
 
     def parse_one() -> Assignment:
         argument = parser.parse_argument(expect_type=False)
@@ -52,6 +52,7 @@ def _parse_assignments(parser: Parser) -> list[Assignment]:
 def _bind(
     parser: Parser, draft: Draft, assignments: Sequence[Assignment], types: Sequence[Attribute]
 ) -> list[Parser.Argument]:
+    """Adds the assigned values to the op's operands, and returns the arguments that take them."""
     draft.values += syntax.resolve(parser, [value for _, value in assignments], types, draft.start)
     return [name.resolve(type) for (name, _), type in zip(assignments, types, strict=True)]
 
@@ -65,7 +66,7 @@ def _print_assignments(
 
 
 class _If(Syntax):
-    """`scf.if %c -> (T) { … } else { … }`"""
+    """The syntax `scf.if %c -> (T) { … } else { … }`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         draft.values = [parser.resolve_operand(parse_operand(parser), i1)]
@@ -87,12 +88,13 @@ class _If(Syntax):
 
 
 class _For(Syntax):
-    """`scf.for %i = %start to %stop step %step iter_args(%a = %x) -> (T) : i32 { … }`"""
+    """The syntax `scf.for %i = %start to %stop step %step iter_args(%a = %x) -> (T) { … }`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         if parser.parse_optional_keyword("unsigned"):
             draft.properties["unsignedCmp"] = UnitAttr()
-        counter, bounds = parser.parse_argument(expect_type=False), list[UnresolvedOperand]()
+        counter = parser.parse_argument(expect_type=False)
+        bounds = list[UnresolvedOperand]()
         for word in ("=", "to", "step"):
             parser.parse_characters(word)
             bounds.append(parse_operand(parser))
@@ -124,7 +126,7 @@ class _For(Syntax):
 
 
 class _While(Syntax):
-    """`scf.while (%a = %x) : (T) -> (U) { … } do { ^bb0(%b: U): … }`"""
+    """The syntax `scf.while (%a = %x) : (T) -> (U) { … } do { ^bb0(%b: U): … }`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         carried = _parse_assignments(parser) if parser._current_token.text == "(" else []
@@ -151,7 +153,10 @@ class _While(Syntax):
 
 
 class _Switch(Syntax):
-    """`scf.index_switch %i -> T case 2 { … } default { … }`. The default is the first region."""
+    """The syntax `scf.index_switch %i -> T case 2 { … } default { … }`.
+
+    The default, though written last, is the first region.
+    """
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         draft.values = [parser.resolve_operand(parse_operand(parser), index)]
@@ -199,7 +204,8 @@ def _check_for(op: Operation) -> None:
 
 
 def _check_while(op: Operation) -> None:
-    carried, passed = op.operand_types, op.result_types
+    carried = op.operand_types
+    passed = op.result_types
     expect_region(op, op.regions[0], carried, "scf.condition", [i1, *passed], "condition")
     expect_region(op, op.regions[1], passed, _YIELD, carried)
 
@@ -216,8 +222,8 @@ def _check_switch(op: Operation) -> None:
         expect_region(op, region, (), _YIELD, op.result_types, role)
 
 
-_CONDITION = syntax.Template(
-    *("(", syntax.OPERAND, ")", syntax.ATTRIBUTES, syntax.TYPED_OPERANDS),
+_CONDITION = templates.Template(
+    *("(", templates.OPERAND, ")", templates.ATTRIBUTES, templates.TYPED_OPERANDS),
     types=lambda types: ([i1, *types], []),
 )
 
@@ -234,7 +240,7 @@ OPS = {
         _CONDITION, lambda _: None, AtLeast(1), 0, parents="scf.while".__eq__, pure=False
     ),
     _YIELD: OpDefinition(
-        syntax.YIELD,
+        templates.YIELD,
         lambda _: None,
         ANY,
         0,

@@ -9,7 +9,7 @@ from lus.upstream.attributes import SEGMENTS
 from lus.upstream.checks import I32_ARRAY, I64, I64_ARRAY, UNIT, array_of, scalar_of
 from lus.upstream.definition import ANY, AtLeast, OpDefinition
 from lus.upstream.dialects import tensor_rules as rules
-from lus.upstream.syntax import (
+from lus.upstream.templates import (
     ATTRIBUTES,
     FUNCTION_TYPE,
     OPERAND,
@@ -39,7 +39,7 @@ _GROUPS = {"reassociation": array_of(array_of(I64, ""), "a list of lists of axes
 
 
 def _converting(*head: Piece | str, word: str = "to", segmented: bool = False) -> Template:
-    """`%x … : A to B`, where any further operands are indices."""
+    """Makes the syntax `%x … : A to B`, in which any further operands are indices."""
     pieces = (" ", OPERAND, *head, *_SOURCE, f" {word} ", result_type())
     return Template(*pieces, types=lambda a, b: ([a, index, ...], [b]), segmented=segmented)
 
@@ -49,7 +49,7 @@ def _functional(*head: Piece | str) -> Template:
 
 
 def _indexed(name: str, check: Callable[[Operation], None], *head: Piece | str) -> OpDefinition:
-    """A gather or a scatter."""
+    """Defines a gather or a scatter."""
     axes = (f" {name}", "(", numbers(name), ")", flag("unique", "unique"))
     return OpDefinition(
         _functional(*head, "[", OPERAND, "]", *axes),

@@ -34,8 +34,9 @@ def _result(op: Operation) -> TensorType:
 
 
 def _source_and_result(op: Operation) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Their shapes. Their elements must be alike."""
-    source, result = expect_tensor(op, "source", op.operands[0].type), _result(op)
+    """Returns the shapes of the source and the result, whose elements must be alike."""
+    source = expect_tensor(op, "source", op.operands[0].type)
+    result = _result(op)
     expect_type(op, "result's elements", result.element_type, source.element_type)
     return source.get_shape(), result.get_shape()
 
@@ -154,7 +155,8 @@ def insert_slice(op: Operation) -> None:
 
 
 def concat(op: Operation) -> None:
-    result, axis = _result(op), integer_of(op, "dim")
+    result = _result(op)
+    axis = integer_of(op, "dim")
     shape = list(result.get_shape())
     expect_axes(op, "dim", [axis], len(shape))
     lengths: list[int] = []
@@ -209,7 +211,7 @@ def expand_shape(op: Operation) -> None:
 
 
 def _shapes(op: Operation) -> list[tuple[int, ...] | None]:
-    """Of the first operand and the result, where None is of unknown rank."""
+    """Returns the shapes of the first operand and the result. None is of unknown rank."""
     return [_shape(op, value.type) for value in (op.operands[0], op.results[0])]
 
 
@@ -220,7 +222,8 @@ def _shape(op: Operation, type: Attribute) -> tuple[int, ...] | None:
 
 
 def _expect_same_elements(op: Operation) -> None:
-    source, result = scalar_of(op.operands[0].type), scalar_of(op.results[0].type)
+    source = scalar_of(op.operands[0].type)
+    result = scalar_of(op.results[0].type)
     expect_type(op, "result's elements", result, source)
 
 
@@ -249,7 +252,8 @@ def cast(op: Operation) -> None:
 
 def bitcast(op: Operation) -> None:
     _expect_same_shape(op)
-    source, result = scalar_of(op.operands[0].type), scalar_of(op.results[0].type)
+    source = scalar_of(op.operands[0].type)
+    result = scalar_of(op.results[0].type)
     plain = all(isinstance(x, IntegerType) or FLOATS.holds(x) for x in (source, result))
     if not plain or width_of(source) != width_of(result):
         fail(f"{op.name} needs integers or floats of one width, not {source} and {result}")
@@ -262,7 +266,8 @@ def measure(op: Operation) -> None:
 
 
 def _check_pieces(op: Operation, name: str, whole: Sequence[int], pieces: Sequence[int]) -> None:
-    indices, axes = expect_tensor(op, "indices", op.operands[-1].type), integers_of(op, name)
+    indices = expect_tensor(op, "indices", op.operands[-1].type)
+    axes = integers_of(op, name)
     expect_elements(op, indices, INTEGERS, "takes indices that are")
     expect_axes(op, name, axes, len(whole))
     if not axes or indices.get_shape()[-1:] != (len(axes),):

@@ -7,6 +7,7 @@ import sys
 from functools import cache
 from importlib import import_module
 
+import numpy as np
 import pytest
 from xdsl.dialects import arith, func, math, scf, tensor
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, TensorType, f32, i1, i8, i32
@@ -18,14 +19,16 @@ from xdsl.rewriter import Rewriter
 from xdsl.transforms.canonicalize import CanonicalizePass
 
 from lus.builder import function
+from lus.text.printer import to_text
 from lus.upstream.classes import op_class
 from lus.upstream.context import make_context
 from lus.upstream.structured import structured
 from lus.upstream.tables import DIALECTS
 from lus.upstream.verify import verify_op
+from lusc import pipeline
 from tests.lus.upstream import corpus
 from tests.lus.upstream.texts import mlir_opt, parse, printed
-from tests.programs import verdict
+from tests.programs import checked, trace, verdict
 from tests.support import ROOT
 
 XDSL = {
@@ -218,3 +221,19 @@ def test_check_imports_only_the_dialects_that_a_program_uses(tmp_path):
     loaded = set(done.stdout.split())
     assert "xdsl.dialects.math" in loaded
     assert not loaded & {"numpy", *(f"xdsl.dialects.{x}" for x in ("linalg", "tensor", "complex"))}
+
+
+def test_ops_from_xdsls_constructors_lower_and_run():
+    module = checked("""lus.node @f(%x: tensor<2xf32>) -> (%y: tensor<2xf32>) {
+      %y = math.exp %x : tensor<2xf32>
+      lus.yield(%y : tensor<2xf32>)
+    }""").module
+    exp = next(op for op in module.walk() if isinstance(op, math.ExpOp))
+    root = math.SqrtOp(exp.operand)
+    product = linalg.MulOp([root.result, exp.operand], [exp.operand])
+    Rewriter.replace_op(exp, [root, product])
+    lowered = pipeline.lower(pipeline.check_module(module).module)
+    kinds = {XDSL[op.name] for op in lowered.walk() if isinstance(op, XDSL.get(op.name, ()))}
+    assert kinds == {XDSL[op.name] for op in lowered.walk() if op.name in XDSL}
+    assert linalg.MulOp in kinds
+    assert np.array_equal(trace(to_text(module), x=[[4, 9]])["y"], [[8, 27]])
