@@ -1,7 +1,6 @@
 """A checked program, from which come lowered text, C and running instances."""
 
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from lus.diagnostics import Diagnostic
 from lus.text.printer import to_text
 from lusc import pipeline
 from lusc.files import StrPath
-from lusc.runtime.blueprint import NO_COMPILER, Backend, Blueprint, available_backend
+from lusc.runtime.blueprint import Blueprint, choose_backend
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, require_declared
 from lusc.runtime.instance import Instance
@@ -107,11 +106,12 @@ class Program:
         blueprint = Blueprint(
             self._bundle(name),
             name,
-            _choose(backend),
+            choose_backend(backend),
             dict(externals or {}),
             tuple(Path(file).absolute() for file in files),
             dict(kernels or {}),
             blocks,
+            is_auto=backend == "auto",
         )
         # Asking again for the same reuses the build, unless C files could have changed.
         if self._latest is not None and blueprint == self._latest and not blueprint.link:
@@ -133,14 +133,3 @@ class Program:
 
 def _unpickle(bundle: Bundle, diagnostics: Sequence[Diagnostic]) -> Program:
     return Program(bundle.module, diagnostics)
-
-
-def _choose(backend: str) -> Backend:
-    if backend == "native" or backend == "reference":
-        return backend
-    if backend != "auto":
-        raise ValueError(f"backend must be 'auto', 'native' or 'reference', not {backend!r}")
-    chosen = available_backend()
-    if chosen == "reference":
-        warnings.warn(NO_COMPILER, RuntimeWarning, stacklevel=3)
-    return chosen

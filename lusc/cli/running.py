@@ -14,7 +14,7 @@ from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
 from lusc.program import Program
-from lusc.runtime.blueprint import NO_COMPILER, available_backend
+from lusc.runtime.blueprint import available_backend
 from lusc.runtime.instance import Instance
 from lusc.runtime.machine import Fault
 from lusc.support.ports import Interface
@@ -64,9 +64,9 @@ def traceable_interface(program: Program, node: str | None) -> Interface:
 
 
 def choose_backend(asked: str) -> str:
-    chosen = available_backend() if asked == "auto" else asked
-    if asked == "auto" and chosen == "reference":
-        print(f"note: {NO_COMPILER}", file=sys.stderr)
+    chosen, notice = available_backend() if asked == "auto" else (asked, None)
+    if notice:
+        print(f"note: {notice}", file=sys.stderr)
     return chosen
 
 

@@ -1,15 +1,17 @@
 """A node and the choices by which it runs: all that is needed to make machines for it."""
 
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from lus.analysis.state import StateEntry, state_entries
 from lusc.pipeline import interface_of, require_runnable, top_node
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, bind, binds_all
+from lusc.runtime.fingerprint import fingerprint
 from lusc.runtime.machine import Externals, Machine
 from lusc.support.ports import Interface
 
@@ -17,14 +19,31 @@ if TYPE_CHECKING:
     from lusc.runtime.native import Library
 
 Backend = Literal["native", "reference"]
-NO_COMPILER = "no C compiler was found, so the slower reference back end runs"
 
 
-def available_backend() -> Backend:
-    """What `auto` stands for."""
-    from lusc.runtime.toolchain import find_compiler
+def available_backend() -> tuple[Backend, str | None]:
+    """What `auto` stands for, and the notice that is due if that is the slower one."""
+    from lusc.runtime.toolchain import can_load_code, find_compiler
 
-    return "reference" if find_compiler() is None else "native"
+    if not can_load_code():
+        reason = "native code cannot be loaded on this system"
+    elif find_compiler() is None:
+        reason = "no C compiler was found"
+    else:
+        return "native", None
+    return "reference", f"{reason}, so the slower reference back end runs"
+
+
+def choose_backend(asked: str) -> Backend:
+    """Warns where `auto` cannot be native."""
+    if asked == "native" or asked == "reference":
+        return asked
+    if asked != "auto":
+        raise ValueError(f"backend must be 'auto', 'native' or 'reference', not {asked!r}")
+    chosen, notice = available_backend()
+    if notice:
+        warnings.warn(notice, RuntimeWarning, stacklevel=3)
+    return chosen
 
 
 @dataclass(frozen=True)
@@ -36,18 +55,21 @@ class Blueprint:
     link: tuple[Path, ...]
     kernels: Mapping[str, str]
     blocks: bool
+    is_auto: bool = False
+    """The back end was left open, so a machine that unpickles this chooses its own."""
 
     @cached_property
     def interface(self) -> Interface:
         return interface_of(top_node(self.bundle.module, self.node))
 
     @cached_property
-    def identity(self) -> bytes:
+    def fingerprint(self) -> str:
         """Equal for two blueprints only if each can take the other's state."""
-        layout = self._library.identity if self.backend == "native" else ""
-        return sha256(
-            self.bundle.digest + repr((self.node, self.backend, layout)).encode()
-        ).digest()
+        return fingerprint(self.bundle.module, self.node)
+
+    @cached_property
+    def state_entries(self) -> list[StateEntry]:
+        return state_entries(self.bundle.module, self.node)
 
     def machine(self) -> Machine:
         if self.backend == "native":
@@ -62,7 +84,7 @@ class Blueprint:
     def _in_c(self) -> Externals:
         """For the interpreter, what Python leaves to linked files and the C library."""
         is_all_bound = binds_all(self.bundle.module, self.bindings)
-        if is_all_bound or (not self.link and available_backend() == "reference"):
+        if is_all_bound or (not self.link and available_backend()[0] == "reference"):
             return {}
         from lusc.runtime.linked import linked_externals
 
@@ -87,4 +109,10 @@ class Blueprint:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Without what is cached: the other side builds for its own processor.
-        return Blueprint, tuple(getattr(self, field.name) for field in fields(self))
+        arguments = tuple(getattr(self, field.name) for field in fields(self))
+        return _unpickle_auto if self.is_auto else Blueprint, arguments
+
+
+def _unpickle_auto(*arguments: Any) -> Blueprint:
+    """Stored pickles name this function."""
+    return replace(Blueprint(*arguments), backend=choose_backend("auto"))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,8 @@ from lus.diagnostics import Code, Error, error
 from lusc.runtime.blueprint import Backend, Blueprint
 from lusc.runtime.inputs import InputChecker
 from lusc.runtime.machine import Fault, Stream
+from lusc.runtime.snapshots import Snapshot
 from lusc.support.ports import Interface
-
-# A snapshot is the blueprint's identity, the cycle, the machine's state, and a digest of all that.
-_DIGEST_BYTES = 32
-_CYCLE_BYTES = 8
 
 
 class Instance:
@@ -81,33 +77,37 @@ class Instance:
         self._cycle, self._is_stopped = 0, False
 
     def snapshot(self) -> bytes:
-        """The whole state, for `restore` on an instance of the same node, back end and release."""
+        """The whole state, for `restore` on any instance of the same node."""
         if self._is_stopped:
             raise self._must_be_reset()
-        cycle = self._cycle.to_bytes(_CYCLE_BYTES, "little")
-        content = self._blueprint.identity + cycle + self._machine.snapshot()
-        return content + sha256(content).digest()
+        blueprint = self._blueprint
+        values = self._machine.read_state(blueprint.state_entries)
+        return Snapshot.of(blueprint.node, blueprint.fingerprint, self._cycle, values).to_bytes()
 
     def restore(self, snapshot: bytes) -> None:
-        is_bytes = isinstance(snapshot, bytes | bytearray | memoryview)
-        whole = bytes(snapshot) if is_bytes else b""
-        content, digest = whole[:-_DIGEST_BYTES], whole[-_DIGEST_BYTES:]
-        if sha256(content).digest() != digest:
-            raise error(Code.INPUT, "this is no snapshot, or it is damaged")
-        identity, rest = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        if identity != self._blueprint.identity:
+        """Goes to the state of a snapshot. One that is refused changes nothing."""
+        saved = Snapshot.from_bytes(snapshot)
+        if saved.program != self._blueprint.fingerprint:
             message = f"this snapshot is not of this @{self.interface.name}"
-            help = "a snapshot belongs to one program, node, back end, build and release of lusc"
+            help = f"it is of a node @{saved.node} with other ports, ops or weights"
             raise error(Code.INPUT, message, help=help)
-        self._machine.restore(rest[_CYCLE_BYTES:])
-        self._cycle, self._is_stopped = int.from_bytes(rest[:_CYCLE_BYTES], "little"), False
+        self._resume(saved)
+
+    def _resume(self, saved: Snapshot) -> None:
+        entries = self._blueprint.state_entries
+        values = saved.values(entries)
+        self._is_stopped = True
+        self._machine.write_state(entries, values)
+        self._cycle = saved.cycle
+        self._is_stopped = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         is_fresh = self._cycle == 0 and not self._is_stopped
         return Instance, (self._blueprint,), None if is_fresh else self.snapshot()
 
     def __setstate__(self, snapshot: bytes) -> None:
-        self.restore(snapshot)
+        # A pickle brings its own program, so there is no other to mistake it for.
+        self._resume(Snapshot.from_bytes(snapshot))
 
     def __repr__(self) -> str:
         return f"<lusc.Instance of @{self.interface.name}, {self.backend}, at cycle {self._cycle}>"

@@ -7,11 +7,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from lus.analysis.state import StateEntry
 from lus.arrays import Array
 from lus.diagnostics import Diagnostic, Error
 
 Externals = Mapping[str, Callable[[Sequence[Array]], Sequence[Array]]]
 """By lowered name (`f`; `f_init` and `f_step` for a node): from all operands to all results."""
+
+StateValues = dict[str, Array | None]
+"""By the name of a `StateEntry`, a value of just its type. `None` is as at a reset."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,10 @@ class Machine(Protocol):
         """Many cycles. Each input is contiguous and holds exactly the values on its ticks."""
         ...
 
-    def snapshot(self) -> bytes: ...
+    def read_state(self, entries: Sequence[StateEntry]) -> StateValues:
+        """`entries` are all of the node's. The values are the caller's to keep."""
+        ...
 
-    def restore(self, snapshot: bytes) -> None: ...
+    def write_state(self, entries: Sequence[StateEntry], values: StateValues) -> None:
+        """Replaces the whole state with copies of `values`, and calls no external."""
+        ...

@@ -1,5 +1,6 @@
 """Finding a C compiler and running it."""
 
+import ctypes
 import os
 import shlex
 import shutil
@@ -67,7 +68,19 @@ def find_compiler() -> Compiler | None:
     return _named("cc") or zig_compiler()
 
 
+def can_load_code() -> bool:
+    """Native runs look symbols up in the process itself and unload code, as POSIX allows."""
+    try:
+        return hasattr(ctypes.CDLL(None), "dlclose")
+    except (TypeError, OSError):
+        return False
+
+
 def require_compiler() -> Compiler:
+    """One whose code this process can run."""
+    if not can_load_code():
+        help = "use the reference back end, or build the C that `lusc compile` writes"
+        raise error(Code.UNSUPPORTED, "native code cannot be loaded on this system", help=help)
     if compiler := find_compiler():
         return compiler
     named = os.environ.get("CC", "").strip()

@@ -15,12 +15,13 @@ from lus.base.locations import span_of
 from lus.diagnostics import Code, error
 from lusc import pipeline
 from lusc.codegen import Generated, Options, generate, targets
-from lusc.files import StrPath
+from lusc.files import StrPath, atomic_write
 from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import Library
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
 from lusc.transforms.blocks import lower_for
+from scheduler.state_labels import label_state
 
 _CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
 
@@ -51,25 +52,31 @@ def build(
     symbols = {name: f"lus_python_{number}" for number, name in enumerate(in_python)}
     options = Options(targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols)
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
-    identity = digests.digest([*program, blocks, options.target.name])
+    choices = [blocks, options.target.name, in_python, bool(linked)]
     machine = [compiler.identity, sorted(targets.processor_features()), np.__version__]
-    key = digests.digest([identity, digests.of_places(module), in_python, bool(linked), *machine])
+    key = digests.digest([*program, digests.of_places(module), *choices, *machine])
     with cache.work_folder() as name:
         folder = Path(name)
         if entry := cache.fetch(key):
             compiled = pickle.loads(entry)
         else:
-            pipeline.require_runnable(module, node)
-            generated = generate(lower_for(module, node, options), node, options)
+            generated = _generate(module, node, options)
             compiled = _compile(generated, options, compiler, folder, as_object=bool(linked))
-        (folder / (_OBJECT if linked else _LIBRARY)).write_bytes(compiled.binary)
+        atomic_write(folder / (_OBJECT if linked else _LIBRARY), compiled.binary)
         if linked:
             _link(compiled.generated, linked, options, compiler, folder)
         places = {symbol: span_of(op) for symbol, op in symbols_of(module).items()}
-        library = Library(folder / _LIBRARY, compiled.generated, in_python, identity, places)
+        library = Library(folder / _LIBRARY, compiled.generated, in_python, places)
     if not entry:
         cache.store(key, pickle.dumps(compiled))
     return library
+
+
+def _generate(module: ModuleOp, node: str, options: Options) -> Generated:
+    pipeline.require_runnable(module, node)
+    labelled = pipeline.extract(module, node)
+    label_state(labelled)
+    return generate(lower_for(labelled, node, options), node, options)
 
 
 def _linked_file(path: StrPath) -> str:
@@ -81,10 +88,10 @@ def _linked_file(path: StrPath) -> str:
 def _compile(
     generated: Generated, options: Options, compiler: Compiler, folder: Path, as_object: bool
 ) -> _Compiled:
-    (folder / f"{generated.name}.h").write_text(generated.header)
-    (folder / f"{generated.name}.c").write_text(generated.source)
-    (folder / _CONSTANTS).write_bytes(generated.constants_blob)
-    (folder / _BRIDGE).write_text(bridge.source(generated, options.symbols))
+    atomic_write(folder / f"{generated.name}.h", generated.header)
+    atomic_write(folder / f"{generated.name}.c", generated.source)
+    atomic_write(folder / _CONSTANTS, generated.constants_blob)
+    atomic_write(folder / _BRIDGE, bridge.source(generated, options.symbols))
     product, kind = (_OBJECT, ["-c"]) if as_object else (_LIBRARY, compiler.library_flags)
     flags = [*CODE_FLAGS, *options.target.flags, "-fno-semantic-interposition"]
     compiler.run([*flags, _BRIDGE, "-o", product, *kind], folder)
@@ -98,6 +105,6 @@ def _link(
     generated: Generated, linked: Sequence[str], options: Options, compiler: Compiler, folder: Path
 ) -> None:
     """Linked files may include the generated header for their prototypes."""
-    (folder / f"{generated.name}.h").write_text(generated.header)
+    atomic_write(folder / f"{generated.name}.h", generated.header)
     flags = [*CODE_FLAGS, *options.target.flags, "-iquote", "."]
     compiler.run([*flags, _OBJECT, *linked, "-o", _LIBRARY, *compiler.library_flags], folder)

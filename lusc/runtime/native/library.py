@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Error, Span, error
 from lusc.codegen.externals import is_from_libm
 from lusc.codegen.generated import External, Generated
@@ -20,12 +21,11 @@ class Library:
         path: Path,
         generated: Generated,
         in_python: Collection[str],
-        identity: str,
         places: Mapping[str, Span | None],
     ) -> None:
         self.generated = generated
-        self.identity = identity
-        """Libraries of one identity can restore each other's snapshots."""
+        self.state_at_reset: Array | None = None
+        """Kept by its first instance, so that a restore need not call externals' resets."""
         self.calls_python = any(is_python(each, in_python) for each in generated.externals)
         self.code = _load(path, generated, places)
         weakref.finalize(self, _unload, self.code._handle).atexit = False

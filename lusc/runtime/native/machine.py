@@ -1,7 +1,6 @@
 """One instance of a compiled node."""
 
 import ctypes
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from math import prod
@@ -9,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from lus.analysis.state import StateEntry
 from lus.arrays import Array
-from lus.diagnostics import Code, error
-from lusc.runtime.machine import Externals, Fault, Stream
+from lusc.runtime.machine import Externals, Fault, StateValues, Stream
 from lusc.runtime.native.bridge import FIRST_PORT
 from lusc.runtime.native.callbacks import Callbacks
 from lusc.runtime.native.library import Library
+from lusc.runtime.native.state import NativeState
 from lusc.runtime.presence import carriers_first, ticks_of
 from lusc.support.ports import Port
 
@@ -49,9 +49,10 @@ class NativeMachine:
         self._run_entry = self._entry("run", self._run_frame)
         self._sampled_bytes = sum(_size(port) for port in self._interface.outputs if port.clock)
         self.reset()
+        if library.state_at_reset is None:
+            library.state_at_reset = self._state.copy()
 
     def reset(self) -> None:
-        self._state[:] = 0  # padding too, so that equal states give equal snapshots
         if status := self._reset():
             raise self._failure(status)
 
@@ -74,19 +75,16 @@ class NativeMachine:
             raise self._failure(status, done, outputs)
         return outputs
 
-    def snapshot(self) -> bytes:
-        state = self._state.tobytes()
-        return self._seal(state) + state
+    def read_state(self, entries: Sequence[StateEntry]) -> StateValues:
+        state = NativeState(self._state, self._library.generated.state)
+        return {entry.name: state.read(entry) for entry in entries}
 
-    def restore(self, snapshot: bytes) -> None:
-        state = snapshot[hashlib.sha256().digest_size :]
-        if len(state) != self._state.size or snapshot != self._seal(state) + state:
-            message = "this snapshot is damaged, or is of another program, back end or release"
-            raise error(Code.INPUT, message)
-        self._state[:] = np.frombuffer(state, np.uint8)
-
-    def _seal(self, state: bytes) -> bytes:
-        return hashlib.sha256(self._library.identity.encode() + state).digest()
+    def write_state(self, entries: Sequence[StateEntry], values: StateValues) -> None:
+        self._state[:] = self._library.state_at_reset
+        state = NativeState(self._state, self._library.generated.state)
+        for entry in entries:
+            if (value := values[entry.name]) is not None:
+                state.write(entry, value)
 
     def _run(self, inputs: Sequence[Array], cycles: int) -> tuple[int, int, list[Stream]]:
         ports = self._interface.outputs

@@ -14,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations, is_static
+from lus.analysis.state import state_names, state_path
 from lus.analysis.symbols import nodes_of, postorder
 from lus.arrays import Array, dtype_of
 from lus.base.locations import span_of
@@ -46,7 +47,7 @@ Rule = Callable[[Sequence[Any]], Sequence[Any]]
 
 @dataclass(eq=False)
 class Memory:
-    """What an op keeps between cycles; `None` before its first tick."""
+    """What an op keeps between cycles, as its `StateEntry` says; `None` before its first tick."""
 
     type: Attribute
     start: Callable[[], Array | None] = lambda: None
@@ -77,6 +78,11 @@ class _Activation:
     ticks: dict[Clock, int]
     reset: int
     slots: dict[SSAValue, int]
+    path: str
+    names: dict[Operation, str]
+
+    def name_of(self, op: Operation) -> str:
+        return state_path(self.path, self.names[op])
 
 
 @dataclass
@@ -85,7 +91,8 @@ class System:
     externals: Externals
     blank: list[Any] = field(default_factory=lambda: [True, False])
     """The slots at the start of a cycle: absent, but for static values."""
-    memories: list[Memory] = field(default_factory=list)
+    memories: dict[str, Memory] = field(default_factory=dict)
+    """By the name of their `StateEntry`."""
     _equations: list[Equation] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -93,12 +100,13 @@ class System:
         self._evaluator = Evaluator(self.module, self.externals)
         self._statics = StaticValues(self._evaluator)
         self._clocks: dict[NodeOp, NodeClocks] = {}
+        self._names: dict[NodeOp, dict[Operation, str]] = {}
         self._rules: dict[Operation, Rule] = {}
         self._pending: list[tuple[NodeOp, _Activation]] = []
 
     def expand(self, top: NodeOp, watched: Sequence[SSAValue]) -> list[int]:
         """Gives the slots of some values of the top node."""
-        root = self._activate(top, ALWAYS, NEVER, [self._new_slot() for _ in top.inputs])
+        root = self._activate(top, "", ALWAYS, NEVER, [self._new_slot() for _ in top.inputs])
         while self._pending:
             node, activation = self._pending.pop()
             for op in equations(node):
@@ -115,11 +123,14 @@ class System:
 
         return list(postorder(self._equations, sources))
 
-    def _activate(self, node: NodeOp, tick: int, reset: int, inputs: Sequence[int]) -> _Activation:
+    def _activate(
+        self, node: NodeOp, path: str, tick: int, reset: int, inputs: Sequence[int]
+    ) -> _Activation:
         if node not in self._clocks:
             self._clocks[node] = NodeClocks(node)
+            self._names[node] = state_names(node)
         clocks, slots = self._clocks[node], dict(zip(node.inputs, inputs, strict=True))
-        activation = _Activation(clocks, {clocks.base: tick}, reset, slots)
+        activation = _Activation(clocks, {clocks.base: tick}, reset, slots, path, self._names[node])
         self._pending.append((node, activation))
         return activation
 
@@ -161,7 +172,7 @@ class System:
 
     def _remember(self, op: Operation, activation: _Activation, memory: Memory) -> int:
         """Gives the slot that is written once this cycle's reset, if any, has taken effect."""
-        self.memories.append(memory)
+        self.memories[activation.name_of(op)] = memory
         reset = self._reset(op, activation)
         return ALWAYS if reset == NEVER else self._define(reset, [], lambda _: [memory.reset()])
 
@@ -205,7 +216,8 @@ class System:
     def _add_instance(self, op: InstanceOp, activation: _Activation, tick: int) -> None:
         callee = self._nodes[op.callee_name]
         arguments = [self._slot(activation, value) for value in op.data]
-        inner = self._activate(callee, tick, self._reset(op, activation), arguments)
+        reset = self._reset(op, activation)
+        inner = self._activate(callee, activation.name_of(op), tick, reset, arguments)
         for result, output in zip(op.results, callee.outputs, strict=True):
             clock = activation.clocks.of_value(result)
             assert clock is not None
@@ -233,10 +245,11 @@ def _store(memory: Memory) -> Rule:
 
 def _arrow(_: Operation) -> tuple[Memory, Rule]:
     def rule(values: Sequence[Array]) -> Sequence[Array]:
-        is_first, started.value = started.value is None, np.array(True)
+        is_first = first.value is None or bool(first.value)
+        first.value = np.array(False)
         return [values[0] if is_first else values[1]]
 
-    return (started := Memory(i1)), rule
+    return (first := Memory(i1)), rule
 
 
 def _current(op: CurrentOp) -> tuple[Memory, Rule]:
@@ -252,7 +265,7 @@ def _current(op: CurrentOp) -> tuple[Memory, Rule]:
 def _periodic(op: KPeriodicOp) -> tuple[Memory, Rule]:
     def rule(_: Sequence[Array]) -> Sequence[Any]:
         tick = 0 if ticks.value is None else int(ticks.value)
-        ticks.value = np.array(tick + 1, np.int64)
+        ticks.value = np.array(word.place(tick + 1), np.int64)
         return [np.bool_(word[tick])]
 
     word = op.word

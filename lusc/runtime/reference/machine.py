@@ -1,19 +1,17 @@
 """Steps a node's equations, one cycle at a time."""
 
 from collections.abc import Sequence
-from math import prod
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from clocks.signatures import signature_of
+from lus.analysis.state import StateEntry
 from lus.analysis.symbols import nodes_of
 from lus.arrays import Array, dtype_of
-from lus.base.types import byte_size, shape_of
-from lus.diagnostics import Code, error
 from lusc.pipeline import interface_of
-from lusc.runtime.machine import Externals, Fault, Stream
+from lusc.runtime.machine import Externals, Fault, StateValues, Stream
 from lusc.runtime.reference.equations import System
 from lusc.support.ports import Port
 
@@ -30,7 +28,7 @@ class ReferenceMachine:
         self.reset()
 
     def reset(self) -> None:
-        for memory in self._system.memories:
+        for memory in self._system.memories.values():
             memory.reset()
 
     def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
@@ -74,24 +72,17 @@ class ReferenceMachine:
             streams.append(Stream(stacked, present))
         return streams
 
-    def snapshot(self) -> bytes:
-        """For each memory, whether it holds anything, and then its bytes."""
-        return b"".join(
-            bytes(1 + byte_size(memory.type))
-            if memory.value is None
-            else b"\1" + np.asarray(memory.value, dtype_of(memory.type)).tobytes()
-            for memory in self._system.memories
-        )
+    def read_state(self, entries: Sequence[StateEntry]) -> StateValues:
+        values: StateValues = {}
+        for entry in entries:
+            value = self._system.memories[entry.name].value
+            values[entry.name] = None if value is None else np.array(value, dtype_of(entry.type))
+        return values
 
-    def restore(self, snapshot: bytes) -> None:
-        memories, start = self._system.memories, 0
-        if len(snapshot) != sum(1 + byte_size(memory.type) for memory in memories):
-            raise error(Code.INPUT, "this snapshot does not fit the node's state")
-        for memory in memories:
-            shape = shape_of(memory.type)
-            value = np.frombuffer(snapshot, dtype_of(memory.type), prod(shape), start + 1)
-            memory.value = value.reshape(shape).copy()[()] if snapshot[start] else None
-            start += 1 + byte_size(memory.type)
+    def write_state(self, entries: Sequence[StateEntry], values: StateValues) -> None:
+        for entry in entries:
+            value = values[entry.name]
+            self._system.memories[entry.name].value = None if value is None else _copy(value)
 
 
 def _ticks(port: Port, values: Sequence[Any]) -> bool:

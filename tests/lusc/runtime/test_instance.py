@@ -145,19 +145,6 @@ def test_a_snapshot_fits_the_same_program_however_laid_out(node, backend):
     assert (other.step(ONE)["y"], other.cycle) == (7, 5)
 
 
-def test_a_snapshot_fits_nothing_else(program, node, backend):
-    saved = node.snapshot()
-    flipped = saved[:40] + bytes([saved[40] ^ 1]) + saved[41:]
-    for damaged in (saved[:-1], flipped, b"", "text"):
-        assert refusal(node.restore, damaged).startswith("input: this is no snapshot")
-    others = [
-        lusc.loads(SUM.replace("addi", "subi")).instantiate(backend=backend),
-        program.instantiate(backend="native" if backend == "reference" else "reference"),
-    ]
-    for other in others:
-        assert refusal(other.restore, saved).startswith("input: this snapshot is not of")
-
-
 def test_a_pickle_has_a_format_and_no_release(program, monkeypatch):
     assert lusc.__version__.encode() not in pickle.dumps(program)
     with monkeypatch.context() as later:

@@ -77,18 +77,6 @@ def test_a_long_run_is_cut_without_a_trace(quotients, monkeypatch):
     assert sums.present.tolist() == ticks.tolist()
 
 
-def test_only_a_whole_snapshot_of_the_same_program_is_restored(quotients):
-    first, second = NativeMachine(quotients, {}), NativeMachine(quotients, {})
-    first.step([True, 1])
-    saved = first.snapshot()
-    other = NativeMachine(build(lusc.loads(QUOTIENTS.replace("60", "61")).module, "main"), {})
-    for wrong in b"", saved[:-1], saved + b"\0", saved[:-1] + b"\xff", other.snapshot():
-        with pytest.raises(lusc.Error, match="snapshot"):
-            second.restore(wrong)
-    second.restore(saved)
-    assert second.step([True, 1])[0] == 120
-
-
 def test_a_python_external_may_have_the_name_of_a_math_function():
     assert calling(lambda x: -x).step({"x": 2}) == {"y": -2, "z": 4}
 

@@ -1,0 +1,81 @@
+"""Between the entries of a node's state and the variables that a build keeps in `N_state`."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+
+import numpy as np
+
+from lus.analysis.state import StateEntry
+from lus.arrays import Array, dtype_of
+from lus.base.types import shape_of
+from lus.ops import KPeriodicOp
+from lusc.codegen.generated import StoredState
+from scheduler.state_labels import StatePart
+
+_POSITION = np.dtype(np.int32)
+
+
+class NativeState:
+    """The bytes of one instance. An entry that the build does not keep holds nothing."""
+
+    def __init__(self, memory: Array, variables: Mapping[str, StoredState]) -> None:
+        self._memory = memory
+        self._variables = variables
+
+    def read(self, entry: StateEntry) -> Array | None:
+        name = entry.name
+        first, run = name + StatePart.FIRST, name + StatePart.RUN
+        if name not in self._variables or (first in self._variables and self._get(first)[0]):
+            return None
+        value = self._get(name)
+        if isinstance(entry.op, KPeriodicOp):
+            value = value.astype(np.int64)
+            if run in self._variables:
+                value += _run_starts(entry.op)[self._get(run)[0]]
+        return value.view(dtype_of(entry.type)).reshape(shape_of(entry.type))
+
+    def write(self, entry: StateEntry, value: Array) -> None:
+        """Into memory that is as at a reset."""
+        name = entry.name
+        first, run = name + StatePart.FIRST, name + StatePart.RUN
+        if name not in self._variables:
+            return
+        if first in self._variables:
+            self._set(first, np.array(False))
+        if isinstance(entry.op, KPeriodicOp):
+            place = int(value)
+            if run in self._variables:
+                starts = _run_starts(entry.op)
+                number = bisect_right(starts, place) - 1
+                self._set(run, np.array(number, self._variables[run].dtype))
+                place -= starts[number]
+            value = np.array(place, self._variables[name].dtype)
+        self._set(name, value)
+
+    def _get(self, label: str) -> Array:
+        """A flat copy."""
+        stored = self._variables[label]
+        return np.concatenate([np.empty(0, stored.dtype), *self._pieces(stored)])
+
+    def _set(self, label: str, value: Array) -> None:
+        """A ring must be at position 0, as after a reset: its pushes then fill the second copy."""
+        stored = self._variables[label]
+        elements = value.reshape(-1).view(stored.dtype)
+        for number, piece in enumerate(self._pieces(stored)):
+            piece[:] = elements[number * piece.size :][: piece.size]
+
+    def _pieces(self, stored: StoredState) -> list[Array]:
+        skipped = 0
+        if stored.ring_position is not None:
+            position = np.frombuffer(self._memory, _POSITION, 1, stored.ring_position)
+            skipped = int(position[0]) * stored.dtype.itemsize
+        return [
+            np.frombuffer(
+                self._memory, stored.dtype, stored.size // len(stored.starts), at + skipped
+            )
+            for at in stored.starts
+        ]
+
+
+def _run_starts(op: KPeriodicOp) -> list[int]:
+    return [0, *op.word.ends[:-1]]
