@@ -1,18 +1,21 @@
 """Compiled code, kept under a digest of all that went into it.
 
 An entry is one file that starts with its checksum and is renamed into place, so builds need no
-lock. The cache only ever saves time: when it cannot be read or written, the work is done again.
+lock. It is code that gets run, so it is read only if no other user could have written it. The cache
+only ever saves time: when it cannot be read, written or trusted, the work is done again.
 """
 
 import hashlib
 import os
+import stat
 import tempfile
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from lusc.files import atomic_write
+from lusc.runtime.ownership import is_private, weak_point
 
 CAPACITY = 2**30
 """In bytes. Beyond it, the entries that were used longest ago go."""
@@ -25,31 +28,82 @@ def folder() -> Path:
 
 
 def fetch(key: str) -> bytes | None:
-    path = folder() / (key + _SUFFIX)
     try:
-        entry = path.read_bytes()
+        if not _is_trusted():
+            return None
+        entry = _read_if_private(folder() / (key + _SUFFIX))
     except OSError:
         return None
-    with suppress(OSError):
-        os.utime(path)
     content = entry[_CHECKSUM_BYTES:]
     return content if entry[:_CHECKSUM_BYTES] == _checksum(key, content) else None
 
 
 def store(key: str, content: bytes) -> None:
     with suppress(OSError):
-        # Whoever can write here can choose the code that runs.
-        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        atomic_write(folder() / (key + _SUFFIX), _checksum(key, content) + content)
+        if not _prepare_folder():
+            return
+        # Not `atomic_write`, which would follow a link and keep the mode of what it replaces.
+        descriptor, draft = tempfile.mkstemp(".part", ".", folder())
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(_checksum(key, content) + content)
+            Path(draft).replace(folder() / (key + _SUFFIX))
+        finally:
+            Path(draft).unlink(missing_ok=True)
         _trim()
 
 
 def work_folder() -> tempfile.TemporaryDirectory[str]:
-    """A place to build and load code, which some systems forbid in their temporary folder."""
-    usable = not os.statvfs(tempfile.gettempdir()).f_flag & getattr(os, "ST_NOEXEC", 0)
-    if not usable:
-        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    return tempfile.TemporaryDirectory(prefix="lusc-", dir=None if usable else folder().absolute())
+    """A private place to build and load code: in the cache, if the temporary folder is unfit."""
+    parent = Path(tempfile.gettempdir())
+    with suppress(OSError):
+        if _is_unfit_for_code(parent) and _prepare_folder():
+            parent = folder().absolute()
+    return tempfile.TemporaryDirectory(prefix="lusc-", dir=parent)
+
+
+def _is_unfit_for_code(place: Path) -> bool:
+    if hasattr(os, "statvfs") and os.statvfs(place).f_flag & getattr(os, "ST_NOEXEC", 0):
+        return True
+    return hasattr(os, "geteuid") and weak_point(place) is not None
+
+
+def _is_trusted() -> bool:
+    """Whether the folder is this user's alone. Warns if it is not, and raises if it is missing."""
+    if not hasattr(os, "geteuid"):
+        return False
+    culprit = weak_point(folder())
+    if culprit is None and not is_private(folder().stat()):
+        culprit = folder()
+    if culprit is not None:
+        warnings.warn(
+            f"compiled code is not cached, because another user can change {culprit}; "
+            "set LUSC_CACHE_DIR to a folder that only you can write to",
+            RuntimeWarning,
+            stacklevel=1,
+        )
+    return culprit is None
+
+
+def _prepare_folder() -> bool:
+    """Makes what is missing of it, whatever the umask, and tells whether it can be trusted."""
+    with suppress(FileNotFoundError):
+        return _is_trusted()
+    for each in reversed([folder(), *folder().parents]):
+        if not each.exists():
+            each.mkdir(mode=0o700, exist_ok=True)
+    return _is_trusted()
+
+
+def _read_if_private(path: Path) -> bytes:
+    """Else nothing. The very file that is read is checked, and it may have no second name."""
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        status = os.fstat(file.fileno())
+        if not (stat.S_ISREG(status.st_mode) and is_private(status) and status.st_nlink == 1):
+            return b""
+        with suppress(OSError):
+            os.utime(path)
+        return file.read()
 
 
 def _checksum(key: str, content: bytes) -> bytes:
@@ -59,7 +113,7 @@ def _checksum(key: str, content: bytes) -> bytes:
 
 
 def _trim() -> None:
-    entries = [(path.stat(), path) for path in folder().glob("*" + _SUFFIX)]
+    entries = [(path.lstat(), path) for path in folder().glob("*" + _SUFFIX)]
     kept = 0
     for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
         kept += status.st_size

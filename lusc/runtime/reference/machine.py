@@ -82,7 +82,7 @@ class ReferenceMachine:
     def write_state(self, entries: Sequence[StateEntry], values: StateValues) -> None:
         for entry in entries:
             value = values[entry.name]
-            self._system.memories[entry.name].value = None if value is None else _copy(value)
+            self._system.memories[entry.name].value = None if value is None else value.copy()[()]
 
 
 def _ticks(port: Port, values: Sequence[Any]) -> bool:

@@ -1,5 +1,6 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +56,96 @@ def test_the_entries_used_longest_ago_make_room(folder, monkeypatch):
     cache.fetch("a")
     cache.store("c", bytes(1000))
     assert sorted(path.stem for path in folder.iterdir()) == ["a", "c", "notes"]
+
+
+def give_away(path):
+    if os.geteuid():
+        pytest.skip("only root can give a file to another user")
+    os.lchown(path, 12345, -1)
+
+
+def replace_by_link(path):
+    path.symlink_to(path.rename(path.with_name("elsewhere")))
+
+
+def replace_by_pipe(path):
+    path.unlink()
+    os.mkfifo(path, 0o600)
+
+
+@pytest.mark.parametrize(
+    "expose",
+    [
+        lambda entry: entry.chmod(0o620),
+        lambda entry: entry.chmod(0o602),
+        lambda entry: entry.with_name("elsewhere").hardlink_to(entry),
+        give_away,
+        replace_by_link,
+        replace_by_pipe,
+    ],
+)
+def test_an_entry_that_another_could_have_written_is_replaced_unread(folder, expose):
+    cache.store("a", b"old")
+    [entry] = folder.iterdir()
+    expose(entry)
+    assert cache.fetch("a") is None
+    cache.store("a", b"new")
+    assert cache.fetch("a") == b"new"
+    assert all(other.read_bytes().endswith(b"old") for other in folder.glob("elsewhere"))
+
+
+def link_from_a_shared_folder(folder):
+    """The cache is reached by a private link to a link that anyone can swap."""
+    shared = folder.parent / "shared"
+    shared.mkdir()
+    shared.chmod(0o777)
+    (shared / "link").symlink_to(folder.rename(folder.with_name("real")))
+    folder.symlink_to("shared/link")
+
+
+def link_of_another_user(folder):
+    replace_by_link(folder)
+    give_away(folder)
+
+
+@pytest.mark.parametrize(
+    "expose",
+    [
+        lambda folder: folder.chmod(0o770),
+        lambda folder: folder.chmod(0o1777),
+        lambda folder: folder.parent.chmod(0o777),
+        lambda folder: folder.parent.parent.chmod(0o775),
+        lambda folder: give_away(folder.parent),
+        give_away,
+        link_from_a_shared_folder,
+        link_of_another_user,
+    ],
+)
+def test_a_folder_that_another_could_change_is_left_alone(folder, expose):
+    cache.store("a", b"code")
+    expose(folder)
+    with pytest.warns(RuntimeWarning, match="not cached"):
+        assert cache.fetch("a") is None
+        cache.store("b", b"code")
+    assert [entry.stem for entry in folder.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("arrange", [replace_by_link, lambda folder: folder.parent.chmod(0o1777)])
+def test_a_private_folder_may_lie_behind_a_link_or_in_one_like_tmp(folder, arrange):
+    before = os.umask(0)
+    try:
+        cache.store("a", b"code")
+    finally:
+        os.umask(before)
+    arrange(folder)
+    assert cache.fetch("a") == b"code"
+
+
+def test_code_is_not_built_where_another_could_swap_it(folder, tmp_path, monkeypatch):
+    shared = tmp_path / "shared"
+    shared.mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(shared))
+    for mode, parent in (0o1777, shared), (0o777, folder):
+        shared.chmod(mode)
+        with cache.work_folder() as name:
+            assert Path(name).parent == parent

@@ -109,7 +109,15 @@ def test_state_is_named_by_instance_path_and_op():
     node = interpreted(EVERY_MEMORY, externals=EXTERNALS)
     node.step(CYCLES[0])
     state = header_of(node.snapshot())["state"]
-    assert list(state)[:7] == ["both/a/y", "both/0/y", "both/b", "other/a/y", "other/0/y", "other/b", "held"]
+    assert list(state)[:7] == [
+        "both/a/y",
+        "both/0/y",
+        "both/b",
+        "other/a/y",
+        "other/0/y",
+        "other/b",
+        "held",
+    ]
     assert state["both/a/y"] is None
     assert state["both/b"] == {"dtype": "int8", "shape": [4]}
     assert state["ring"] == {"dtype": "float32", "shape": [200]}

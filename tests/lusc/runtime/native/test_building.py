@@ -1,3 +1,5 @@
+import os
+import resource
 import subprocess
 import sys
 
@@ -172,3 +174,16 @@ def test_a_linked_definition_wins_over_the_c_library(folder):
 
 def test_math_functions_need_no_binding():
     assert result(CALLS.replace("NAME", "cbrtf"), x=8) == 2
+
+
+def test_a_failed_write_in_the_build_folder_names_the_file(folder):
+    (folder / "scale.mlir").write_text(SCALE)
+    ended = subprocess.run(
+        [*COMMAND, "run", "scale.mlir", "--set", "x=1", "--cycles", "1"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert ended.returncode == 1
+    assert "File too large" in ended.stderr and "main.h" in ended.stderr
