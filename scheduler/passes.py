@@ -11,6 +11,7 @@ from clocks.recorded import is_clocked
 from lus.analysis.symbols import nodes_of
 from lus.base.locations import span_of
 from lus.diagnostics import Code, error
+from scheduler.empty_tensors import zero_empty_tensors
 from scheduler.inlining import inline_instances
 from scheduler.outlining import embed_weights, outline_composites
 from scheduler.step_functions import lower_nodes
@@ -87,6 +88,7 @@ class Lower(Stage):
     needs = (ExpandSugar, Inline, EmbedWeights, OutlineComposites)
 
     def transform(self, module: ModuleOp) -> None:
+        zero_empty_tensors(module)
         lower_nodes(module)
 
 

@@ -41,16 +41,21 @@ def write(ctx: Context, view: View, layout: Layout, indices: Sequence[Value], it
     parts = parts_of(b, item)
     if layout.size == len(parts) and not layout.axes:
         return item
-    kept = b.whole(view) if layout.size > len(parts) else None
+    kept = _kept(b, view) if layout.size > len(parts) else None
     targets = places(b, layout.new_view(b), layout, indices)
     with b.inside(Scope(loops=())) as body:
         writes = [Write(*pair) for pair in zip(targets, parts, strict=True)]
     return View.of(b.nest(body, writes, kept)[0], layout.shape)
 
 
+def _kept(b: Builder, into: View) -> Value | None:
+    """Nothing of a `tensor.empty`, whose other elements are written before they are read."""
+    return None if into.base.placeholder else b.whole(into)
+
+
 def overwrite(b: Builder, into: View, region: View, source: View) -> View:
     """`into` with `source` in `region`, which is a view of a new value of the same shape."""
     if region.size == into.size and region.is_whole:
         return b.reshape(source, into.shape)
-    kept = b.whole(into) if region.size < into.size else None
+    kept = _kept(b, into) if region.size < into.size else None
     return View.of(b.copy(source, region, kept), into.shape)

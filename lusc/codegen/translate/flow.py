@@ -95,7 +95,7 @@ class _Join:
         return replace(item, base=self._visible(side, item.base), shift=shift)
 
     def _offset(self, side: int, value: Value, harmless: int) -> Value:
-        """A program may read its own `tensor.empty`, so the other arm gives an offset in range."""
+        """An absent value may still be copied, so the other arm gives an offset in range."""
         if value.depth <= self.b.depth:
             return value
         other = self.b.constant(harmless, value.dtype)
