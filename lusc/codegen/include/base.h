@@ -2,6 +2,8 @@
 #ifndef LUS_BASE_H
 #define LUS_BASE_H
 
+#include "ieee.h"
+
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>

@@ -15,7 +15,7 @@ LUS_INLINE lus_vu32 lus_pairs_load(const int8_t *p, int count) {
   memcpy(&bytes, p, (size_t)count);
 #if LUS_X86 >= 32
   lus_vu32 pairs;
-  __asm__("vpmovsxbw %1, %0" : "=v"(pairs) : "vm"(bytes));
+  __asm__("vpmovsxbw {%1, %0|%0, %1}" : "=v"(pairs) : "vm"(bytes));
   return pairs;
 #elif LUS_NEON
   return (lus_vu32)vmovl_s8((int8x8_t)bytes);
@@ -30,7 +30,7 @@ LUS_INLINE lus_vu32 lus_pairs_widen(const int8_t *p, int lanes) {
   memcpy(&bytes, p, (size_t)lanes);
 #if LUS_X86 == 64
   lus_vu32 words;
-  __asm__("vpmovsxbd %1, %0" : "=v"(words) : "vm"(bytes));
+  __asm__("vpmovsxbd {%1, %0|%0, %1}" : "=v"(words) : "vm"(bytes));
   return words;
 #else
   return (lus_vu32)__builtin_convertvector(bytes, lus_vi32);

@@ -27,12 +27,14 @@
 #define LUS_NEON 0
 #endif
 
-/* r = instruction(a, b), in the encoding that the rest of the file gets. */
+/* r = instruction(a, b), in the encoding that the rest of the file gets. Here and below,
+   operands are written {for AT&T syntax|for -masm=intel}. */
 #if defined(__AVX__)
 #define LUS_X86_OP(instruction, r, a, b) \
-  __asm__("v" instruction " %2, %1, %0" : "=v"(r) : "v"(a), "v"(b))
+  __asm__("v" instruction " {%2, %1, %0|%0, %1, %2}" : "=v"(r) : "v"(a), "v"(b))
 #else
-#define LUS_X86_OP(instruction, r, a, b) __asm__(instruction " %2, %0" : "=x"(r) : "0"(a), "x"(b))
+#define LUS_X86_OP(instruction, r, a, b) \
+  __asm__(instruction " {%2, %0|%0, %2}" : "=x"(r) : "0"(a), "x"(b))
 #endif
 
 #define LUS_LANES(T) (LUS_VECTOR_BYTES / (int)sizeof(T))
@@ -110,20 +112,20 @@ LUS_VECTOR(lus_vu64, uint64_t)
 /* Part of a vector, in 32-bit words. The other lanes load as zero and their memory is not touched.
    A power of two gets a plain narrow move, because a masked store cannot be forwarded to a load. */
 typedef int32_t lus_word __attribute__((may_alias));
-#define LUS_NARROW_LOAD(count, instruction)                                      \
-  if (__builtin_constant_p(words) && words == count) {                           \
-    typedef struct __attribute__((may_alias)) { char bytes[4 * count]; } Bytes;  \
-    __asm__(instruction : "=v"(v) : "m"(*(const Bytes *)p));                     \
-    return v;                                                                    \
+#define LUS_NARROW_LOAD(count, instruction, to)                                           \
+  if (__builtin_constant_p(words) && words == count) {                                    \
+    typedef struct __attribute__((may_alias)) { char bytes[4 * count]; } Bytes;           \
+    __asm__(instruction " {%1, " to "|" to ", %1}" : "=v"(v) : "m"(*(const Bytes *)p));   \
+    return v;                                                                             \
   }
 
 LUS_INLINE lus_vi32 lus_load_words(const void *p, int words) {
   lus_vi32 v = {0};
 #if LUS_X86 >= 32 && !defined(__SANITIZE_ADDRESS__)
-  LUS_NARROW_LOAD(1, "vmovd %1, %x0")
-  LUS_NARROW_LOAD(2, "vmovq %1, %x0")
-  LUS_NARROW_LOAD(4, "vmovups %1, %x0")
-  LUS_NARROW_LOAD(8, "vmovups %1, %t0")
+  LUS_NARROW_LOAD(1, "vmovd", "%x0")
+  LUS_NARROW_LOAD(2, "vmovq", "%x0")
+  LUS_NARROW_LOAD(4, "vmovups", "%x0")
+  LUS_NARROW_LOAD(8, "vmovups", "%t0")
 #if LUS_X86 == 64
   return __builtin_ia32_loaddqusi512_mask((const int *)p, v, (uint16_t)((1u << words) - 1));
 #else
@@ -159,14 +161,14 @@ LUS_OPERATIONS(lus_vu64, uint64_t, lus_vi64)
 
 #if LUS_VECTOR_BYTES && !LUS_FMA_BITS
 #define LUS_FMA(e, T, x86) return a * b + c
+#elif LUS_VECTOR_BYTES && defined(__clang__) && __clang_major__ >= 17
+#define LUS_FMA(e, T, x86) return __builtin_elementwise_fma(a, b, c)
 #elif LUS_NEON
 #define LUS_FMA(e, T, x86) return vfmaq_##e(c, a, b)
 #elif LUS_X86 == 64 && !defined(__clang__)
 #define LUS_FMA(e, T, x86) return __builtin_ia32_vfmadd##x86##512_mask(a, b, c, -1, 4)
 #elif LUS_X86 == 32 && !defined(__clang__)
 #define LUS_FMA(e, T, x86) return __builtin_ia32_vfmadd##x86##256(a, b, c)
-#elif LUS_VECTOR_BYTES && defined(__clang__) && __clang_major__ >= 17
-#define LUS_FMA(e, T, x86) return __builtin_elementwise_fma(a, b, c)
 #else
 #define LUS_FMA(e, T, x86) \
   LUS_EACH_LANE(T, c, lus_##e##_fma(LUS_LANE(a, i), LUS_LANE(b, i), LUS_LANE(c, i))); return c
