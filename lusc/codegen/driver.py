@@ -18,6 +18,7 @@ from lusc.codegen.generated import Generated, StoredState
 from lusc.codegen.ir.ops import Call, Compute, Nest, Routine
 from lusc.codegen.options import Options
 from lusc.codegen.passes import optimize
+from lusc.codegen.passes.flushing import place_flushes
 from lusc.codegen.storage import memory
 from lusc.codegen.translate.node import Node, translate
 from lusc.codegen.work import work_of
@@ -43,7 +44,14 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
             program = replace(program, block=None, block_cycles=0)
     for routine in (program.reset, program.cycle):
         optimize(routine, options.target, has_twin=program.block is not None)
-    entry = Entry(name, pointers_of(program.interface, name), program.block_cycles, program.faults)
+    is_flushing = place_flushes([program.cycle, *filter(None, [program.block])])
+    entry = Entry(
+        name,
+        pointers_of(program.interface, name),
+        program.block_cycles,
+        program.faults,
+        is_flushing,
+    )
     unit = Unit(options.target)
     for_users = any(external.kind == "reset" for external in externals.used)
     slots = [memory.Buffer(value.dtype, value.size) for value in program.cycle.state]

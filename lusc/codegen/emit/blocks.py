@@ -8,10 +8,25 @@ from lusc.codegen.emit.moves import copy, moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.generated import External
-from lusc.codegen.ir.ops import Block, Call, Compute, Fft, If, Load, Loop, Nest, Op, Output, Slide
+from lusc.codegen.ir.ops import (
+    Block,
+    Call,
+    Compute,
+    Fft,
+    Flush,
+    If,
+    Load,
+    Loop,
+    Nest,
+    Op,
+    Output,
+    Pin,
+    Slide,
+)
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernel_api import RealFft
 from lusc.codegen.kernels import fft
+from lusc.codegen.storage.memory import STATE
 
 Statements = list[c.Statement]
 
@@ -53,6 +68,10 @@ def _op(places: Places, op: Op) -> Statements:
             statements = fft.emit(problem, places)
             assert statements is not None
             return statements
+        case Flush(is_on):
+            return [c.Do(c.call("lus_flush", STATE, int(is_on)))]
+        case Pin(value):
+            return [c.Do(c.call("LUS_PIN", places.scalar(value)))]
         case Output(port, value):
             if value.is_scalar:
                 return [c.Assign(places.ports[port][0], places.scalar(value))]

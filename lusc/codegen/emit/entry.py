@@ -20,6 +20,8 @@ class Entry:
     pointers: Sequence[Pointer]
     block_cycles: int
     faults: Sequence[Diagnostic]
+    is_flushing: bool
+    """Whether the routines expect subnormal results to be flushed when they start."""
 
     @property
     def state_type(self) -> str:
@@ -52,7 +54,9 @@ class Entry:
         count, fault, mode = c.Name("count"), c.Name("fault"), c.Name("mode")
         ports = [*(pointer.from_run for pointer in self.pointers), c.Unary("&", count)]
         body: list[c.Statement] = [
-            c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter")),
+            c.Declare(
+                "lus_float_mode", "mode", c.call("lus_float_mode_enter", int(self.is_flushing))
+            ),
             c.Declare("size_t", "count", 0),
         ]
         if self.block_cycles:

@@ -266,6 +266,32 @@ class Output(Op):
         return ()
 
 
+@dataclass(eq=False, slots=True)
+class Flush(Op):
+    """From here on, the processor flushes subnormal results to zero, or no longer does."""
+
+    is_on: bool
+
+    def reads(self) -> Iterable[Value]:
+        return ()
+
+    def defines(self) -> Sequence[Value]:
+        return ()
+
+
+@dataclass(eq=False, slots=True)
+class Pin(Op):
+    """Keeps the C compiler from moving a scalar's making, or its later uses, past a `Flush`."""
+
+    value: Value
+
+    def reads(self) -> Iterable[Value]:
+        return (self.value,)
+
+    def defines(self) -> Sequence[Value]:
+        return ()
+
+
 @dataclass(eq=False)
 class Routine:
     """A reset, a cycle or a block of cycles. The body yields the new state."""

@@ -62,7 +62,7 @@ def check(type, **how):
     pairs = iter(zip(outcome.outputs, reference(program, inputs, 1), strict=True))
     for case, given in zip(cases, arguments, strict=True):
         for _ in case.outputs:
-            ours, theirs = (flushed(x[0]) for x in next(pairs))
+            ours, theirs = (x[0] for x in next(pairs))
             assert_same(ours, theirs, case.ulps, str(case), given)
 
 

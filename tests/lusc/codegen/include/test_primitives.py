@@ -11,7 +11,7 @@ VECTORS = {"lus_vf32": "f4", "lus_vf64": "f8", "lus_vi32": "i4", "lus_vi64": "i8
 
 
 def flushing(statements):
-    enter = c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter"))
+    enter = c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter", 1))
     return c.Block([enter, *statements, c.Do(c.call("lus_float_mode_leave", c.Name("mode")))])
 
 
@@ -78,7 +78,7 @@ def test_every_half_and_every_tie_between_two(name, half, tmp_path):
         )
 
 
-@pytest.mark.parametrize("target", ["host", "neon"])
+@pytest.mark.parametrize("target", ["sse2"])
 def test_subnormals_are_flushed_inside_the_guard_only(target, tmp_path):
     rig = Rig(target)
     rig.include("float_mode.h")

@@ -1,0 +1,80 @@
+"""Which values each value of a routine is computed from, through branches, loops and the state."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from lus.analysis.symbols import postorder
+from lusc.codegen.ir.ops import Compute, If, Load, Loop, Nest, Op, Output, Routine
+from lusc.codegen.ir.values import Value
+
+
+class Dataflow:
+    """A tensor is one vertex, whichever of its elements are meant."""
+
+    def __init__(self, routine: Routine) -> None:
+        self.sources: dict[Value, list[Value]] = defaultdict(list)
+        self.users: dict[Value, list[Value]] = defaultdict(list)
+        self.makers: dict[Value, Op] = {}
+        """For the values that are computed. The others are copies of their sources."""
+        self.outputs: list[Value] = []
+        for block in routine.body.walk():
+            for op in block.ops:
+                self._add(op)
+        self._copy(routine.state, routine.body.yields)
+
+    def components(self) -> list[list[Value]]:
+        """The sets of values that all feed one another, sources first. Most have one member."""
+        values = list(dict.fromkeys([*self.sources, *self.users]))
+        seen: set[Value] = set()
+
+        def unseen_sources(value: Value) -> Iterable[Value]:
+            return (source for source in self.sources[value] if source not in seen)
+
+        found: list[list[Value]] = []
+        for root in reversed(list(postorder(values, self.users.__getitem__))):
+            if root not in seen:
+                found.append(list(postorder([root], unseen_sources)))
+                seen.update(found[-1])
+        return found
+
+    def _add(self, op: Op) -> None:
+        match op:
+            case Load(view, result):
+                self._link(result, view.base)
+            case Nest():
+                self._add_nest(op)
+            case If():
+                for arm in op.blocks():
+                    self._copy(op.results, arm.yields)
+            case Loop():
+                self._copy(op.carried, op.inits)
+                self._copy(op.carried, op.body.yields)
+                self._copy(op.results, op.carried)
+            case Output(_, value):
+                self.outputs.append(value)
+            case _:
+                # An external may have no results, and still tell its operands apart.
+                for result in op.defines() or [Value(read.dtype) for read in op.reads()]:
+                    self.makers[result] = op
+                    self._link(result, *op.reads())
+
+    def _add_nest(self, nest: Nest) -> None:
+        for op in nest.body:
+            self._add(op)
+        for write in nest.writes:
+            self._link(write.target.base, write.value, *filter(None, [nest.kept]))
+            if write.accumulator and write.start:
+                self._link(write.accumulator, write.start, write.value)
+
+    def computation(self, value: Value) -> Compute | None:
+        maker = self.makers.get(value)
+        return maker if isinstance(maker, Compute) else None
+
+    def _copy(self, targets: Iterable[Value], sources: Iterable[Value]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            self._link(target, source)
+
+    def _link(self, value: Value, *sources: Value) -> None:
+        for source in sources:
+            self.sources[value].append(source)
+            self.users[source].append(value)

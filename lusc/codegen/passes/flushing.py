@@ -1,0 +1,77 @@
+"""Chooses, for each op, whether the processor flushes its subnormal results to zero.
+
+A recurrence that decays would circle among the subnormals for ever, which some processors do a
+hundred times slower. So what fades is flushed, unless that would show. All else is exact.
+"""
+
+from collections.abc import Sequence
+
+from lusc.codegen.ir.ops import Block, Call, Compute, Fft, Flush, Loop, Nest, Op, Pin, Routine
+from lusc.codegen.ir.values import F32, F64, Value
+from lusc.codegen.passes.slack import Slack, is_float
+
+_NEVER_FLUSHED = frozenset(
+    ("select", "guard", "neg", "fabs", "copysign", "bitcast", "uconvert", "sqrt", "log", "log2")
+) | {"max", "min", "maxnum", "minnum", "rint", "floor", "ceil", "trunc", "round"}
+"""These move bits, or never give a subnormal."""
+
+
+def place_flushes(routines: Sequence[Routine]) -> bool:
+    """Whether the routines expect flushing to be on. Each leaves it as it finds it."""
+    placers = [_Placer(routine) for routine in routines]
+    is_on = bool(placers[0].first_wish(routines[0].body))
+    for placer, routine in zip(placers, routines, strict=True):
+        placer.place(routine.body, is_on)
+    return is_on
+
+
+class _Placer:
+    def __init__(self, routine: Routine) -> None:
+        self._slack = Slack(routine)
+        ops = [op for block in routine.body.walk() for op in block.ops]
+        self._wishes = {op: wish for op in ops if (wish := self._wish(op)) is not None}
+        self._is_mixed = len(set(self._wishes.values())) > 1
+
+    def _wish(self, op: Op) -> bool | None:
+        """`None` where either mode will do."""
+        if isinstance(op, Call):
+            return False
+        parts = op.body if isinstance(op, Nest) else [op]
+        risky = (x for x in parts if _may_underflow(x) and not self._slack.is_offset(x))
+        results = [part.defines()[0] for part in risky]
+        if not all(map(self._slack.may_flush, results)):
+            return False
+        return None if self._slack.fading.isdisjoint(results) else True
+
+    def first_wish(self, body: Block) -> bool | None:
+        wishes = (self._wishes.get(op) for block in body.walk() for op in block.ops)
+        return next((wish for wish in wishes if wish is not None), None)
+
+    def place(self, block: Block, outside: bool) -> None:
+        ops: list[Op] = []
+        is_on = outside
+        for op in block.ops:
+            wish = self.first_wish(op.body) if isinstance(op, Loop) else self._wishes.get(op)
+            if wish is not None and wish != is_on:
+                is_on = wish
+                ops.append(Flush(is_on))
+            for inner in op.blocks():
+                self.place(inner, is_on)
+            if op in self._wishes and (self._is_mixed or is_on != outside):
+                ops += [*_pins(list(op.reads())), op, *_pins(op.defines())]
+            else:
+                ops.append(op)
+        block.ops = ops if is_on == outside else [*ops, Flush(outside)]
+
+
+def _may_underflow(op: Op) -> bool:
+    if not isinstance(op, Compute):
+        return isinstance(op, Fft)
+    if op.kind == "convert":
+        return op.operands[0].dtype == F64 and is_float(op.result)
+    return is_float(op.result) and op.kind not in _NEVER_FLUSHED
+
+
+def _pins(values: Sequence[Value]) -> list[Pin]:
+    variables = (x for x in dict.fromkeys(values) if x.is_scalar and x.data is None)
+    return [Pin(x) for x in variables if x.dtype in (F32, F64)]
