@@ -25,13 +25,25 @@ def is_static(item: Item) -> bool:
 
 def _array(item: Item, value: SSAValue) -> Array:
     if isinstance(item, Pair):
-        parts = np.array([item.real.number, item.imaginary.number], item.real.dtype)
+        parts = np.stack([View(part).array() for part in (item.real, item.imaginary)])
     else:
         assert isinstance(item, View)
         parts = item.array()
     if not Layout.of(value.type).is_complex:
         return parts
     return np.ascontiguousarray(parts).view(dtype_of(value.type))[..., 0]
+
+
+def _without_repeats(array: Array) -> Array:
+    """Cut to length 1 along each axis that only repeats the same bits."""
+    array = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+    for axis, size in enumerate(array.shape):
+        if size > 1 and array.size:
+            rows = np.moveaxis(array, axis, 0)
+            first = rows[:1].tobytes()
+            if all(row.tobytes() == first for row in rows):
+                array = np.moveaxis(rows[:1], 0, axis)
+    return array
 
 
 class Folder:
@@ -67,4 +79,7 @@ class Folder:
             self._prepared[op] = self._evaluator.prepare(op)
         results = zip(self._prepared[op](arrays), op.result_types, shapes, strict=True)
         constant = self._ctx.b.constants.view
-        return [constant(np.broadcast_to(np.asarray(x, dtype_of(t)), s)) for x, t, s in results]
+        return [
+            constant(np.broadcast_to(_without_repeats(np.asarray(x, dtype_of(type))), shape))
+            for x, type, shape in results
+        ]

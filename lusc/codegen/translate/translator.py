@@ -9,6 +9,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from lus.base import limits, tags
 from lus.base.locations import span_of
 from lus.base.names import given_name
+from lus.base.regions import inputs_of
 from lus.base.types import byte_size, is_data
 from lus.builder.expand import expansion
 from lus.diagnostics import Code, Error, Span, error
@@ -20,7 +21,8 @@ from lusc.codegen.translate import calls, control, elementwise, tensors
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.folding import Folder, is_static
-from lusc.codegen.translate.items import Layout
+from lusc.codegen.translate.items import Item, Layout
+from lusc.codegen.translate.recipes import Recipes, whole_operands
 from lusc.codegen.translate.structured import translate as translate_structured
 
 _HANDLERS = elementwise.HANDLERS | tensors.HANDLERS | control.HANDLERS
@@ -42,6 +44,7 @@ class Translator(Context):
         self._functions = functions
         self._externals = externals
         self._folder = Folder(self, module)
+        self._recipes = Recipes()
         self._expansions: dict[Operation, Block | None] = {}
         self._constants: dict[Operation, Items] = {}
         self._open_ops: list[Operation] = []
@@ -70,7 +73,8 @@ class Translator(Context):
         outer = len(self._open_ops)
         self._nesting += 1
         try:
-            return self._run([self._enter(block, arguments, None)])
+            results = self._run([self._enter(block, arguments, None)])
+            return list(map(self._remade, results)) if self._nesting == 1 else results
         finally:
             self._nesting -= 1
             del self._open_ops[outer:]
@@ -112,7 +116,34 @@ class Translator(Context):
         if op.name not in _HANDLERS and not is_structured(op.name):
             raise self._error(Code.UNSUPPORTED, f"{op.name} cannot be compiled")
         if self._may_fold(op) and (folded := self._fold(op)) is not None:
+            self._recipes.note(op, self.items, folded)
             return folded
+        read = (op.operands[n] for n in whole_operands(op, op.name in elementwise.HANDLERS))
+        is_view = op.name in _REARRANGING and all(is_static(self.items[x]) for x in op.operands)
+        results = self._unfolded(
+            op, {} if is_view else {x: self._remade(self.items[x]) for x in read}
+        )
+        if is_view or (op.name in tensors.VIEWS and results and is_static(results[0])):
+            self._recipes.note(op, self.items, results)
+        return results
+
+    def _remade(self, item: Item) -> Item:
+        """The item; or, if it is the blow-up of small constants, code that makes it from them."""
+        recipe = self._recipes[item]
+        if recipe is None or self.b.scope.loops is not None:
+            return item
+        inputs = zip(inputs_of(recipe.op), map(self._remade, recipe.inputs), strict=True)
+        return self._unfolded(recipe.op, dict(inputs))[0]
+
+    def _unfolded(self, op: Operation, stand_ins: dict[SSAValue, Item]) -> Items:
+        before = {value: self.items[value] for value in stand_ins}
+        self.items.update(stand_ins)
+        try:
+            return self._apply(op)
+        finally:
+            self.items.update(before)
+
+    def _apply(self, op: Operation) -> Items:
         if (form := structured(op)) is not None:
             return translate_structured(self, op, form)
         if op.name in elementwise.HANDLERS and not Layout.of(op.results[0].type).size:
