@@ -69,10 +69,12 @@ class Library:
                 body = builtin.decompose(op.operand_types, op.result_types, options)
                 for inner in body.walk():
                     inner.location = op.location
-            tagged = {
+            tagged: dict[str, Attribute] = {
                 tags.COMPOSITE: op.composite,
                 tags.COMPOSITE_ATTRIBUTES: DictionaryAttr(options),
             }
+            if op.decomposition is not None:
+                tagged[tags.CUSTOM] = UnitAttr()
             self._add(key, name, op, body, tagged)
         return self._made[key]
 

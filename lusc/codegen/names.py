@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection
 
+from lusc.codegen.system_headers import is_header
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -47,7 +49,6 @@ _LIBRARY_FAMILIES = re.compile(
     r"|isw?(alnum|alpha|blank|cntrl|digit|graph|lower|print|punct|space|upper|xdigit)"
 )
 _OURS = re.compile(r"\d|_|(?i:lusc?)(_|$)")
-_HEADERS = _words("math string strings stdint stddef stdbool stdio stdlib complex features")
 
 
 def identifier(name: str) -> str:
@@ -66,7 +67,7 @@ def unique(name: str, taken: Collection[str]) -> str:
 def prefix(node: str) -> str:
     """The `N` of `N.h` and `N_step`."""
     name = identifier(node).rstrip("_")
-    is_safe = name and not _OURS.match(name) and name.lower() not in _HEADERS
+    is_safe = name and not _OURS.match(name) and not is_header(name)
     return name if is_safe else identifier(f"node_{name}").rstrip("_")
 
 

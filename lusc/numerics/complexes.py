@@ -64,7 +64,20 @@ def _sign(z: Array) -> Array:
 
 
 def _atan2(y: Array, x: Array) -> Array:
-    return -1j * np.log((x + 1j * y) / np.sqrt(x * x + y * y))
+    """`-i log((x + iy) / sqrt(x² + y²))`. Multiplying by `i` would lose the signs of zeros."""
+    (p, q), (r, s) = _parts(y), _parts(x)
+    root = np.sqrt(_multiply(x, x) + _multiply(y, y))
+    real, imaginary = _parts(np.log(_divide(_create(r - q, s + p), root)))
+    return _create(imaginary, -real)
+
+
+def _power(z: Array, w: Array) -> Array:
+    """NumPy's has special values of its own."""
+    return np.where(w == 0, 1, np.exp(_multiply(w, np.log(z))))
+
+
+def _integer_power(z: Array, n: Array) -> Array:
+    return _power(z.astype(complex), signed(n).astype(complex)).astype(z.dtype)
 
 
 def _through_c128(function: Kernel) -> Kernel:
@@ -80,7 +93,7 @@ _FUNCTIONS: dict[str, Kernel] = {
     "div": _divide,
     "log1p": _log1p,
     "rsqrt": lambda z: _divide(np.ones_like(z), np.sqrt(z)),
-    "pow": np.power,
+    "pow": _power,
     "sign": _sign,
     "atan2": _atan2,
 }
@@ -98,6 +111,6 @@ KERNELS: dict[str, Kernel] = {
     "complex.neq": operator.ne,
     "complex.abs": lambda z: np.abs(z.astype(complex)).astype(z.real.dtype),
     "complex.angle": lambda z: np.angle(z.astype(complex)).astype(z.real.dtype),
-    "complex.powi": lambda z, n: np.power(z.astype(complex), signed(n)).astype(z.dtype),
+    "complex.powi": _integer_power,
     **{f"complex.{name}": _through_c128(function) for name, function in _FUNCTIONS.items()},
 }

@@ -90,7 +90,8 @@ class Evaluator:
         if op.name == "lus.composite" and _callee(op) is None:
             name = op.properties["name"]
         elif op.name == "func.call" and (function := self._functions.get(_callee(op) or "")):
-            name = function.attributes.get(tags.COMPOSITE)
+            is_custom = tags.CUSTOM in function.attributes
+            name = None if is_custom else function.attributes.get(tags.COMPOSITE)
         else:
             return None
         return name.data if isinstance(name, StringAttr) and fourier.fits(name.data, op) else None

@@ -17,10 +17,11 @@ _SUMS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": 
 
 _ASSOCIATIVE = {
     *_SUMS,
-    *_SUMS.values(),
+    "arith.muli",
     *(f"arith.{name}" for name in ("andi", "ori", "xori", "maxsi", "minsi", "maxui", "minui")),
     *(f"arith.{name}" for name in ("maximumf", "minimumf", "maxnumf", "minnumf")),
 }
+"""A product of floats is not: in another order it may overflow."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def find_reduction(body: Block, accumulator: SSAValue, result: SSAValue) -> Redu
         return None
     if accumulator not in combiner.operands or not accumulator.has_one_use():
         return None
-    if result.type in (f16, bf16) and combiner.name in ("arith.addf", "arith.mulf"):
+    if result.type in (f16, bf16) and combiner.name == "arith.addf":
         return None  # So few bits would make the order of the terms plain to see.
     (term,) = (operand for operand in combiner.operands if operand is not accumulator)
     combine = elementwise.prepare(combiner)

@@ -62,8 +62,10 @@ def _float(array: np.ndarray[Any, Any]) -> str:
     if np.isfinite(array):
         # A NumPy scalar prints the fewest digits that identify it.
         return str(array[()]) + ("f" if single else "")
-    name = "NAN" if np.isnan(array) else "INFINITY"
-    return ("-" if np.signbit(array) else "") + (name if single else f"((double){name})")
+    if np.isnan(array):
+        # C has no constant for a NaN with a payload, so this one cannot initialize an array.
+        return f"lus_f{8 * array.itemsize}_from_bits({int(array.view(f'u{array.itemsize}')):#x}u)"
+    return ("-" if np.signbit(array) else "") + ("INFINITY" if single else "((double)INFINITY)")
 
 
 def string(text: str) -> Name:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lusc.codegen import c
 from lusc.codegen.ir.constants import fingerprint
-from lusc.codegen.ir.values import DType
+from lusc.codegen.ir.values import F32, F64, DType
 from lusc.codegen.targets import Target
 
 _NAME = re.compile(r"\blus_constant_\d+\b")
@@ -27,6 +27,12 @@ _EMBED = r"""#if defined(__APPLE__)
           "\n.popsection");                                                      \
   extern const T name[] __asm__(#name) __attribute__((visibility("hidden")));
 """
+
+
+def _rows(array: NDArray[Any]) -> Iterator[str]:
+    words = c.literals(array)
+    for start in range(0, len(words), 8):
+        yield f"  {', '.join(words[start : start + 8])},"
 
 
 class Pool:
@@ -60,6 +66,8 @@ class Pool:
                 blob += array.tobytes()
             elif is_big and self._target.vector_bytes:
                 lines += self._as_string(name, array)
+            elif array.dtype in (F32, F64) and np.isnan(array).any():
+                lines += self._as_bits(name, array)
             else:
                 lines += self._as_list(name, array)
         return [c.Line(line) for line in lines], bytes(blob)
@@ -71,10 +79,18 @@ class Pool:
     def _as_list(self, name: str, array: NDArray[Any]) -> Iterator[str]:
         element = c.storage_type(array.dtype)
         yield f"static const {element} {name}[{array.size}]{self._aligned(array)} = {{"
-        words = c.literals(array)
-        for start in range(0, len(words), 8):
-            yield f"  {', '.join(words[start : start + 8])},"
+        yield from _rows(array)
         yield "};\n"
+
+    def _as_bits(self, name: str, array: NDArray[Any]) -> Iterator[str]:
+        """Only so does a NaN keep its payload."""
+        bits = array.view(f"u{array.itemsize}")
+        values = f"{c.storage_type(array.dtype)} values[{array.size}];"
+        union = f"union {{ {c.storage_type(bits.dtype)} bits[{array.size}]; {values} }}"
+        yield f"static const {union} {name}_data{self._aligned(array)} = {{{{"
+        yield from _rows(bits)
+        yield "}};"
+        yield f"#define {name} ({name}_data.values)\n"
 
     def _as_string(self, name: str, array: NDArray[Any]) -> Iterator[str]:
         """Every target with vectors is little-endian, and its compilers take long strings."""

@@ -10,6 +10,7 @@ from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_int
 OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "udiv": "/", "urem": "%"}
 OPERATORS |= {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>", "ushr": ">>"}
 OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "ult": "<", "ule": "<="}
+OPERATORS["rounded_mul"] = "*"  # A product that is never fused with a sum.
 UNSIGNED = frozenset(("udiv", "urem", "ushr", "ult", "ule", "umax", "umin"))
 WRAPPING = frozenset(("add", "sub", "mul", "shl"))
 EXTREMES = frozenset(("max", "min", "umax", "umin", "maxnum", "minnum"))

@@ -72,6 +72,8 @@ def combiner_of(nest: Nest, write: Write) -> str | None:
     if current is not write.value or uses[current] != 1 or len(kinds) != 1:
         return None
     (kind,) = kinds
+    if kind == "mul" and not is_integer(current.dtype):
+        return None  # In another order, a product of floats may overflow.
     return kind if kind in IDEMPOTENT or kind in IDENTITIES else None
 
 

@@ -28,11 +28,13 @@ def special(ctx: Context, op: Operation, callee: Operation, externals: Externals
     name = composite_name(callee)
     if name is not None and (kernel := externals.kernel(name, callee, op)):
         return _external(ctx, op, kernel)
-    return _KERNELS[name](ctx, op, name) if name in _KERNELS and _is_builtin(name, op) else None
+    if name in _KERNELS and tags.CUSTOM not in callee.attributes and _is_builtin(name, op):
+        return _KERNELS[name](ctx, op, name)
+    return None
 
 
 def _is_builtin(name: str, op: Operation) -> bool:
-    """A user's composite may have one of our names, and other types."""
+    """A function that was tagged by hand may have one of our names, and other types."""
     composite = composites.builtin(name)
     assert composite is not None
     try:

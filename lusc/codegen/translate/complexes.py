@@ -20,8 +20,9 @@ def _library(name: str, b: Builder, *parts: Value) -> Parts:
 
 
 def _multiply(b: Builder, p: Value, q: Value, r: Value, s: Value) -> Parts:
-    real = b.compute("sub", b.compute("mul", p, r), b.compute("mul", q, s))
-    return real, b.compute("add", b.compute("mul", p, s), b.compute("mul", q, r))
+    """Fused, one product of each pair would escape its overflow, and `z * conj(z)` not be real."""
+    times = partial(b.compute, "rounded_mul")
+    return b.compute("sub", times(p, r), times(q, s)), b.compute("add", times(p, s), times(q, r))
 
 
 def _each(kind: str, b: Builder, p: Value, q: Value, r: Value, s: Value) -> Parts:
@@ -84,8 +85,10 @@ def _atan2(b: Builder, p: Value, q: Value, r: Value, s: Value) -> Parts:
 
 
 def _power(b: Builder, p: Value, q: Value, r: Value, s: Value) -> Parts:
+    """`exp(w log z)`, spelled out: C libraries differ on the special values of `cpow`."""
     zero = b.compute("and", *(b.compute("eq", part, 0) for part in (r, s)))
-    parts = zip((1, 0), _library("cpow", b, p, q, r, s), strict=True)
+    exponent = _multiply(b, r, s, *_library("clog", b, p, q))
+    parts = zip((1, 0), _library("cexp", b, *exponent), strict=True)
     return [b.compute("select", zero, unit, part) for unit, part in parts]
 
 
