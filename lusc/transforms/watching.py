@@ -1,9 +1,9 @@
 """Makes inner values of a node show in its trace."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from clocks import recorded
 from clocks.recorded import NodeClocks, Recorder
@@ -12,17 +12,20 @@ from lus.base.locations import span_of
 from lus.base.names import UniqueNames, given_name
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
-from lus.ops import NodeOp, OnClockOp
+from lus.ops import InstanceOp, NodeOp, OnClockOp
+from lus.ops.port_attributes import packed
 
 
-def expose(node: NodeOp, names: Sequence[str]) -> None:
+def expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None:
     """Adds the named values to the outputs of a clocked node that nothing instantiates."""
+    node = nodes[top]
     defined = (*node.inputs, *(result for op in node.block.ops for result in op.results))
     values = {name: value for value in defined if (name := given_name(value))}
     header, outputs = node.header, _pinned_outputs(node)
     ports = dict(zip(header.output_labels, node.outputs, strict=True))
     ports |= zip(header.input_labels, node.inputs, strict=True)
     labels = UniqueNames(*ports)
+    attributes = _attributes_of_values(nodes, node, ports)
     for name in dict.fromkeys(name.removeprefix("%") for name in names):
         if name not in values:
             message = f"@{node.sym_name.data} has no value %{name} to watch"
@@ -30,11 +33,26 @@ def expose(node: NodeOp, names: Sequence[str]) -> None:
         if name in header.input_labels or ports.get(name) is not values[name]:
             outputs.append(values[name])
             header.output_labels.append(labels.take(name.replace("#", "_")))
+            header.attributes[header.output_labels[-1]] = attributes.get(values[name], {})
+    node.port_attributes = packed(header.attributes)
     node.terminator.operands = outputs
     node.output_labels = ArrayAttr(map(StringAttr, header.output_labels))
     node.function_type = FunctionType.from_lists(header.input_types, [v.type for v in outputs])
     # The recorded clocks say all that the signature did, and may have local carriers.
     node.input_clocks = node.output_clocks = None
+
+
+def _attributes_of_values(
+    nodes: Mapping[str, NodeOp], node: NodeOp, ports: Mapping[str, SSAValue]
+) -> dict[SSAValue, Mapping[str, Attribute]]:
+    """A value that passes a port, the node's or an instance's, is shown as that port would be."""
+    found: dict[SSAValue, Mapping[str, Attribute]] = {}
+    for op in node.block.ops:
+        if isinstance(op, InstanceOp):
+            callee = nodes[op.callee_name].header
+            for label, result in zip(callee.output_labels, op.results, strict=True):
+                found[result] = callee.attributes.get(label, {})
+    return found | {ports[label]: stated for label, stated in node.header.attributes.items()}
 
 
 def _pinned_outputs(node: NodeOp) -> list[SSAValue]:

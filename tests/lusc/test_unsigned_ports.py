@@ -124,6 +124,20 @@ def test_a_recording_has_its_silence_in_the_middle(cli, bits, subtype):
     assert soundfile.read("y.wav")[0].tolist() == samples
 
 
+GLUE = """
+lus.node @main(%x: i8 {unsigned}) -> (%signed: i8) {
+  %inner = lus.instance @model(%x) : (i8) -> (i8)
+  lus.yield(%inner : i8)
+}
+lus.node @model(%a: i8) -> (%b: i8 {unsigned}) { lus.yield(%a : i8) }
+"""
+
+
+def test_a_watched_value_is_shown_as_its_port_is(cli):
+    options = ["--set=x=200", "--cycles=1", "--watch=inner", "--watch=x", "--format=jsonl"]
+    assert list(json.loads(cli(GLUE, "run", *options)).values()) == [-56, 200, 200]
+
+
 def test_verify_tries_both_halves_of_the_range(cli):
     tool("cc")
     assert "agree on 50 cycles" in cli(ROUND_UP, "verify", "--cycles=50")
