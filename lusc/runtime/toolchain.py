@@ -85,7 +85,7 @@ def require_compiler() -> Compiler:
         return compiler
     named = os.environ.get("CC", "").strip()
     reason = f"CC is `{named}`, which is no program" if named else "none was found"
-    help = "install one, or `pip install 'xdsl-lus[zig]'`, or use the reference back end"
+    help = "install one, or `pip install ziglang`, or use the reference back end"
     raise error(Code.UNSUPPORTED, f"native code needs a C compiler, and {reason}", help=help)
 
 
