@@ -47,6 +47,8 @@ def same_file(first: StrPath, second: StrPath) -> bool:
         return Path(first).samefile(second) and Path(first).is_file()
     except OSError:
         return os.path.realpath(first) == os.path.realpath(second)
+    except ValueError:  # No file has a NUL in its name.
+        return False
 
 
 class Transaction:
@@ -59,6 +61,10 @@ class Transaction:
     def open(self, path: StrPath) -> BinaryIO:
         """Leave it open: the transaction closes it."""
         draft = _Draft(path)
+        for other in self._drafts:
+            if same_file(path, other.path):
+                reason = f"this is the same file as {other.path}, which is written too"
+                raise OSError(errno.EEXIST, reason, draft.path)
         self._drafts.append(draft)
         return draft.open()
 

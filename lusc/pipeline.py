@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
@@ -36,6 +37,7 @@ class Checked:
     """Each file's text, by the name that spans give it. The top file comes first."""
     signatures: dict[str, Signature] = field(default_factory=dict)
     """Of each node whose clocks are certain, in source order."""
+    included: list[Path] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -84,7 +86,8 @@ def check(loaded: Loaded) -> Checked:
         return files.get(span.file, len(files)), span.line, span.column
 
     signatures = {n: clocked.signatures[n] for n in nodes_of(module) if n in clocked.signatures}
-    return Checked(module, sorted(found, key=source_order), loaded.sources, signatures)
+    found.sort(key=source_order)
+    return Checked(module, found, loaded.sources, signatures, loaded.included)
 
 
 def _verify_weights(loaded: Loaded) -> list[Diagnostic]:
@@ -196,6 +199,6 @@ def watch(checked: Checked, node: str, names: Sequence[str]) -> Checked:
     from lusc.transforms.watching import expose
 
     module = extract(checked.require(), node)
-    expose(nodes_of(module)[node], names)
+    expose(nodes_of(module), node, names)
     signatures = {name: signature_of(op) for name, op in nodes_of(module).items()}
     return replace(checked, module=module, signatures=signatures)

@@ -29,6 +29,8 @@ class Loaded:
     sources: dict[str, str] = field(default_factory=dict)
     """Each file's text, by the name that spans give it. The top file comes first."""
     damage: Damage = field(default_factory=Damage)
+    included: list[Path] = field(default_factory=list)
+    """As they were opened. A name in `sources` has lost its `..`, which matters behind a link."""
 
 
 def load_file(path: str | os.PathLike[str]) -> Loaded:
@@ -139,6 +141,7 @@ class _Loader:
             if (real := os.path.realpath(path)) in self.seen:
                 return []
             self.seen.add(real)
+            self.loaded.included.append(path)
             text = read_source(path, span_of(op))
             if self.size + len(text) > limits.SOURCE_BYTES:
                 raise _too_long(span_of(op))

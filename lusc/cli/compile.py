@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Error, Span
-from lusc.cli.shared import checked_module
+from lusc.cli.overwriting import program_files, require_generated, require_unread
+from lusc.cli.shared import checked_program
 from lusc.cli.usage import UsageError, add_node, add_source, assignment, by_name, byte_count
 from lusc.views import terminal
 
@@ -61,7 +62,8 @@ def execute(args: Namespace) -> int:
     if args.output.is_file():
         raise UsageError(f"-o names a folder, but {args.output} is a file")
     kernels = by_name(args.kernel, "--kernel")
-    module = checked_module(args.file)
+    checked = checked_program(args.file)
+    module = checked.module
     compile = partial(Program(module).compile, args.node, target=args.target, kernels=kernels)
     generated = compile(blocks=not args.no_blocks)
     if args.ram_limit is not None and generated.ram_bytes > args.ram_limit:
@@ -70,6 +72,9 @@ def execute(args: Namespace) -> int:
         raise _over_the_limit(generated, least.ram_bytes, args.ram_limit, span)
 
     header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
+    for path in (header, source):
+        require_unread(path, [args.file, *program_files(checked)])
+        require_generated(path)
     args.output.mkdir(parents=True, exist_ok=True)
     atomic_write_all({header: generated.header, source: generated.source})
     title = f"@{generated.interface.name} for {args.target}: {header}, {source}"

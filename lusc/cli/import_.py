@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lus.diagnostics import Code, Span, error
+from lusc.cli.overwriting import require_unread
 from lusc.cli.usage import UsageError, assignment, by_name, node_name
 
 
@@ -40,7 +41,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lusc.files import same_file
     from lusc.importers.api import import_model
     from lusc.importers.saving import weights_path
     from lusc.views.diagnostics import show
@@ -50,9 +50,9 @@ def execute(args: Namespace) -> int:
         raise UsageError("the node needs a name")
     if str(args.output) == "-":
         raise UsageError("the output must be a file, since the weights go beside it")
+    arrays = [value for _, value in args.fix if isinstance(value, Path)]
     for path in (args.output, weights_path(args.output)):
-        if same_file(path, args.model):
-            raise UsageError(f"the output {path} would replace the model")
+        require_unread(path, [args.model, *arrays])
     imported = import_model(
         args.model,
         name=args.name,

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from lus.diagnostics import Code, Error, Span
-from lusc.cli.shared import STDIN_NAME, emit, read_stdin, require_unread
+from lusc.cli.overwriting import program_files, require_unread
+from lusc.cli.shared import STDIN_NAME, emit, read_stdin
 
 _SEPARATOR = "// -----"
 _SWITCHES = {
@@ -48,15 +49,15 @@ def execute(args: Namespace) -> int:
         return 0
     passes = opt_passes.parse(args.passes)
     path = None if args.file == "-" else Path(args.file)
-    require_unread(args.output_file, [path] if path else [])
+    require_unread(args.output_file, [args.file])
     name = str(path or STDIN_NAME)
     text = read_source(path, Span(name)) if path else read_stdin()
+    folder = path.parent if path else Path()
     outputs: list[str] = []
     for part in _parts(text) if args.split_input_file else [text]:
+        require_unread(args.output_file, _files_named_in(part, name, folder))
         try:
-            outputs.append(
-                opt_passes.run(part, name, path.parent if path else Path(), passes, args)
-            )
+            outputs.append(opt_passes.run(part, name, folder, passes, args))
         except Error as error:
             is_parsing = error.diagnostics[0].code in (Code.SYNTAX, Code.UNDEFINED)
             if not (args.verify_diagnostics or (args.parsing_diagnostics and is_parsing)):
@@ -64,6 +65,13 @@ def execute(args: Namespace) -> int:
             outputs.append(render(error.diagnostics))
     emit(f"{_SEPARATOR}\n".join(outputs), args.output_file)
     return 0
+
+
+def _files_named_in(text: str, name: str, folder: Path) -> Iterator[Path]:
+    """Parses on its own, since a part with errors has includes too and may still be printed."""
+    from lus.text.loader import load_text
+
+    yield from program_files(load_text(text, name, folder))
 
 
 def _parts(text: str) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """The first and last steps of the commands that turn one program into some text."""
 
 import sys
-from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lus.base.decoding import decoded
-from lusc.cli.usage import UsageError
+from lusc.cli.overwriting import program_files, require_unread
+from lusc.cli.usage import STANDARD_STREAM
 from lusc.support.collector import collector_paused
 
 if TYPE_CHECKING:
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
     from lusc.pipeline import Checked
 
-STANDARD_STREAM = Path("-")
 STDIN_NAME = "<stdin>"
 
 
@@ -30,14 +30,20 @@ def check_path(path: Path) -> "Checked":
     return check_text(read_stdin(), STDIN_NAME) if path == STANDARD_STREAM else check_file(path)
 
 
-def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
-    """The clocked IR of a file. Its warnings are shown; its errors are raised."""
+def checked_program(path: Path) -> "Checked":
+    """Its warnings are shown; its errors are raised."""
     from lusc.views.diagnostics import show
 
     checked = check_path(path)
     checked.require()
-    require_unread(output, [*map(Path, checked.sources), *weight_files(checked.module)])
     show(checked.diagnostics)
+    return checked
+
+
+def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
+    """The clocked IR of a file, none of whose parts may be `output`."""
+    checked = checked_program(path)
+    require_unread(output, chain([path], program_files(checked)))
     return checked.module
 
 
@@ -48,15 +54,6 @@ def weight_files(module: "ModuleOp") -> list[Path]:
 
     bodies = (node.block.ops for node in nodes_of(module).values() if not node.is_external)
     return list({file_of(op): op for ops in bodies for op in ops if isinstance(op, WeightsOp)})
-
-
-def require_unread(output: Path | None, sources: Iterable[Path]) -> None:
-    from lusc.files import same_file
-
-    if output is None or output == STANDARD_STREAM:
-        return
-    if any(same_file(output, path) for path in sources):
-        raise UsageError(f"the output {output} would replace a file of the program")
 
 
 def emit(text: str, path: Path | None) -> None:

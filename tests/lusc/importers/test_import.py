@@ -198,7 +198,7 @@ def test_unsigned_ports_say_so(run):
         ("--shape x=1by6", 2, "expected sizes"),
         ("--state h", 2, "NAME=VALUE"),
         ("--state h=y --state h=h_out", 2, "twice"),
-        ("-o model", 2, "would replace the model"),
+        ("-o model", 2, "would replace the input"),
     ],
 )
 def test_wrong_options(run, tmp_path, options, status, words):
