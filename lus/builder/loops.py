@@ -6,6 +6,7 @@ from typing import Any
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     ArrayAttr,
+    i64,
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
@@ -52,6 +53,15 @@ class LoopNests(TensorOps):
         output, maps = self.empty(tensor(shape, element)), [range(len(shape))] * (len(inputs) + 1)
         loops = ["parallel"] * len(shape)
         return self.generic(inputs, [output], maps, loops, lambda b, *xs: body(b, *xs[:-1]))[0]
+
+    def iota(self, shape: Sequence[int], axis: int, element: Attribute) -> SSAValue:
+        """A tensor of real numbers, each of which is its own index along `axis`."""
+
+        def count(b: Any, _: SSAValue) -> SSAValue:
+            return b.cast(b.cast(b.loop_index(axis), i64), element)
+
+        output = self.empty(tensor(shape, element))
+        return self.generic([], [output], [range(len(shape))], ["parallel"] * len(shape), count)[0]
 
     def reduce(self, x: SSAValue, axes: Sequence[int], start: Any, combine: Body) -> SSAValue:
         """A tensor without `axes`. `combine` gets an element and the total, first `start`."""

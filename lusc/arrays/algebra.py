@@ -8,6 +8,8 @@ from xdsl.ir import SSAValue
 
 from lus.builder import Builder
 from lusc.arrays.arithmetic import (
+    add,
+    and_,
     astype,
     compare,
     divide,
@@ -15,6 +17,8 @@ from lusc.arrays.arithmetic import (
     iota,
     multiply,
     or_,
+    remainder,
+    subtract,
     where,
 )
 from lusc.arrays.layout import reshape, restride, transpose
@@ -51,8 +55,23 @@ def total(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def mean(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """That of integers is exact, and then rounded towards zero."""
     count = prod(x.shape[axis] for axis in axes)
-    return x if count == 1 else divide(total(x, axes), count)
+    if count == 1:
+        return x
+    if x.kind == "f":
+        return divide(total(x, axes), count)
+    if x.dtype.itemsize < 8:
+        return astype(divide(total(astype(x, f"{x.kind}8"), axes), count), x.dtype)
+    # No type is wider, so each element is divided first, and the remainders are added up apart.
+    rests = total(remainder(x, count), axes)
+    whole = add(total(divide(x, count), axes), divide(rests, count))
+    if x.kind == "u":
+        return whole
+    rest = remainder(rests, count)
+    is_over = and_(compare("gt", whole, 0), compare("lt", rest, 0))
+    is_under = and_(compare("lt", whole, 0), compare("gt", rest, 0))
+    return where(is_over, subtract(whole, 1), where(is_under, add(whole, 1), whole))
 
 
 def position_of(job: str, x: Tensor, axis: int, last: bool = False) -> Tensor:

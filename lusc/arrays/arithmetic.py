@@ -9,11 +9,13 @@ from numpy.typing import DTypeLike
 from xdsl.ir import SSAValue
 
 from lus.builder import Builder
-from lusc.arrays.layout import broadcast, reshape
+from lusc.arrays.layout import broadcast, reshape, without_repeats
+from lusc.arrays.recipes import remembered
 from lusc.arrays.tensor import (
     BOOL,
     FLOAT,
     HALVES,
+    INT64,
     DType,
     Tensor,
     constant,
@@ -21,6 +23,7 @@ from lusc.arrays.tensor import (
     emit,
     emitter_of,
     full,
+    require_room,
 )
 from lusc.importers.onnx.refusals import Malformed, Unsupported, require
 
@@ -36,10 +39,24 @@ def common_shape(*shapes: Sequence[int]) -> tuple[int, ...]:
         raise Malformed(f"the shapes {listed} do not broadcast together") from None
 
 
-def elementwise(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType) -> Tensor:
+def elementwise(
+    build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType, is_dear: bool = False
+) -> Tensor:
+    """A known result that `is_dear` to compute is stored as a table, however large."""
     shape = common_shape(*(x.shape for x in operands))
     if 0 in shape:
         return full(shape, 0, dtype)
+    if emitter_of(operands):
+        return _applied(build, operands, dtype)
+    operands = [without_repeats(x) for x in operands]
+    result = _applied(build, operands, dtype)
+    if not is_dear:
+        result = remembered(result, lambda *xs: _applied(build, xs, dtype), *operands)
+    return broadcast(result, shape)
+
+
+def _applied(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType) -> Tensor:
+    shape = common_shape(*(x.shape for x in operands))
 
     def prepared(x: Tensor) -> Tensor:
         # A constant is spread at run time, so that the weights stay small.
@@ -71,8 +88,10 @@ def by_kind(dtype: DType | None = None, /, **names: str) -> Function:
             raise Unsupported(f"it is not supported on {first.dtype.name}")
         result = first.dtype if dtype is None else dtype
         element = element_for(result)
+        name = table[first.kind]
+        is_dear = name.startswith("math.") and not name.startswith("math.abs")
         return elementwise(
-            lambda b, *xs: b.apply(table[first.kind], *xs, element=element), tensors, result
+            lambda b, *xs: b.apply(name, *xs, element=element), tensors, result, is_dear
         )
 
     return function
@@ -173,6 +192,16 @@ def widened(x: Tensor) -> Tensor:
     return astype(x, FLOAT) if x.dtype in HALVES else x
 
 
+def counting(count: int) -> Tensor:
+    """As `numpy.arange`."""
+
+    def counted(zero: Tensor) -> Tensor:
+        return emit(lambda b, _: b.iota([count], 0, element_for(INT64)), [zero], INT64)
+
+    require_room([count], INT64)
+    return remembered(constant(np.arange(count), INT64), counted, constant(0, INT64))
+
+
 def iota(shape: Sequence[int], axis: int) -> Tensor:
     """The indices along an axis, ready to broadcast to `shape`."""
-    return reshape(constant(np.arange(shape[axis])), [shape[axis], *[1] * len(shape[axis:][1:])])
+    return reshape(counting(shape[axis]), [shape[axis], *[1] * len(shape[axis:][1:])])

@@ -20,6 +20,7 @@ from lusc.arrays.layout import (
     section,
 )
 from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.recipes import remembered
 from lusc.arrays.tensor import INT64, Tensor, constant, emit, full
 from lusc.importers.onnx.refusals import require
 
@@ -36,6 +37,8 @@ def from_front(indices: Tensor, size: int) -> Tensor:
         return where(compare("lt", indices, 0), add(indices, size), indices)
     known = indices.array.astype(INT64)
     require(np.all((-size <= known) & (known < size)), f"an index is outside an axis of {size}")
+    if indices.recipe and known.min() >= 0:
+        return astype(indices, INT64)
     return constant(np.where(known < 0, known + size, known), name=indices.name)
 
 
@@ -48,10 +51,12 @@ def take(x: Tensor, indices: Tensor | Array, axis: int) -> Tensor:
     if 0 in shape:
         return full(shape, 0, x.dtype)
     if indices.array is not None:
-        if x.array is not None:
-            return constant(np.take(x.array, indices.array, axis), name=x.name)
-        if (sliced := _as_slices(x, indices.array, axis)) is not None:
+        may_slice = x.array is None or x.recipe or prod(shape) > x.size
+        if may_slice and (sliced := _as_slices(x, indices.array, axis)) is not None:
             return reshape(sliced, shape)
+        if x.array is not None:
+            taken = constant(np.take(x.array, indices.array, axis), name=x.name)
+            return remembered(taken, lambda x, at: take(x, at, axis), x, indices)
     elif indices.size == 1:
         return reshape(read_block(x, {axis: indices}, replaced(x.shape, axis, 1)), shape)
     spread = reshape(indices, [*indices.shape, *[1] * (x.rank - axis - 1)])
@@ -109,7 +114,10 @@ def pick(x: Tensor, shape: Sequence[int], places: Sequence[int | Tensor]) -> Ten
         spread = [b.broadcast(value, shape) for value in values]
         return b.generic(spread, [output], maps, ["parallel"] * len(shape), element)[0]
 
-    return emit(build, [x, *tables], x.dtype)
+    def picked(*operands: Tensor) -> Tensor:
+        return emit(build, operands, x.dtype)
+
+    return remembered(picked(x, *tables), picked, x, *tables)
 
 
 def read_block(x: Tensor, corner: dict[int, Tensor], sizes: Sequence[int]) -> Tensor:

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
 from lus.arrays import Array
+from lusc.arrays.recipes import remembered
 from lusc.arrays.tensor import Tensor, constant, emit, full, require_room
 from lusc.importers.onnx.refusals import require
 from lusc.importers.origin import as_signed
@@ -31,8 +32,9 @@ def replaced(sizes: Sequence[int], axis: int, *new: int) -> list[int]:
     return [*sizes[:axis], *new, *sizes[axis + 1 :]]
 
 
-def _moved(x: Tensor, move: Callable[[Array], Array]) -> Tensor:
-    return constant(move(x.known("operand")), name=x.name)
+def _moved(x: Tensor, moved: Array, again: Callable[[Tensor], Tensor]) -> Tensor:
+    """The known result of `again(x)`."""
+    return remembered(constant(moved, name=x.name), again, x)
 
 
 def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
@@ -41,7 +43,9 @@ def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
     require(fits, f"a tensor of shape {list(x.shape)} cannot be reshaped to {list(shape)}")
     if shape == x.shape:
         return x
-    return replace(x, shape=shape) if x.array is None else _moved(x, lambda a: a.reshape(shape))
+    if x.array is not None:
+        return _moved(x, x.array.reshape(shape), lambda x: reshape(x, shape))
+    return replace(x, shape=shape)
 
 
 def unsqueeze(x: Tensor, *axes: int) -> Tensor:
@@ -67,7 +71,7 @@ def transpose(x: Tensor, order: Sequence[int]) -> Tensor:
     if moving == sorted(moving):
         return reshape(x, [x.shape[axis] for axis in order])
     if x.array is not None:
-        return _moved(x, lambda a: a.transpose(order))
+        return _moved(x, x.array.transpose(order), lambda x: transpose(x, order))
     return emit(lambda b, v: b.transpose(v, order), [x], x.dtype)
 
 
@@ -87,7 +91,7 @@ def broadcast(x: Tensor, shape: Sequence[int]) -> Tensor:
         return reshape(x, shape)
     if x.array is not None:
         require_room(shape, x.dtype)
-        return _moved(x, lambda a: np.broadcast_to(a, shape))
+        return _moved(x, np.broadcast_to(x.array, shape), lambda x: broadcast(x, shape))
     return emit(lambda b, v: b.broadcast(v, shape), [x], x.dtype)
 
 
@@ -99,7 +103,8 @@ def restride(x: Tensor, start: Sequence[int], loops: Sequence[tuple[int, int, in
     if x.array is not None:
         corner = x.array[tuple(slice(at, None) for at in start)]
         strides = [x.array.strides[axis] * step for _, axis, step in loops]
-        return constant(as_strided(corner, shape, strides, writeable=False), name=x.name)
+        view = as_strided(corner, shape, strides, writeable=False)
+        return _moved(x, view, lambda x: restride(x, start, loops))
     places = [AffineExpr.constant(at) for at in start]
     for loop, (size, axis, step) in enumerate(loops):
         if size > 1:
@@ -121,6 +126,13 @@ def section(x: Tensor, ranges: Sequence[range]) -> Tensor:
     if tuple(sizes) == x.shape:
         return x
     return emit(lambda b, v: b.slice(v, starts, sizes, steps), [x], x.dtype)
+
+
+def without_repeats(x: Tensor) -> Tensor:
+    """A known tensor, with size 1 on the axes along which it was broadcast."""
+    axes = zip(x.shape, x.known("operand").strides, strict=True)
+    ranges = [range(size if stride else 1) for size, stride in axes]
+    return x if tuple(map(len, ranges)) == x.shape else section(x, ranges)
 
 
 def along(x: Tensor, axis: int, indices: range | slice) -> Tensor:
@@ -158,7 +170,8 @@ def concat(parts: Sequence[Tensor], axis: int) -> Tensor:
         return first
     require_room([sum(part.size for part in parts)], first.dtype)
     if all(part.array is not None for part in parts):
-        return constant(np.concatenate([p.known("part") for p in parts], axis), name=first.name)
+        whole = constant(np.concatenate([p.known("part") for p in parts], axis), name=first.name)
+        return remembered(whole, lambda *parts: concat(parts, axis), *parts)
     return emit(lambda b, *values: b.concat(values, axis), parts, first.dtype)
 
 
@@ -187,7 +200,8 @@ def pad(x: Tensor, widths: Sequence[tuple[int, int]], fill: Tensor | None = None
         return x
     if x.array is None and fill.array is not None:
         return emit(lambda b, v: b.pad(v, low, high, as_signed(fill.known("value"))), [x], x.dtype)
-    return emit(lambda b, v, f: b.pad(v, low, high, b.extract(f)), [x, fill], x.dtype)
+    padded = emit(lambda b, v, f: b.pad(v, low, high, b.extract(f)), [x, fill], x.dtype)
+    return remembered(padded, lambda x: pad(x, widths, fill), x)
 
 
 def pad_axis(x: Tensor, axis: int, before: int, after: int, fill: Tensor | None = None) -> Tensor:

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -46,6 +46,8 @@ class Tensor:
     """The elements in order, in any shape: a reshape costs no op until the result is used."""
     emitter: "Emitter | None" = None
     name: str | None = None
+    recipe: "Recipe | None" = None
+    """For a known tensor that is not worth storing: see `recipes.py`."""
 
     def __post_init__(self) -> None:
         require_room(self.shape, self.dtype)
@@ -90,6 +92,17 @@ class Tensor:
         return self.known(what).item()
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """`make(*operands)` gives the tensor again, whether or not the operands are known."""
+
+    make: Callable[..., Tensor]
+    operands: Sequence[Tensor]
+    stored: frozenset[Tensor]
+    """The constants that the node then holds."""
+    steps: int
+
+
 def require_room(shape: Sequence[int], dtype: DType) -> None:
     if prod(shape) * dtype.itemsize > limits.MEMORY_BYTES:
         raise TooLarge(f"a tensor of shape {list(shape)} is larger than 2 GiB")
@@ -122,8 +135,8 @@ def type_for(shape: Sequence[int], dtype: DType) -> Attribute:
 class Emitter:
     """Appends to a model's block, or to the region that is being built."""
 
-    def __init__(self) -> None:
-        self.block = Block()
+    def __init__(self, block: Block | None = None) -> None:
+        self.block = Block() if block is None else block
         self.builder = Builder(self.block)
         self._values = ChainMap[object, SSAValue]()
         self._inputs: dict[SSAValue, str] = {}
@@ -154,17 +167,28 @@ class Emitter:
         # Constants go outside every region, where they are static.
         everywhere = self._values.maps[-1]
         if x not in everywhere:
-            assert x.array is not None
-            type = type_for(x.shape, x.dtype)
-            everywhere[x] = Builder(self.block).constant(as_signed(x.array), type)
-            if x.name:
-                set_name(everywhere[x], x.name)
+            everywhere[x] = self._follow(x.recipe) if x.recipe else self._store(x)
         return everywhere[x]
 
+    def _store(self, x: Tensor) -> SSAValue:
+        assert x.array is not None
+        value = Builder(self.block).constant(as_signed(x.array), type_for(x.shape, x.dtype))
+        if x.name:
+            set_name(value, x.name)
+        return value
+
+    def _follow(self, recipe: Recipe) -> SSAValue:
+        with self._using(Builder(self.block), ChainMap(self._values.maps[-1])):
+            operands = [self.wrap(self.value(x), x.dtype) for x in recipe.operands]
+            return self.value(recipe.make(*operands))
+
+    def inside(self, builder: Builder) -> AbstractContextManager[None]:
+        return self._using(builder, self._values.new_child())
+
     @contextmanager
-    def inside(self, builder: Builder) -> Iterator[None]:
+    def _using(self, builder: Builder, values: ChainMap[object, SSAValue]) -> Iterator[None]:
         outer = self.builder, self._values
-        self.builder, self._values = builder, self._values.new_child()
+        self.builder, self._values = builder, values
         try:
             yield
         finally:

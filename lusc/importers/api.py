@@ -48,9 +48,9 @@ def import_model(
     """An ONNX or StableHLO model as a node, which is also saved if there is an `output`.
 
     `model` is a path, a file's content, StableHLO text, an `onnx.ModelProto` or a JAX `Exported`.
-    `state` pairs inputs with the outputs that feed them on the next cycle; they start from zeros,
-    or from `initial`. `shapes` gives the sizes that the model leaves open, and `fixed` turns
-    inputs into constants.
+    `state` pairs inputs with the outputs that feed them on the next cycle. They start from
+    `initial`, else from their default in the model, else from zeros. `shapes` gives the sizes that
+    the model leaves open, and `fixed` turns inputs into constants.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")

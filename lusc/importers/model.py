@@ -55,6 +55,8 @@ class Model:
     fixed: dict[str, Array] = field(default_factory=dict)
     unsigned: list[str] = field(default_factory=list)
     """The ports whose integers are unsigned in the model."""
+    defaults: dict[str, Array] = field(default_factory=dict)
+    """What the model gives an input that is left out. A state starts from that."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +103,12 @@ def find_port(wanted: str, names: Sequence[str], side: str) -> str:
 
 
 def pin_inputs(
-    inputs: Sequence[Declared], request: Request
+    inputs: Sequence[Declared], request: Request, defaults: Mapping[str, Array] | None = None
 ) -> tuple[dict[str, tuple[int, ...]], dict[str, Array]]:
     """The shape of every input and the value of each fixed one, by the model's names.
 
-    A size given for a named dimension holds for every input that has that dimension.
+    A size given for a named dimension holds for every input that has that dimension. Sizes
+    that are still open are those of the input's default.
     """
     names = [declared.name for declared in inputs]
     given = {name: tuple(shape) for name, shape in _by_name(request.shapes, names).items()}
@@ -115,8 +118,13 @@ def pin_inputs(
     for declared in inputs:
         if declared.name in given:
             _require_fit(declared, given[declared.name])
-            sizes = zip(declared.dimensions or (), given[declared.name], strict=False)
-            named |= {open_: size for open_, size in sizes if isinstance(open_, str)}
+            named |= _named_sizes(declared, given[declared.name])
+    for declared in inputs:
+        default = (defaults or {}).get(declared.name)
+        if default is not None and declared.name not in given:
+            named = _named_sizes(declared, default.shape) | named
+            if declared.dimensions is None or None in declared.dimensions:
+                given[declared.name] = default.shape
     shapes, unpinned = dict(given), list[Diagnostic]()
     for declared in inputs:
         if declared.name in given:
@@ -164,6 +172,11 @@ def shape_text(dimensions: Dimensions) -> str:
 
 def _by_name(options: Mapping[str, T], names: Sequence[str]) -> dict[str, T]:
     return {find_port(wanted, names, "input"): value for wanted, value in options.items()}
+
+
+def _named_sizes(declared: Declared, shape: Sequence[int]) -> dict[str, int]:
+    sizes = zip(declared.dimensions or (), shape, strict=False)
+    return {name: size for name, size in sizes if isinstance(name, str)}
 
 
 def _require_fit(declared: Declared, shape: Sequence[int]) -> None:

@@ -96,7 +96,7 @@ def make_node(
     state: Mapping[str, str] | None = None,
     initial: Mapping[str, ArrayLike] | None = None,
 ) -> Imported:
-    """Uses `model` up. `state` pairs inputs with outputs; `initial` is by input, else zeros."""
+    """Uses `model` up. `state` pairs inputs with outputs; `initial` is by input."""
     pairs = _pairs(model, state or {})
     suggestions = likely_pairs(model.inputs, model.outputs, [*pairs, *pairs.values()])
     inputs = [port for port in model.inputs if port[0] not in pairs]
@@ -106,7 +106,8 @@ def make_node(
 
     block = model.block
     block.add_op(YieldOp(*(value for _, value in outputs)))
-    states = _delay(model, pairs, initial or {})
+    starts = _chosen_starts(model, pairs, initial or {})
+    states = _delay(model, pairs, {**model.defaults, **starts})
     tidy.remove_dead_ops(block)
     tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
     tidy.name_values(block, labels[: len(inputs)])
@@ -117,7 +118,8 @@ def make_node(
     sides = labels[: len(inputs)], labels[len(inputs) :]
     node = NodeOp(name, Region(block), *sides, port_attributes=attributes)
     node.name_inputs()
-    origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed)
+    overridden = [source for source in starts if source in model.defaults]
+    origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
     return Imported(ModuleOp([*model.functions, node]), name, suggestions)
@@ -157,12 +159,25 @@ def _mismatch_help(
     return f"the outputs of that type are {', '.join(fitting)}" if fitting else None
 
 
-def _delay(
+def _chosen_starts(
     model: Model, pairs: Mapping[str, str], initial: Mapping[str, ArrayLike]
+) -> dict[str, ArrayLike]:
+    """Where the user's options, and not the model, decide how a state starts."""
+    starts = {find_port(name, list(pairs), "state"): value for name, value in initial.items()}
+    for source, value in model.inputs:
+        default = model.defaults.get(source)
+        if default is not None and default.shape != shape_of(value.type):
+            # One number throughout fills any shape that `--shape` gives.
+            numbers = np.unique(default)
+            starts.setdefault(source, numbers.reshape(()) if numbers.size == 1 else default)
+    return starts
+
+
+def _delay(
+    model: Model, pairs: Mapping[str, str], starts: Mapping[str, ArrayLike]
 ) -> list[StatePair]:
     """Replaces each paired input by a `lus.fby` of its output, at the top of the block."""
     block, inputs, outputs = model.block, dict(model.inputs), dict(model.outputs)
-    starts = {find_port(name, list(pairs), "state"): value for name, value in initial.items()}
     builder = Builder(block, before=block.first_op)
     delays: dict[str, SSAValue] = {}
     for source, target in pairs.items():

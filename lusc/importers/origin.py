@@ -1,6 +1,6 @@
 """How an imported node stands to its model, kept in an attribute for `lusc verify --against`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ class Origin:
     """One for each port of the node."""
     states: list[StatePair]
     fixed: dict[str, Array]
+    initial: list[str] = field(default_factory=list)
+    """The states that start from another value than their default in the model."""
 
     def to_attr(self) -> Attribute:
         states = (ArrayAttr([StringAttr(i), StringAttr(o), type]) for i, o, type in self.states)
@@ -39,6 +41,7 @@ class Origin:
             "outputs": ArrayAttr(map(StringAttr, self.outputs)),
             "states": ArrayAttr(states),
             "fixed": ArrayAttr(fixed),
+            "initial": ArrayAttr(map(StringAttr, self.initial)),
         }
         return DictionaryAttr({key: items for key, items in fields.items() if items.data})
 
@@ -57,6 +60,7 @@ def origin_of(node: Operation) -> Origin | None:
             [_text(name) for name in outputs],
             [StatePair(_text(i), _text(o), type) for i, o, type in states],
             {_text(name): to_array(value) for name, value in fixed},
+            [_text(name) for name in record.data.get("initial", ())],
         )
         if all(is_data(pair.type) for pair in origin.states):
             return origin

@@ -37,8 +37,8 @@ class OnnxModel:
         node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Origin(*labels, states=[], fixed={})
-        self._first = self._first_state(node)
         self._session = self._open()
+        self._first = self._first_state(node)
         declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]
         self._types = {each.name: each.type for each in declared}
         self._require_match()
@@ -63,14 +63,19 @@ class OnnxModel:
         return Chunk(inputs.start, len(rows), outputs), fault
 
     def _first_state(self, node: NodeOp) -> dict[str, Array]:
-        """An imported node opens with a delay for each state, which starts from a constant."""
+        """An imported node opens with a delay for each state, which starts from a constant.
+
+        A state that has a default is left out, so that the model says how it starts.
+        """
+        defaults = {each.name for each in self._session.get_overridable_initializers()}
         starts = (op.init for op in node.block.ops if isinstance(op, FbyOp))
         first: dict[str, Array] = {}
         for pair in self._origin.states:
             start = next(starts, None)
             if not isinstance(start, OpResult) or start.op.name != "arith.constant":
                 raise self._error(f"the state `{pair.input}` no longer starts from a constant")
-            first[pair.input] = np.array(to_array(start.op.properties["value"]))
+            if pair.input not in defaults or pair.input in self._origin.initial:
+                first[pair.input] = np.array(to_array(start.op.properties["value"]))
         return first
 
     def _step(self, values: Sequence[Array]) -> list[Array]:

@@ -15,6 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from lus.base import limits
 from lus.diagnostics import Code, Diagnostic, Error, error
+from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.tensor import Emitter, Tensor, constant, verify
 from lusc.importers.model import label_for
 from lusc.importers.onnx import protos, schemas
@@ -49,9 +50,9 @@ class Scope:
 
 
 class Converter:
-    def __init__(self, model: onnx.ModelProto, folder: Path | None) -> None:
+    def __init__(self, model: onnx.ModelProto, path: Path | None) -> None:
         self.emitter = Emitter()
-        self._folder = folder
+        self._path = path
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self._problems: dict[Diagnostic, None] = {}
         self._surveyed: set[tuple[str, str, str]] = set()
@@ -104,9 +105,7 @@ class Converter:
         stored = [(t.name, t) for t in graph.initializer]
         for name, proto in [*stored, *((t.values.name, t) for t in graph.sparse_initializer)]:
             with self._blaming(f"the tensor `{name}`"):
-                scope.values[name] = constant(
-                    protos.array_of(proto, self._folder), name=_short(name)
-                )
+                scope.values[name] = constant(protos.array_of(proto, self._path), name=_short(name))
         require(len(arguments) <= len(graph.input), "its graph takes too few inputs")
         scope.values.update(zip((i.name for i in graph.input), arguments, strict=False))
         return self._nodes(graph.node, scope, [output.name for output in graph.output])
@@ -175,6 +174,7 @@ class Converter:
 
         def compute(inputs: list[Any]) -> Sequence[Any]:
             if schema:
+                inputs = schemas.with_wide_indices(schema, inputs)
                 schemas.check_inputs(schema, inputs)
             return RULES[name].apply(inputs, attributes, context)
 
@@ -189,15 +189,22 @@ class Converter:
         used: set[str],
         inputs: list[Any],
     ) -> list[Any]:
+        """By ONNX's own definition. 16-bit floats are computed in 32 bits, and rounded once."""
+        inputs = schemas.with_wide_indices(schema, inputs)
         schemas.check_inputs(schema, inputs)
+        halves = schemas.half_outputs(schema, inputs)
+        if any(half is not None for half in halves):
+            inputs = [x and widened(x) for x in inputs]
         call = onnx.NodeProto(op_type=node.op_type, input=node.input, output=node.output)
         call.attribute.extend(given)
         definition = schemas.definition(schema, scope.opset, call, inputs)
         inner = replace(scope, caller=scope.caller or _describe(node))
-        return self._call(definition, given, inner, node, used, inputs)
+        results = self._call(definition, given, inner, node, used, inputs)
+        pairs = zip(results, halves, strict=False)
+        return [x if x is None or half is None else astype(x, half) for x, half in pairs]
 
     def _attribute(self, attribute: onnx.AttributeProto, scope: Scope) -> Any:
-        value = protos.attribute_value(attribute, self._folder)
+        value = protos.attribute_value(attribute, self._path)
         return partial(self._graph, value, scope) if isinstance(value, onnx.GraphProto) else value
 
     def _call(

@@ -11,7 +11,10 @@ from onnx import AttributeProto, helper, numpy_helper
 
 from lus.arrays import Array
 from lusc.arrays.tensor import DType, require_room
-from lusc.importers.onnx.refusals import Malformed, require
+from lusc.importers.onnx.external_data import read_external
+from lusc.importers.onnx.refusals import Malformed
+
+Stored = onnx.TensorProto | onnx.SparseTensorProto
 
 
 def dtype_for(code: int) -> DType:
@@ -25,10 +28,10 @@ def code_for(dtype: DType) -> int:
     return helper.np_dtype_to_tensor_dtype(dtype)
 
 
-def array_of(proto: onnx.TensorProto | onnx.SparseTensorProto, folder: Path | None) -> Array:
-    """`folder` holds the model, and any external data."""
+def array_of(proto: Stored, model: Path | None) -> Array:
+    """`model` is the model's path, which leads to any external data."""
     if isinstance(proto, onnx.SparseTensorProto):
-        values, places = array_of(proto.values, folder), array_of(proto.indices, folder)
+        values, places = array_of(proto.values, model), array_of(proto.indices, model)
         require_room(proto.dims, values.dtype)
         dense = np.zeros(prod(proto.dims), values.dtype)
         dense[places if places.ndim == 1 else np.ravel_multi_index(places.T, proto.dims)] = values
@@ -36,16 +39,10 @@ def array_of(proto: onnx.TensorProto | onnx.SparseTensorProto, folder: Path | No
     require_room(proto.dims, dtype_for(proto.data_type))
     if proto.data_location != onnx.TensorProto.EXTERNAL:
         return numpy_helper.to_array(proto)
-    file = next((entry.value for entry in proto.external_data if entry.key == "location"), "")
-    require(folder, f"its data is in the file {file}, so the model must be given by its path")
-    try:  # The library keeps the path inside the folder.
-        return numpy_helper.to_array(proto, str(folder))
-    except (onnx.checker.ValidationError, OSError, ValueError) as problem:
-        help = "the file must be a plain file beside the model, and whole"
-        raise Malformed(f"cannot read its data from {file}: {problem}", help) from None
+    return read_external(proto, model)
 
 
-def attribute_value(attribute: AttributeProto, folder: Path | None) -> Any:
+def attribute_value(attribute: AttributeProto, model: Path | None) -> Any:
     """Text is decoded, and tensors are arrays. Graphs stay as they are."""
     value = helper.get_attribute_value(attribute)
     match attribute.type:
@@ -54,7 +51,7 @@ def attribute_value(attribute: AttributeProto, folder: Path | None) -> Any:
         case AttributeProto.STRINGS:
             return [item.decode(errors="replace") for item in value]
         case AttributeProto.TENSOR | AttributeProto.SPARSE_TENSOR:
-            return array_of(value, folder)
+            return array_of(value, model)
         case _:
             return value
 

@@ -1,17 +1,18 @@
 """From the bytes of an ONNX file to a `Model`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 import onnx
 from google.protobuf.message import DecodeError, Message
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Error, error
 from lusc.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
 from lusc.importers.onnx.graph import Converter, standard_opset
-from lusc.importers.onnx.protos import dtype_for
+from lusc.importers.onnx.protos import Stored, array_of, dtype_for
 from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
@@ -20,10 +21,14 @@ from lusc.importers.onnx.schemas import NEWEST_OPSET
 def read(request: Request) -> Model:
     model = _parse(request.data)
     graph, opset = model.graph, standard_opset(model) or NEWEST_OPSET
-    converter = Converter(model, request.path and request.path.parent)
+    converter = Converter(model, request.path)
     emitter = converter.emitter
 
-    _drop_defaults(graph, [*request.fixed, *request.state])
+    _take_defaults(graph, request.fixed)
+    defaults: dict[str, Array] = {}
+    for name, proto in _take_defaults(graph, request.state).items():
+        with converter.trying(f"the default of `{name}`"):
+            defaults[name] = array_of(proto, request.path)
     # Old exporters list every weight among the inputs.
     weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
     declared: list[Declared] = []
@@ -33,7 +38,7 @@ def read(request: Request) -> Model:
                 declared.append(_declared(port))
     try:
         converter.raise_problems()
-        shapes, fixed = pin_inputs(declared, request)
+        shapes, fixed = pin_inputs(declared, request, defaults)
     except Error as unpinned:
         found = dict.fromkeys([*unpinned.diagnostics, *converter.survey(graph, opset)])
         raise Error(found) from None
@@ -57,15 +62,21 @@ def read(request: Request) -> Model:
             outputs.append((name, emitter.output(result)))
     converter.raise_problems()
     unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
-    return Model(emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned)
+    return Model(
+        emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned, defaults=defaults
+    )
 
 
-def _drop_defaults(graph: onnx.GraphProto, named: Sequence[str]) -> None:
-    """An input that has a default is a constant, unless an option names it."""
+def _take_defaults(graph: onnx.GraphProto, named: Iterable[str]) -> dict[str, Stored]:
+    """Frees the inputs that an option names. Any other that has a default is that constant."""
     freed = {port.name for port in graph.input if {port.name, label_for(port.name)} & {*named}}
-    for position in reversed(range(len(graph.initializer))):
-        if graph.initializer[position].name in freed:
-            del graph.initializer[position]
+    defaults: dict[str, Stored] = {}
+    for stored in (graph.initializer, graph.sparse_initializer):
+        for position, proto in reversed(list(enumerate(stored))):
+            name = proto.values.name if isinstance(proto, onnx.SparseTensorProto) else proto.name
+            if name in freed:
+                defaults[name] = stored.pop(position)
+    return defaults
 
 
 @contextmanager

@@ -6,7 +6,8 @@ from typing import Any, cast
 import onnx
 from onnx import defs, helper
 
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.arithmetic import astype
+from lusc.arrays.tensor import HALVES, INT64, DType, Tensor
 from lusc.importers.onnx.protos import code_for
 from lusc.importers.onnx.refusals import Malformed, Unsupported, require
 from lusc.importers.onnx.registry import Unsized, Value
@@ -49,12 +50,37 @@ def check_attributes(schema: defs.OpSchema, attributes: Sequence[onnx.AttributeP
         require(name in given or not wanted.required, f"it lacks the attribute `{name}`")
 
 
+def with_wide_indices(schema: defs.OpSchema, inputs: Sequence[Any]) -> list[Any]:
+    """Exporters write int32 where ONNX allows only int64, as PyTorch does for `istft`."""
+
+    def widened(position: int, x: Any) -> Any:
+        is_int32 = isinstance(x, Tensor) and x.dtype.name == "int32" and position < schema.max_input
+        is_narrow = is_int32 and set(_formal(schema, position).types) == {"tensor(int64)"}
+        return astype(x, INT64) if is_narrow else x
+
+    return [widened(position, x) for position, x in enumerate(inputs)]
+
+
+def half_outputs(schema: defs.OpSchema, inputs: Sequence[Any]) -> list[DType | None]:
+    """For each output, its type if that is a 16-bit float.
+
+    One whose type no input shares has the first input's.
+    """
+    bound = {_formal(schema, n).type_str: x.dtype for n, x in enumerate(inputs) if x}
+    types = (bound.get(formal.type_str, inputs[0].dtype) for formal in schema.outputs)
+    return [dtype if dtype in HALVES else None for dtype in types]
+
+
+def _formal(schema: defs.OpSchema, position: int) -> defs.OpSchema.FormalParameter:
+    return schema.inputs[min(position, len(schema.inputs) - 1)]
+
+
 def check_inputs(schema: defs.OpSchema, inputs: Sequence[Value | None]) -> None:
     fits = schema.min_input <= len(inputs) <= schema.max_input
     require(fits, f"it cannot take {len(inputs)} inputs")
-    formals, bound = schema.inputs, dict[str, str]()
+    bound: dict[str, str] = {}
     for position, value in enumerate(inputs):
-        formal = formals[min(position, len(formals) - 1)]
+        formal = _formal(schema, position)
         if value is None:
             require(formal.option == _Option.Optional, f"it lacks the input `{formal.name}`")
         elif isinstance(value, Tensor):

@@ -29,7 +29,6 @@ EXPANDED = frozenset(
     {
         *("Attention", "CausalConvWithState", "RotaryEmbedding", "GeGLU", "SwiGLU", "Swish"),
         *("BlackmanWindow", "HammingWindow", "HannWindow", "CenterCropPad"),
-        *("GroupNormalization", "MeanVarianceNormalization", "RMSNormalization"),
         *("GroupedMatMul", "LinearAttention", "LogCumSumExp"),
     }
 )

@@ -136,7 +136,7 @@ def _kept(axis: Axis, extra: int, size: int | None, auto_pad: AutoPad) -> range:
         before = shared_out(axis, max(whole - size, 0), auto_pad).before
         return range(before, before + size)
     if auto_pad.startswith("SAME"):
-        return _kept(axis, extra, min(axis.size * axis.stride, whole), auto_pad)
+        return _kept(axis, extra, axis.size * axis.stride, auto_pad)
     return range(whole) if auto_pad == "VALID" else range(axis.before, whole - axis.after)
 
 

@@ -4,14 +4,15 @@ from functools import partial, reduce
 from math import inf
 from typing import Literal
 
+import ml_dtypes
 import numpy as np
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import broadcast, reshape
-from lusc.arrays.tensor import BOOL, Tensor, constant, full
+from lusc.arrays.tensor import BOOL, FLOAT, INT64, DType, Tensor, constant, full
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.refusals import Unsupported
-from lusc.importers.onnx.registry import Flag, rule, rules
+from lusc.importers.onnx.registry import Flag, Node, rule, rules
 
 _MATH = {
     **{name: name.lower() for name in ("Ceil", "Floor", "Sqrt", "Exp", "Expm1", "Log", "Log1p")},
@@ -87,9 +88,28 @@ def power(x: Tensor, y: Tensor) -> Tensor:
         root = a.where(a.compare("eq", x, -inf), inf, a.absolute(a.sqrt(x)))  # as C's pow
         return broadcast(root, shape)
     if x.kind != "f" and y.kind != "f":
-        return a.by_kind(i="math.ipowi")(x, a.astype(y, x.dtype))
+        working = x.dtype if x.dtype == y.dtype else INT64
+        whole = a.by_kind(i="math.ipowi")(a.astype(x, working), a.astype(y, working))
+        return a.astype(whole, x.dtype)
     base = _real(x)
+    if not _holds(base.dtype, y):
+        if y.kind != "f":
+            return _whole_power(x, y)
+        base = a.astype(base, y.dtype)
     return a.astype(a.real("powf")(base, a.astype(y, base.dtype)), x.dtype)
+
+
+def _holds(dtype: DType, y: Tensor) -> bool:
+    """Whether a cast to this float surely changes nothing."""
+    if y.array is None:
+        return np.can_cast(a.widened(y).dtype, dtype) and (y.kind == "f" or y.dtype.itemsize < 8)
+    return np.array_equal(y.array.astype(dtype).astype(y.dtype), y.array)
+
+
+def _whole_power(x: Tensor, y: Tensor) -> Tensor:
+    """A large odd exponent is even as a float, so the sign is found apart."""
+    magnitude = a.real("powf")(a.absolute(x), a.astype(y, x.dtype))
+    return a.where(a.compare("ne", a.and_(y, 1), 0), a.real("copysign")(magnitude, x), magnitude)
 
 
 @rule("Mod")
@@ -117,13 +137,26 @@ def clip(
     low: Tensor | None = None,
     high: Tensor | None = None,
     *,
+    node: Node,
     min: float | None = None,
     max: float | None = None,
 ) -> Tensor:
-    for limit, bound in ((a.maximum, low or min), (a.minimum, high or max)):
-        if bound is not None:
-            x = limit(x, reshape(bound, ()) if isinstance(bound, Tensor) else bound)
+    """An open bound is the largest float, so no infinity passes it."""
+    largest = _largest(x.dtype, node) if x.kind == "f" else None
+    for limit, bound, sign in ((a.maximum, low or min, -1), (a.minimum, high or max, 1)):
+        if isinstance(bound, Tensor):
+            x = limit(x, reshape(bound, ()))
+        elif bound is not None:
+            x = limit(x, bound)
+        elif largest is not None:
+            x = limit(x, sign * largest)
     return x
+
+
+def _largest(dtype: DType, node: Node) -> float:
+    """Before opset 11 the bounds were attributes, whose defaults are those of `float`."""
+    is_too_wide = node.opset < 11 and dtype.itemsize > FLOAT.itemsize
+    return float(ml_dtypes.finfo(FLOAT if is_too_wide else dtype).max)
 
 
 # `saturate` and `round_mode` bear only on 8-bit floats, which are refused as results.
@@ -148,9 +181,13 @@ def dropout(
     rate: Tensor | None = None,
     training: Tensor | None = None,
     *,
+    node: Node,
     ratio: float = 0.5,
     seed: int = 0,
 ) -> tuple[Tensor, Tensor]:
     if training and training.item("training_mode") and (rate or constant(ratio)).item("ratio"):
         raise Unsupported("it is in training mode", "export the model for inference")
+    if node.opset < 12 and node.wants(1):
+        message = "its mask is not defined before opset 12, and runtimes disagree on it"
+        raise Unsupported(message, "export the model at opset 12 or later")
     return x, full(x.shape, True, BOOL)

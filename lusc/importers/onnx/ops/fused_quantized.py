@@ -47,7 +47,7 @@ def leaky_relu(*inputs: Tensor, **options: Any) -> Tensor:
 
 
 @rule(f"{_DOMAIN}QLinearSoftmax")
-def softmax(*inputs: Tensor, node: Node, opset: int, axis: int | None = None) -> Tensor:
+def softmax(*inputs: Tensor, node: Node, opset: int, axis: int = -1) -> Tensor:
     return _through_floats(
         partial(f.softmax, node=node._replace(opset=opset), axis=axis), 1, inputs
     )

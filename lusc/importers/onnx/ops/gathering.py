@@ -31,11 +31,11 @@ from lusc.arrays.layout import (
     unsqueeze,
 )
 from lusc.arrays.loops import Tensors, scan
-from lusc.arrays.tensor import BOOL, INT64, Tensor, constant, full, require_room
+from lusc.arrays.tensor import BOOL, INT64, Tensor, constant, full
 from lusc.importers.onnx.ops.elementwise import modulo
 from lusc.importers.onnx.ops.geometry import Ints, spatial_axes
 from lusc.importers.onnx.refusals import require
-from lusc.importers.onnx.registry import Unsized, rule
+from lusc.importers.onnx.registry import Node, Unsized, rule
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]
 _COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum}
@@ -81,11 +81,14 @@ def non_zero(x: Tensor) -> Tensor | Unsized:
 
 
 @rule("OneHot")
-def one_hot(indices: Tensor, depth: Tensor, values: Tensor, *, axis: int = -1) -> Tensor:
-    count, hot = int(depth.item("depth")), unsqueeze(a.astype(indices, INT64), axis)
-    require_room([count], INT64)
-    classes = aligned(constant(np.arange(count)), axis_of(axis, hot.rank), hot.rank)
-    hot = a.where(a.compare("lt", hot, 0), a.add(hot, count), hot)
+def one_hot(
+    indices: Tensor, depth: Tensor, values: Tensor, *, node: Node, axis: int = -1
+) -> Tensor:
+    count = int(depth.item("depth"))
+    hot = unsqueeze(a.astype(indices, INT64), axis)
+    classes = aligned(a.counting(count), axis_of(axis, hot.rank), hot.rank)
+    if node.opset >= 11 and indices.kind != "u":  # Before that, a negative index is out of range.
+        hot = a.where(a.compare("lt", hot, 0), a.add(hot, count), hot)
     return a.where(a.compare("eq", hot, classes), row(values, 1), row(values, 0))
 
 

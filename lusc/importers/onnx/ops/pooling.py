@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from lusc.arrays import arithmetic as a
-from lusc.arrays.algebra import mean, reduce, total
-from lusc.arrays.indexing import take
+from lusc.arrays.algebra import mean, reduce
 from lusc.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
+from lusc.arrays.statistics import norm
 from lusc.arrays.tensor import INT64, Tensor, composite, constant
 from lusc.importers.onnx.ops.geometry import AutoPad, Axis, Ints, auto_padded, options, spatial_axes
-from lusc.importers.onnx.refusals import require
+from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, Node, rule
 
 
@@ -20,10 +20,16 @@ def _axes(x: Tensor, auto_pad: AutoPad, *geometry: Ints) -> list[Axis]:
     return [auto_padded(axis, auto_pad) for axis in spatial_axes(x.shape, *geometry)]
 
 
-def _rounded_up(axis: Axis, ceil_mode: int) -> Axis:
+def _rounded_up(axis: Axis, ceil_mode: int, auto_pad: AutoPad) -> Axis:
     """With room for a last, partial window, unless that would start in the padding."""
     missing = -axis.slack % axis.stride
     if ceil_mode and missing and axis.slack + missing < axis.before + axis.size:
+        if auto_pad == "VALID":
+            raise Unsupported(
+                "with `auto_pad` = VALID and `ceil_mode`, ONNX Runtime has a last, partial window"
+                " that the standard lacks",
+                "remove `auto_pad` to keep that window, or `ceil_mode` to drop it",
+            )
         axis = axis._replace(after=axis.after + missing)
     require(axis.places > 0, "its window is larger than its input")
     return axis
@@ -52,30 +58,46 @@ def max_pool(
     strides: Ints = (),
 ) -> tuple[Tensor, Tensor | None]:
     axes = _axes(x, auto_pad, kernel_shape, strides, dilations, pads)
-    axes = [_rounded_up(axis, ceil_mode) for axis in axes]
+    axes = [_rounded_up(axis, ceil_mode, auto_pad) for axis in axes]
     peaks = a.astype(_pool("max", a.astype(x, np.int16) if x.kind == "u" else x, axes), x.dtype)
     return peaks, _peak_places(x, peaks, axes, storage_order) if node.wants(1) else None
 
 
+def _windows(x: Tensor, axes: Sequence[Axis], fill: Tensor | None = None) -> Tensor:
+    """The axes of the pooled tensor, and then those within a window."""
+    loops = [(x.shape[0], 0, 1), (x.shape[1], 1, 1)]
+    loops += [(axis.places, n, axis.stride) for n, axis in enumerate(axes, 2)]
+    loops += [(axis.window, n, axis.dilation) for n, axis in enumerate(axes, 2)]
+    return restride(pad(x, _widths(axes), fill), [0] * x.rank, loops)
+
+
 def _peak_places(x: Tensor, peaks: Tensor, axes: Sequence[Axis], by_columns: int) -> Tensor:
-    """The flat index of each window's first maximum."""
-
-    def windows(y: Tensor, fill: Tensor | None = None) -> Tensor:
-        loops = [(x.shape[0], 0, 1), (x.shape[1], 1, 1)]
-        loops += [(axis.places, n, axis.stride) for n, axis in enumerate(axes, 2)]
-        loops += [(axis.window, n, axis.dilation) for n, axis in enumerate(axes, 2)]
-        return restride(pad(y, _widths(axes), fill), [0] * x.rank, loops)
-
+    """The flat index of each window's first maximum, or of its first NaN."""
+    if not all(map(_always_meets_input, axes)):
+        raise Unsupported("a window holds only padding, so its maximum has no index")
     inner = range(x.rank, x.rank + len(axes))
-    numbers = windows(constant(np.arange(x.size).reshape(x.shape)), constant(x.size, INT64))
-    hits = a.compare("eq", windows(x), unsqueeze(peaks, *inner))
+    items = _windows(x, axes)
+    hits = a.compare("eq", items, unsqueeze(peaks, *inner))
+    if x.kind == "f":
+        hits = a.or_(hits, a.compare("ne", items, items))
+    numbers = _windows(reshape(a.counting(x.size), x.shape), axes, constant(x.size, INT64))
     places = squeeze(reduce("min", a.where(hits, numbers, x.size), inner), *inner)
-    if not by_columns:
-        return places
-    transposed = (
-        np.arange(x.size).reshape(-1, *x.shape[:1:-1]).transpose(0, *range(len(axes), 0, -1))
-    )
-    return take(constant(transposed.ravel()), places, 0)
+    return _column_major(places, x.shape[2:]) if by_columns else places
+
+
+def _always_meets_input(axis: Axis) -> bool:
+    starts = np.arange(axis.places)[:, None] * axis.stride - axis.before
+    taps = starts + np.arange(axis.window) * axis.dilation
+    return bool(((taps >= 0) & (taps < axis.size)).any(axis=1).all())
+
+
+def _column_major(places: Tensor, sizes: Ints) -> Tensor:
+    """The same flat indices, with the first spatial axis as the fastest."""
+    result = a.subtract(places, a.remainder(places, prod(sizes)))
+    for n, size in enumerate(sizes):
+        coordinate = a.remainder(a.divide(places, prod(sizes[n + 1 :])), size)
+        result = a.add(result, a.scaled(coordinate, prod(sizes[:n])))
+    return result
 
 
 @rule("AveragePool", widens=True)
@@ -91,7 +113,7 @@ def average_pool(
     strides: Ints = (),
 ) -> Tensor:
     stated = _axes(x, auto_pad, kernel_shape, strides, dilations, pads)
-    axes = [_rounded_up(axis, ceil_mode) for axis in stated]
+    axes = [_rounded_up(axis, ceil_mode, auto_pad) for axis in stated]
     if not count_include_pad:
         return _pool("mean", x, axes)
     # The stated padding counts, but not what rounding up adds.
@@ -100,13 +122,6 @@ def average_pool(
         for old, new in zip(stated, axes, strict=True)
     ]
     return _pool("mean", pad(x, _widths(stated)), rest)
-
-
-def _norm(x: Tensor, p: int, add_up: a.Function) -> Tensor:
-    if p in (1, 2):
-        return add_up(a.absolute(x)) if p == 1 else a.sqrt(add_up(a.square(x)))
-    power = a.real("powf")
-    return power(add_up(power(a.absolute(x), p)), 1 / p)
 
 
 @rule("LpPool", widens=True)
@@ -122,9 +137,9 @@ def lp_pool(
     strides: Ints = (),
 ) -> Tensor:
     axes = _axes(x, auto_pad, kernel_shape, strides, dilations, pads)
-    axes = [_rounded_up(axis, ceil_mode) for axis in axes]
-    count = prod(kernel_shape)
-    return _norm(x, p, lambda y: a.multiply(_pool("mean", y, axes, count_padding=True), count))
+    axes = [_rounded_up(axis, ceil_mode, auto_pad) for axis in axes]
+    inner = range(x.rank, x.rank + len(axes))
+    return squeeze(norm(_windows(x, axes), inner, p), *inner)
 
 
 @rule("GlobalAveragePool", widens=True)
@@ -139,7 +154,7 @@ def global_max_pool(x: Tensor) -> Tensor:
 
 @rule("GlobalLpPool", widens=True)
 def global_lp_pool(x: Tensor, *, p: int = 2) -> Tensor:
-    return _norm(x, p, lambda y: total(y, range(2, x.rank)))
+    return norm(x, range(2, x.rank), p)
 
 
 @rule("LRN", widens=True)

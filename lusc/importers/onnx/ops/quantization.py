@@ -32,7 +32,10 @@ def _rounded(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
     element_for(dtype)
     steps = a.real("roundeven")(a.widened(x))
     steps = a.add(steps, a.astype(zero, steps.dtype)) if zero else steps
-    return a.astype(a.clamp(steps, *a.extremes(dtype)), dtype)
+    least, greatest = a.extremes(dtype)
+    # A NaN becomes the least step, as in ONNX Runtime and in ONNX's reference.
+    steps = a.where(a.compare("gt", steps, least), steps, least)
+    return a.astype(a.minimum(steps, greatest), dtype)
 
 
 # `saturate` bears only on 8-bit floats, which are refused as results.

@@ -21,7 +21,7 @@ from lusc.arrays.layout import (
     transpose,
 )
 from lusc.arrays.loops import Tensors, scan
-from lusc.arrays.tensor import Tensor, constant, full
+from lusc.arrays.tensor import Tensor, full
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, rule
@@ -186,7 +186,7 @@ def _pass(
         states, [outputs] = scan(step, states, [driven], backwards)
         return [outputs, *states]
     lengths = reshape(lengths, [batch, 1])
-    is_live = a.compare("lt", constant(np.arange(time).reshape(-1, 1, 1), lengths.dtype), lengths)
+    is_live = a.compare("lt", a.astype(a.iota([time, 1, 1], 0), lengths.dtype), lengths)
     states, [outputs] = scan(step, states, [driven, is_live], backwards)
     return [outputs, *(a.where(a.compare("gt", lengths, 0), state, 0) for state in states)]
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import inf
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import mean, position_of, reduce, total
 from lusc.arrays.indexing import pick
 from lusc.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
 from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.statistics import norm
 from lusc.arrays.tensor import BOOL, INT64, Tensor, full
 from lusc.importers.onnx.ops.shapes import either
 from lusc.importers.onnx.refusals import require
@@ -24,7 +26,7 @@ def _in_floats(reducer: Reducer) -> Reducer:
 
 def _log_sum_exp(x: Tensor, axes: Sequence[int]) -> Tensor:
     peak = reduce("max", x, axes)
-    peak = a.where(a.compare("lt", a.absolute(peak), float("inf")), peak, 0)
+    peak = a.where(a.compare("lt", a.absolute(peak), inf), peak, 0)
     return a.add(a.log(total(a.exp(a.subtract(x, peak)), axes)), peak)
 
 
@@ -36,7 +38,7 @@ _REDUCERS: dict[str, Reducer] = {
     "Min": partial(reduce, "min"),
     "SumSquare": lambda x, axes: total(a.square(x), axes),
     "L1": lambda x, axes: total(a.absolute(x), axes),
-    "L2": _in_floats(lambda x, axes: a.sqrt(total(a.square(x), axes))),
+    "L2": _in_floats(partial(norm, p=2)),
     "LogSum": _in_floats(lambda x, axes: a.log(total(x, axes))),
     "LogSumExp": _in_floats(_log_sum_exp),
 }
@@ -100,17 +102,25 @@ def top_k(
     largest: Flag = 1,
     sorted: Flag = 1,
 ) -> tuple[Tensor, Tensor]:
-    """Picks the best that is left, `k` times. Of equals, the first wins."""
+    """Picks the best that is left, `k` times. Of equals the first wins, and NaN is greatest."""
     k, axis = count.item("k") if count else k, axis_of(axis, x.rank)
     require(0 <= k <= x.shape[axis], f"an axis of {x.shape[axis]} has no top {k}")
     job, worst = ("max", 0) if largest else ("min", 1)
+    size = x.shape[axis]
     places = a.iota(x.shape, axis)
+    keys = x
+    turns = places  # Among equal keys, the lowest turn wins.
+    if x.kind == "f":
+        is_nan = a.compare("ne", x, x)
+        keys = a.where(is_nan, inf, x)
+        turns = a.where(is_nan, a.add(places, -size if largest else size), places)
 
     def step(carried: Tensors, _: Tensors) -> tuple[Tensors, Tensors]:
         [is_left] = carried
-        best = reduce(job, a.where(is_left, x, a.extremes(x.dtype)[worst]), [axis])
-        is_best = a.or_(a.compare("eq", x, best), a.compare("ne", x, x))
-        place = reduce("min", a.where(a.and_(is_left, is_best), places, x.shape[axis]), [axis])
+        best = reduce(job, a.where(is_left, keys, a.extremes(x.dtype)[worst]), [axis])
+        is_best = a.and_(is_left, a.compare("eq", keys, best))
+        turn = reduce("min", a.where(is_best, turns, 2 * size), [axis])
+        place = a.remainder(a.add(turn, size), size)
         return [a.and_(is_left, a.compare("ne", places, place))], [squeeze(place, axis)]
 
     if k == 0 or x.size == 0:

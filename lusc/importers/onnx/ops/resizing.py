@@ -70,6 +70,8 @@ def resize(
         raise Unsupported("it interpolates integers")
     axes = axes_of(axes or range(x.rank), x.rank)
     stretches = _stretches([x.shape[n] for n in axes], scales, sizes, keep_aspect_ratio_policy)
+    if all(stretch.new == stretch.old for stretch in stretches):
+        return x  # As in ONNX Runtime and PyTorch, whatever the scales.
     for axis, stretch in zip(axes, stretches, strict=True):
         if stretch.scale == 1:
             continue

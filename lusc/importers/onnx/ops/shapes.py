@@ -27,6 +27,9 @@ from lusc.importers.onnx.registry import Flag, Node, Unsized, rule
 
 Ints = Sequence[int]
 
+_TO_THE_END = (2**31 - 1, 2**63 - 1)
+"""ONNX Runtime slices up to these in either direction. The standard's backward slice is empty."""
+
 
 def either(operand: Tensor | None, attribute: Ints | None, what: str) -> Ints | None:
     """A list that was an attribute in old opsets and is an input in new ones."""
@@ -68,14 +71,15 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1
     first, last, step = start.item("start"), limit.item("limit"), delta.item("delta")
     require(step, "its step is zero")
     count = max(ceil((last - first) / step) if start.kind == "f" else -((first - last) // step), 0)
-    require_room([count], INT64)
-    return constant((np.arange(count).astype(dtype) * step + first).astype(start.dtype))
+    offsets = a.scaled(a.astype(a.counting(count), dtype), step)
+    return a.astype(a.add(offsets, first) if first else offsets, start.dtype)
 
 
 @rule("EyeLike")
 def eye_like(x: Tensor, *, dtype: int | None = None, k: int = 0) -> Tensor:
-    rows, columns = x.shape
-    return constant(np.eye(rows, columns, k, x.dtype if dtype is None else dtype_for(dtype)))
+    require(x.rank == 2, "its input is no matrix")
+    is_one = a.compare("eq", a.add(a.iota(x.shape, 0), k), a.iota(x.shape, 1))
+    return a.astype(is_one, x.dtype if dtype is None else dtype_for(dtype))
 
 
 @rule("Shape")
@@ -176,8 +180,9 @@ def slice_(
     strides = either(steps, None, "steps") or [1] * len(axes)
     ranges = [range(size) for size in x.shape]
     for axis, start, end, step in zip(axes, starts, ends, strides, strict=True):
+        stop = None if step < 0 and end in _TO_THE_END else end
         # Unlike Python, ONNX starts a backward slice at 0 when its start lies before that.
-        ranges[axis] = ranges[axis][max(start, -x.shape[axis]) : end : step]
+        ranges[axis] = ranges[axis][max(start, -x.shape[axis]) : stop : step]
     return layout.section(x, ranges)
 
 

@@ -79,7 +79,9 @@ def _bitcast(b: Builder, site: Site, x: SSAValue) -> SSAValue:
 
 
 def _offsets(b: Builder, wide: SSAValue, piece: Attribute) -> SSAValue:
-    return b.like(np.arange(shape_of(wide.type)[-1]) * width_of(piece), wide)
+    shape = shape_of(wide.type)
+    offsets = np.arange(shape[-1]) * width_of(piece)
+    return b.broadcast(b.constant(offsets, tensor(shape[-1:], element_of(wide.type))), shape)
 
 
 def _reinterpret(b: Builder, x: SSAValue, element: Attribute) -> SSAValue:

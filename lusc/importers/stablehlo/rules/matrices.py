@@ -1,12 +1,12 @@
 """Cholesky factors and triangular systems, a row or a column at a time."""
 
+from collections.abc import Sequence
 from math import prod
 
-import numpy as np
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
-from lus.base.types import element_of, shape_of, tensor, with_element
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
 from lusc.importers.stablehlo.rules.base import (
     Rule,
@@ -26,12 +26,15 @@ def _stacked(b: Builder, x: SSAValue) -> SSAValue:
     return b.reshape(x, [prod(batch), rows, columns])
 
 
+def _row_is(b: Builder, relation: str, shape: Sequence[int]) -> SSAValue:
+    """For each element of stacked matrices, how its row compares with its column."""
+    return b.compare(relation, b.iota(shape, 1, i32), b.iota(shape, 2, i32))
+
+
 def _triangle(b: Builder, a: SSAValue, is_lower: bool, diagonal: bool) -> SSAValue:
     """Zeros for the rest, which may hold anything."""
-    ones = np.tri(shape_of(a.type)[-1], k=0 if diagonal else -1, dtype=bool)
-    return b.select(
-        b.constant(ones if is_lower else ones.T, with_element(a.type, i1)), a, b.like(0, a)
-    )
+    relation = ("g" if is_lower else "l") + ("e" if diagonal else "t")
+    return b.select(_row_is(b, relation, shape_of(a.type)), a, b.like(0, a))
 
 
 def _diagonal_entry(b: Builder, a: SSAValue, at: SSAValue, like: SSAValue) -> SSAValue:
@@ -71,7 +74,7 @@ def _cholesky(b: Builder, site: Site, a: SSAValue) -> SSAValue:
     a = b.transpose(_stacked(b, a), side)
     batch, size, _ = shape_of(a.type)
     column_type = tensor([batch, size, 1], element_of(a.type))
-    below = b.constant(np.tri(size, dtype=bool), tensor([batch, size, size], i1))
+    below = _row_is(b, "ge", [batch, size, size])
 
     def factor_column(b: Builder, at: SSAValue, factor: SSAValue) -> SSAValue:
         row = conjugate(b, b.slice(factor, [0, at, 0], [batch, 1, size]))

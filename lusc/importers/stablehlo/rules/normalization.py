@@ -1,39 +1,44 @@
 """Softmax; and batch normalization, in which PyTorch's exporter also writes layer normalization."""
 
-from math import prod
-
 from xdsl.ir import SSAValue
 
+from lus.arrays import dtype_of
+from lus.base.types import shape_of
 from lus.builder import Builder, Values
+from lusc.arrays import arithmetic as a
+from lusc.arrays.layout import aligned, reshape
+from lusc.arrays.statistics import moments
+from lusc.arrays.tensor import Emitter, Tensor
 from lusc.importers.stablehlo.rules.base import Rule, Site, composite
 
 
-def _by_feature(b: Builder, site: Site, x: SSAValue) -> SSAValue:
-    return b.broadcast(x, site.shape, [site["feature_index"]])
+def _widened(emitter: Emitter, site: Site, operands: Values) -> list[Tensor]:
+    """The input, and then the vectors along its feature axis. 16-bit floats become 32."""
+    x, *vectors = (a.widened(emitter.wrap(value, dtype_of(value.type))) for value in operands)
+    return [x, *(aligned(vector, site["feature_index"], x.rank) for vector in vectors)]
 
 
-def _inference(
-    b: Builder,
-    site: Site,
-    x: SSAValue,
-    scale: SSAValue,
-    offset: SSAValue,
-    mean: SSAValue,
-    variance: SSAValue,
-) -> SSAValue:
-    deviation = b.apply("math.sqrt", b.add(variance, b.like(site["epsilon"], variance)))
-    centred = b.sub(x, _by_feature(b, site, mean))
-    scaled = b.mul(centred, _by_feature(b, site, b.div(scale, deviation)))
-    return b.add(scaled, _by_feature(b, site, offset))
+def _narrowed(emitter: Emitter, site: Site, *results: Tensor) -> Values:
+    return [
+        emitter.value(a.astype(reshape(x, shape_of(type)), dtype_of(type)))
+        for x, type in zip(results, site.types, strict=True)
+    ]
 
 
-def _training(b: Builder, site: Site, x: SSAValue, scale: SSAValue, offset: SSAValue) -> Values:
-    axes = [axis for axis in range(len(site.shape)) if axis != site["feature_index"]]
-    count = b.like(prod(site.shape[axis] for axis in axes), scale)
-    mean = b.div(b.reduce(x, axes, 0, Builder.add), count)
-    centred = b.sub(x, _by_feature(b, site, mean))
-    variance = b.div(b.reduce(b.mul(centred, centred), axes, 0, Builder.add), count)
-    return [_inference(b, site, x, scale, offset, mean, variance), mean, variance]
+def _inference(b: Builder, site: Site, *operands: SSAValue) -> Values:
+    emitter = Emitter(b.block)
+    x, scale, offset, mean, variance = _widened(emitter, site, operands)
+    factor = a.divide(scale, a.sqrt(a.add(variance, float(site["epsilon"]))))
+    return _narrowed(emitter, site, a.add(a.multiply(a.subtract(x, mean), factor), offset))
+
+
+def _training(b: Builder, site: Site, *operands: SSAValue) -> Values:
+    emitter = Emitter(b.block)
+    x, scale, offset = _widened(emitter, site, operands)
+    found = moments(x, [axis for axis in range(x.rank) if axis != site["feature_index"]])
+    y = found.divided_by(found.padded_spread(float(site["epsilon"])))
+    y = a.add(a.multiply(y, scale), offset)
+    return _narrowed(emitter, site, y, found.centre, a.square(found.spread))
 
 
 RULES: dict[str, Rule] = {

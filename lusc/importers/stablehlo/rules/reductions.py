@@ -133,7 +133,7 @@ def _select_and_scatter(
     if 0 in windows:
         return b.reshape(result, site.shape)
     nowhere, zero = b.constant(-1, i32), b.zero(element_of(x.type))
-    places = b.constant(np.arange(size).reshape(site.shape), tensor(site.shape, i32))
+    places = b.reshape(b.iota([size], 0, i32), site.shape)
 
     def pick(b: Builder, new: SSAValue, at: SSAValue, _: SSAValue, *best: SSAValue) -> Values:
         wins = any_of(

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from xdsl.dialects.builtin import ComplexType
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
 from lusc.importers.stablehlo.rules.base import Rule, Site, filled, uniform
+
+_LONGEST_STORED_IOTA = 64
 
 
 def reshape(b: Builder, x: SSAValue, shape: Sequence[int]) -> SSAValue:
@@ -66,8 +69,10 @@ def pad(
 def _iota(b: Builder, site: Site) -> SSAValue:
     axis = site["iota_dimension"]
     size = site.shape[axis]
-    counts = b.constant(np.arange(size), tensor([size], element_of(site.type)))
-    return broadcast(b, counts, site.shape, [axis])
+    element = element_of(site.type)
+    if size > _LONGEST_STORED_IOTA and not isinstance(element, ComplexType):
+        return b.iota(site.shape, axis, element)
+    return broadcast(b, b.constant(np.arange(size), tensor([size], element)), site.shape, [axis])
 
 
 def _pad(b: Builder, site: Site, x: SSAValue, fill: SSAValue) -> SSAValue:

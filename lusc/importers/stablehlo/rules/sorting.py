@@ -13,7 +13,6 @@ from lus.base.types import element_of, index, shape_of, tensor
 from lus.builder import Builder, Values
 from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, any_of
 from lusc.importers.stablehlo.rules.elementwise import total_order
-from lusc.importers.stablehlo.rules.shapes import broadcast
 
 Precedes = Callable[[Builder, Values, Values], SSAValue]
 """Whether one element of each operand belongs strictly before another of each."""
@@ -79,7 +78,7 @@ def _resized(shape: Sequence[int], axis: int, size: int) -> list[int]:
 def _network(b: Builder, operands: Values, axis: int, precedes: Precedes) -> SSAValue:
     shape = shape_of(operands[0].type)
     length, masks = shape[axis], _partner_masks(shape[axis])
-    unsorted = broadcast(b, b.constant(np.arange(length), tensor([length], i32)), shape, [axis])
+    unsorted = b.iota(shape, axis, i32)
     if not masks:
         return unsorted
     table = b.constant(np.array(masks), tensor([len(masks)], i32))

@@ -95,6 +95,10 @@ def conv_transpose(draw):
             attributes["output_shape"] = [
                 max(n - draw.between(0, 3), size) for n, size in zip(whole, sizes, strict=True)
             ]
+        elif attributes["auto_pad"].startswith("SAME"):
+            stretched = [size * stride for size, stride in zip(sizes, strides, strict=True)]
+            if any(np.less(whole, stretched)):  # ONNX Runtime would stop at the last tap.
+                attributes["output_shape"] = stretched
     inputs, outputs = groups * draw.between(1, 3), draw.between(1, 3)
     operands = {
         "x": draw.floats(draw.between(1, 2), inputs, *sizes),

@@ -211,6 +211,34 @@ def test_batch_normalization_with_weights_in_a_resource():
     assert_same(second, first)
 
 
+@pytest.mark.parametrize(
+    ("element", "dtype", "offset", "spread"), [("f32", "f4", 101325, 5), ("f16", "f2", 3000, 1000)]
+)
+def test_batch_normalization_on_an_offset(element, dtype, offset, spread):
+    text = """
+    func.func @main(%x: tensor<8000x2xT>) -> tensor<8000x2xT> {
+      %one = stablehlo.constant dense<1.0> : tensor<2xT>
+      %y:3 = "stablehlo.batch_norm_training"(%x, %one, %one) {epsilon = 0.25 : f32, feature_index = 1 : i64}
+        : (tensor<8000x2xT>, tensor<2xT>, tensor<2xT>) -> (tensor<8000x2xT>, tensor<2xT>, tensor<2xT>)
+      return %y#0 : tensor<8000x2xT>
+    }"""
+    x = (offset + spread * normal(8000, 2)).astype(dtype)
+    exact = x.astype(float)
+    [y] = step(text.replace("xT", f"x{element}"), x)
+    assert_same(y, ((exact - exact.mean(0)) / np.sqrt(exact.var(0) + 0.25) + 1).astype(dtype))
+
+
+def test_a_long_iota_is_not_stored():
+    text = """
+    func.func @main(%x: tensor<5000xf32>) -> tensor<5000xf32> {
+      %counts = stablehlo.iota dim = 0 : tensor<5000xf32>
+      %y = stablehlo.add %x, %counts : tensor<5000xf32>
+      return %y : tensor<5000xf32>
+    }"""
+    assert "arith.constant" not in {op.name for op in lusc.import_model(text).module.walk()}
+    assert_same(*step(text, np.ones(5000, np.float32)), np.arange(1, 5001, dtype=np.float32))
+
+
 def test_a_hierarchy_that_doubles_at_each_level_stays_small():
     head = "func.func @{}(%x: tensor<f32>) -> tensor<f32> {{"
     call = "%{} = call @f{}(%{}) : (tensor<f32>) -> tensor<f32>"
