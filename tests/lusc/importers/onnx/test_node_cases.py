@@ -29,7 +29,7 @@ REFUSALS = {
 DISPUTED = {
     "`AveragePool` whose": r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
     "The inverse `DFT`": r"test_dft_inverse(_opset19)?",
-    "`Attention` in `f16`": r"test_attention_4d_causal_fp16(_expanded)?",
+    "`Attention` in `f16`": r"test_attention_4d_causal_fp16_expanded",
     "`LogSoftmax` spelled out": r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?",
 }
 
