@@ -1,6 +1,9 @@
 """The first and last steps of the commands that turn one program into some text."""
 
+import gc
 import sys
+from functools import cache
+from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,9 +25,17 @@ def read_stdin() -> str:
     return decoded(sys.stdin.buffer.read())
 
 
+@cache
 @collector_paused()
+def _import_compiler() -> None:
+    """Imports the compiler, and tells the garbage collector never to search what that made."""
+    import_module("lusc.pipeline")
+    gc.freeze()
+
+
 def check_path(path: Path) -> "Checked":
     """`-` is standard input, whose includes and weights are in the current folder."""
+    _import_compiler()
     from lusc.pipeline import check_file, check_text
 
     return check_text(read_stdin(), STDIN_NAME) if path == STANDARD_STREAM else check_file(path)
