@@ -21,6 +21,8 @@ Indexing = AffineMap | Sequence[int | AffineExpr]
 
 
 class LoopNests(TensorOps):
+    """The part of the builder that makes loop nests."""
+
     def generic(
         self,
         inputs: Values,
@@ -29,7 +31,10 @@ class LoopNests(TensorOps):
         iterators: Sequence[str],
         body: Body,
     ) -> Values:
-        """`iterators` are "parallel" or "reduction". `body` gets an element of each operand."""
+        """Builds a `linalg.generic`, with a map for each operand.
+
+        `iterators` are "parallel" or "reduction". `body` gets an element of each operand.
+        """
         # A dialect loads when it is first used.
         from xdsl.dialects.linalg.attrs import IteratorType, IteratorTypeAttr
 
@@ -44,13 +49,14 @@ class LoopNests(TensorOps):
         return self.op("linalg.generic", operands, types, properties, [region]).results
 
     def loop_index(self, loop: int) -> SSAValue:
-        """Inside the body of a `generic`."""
+        """Reads a loop's counter. It belongs directly in the body of a `generic`."""
         return self.value("linalg.index", (), index, dim=integer(loop))
 
     def map(self, inputs: Values, element: Attribute, body: Body) -> SSAValue:
-        """`body` on each element of tensors of one shape."""
+        """Applies `body` to each element of tensors of one shape."""
         shape = shape_of(inputs[0].type)
-        output, maps = self.empty(tensor(shape, element)), [range(len(shape))] * (len(inputs) + 1)
+        output = self.empty(tensor(shape, element))
+        maps = [range(len(shape))] * (len(inputs) + 1)
         loops = ["parallel"] * len(shape)
         return self.generic(inputs, [output], maps, loops, lambda b, *xs: body(b, *xs[:-1]))[0]
 
@@ -64,7 +70,7 @@ class LoopNests(TensorOps):
         return self.generic([], [output], [range(len(shape))], ["parallel"] * len(shape), count)[0]
 
     def reduce(self, x: SSAValue, axes: Sequence[int], start: Any, combine: Body) -> SSAValue:
-        """A tensor without `axes`. `combine` gets an element and the total, first `start`."""
+        """Reduces `axes` away. `combine` gets an element and the total, which begins as `start`."""
         shape = shape_of(x.type)
         kept = [axis for axis in range(len(shape)) if axis not in axes]
         output = self.constant(start, tensor((shape[axis] for axis in kept), element_of(x.type)))
@@ -72,14 +78,16 @@ class LoopNests(TensorOps):
         return self.generic([x], [output], [range(len(shape)), kept], loops, combine)[0]
 
     def rearrange(self, x: SSAValue, shape: Sequence[int], indexing: Indexing) -> SSAValue:
-        """A tensor of `shape` that reads `x` at the place that `indexing` makes of each index."""
+        """Makes a tensor of `shape` that reads `x` where `indexing` sends each index."""
         output = self.empty(tensor(shape, element_of(x.type)))
-        maps, loops = [indexing, range(len(shape))], ["parallel"] * len(shape)
+        maps = [indexing, range(len(shape))]
+        loops = ["parallel"] * len(shape)
         return self.generic([x], [output], maps, loops, lambda _, element, __: element)[0]
 
     def transpose(self, x: SSAValue, permutation: Sequence[int]) -> SSAValue:
-        """As `numpy.transpose`."""
-        order, shape = [int(axis) for axis in permutation], shape_of(x.type)
+        """Permutes axes, as `numpy.transpose` does."""
+        order = [int(axis) for axis in permutation]
+        shape = shape_of(x.type)
         if order == sorted(order):
             return x
         indexing = [order.index(axis) for axis in range(len(order))]
@@ -88,7 +96,7 @@ class LoopNests(TensorOps):
     def broadcast(
         self, x: SSAValue, shape: Sequence[int], axes: Sequence[int] | None = None
     ) -> SSAValue:
-        """As `numpy.broadcast_to`, unless `axes` says where each axis of `x` goes."""
+        """Repeats `x` to fill `shape`, as NumPy does, unless `axes` says where each axis goes."""
         if not is_tensor(x.type):
             return self.splat(x, shape)
         sizes = shape_of(x.type)
