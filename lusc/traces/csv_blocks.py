@@ -99,7 +99,7 @@ class BlockParser:
         if (is_given != present[:, None]).any():
             raise _Declined
         if not present.all():
-            cells = cells.filter(is_given.ravel())
+            cells = cells.take(np.flatnonzero(is_given))
         cells = self._with_points(cells, text, first_line + np.flatnonzero(present))
         values = _CONVERSIONS[kind_of(port.dtype)](cells, port)
         return Stream(values.reshape(-1, *port.shape), present)
