@@ -61,7 +61,10 @@ def import_model(
         if path is not None and output is not None and same_file(output, path):
             raise error(Code.INPUT, "the output would replace the model")
         request = Request(_content(path or model), path, shapes or {}, fixed or {}, state or {})
-        imported = make_node(read_model(request, format), name, state, initial)
+        read = read_model(request, format)
+        if path is not None:
+            read.files.append(path.absolute())
+        imported = make_node(read, name, state, initial)
     if output is not None:
         imported.save(output)
     return imported

@@ -57,6 +57,8 @@ class Model:
     """The ports whose integers are unsigned in the model."""
     defaults: dict[str, Array] = field(default_factory=dict)
     """What the model gives an input that is left out. A state starts from that."""
+    files: list[Path] = field(default_factory=list)
+    """Where the model is stored, which no output may replace. A front end lists data files."""
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Imported:
     name: str
     suggestions: list[tuple[str, str]]
     """Inputs and outputs that look like state but were not paired."""
+    sources: list[Path]
+    """The model's own files, which `save` refuses to replace."""
 
     @property
     def _node(self) -> NodeOp:
@@ -64,7 +66,7 @@ class Imported:
 
     def save(self, path: StrPath) -> list[Path]:
         """Writes the node, and any weights beside it as `.safetensors`. Returns the paths."""
-        return save(self.module, Path(path))
+        return save(self.module, Path(path), self.sources)
 
     def load(self) -> "Program":
         from lusc import loads
@@ -122,7 +124,7 @@ def make_node(
     origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
-    return Imported(ModuleOp([*model.functions, node]), name, suggestions)
+    return Imported(ModuleOp([*model.functions, node]), name, suggestions, model.files)
 
 
 def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:

@@ -1,6 +1,8 @@
 """Writes an imported node as text, with its large constants in a `.safetensors` file."""
 
 import os
+from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
@@ -16,7 +18,7 @@ from lus.base.names import UniqueNames, given_name, set_name
 from lus.diagnostics import Code, Span, error
 from lus.ops import NodeOp, WeightsOp
 from lus.text.printer import to_text
-from lusc.files import atomic_write_all
+from lusc.files import atomic_write_all, same_file
 
 INLINE_ELEMENTS = 16
 """A constant with more elements than this goes to the weights file."""
@@ -27,8 +29,8 @@ def weights_path(path: Path) -> Path:
     return Path(f"{path}.safetensors") if is_taken else path.parent / f"{path.stem}.safetensors"
 
 
-def save(module: ModuleOp, path: Path) -> list[Path]:
-    """Both files appear, or neither."""
+def save(module: ModuleOp, path: Path, sources: Iterable[Path]) -> list[Path]:
+    """Both files appear, or neither. They may replace none of the model's own `sources`."""
     module, beside = module_of(module.ops), weights_path(path)
     weights: dict[str, Array] = {}
     for node in module.ops:
@@ -39,6 +41,10 @@ def save(module: ModuleOp, path: Path) -> list[Path]:
         mark = {"lusc.node": quote(os.fsencode(path.name))}
         _require_replaceable(beside, mark)
         files[beside] = safetensors_bytes(weights, mark)
+    for written, source in product(files, sources):
+        if same_file(written, source):
+            message = f"the output would replace {source}, which is part of the model"
+            raise error(Code.INPUT, message, Span(str(written)), "choose another output")
     atomic_write_all(files)
     return list(files)
 

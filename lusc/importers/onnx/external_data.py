@@ -1,9 +1,12 @@
 """Tensors that a model keeps in other files. It can name no file outside its own folder."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import onnx
+from google.protobuf.message import Message
 from onnx import numpy_helper
 
 from lus.arrays import Array
@@ -29,6 +32,25 @@ def read_external(proto: onnx.TensorProto, model: Path | None) -> Array:
         return numpy_helper.to_array(located, str(file.parent))
     except (onnx.checker.ValidationError, OSError, ValueError) as problem:
         raise Malformed(f"cannot read its data from {location}: {problem}", _HELP) from None
+
+
+def data_files(proto: onnx.ModelProto, model: Path) -> list[Path]:
+    """The files that hold a model's tensors, those that an import leaves unread included."""
+    files: list[Path] = []
+    for location in dict.fromkeys(_locations(proto)):
+        with suppress(ValueError):  # Reading the tensor reports it.
+            files.append(_locate(location, model))
+    return files
+
+
+def _locations(message: Message) -> Iterator[str]:
+    if isinstance(message, onnx.TensorProto):
+        yield from (entry.value for entry in message.external_data if entry.key == "location")
+        return
+    for field, value in message.ListFields():
+        if field.type == field.TYPE_MESSAGE:
+            for inner in [value] if isinstance(value, Message) else value:
+                yield from _locations(inner)
 
 
 def _locate(location: str, model: Path) -> Path:

@@ -11,6 +11,7 @@ from lus.arrays import Array
 from lus.diagnostics import Code, Error, error
 from lusc.arrays.tensor import Tensor, constant, element_for
 from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
+from lusc.importers.onnx.external_data import data_files
 from lusc.importers.onnx.graph import Converter, standard_opset
 from lusc.importers.onnx.protos import Stored, array_of, dtype_for
 from lusc.importers.onnx.refusals import Unsupported
@@ -23,6 +24,7 @@ def read(request: Request) -> Model:
     graph, opset = model.graph, standard_opset(model) or NEWEST_OPSET
     converter = Converter(model, request.path)
     emitter = converter.emitter
+    files = data_files(model, request.path) if request.path else []
 
     _take_defaults(graph, request.fixed)
     defaults: dict[str, Array] = {}
@@ -63,7 +65,13 @@ def read(request: Request) -> Model:
     converter.raise_problems()
     unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
     return Model(
-        emitter.inputs, outputs, emitter.block, fixed=fixed, unsigned=unsigned, defaults=defaults
+        emitter.inputs,
+        outputs,
+        emitter.block,
+        fixed=fixed,
+        unsigned=unsigned,
+        defaults=defaults,
+        files=files,
     )
 
 
