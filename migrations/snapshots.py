@@ -240,7 +240,8 @@ def converted(snapshot: bytes, origins: Sequence[Origin]) -> bytes:
     else:
         raise Refusal(
             "a snapshot is not of a program at hand: "
-            "give the --program, and each --kernel, with which it was taken"
+            "give the --program, and each --kernel, with which it was taken; "
+            "for a program that was imported or built in memory, give a pickle of it"
         )
     header = {
         "node": origin.node,
@@ -322,26 +323,41 @@ class Inert:
 
 
 class Survey(pickle.Unpickler):
-    """Finds the programs of a pickle's instances, and counts the instances that had run."""
+    """Finds the programs in a pickle, and the state of each instance that had run."""
 
-    def __init__(self, stream: io.BytesIO, origins: list[Origin], states: list[object]) -> None:
+    def __init__(self, stream: io.BytesIO, kernels: dict[str, str]) -> None:
         super().__init__(stream)
-        self.origins = origins
-        self.states = states
+        self.kernels = kernels
+        self.origins: list[Origin] = []
+        self.states: list[object] = []
+        try:
+            self.load()
+        except lusc.Error:
+            raise
+        except Exception:  # Unpickling names no narrower kind.
+            raise Refusal("this is no snapshot or pickle of lusc 0.1.0, or it is damaged") from None
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("lusc.runtime.blueprint", "Blueprint"):
-            return self.blueprint
-        if (module, name) == ("lusc.runtime.instance", "Instance"):
-            return type(name, (Inert,), {"__setstate__": lambda _, x: self.states.append(x)})
-        return bytes_of_text if (module, name) == ("_codecs", "encode") else Inert
+        match f"{module}.{name}":
+            case "lusc.program._unpickle":
+                return self.program
+            case "lusc.runtime.blueprint.Blueprint":
+                return self.blueprint
+            case "lusc.runtime.instance.Instance":
+                return type(name, (Inert,), {"__setstate__": lambda _, x: self.states.append(x)})
+            case "_codecs.encode":
+                return bytes_of_text
+        return Inert
+
+    def program(self, bundled: Inert, *_: Any) -> Inert:
+        _release, text, _digest = bundled.arguments
+        self.origins += origins_of(lusc.loads(text).module, self.kernels)
+        return Inert()
 
     def blueprint(self, bundled: Inert, node: str, *choices: Any) -> Inert:
-        _backend, _externals, _link, kernels, _blocks = choices[:5]
-        if len(bundled.arguments) == 3:  # and not a later release's
-            _, text, digest = bundled.arguments
-            module = pipeline.check_text(text, "<pickle>").require()
-            self.origins.append(Origin(module, node, digest, kernels))
+        _release, text, digest = bundled.arguments
+        _backend, _externals, _link, kernels, _blocks = choices
+        self.origins.append(Origin(lusc.loads(text).module, node, digest, kernels))
         return Inert()
 
 
@@ -350,26 +366,20 @@ def bytes_of_text(text: str, *_: str) -> bytes:
     return text.encode("latin-1", "replace")
 
 
-def converted_pickle(old: io.BytesIO, origins: Sequence[Origin]) -> bytes:
+def converted_pickle(old: io.BytesIO, origins: list[Origin], kernels: dict[str, str]) -> bytes:
     """Replaces each snapshot where it stands, and copies all the rest."""
     start = old.tell()
-    found, states = list(origins), []
-    try:
-        Survey(old, found, states).load()
-        old.seek(start)
-        opcodes = list(pickletools.genops(old))
-    except lusc.Error:
-        raise
-    except Exception:  # Unpickling names no narrower kind.
-        raise Refusal("this is no snapshot or pickle, or it is damaged") from None
-    if not all(isinstance(state, bytes) and is_whole_snapshot(state) for state in states):
+    survey = Survey(old, kernels)
+    if not all(isinstance(state, bytes) and is_whole_snapshot(state) for state in survey.states):
         raise Refusal("the state of an instance is damaged")
+    old.seek(start)
+    opcodes = list(pickletools.genops(old))
     ends = [at for _, _, at in opcodes[1:]] + [old.tell()]
     pieces = []
     for (opcode, argument, at), end in zip(opcodes, ends, strict=True):
         data = bytes_of_text(argument) if isinstance(argument, str) else argument
         if isinstance(data, bytes) and is_whole_snapshot(data) and data[:8] != b"LUSSTATE":
-            new = converted(data, found)
+            new = converted(data, origins + survey.origins)
             if isinstance(argument, str):
                 new = new.decode("latin-1").encode()
                 pieces += [pickle.BINUNICODE, struct.pack("<I", len(new)), new]
@@ -380,13 +390,20 @@ def converted_pickle(old: io.BytesIO, origins: Sequence[Origin]) -> bytes:
     return b"".join(pieces)
 
 
-def converted_file(old: bytes, origins: Sequence[Origin]) -> bytes:
+def origins_in(path: Path, kernels: dict[str, str]) -> list[Origin]:
+    content = path.read_bytes()
+    if content.startswith(pickle.PROTO):
+        return Survey(io.BytesIO(content), kernels).origins
+    return list(origins_of(lusc.load(path).module, kernels))
+
+
+def converted_file(old: bytes, origins: list[Origin], kernels: dict[str, str]) -> bytes:
     if is_whole_snapshot(old):
         return old if old.startswith(b"LUSSTATE") else converted(old, origins)
     stream = io.BytesIO(old)
-    pickles = [converted_pickle(stream, origins)]
+    pickles = [converted_pickle(stream, origins, kernels)]
     while stream.tell() < len(old):
-        pickles.append(converted_pickle(stream, origins))
+        pickles.append(converted_pickle(stream, origins, kernels))
     return b"".join(pickles)
 
 
@@ -396,7 +413,12 @@ def main() -> None:
     )
     parser.add_argument("old", metavar="OLD", type=Path, help="a pickle or a snapshot")
     parser.add_argument("new", metavar="NEW", type=Path, help="the file to write")
-    parser.add_argument("--program", metavar="FILE", help="the program of a bare snapshot")
+    parser.add_argument(
+        "--program",
+        metavar="FILE",
+        type=Path,
+        help="the program of a bare snapshot: its text, or a pickle of it",
+    )
     parser.add_argument(
         "--kernel",
         metavar="NAME=SYMBOL",
@@ -410,8 +432,8 @@ def main() -> None:
         read = filter(None, (args.old, args.program))
         if args.new.exists() and any(map(args.new.samefile, read)):
             raise Refusal(f"{args.new} is being read, so write to another file")
-        origins = list(origins_of(lusc.load(args.program).module, kernels)) if args.program else []
-        atomic_write(args.new, converted_file(args.old.read_bytes(), origins))
+        origins = origins_in(args.program, kernels) if args.program else []
+        atomic_write(args.new, converted_file(args.old.read_bytes(), origins, kernels))
     except Refusal as refusal:
         sys.exit(f"error: {args.old}: {refusal}")
     except OSError as failure:

@@ -73,10 +73,12 @@ def test_a_running_pickle(released, backend, tmp_path):
     assert_goes_on_as_released(instance, STOPPED_AT)
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_a_snapshot(released, backend, tmp_path):
-    program = V1 / "written.mlir"
-    released(CONVERTER, V1 / f"{backend}.snapshot", tmp_path / "new", "--program", program)
+@pytest.mark.parametrize(
+    "backend, program",
+    [("reference", "written.mlir"), ("native", "written.mlir"), ("native", "program.pickle")],
+)
+def test_a_snapshot(released, backend, program, tmp_path):
+    released(CONVERTER, V1 / f"{backend}.snapshot", tmp_path / "new", "--program", V1 / program)
     for form, other in ("written", "native"), ("written", "reference"), ("generic", "reference"):
         instance = lusc.load(V1 / f"{form}.mlir").instantiate(backend=other)
         instance.restore((tmp_path / "new").read_bytes())
