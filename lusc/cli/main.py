@@ -10,6 +10,7 @@ import io
 import os
 import signal
 import sys
+import warnings
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
@@ -45,6 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         argv = sys.argv[1:]
         _escape_what_cannot_be_encoded()
         _unwind_on_signals()
+        warnings.formatwarning = _as_note
         atexit.register(gc.freeze)  # Else Python ends by searching every object for garbage.
     try:
         status = _dispatch(argv)
@@ -116,6 +118,11 @@ def _fail(diagnostics: Sequence[Diagnostic]) -> int:
 
     show(diagnostics)
     return FAILURE
+
+
+def _as_note(message: Warning | str, *_: object, **__: object) -> str:
+    """A Python warning without the line of our source that gave it."""
+    return f"note: {message}\n"
 
 
 def _escape_what_cannot_be_encoded() -> None:
