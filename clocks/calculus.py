@@ -6,9 +6,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from clocks import escapes, mismatches
+from clocks.audit import audit_node
 from clocks.inference import Inference
 from clocks.initialization import uninitialized
-from clocks.recorded import STATIC, NodeClocks, is_clocked
+from clocks.recorded import ON, NodeClocks, is_clocked
 from clocks.signatures import Signature, signature_of, stated_signature
 from clocks.terms import TooDeep
 from lus.analysis.statics import Purity, static_ops
@@ -29,9 +30,12 @@ class Clocked:
     """Of the nodes whose clocks were recorded, which mismatches do not prevent."""
 
 
-def infer_clocks(module: ModuleOp, damage: Damage) -> Clocked:
-    """Turns a verified module without recursion into clocked IR, in place."""
-    calculus = _Calculus(damage, Purity(module), symbols_of(module))
+def infer_clocks(module: ModuleOp, damage: Damage, mend: bool = False) -> Clocked:
+    """Turns a verified module without recursion into clocked IR, in place.
+
+    Records that fit their ops stay. Stale ones are an error, or with `mend` are inferred again.
+    """
+    calculus = _Calculus(damage, Purity(module), symbols_of(module), mend)
     for node in callees_first(module):
         calculus.visit(node)
     return calculus.result
@@ -42,6 +46,7 @@ class _Calculus:
     damage: Damage
     purity: Purity
     symbols: dict[str, Operation]
+    mend: bool
     result: Clocked = field(default_factory=Clocked)
     depths: dict[str, int] = field(default_factory=dict)
     """How deep each node's clocks go, with its instances inlined."""
@@ -60,28 +65,18 @@ class _Calculus:
 
     def infer(self, node: NodeOp) -> Signature | None:
         """Gives the signature if nothing casts doubt on it."""
-        report, signatures = self.result.diagnostics, self.result.signatures
+        report = self.result.diagnostics
         unknown = {op for op in node.block.ops if op in self.damage.ops or self.is_unusable(op)}
         if any(isinstance(op, SubclockOp) for op in unknown):
             return None
-        is_fresh = not is_clocked(node)
-        static = static_ops(
-            node,
-            lambda op: (is_fresh or STATIC in op.attributes) and self.purity.holds_for(op),
-            unknown,
-        )
-        inference = Inference(node, static, lambda op: signatures[op.callee_name])
-        inference.run()
-        report += (
-            mismatches.explain(clash, inference, self.symbols) for clash in inference.clashes
-        )
-        inference.record()
+        clashes = self.record(node, unknown)
+        report += clashes
         clocks = self.result.clocks[node] = NodeClocks(node)
         self.measure_depth(node, clocks)
         if unknown or node in self.damage.bodies:
             return None
         report += uninitialized(node, self.symbols)
-        if inference.clashes or node in self.damage.signatures:
+        if clashes or node in self.damage.signatures:
             return None
         signature = signature_of(node, clocks)
         if errors := list(escapes.input_escapes(node, signature)):
@@ -89,6 +84,35 @@ class _Calculus:
             return None
         report += escapes.output_escapes(node, signature)
         return signature
+
+    def record(self, node: NodeOp, unknown: set[Operation]) -> list[Diagnostic]:
+        """Leaves the node with records, and gives what is wrong with its clocks."""
+        if unknown or not is_clocked(node):
+            return self.record_afresh(node, unknown)
+        try:
+            audit_node(node, NodeClocks(node), self.purity, self.callee_signature)
+        except Error as stale:
+            # A clash says more, as inferring again would not get past it.
+            return self.record_afresh(node, unknown) or ([] if self.mend else stale.diagnostics)
+        return []
+
+    def record_afresh(self, node: NodeOp, unknown: set[Operation]) -> list[Diagnostic]:
+        """Infers and records the node's clocks, and explains each clash."""
+        was_clocked = is_clocked(node)
+
+        def may_be_static(op: Operation) -> bool:
+            # An inlined op keeps its subclock, though its arguments have turned out static.
+            return not (was_clocked and ON in op.attributes) and self.purity.holds_for(op)
+
+        static = static_ops(node, may_be_static, unknown)
+        inference = Inference(node, static, self.callee_signature)
+        inference.run()
+        found = [mismatches.explain(clash, inference, self.symbols) for clash in inference.clashes]
+        inference.record()
+        return found
+
+    def callee_signature(self, op: InstanceOp) -> Signature:
+        return self.result.signatures[op.callee_name]
 
     def is_unusable(self, op: Operation) -> bool:
         """Whether this is an instance of a node that has no signature to go by."""

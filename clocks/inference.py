@@ -8,10 +8,11 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks import recorded
 from clocks.clock import Clock
-from clocks.recorded import NodeClocks, Recorder
+from clocks.hints import hints
+from clocks.recorded import Recorder
 from clocks.rules import Demand, Ports, Role, demands
 from clocks.signatures import Signature, stated_signature
-from clocks.terms import BASE, On, Resolver, Term, Variable, unify
+from clocks.terms import BASE, ClockVariable, On, Resolver, Term, unify
 from lus.analysis.symbols import postorder
 from lus.base.regions import inputs_of
 from lus.ops import InstanceOp, NodeOp, OnClockOp
@@ -33,25 +34,41 @@ class Inference:
     static: set[Operation]
     signature_of: Callable[[InstanceOp], Signature]
     clashes: list[Clash] = field(default_factory=list)
-    variables: dict[SSAValue, Variable] = field(default_factory=lambda: defaultdict(Variable))
+    variables: dict[SSAValue, ClockVariable] = field(
+        default_factory=lambda: defaultdict(ClockVariable)
+    )
     resolve: Resolver = field(default_factory=Resolver)
     _op_clocks: dict[Operation, Term] = field(default_factory=dict)
     _failed: set[Operation] = field(default_factory=set)
 
     def run(self) -> None:
-        """Raises `TooDeep`."""
-        node, stated = self.node, stated_signature(self.node)
-        # Clocks that were recorded before hold: inlining may have taken away what tied them down.
-        earlier = NodeClocks(node) if recorded.is_clocked(node) else None
+        """Meets each op's demands, and notes the clashes. Raises `TooDeep`."""
+        node = self.node
+        stated = stated_signature(node)
         if stated:
             self._meet(node, Ports.inside(node).demands(stated, Side.INPUT, Role.PINNED))
         for op in self._definitions_first():
-            clock = Variable() if earlier is None else _term(earlier.of_op(op), op)
-            self._op_clocks[op] = clock
+            clock = self._op_clocks[op] = ClockVariable()
             self._meet(op, demands(op, clock, self.signature_of))
         if stated:
             for demand in Ports.inside(node).demands(stated, Side.OUTPUT, Role.OUTPUT):
                 self._meet(node.terminator, [demand])
+        if recorded.is_clocked(node):
+            for subject, clock in hints(node):
+                self._follow_hint(subject, clock)
+
+    def _follow_hint(self, subject: SSAValue | Operation, clock: Clock) -> None:
+        """Puts an input or an op on the clock that it had, unless the ops rule that out."""
+        is_op = isinstance(subject, Operation)
+        own = self._op_clocks.get(subject) if is_op else self.variables[subject]
+        term: Term = BASE
+        for carrier, polarity in clock.steps:
+            if not isinstance(carrier, OpResult | BlockArgument):  # It was erased.
+                return
+            parent = self.variables[carrier] if self.has_clock(carrier) else term
+            term = On(parent, carrier, polarity, self.node)
+        if own is not None:
+            unify(own, term, subject if is_op else self.node)
 
     def _definitions_first(self) -> Iterator[Operation]:
         """So that a clash is blamed on a use, whatever the order of the equations."""
@@ -105,12 +122,3 @@ class Inference:
                 recorded.set_numbers(op, recorded.RESULTS_ON, numbers(op.results))
             elif op.results:
                 self.clock_of(op.results[0])  # A `lus.when` may be what goes past the limit.
-
-
-def _term(clock: Clock | None, origin: Operation) -> Term:
-    if clock is None:
-        return Variable()
-    term: Term = BASE
-    for carrier, polarity in clock.steps:
-        term = On(term, carrier, polarity, origin)
-    return term

@@ -1,4 +1,4 @@
-"""Clocks as clocked IR stores them, so that no later pass infers again.
+"""Clocks as clocked IR stores them, so that later passes need not infer them.
 
     lus.node @f(%c: i1, %x: f32) -> (f32) attributes {lus.inputs_on = array<i64: 0, 0>} {
       lus.subclock 1 is 0 on %c
@@ -62,15 +62,16 @@ def declarations(node: NodeOp) -> list[SubclockOp]:
 class NodeClocks:
     """Reads the clocks of a checked node. `None` is static."""
 
-    def __init__(self, node: NodeOp) -> None:
+    def __init__(self, node: NodeOp, with_inputs: bool = True) -> None:
         self.base = Clock()
         self._numbered = {0: self.base}
         for op in declarations(node):
-            number, parent = op.number.value.data, self._clock(op.within.value.data, op)
+            number = op.number.value.data
+            parent = self.numbered(op.within.value.data, op)
             if number in self._numbered or parent.depth >= limits.CLOCK_DEPTH:
-                raise _damaged(op)
+                raise _malformed(op)
             self._numbered[number] = parent.on(op.carrier, op.negated is None)
-        self._inputs = self._listed(node, INPUTS_ON, len(node.inputs))
+        self._inputs = self._listed(node, INPUTS_ON, len(node.inputs)) if with_inputs else []
         self._results: dict[Operation, list[Clock]] = {}
 
     @property
@@ -78,11 +79,13 @@ class NodeClocks:
         return max(clock.depth for clock in self._numbered.values())
 
     def of_op(self, op: Operation) -> Clock | None:
+        """The clock on which an op of the node's own block runs."""
         if not op.attributes:
             return self.base
-        return None if STATIC in op.attributes else self._clock(number_of(op), op)
+        return None if STATIC in op.attributes else self.numbered(number_of(op), op)
 
     def of_value(self, value: SSAValue) -> Clock | None:
+        """The clock on which an input, or a result of such an op, is present."""
         if isinstance(value, BlockArgument):
             return self._inputs[value.index]
         if not isinstance(value, OpResult) or (clock := self.of_op(value.op)) is None:
@@ -99,12 +102,13 @@ class NodeClocks:
     def _listed(self, op: Operation, key: str, count: int) -> list[Clock]:
         numbers = numbers_of(op, key)
         if len(numbers) != count:
-            raise _damaged(op)
-        return [self._clock(number, op) for number in numbers]
+            raise _malformed(op)
+        return [self.numbered(number, op) for number in numbers]
 
-    def _clock(self, number: int, op: Operation) -> Clock:
+    def numbered(self, number: int, op: Operation) -> Clock:
+        """The clock to which `op` refers by this number."""
         if number not in self._numbered:
-            raise _damaged(op)
+            raise _malformed(op)
         return self._numbered[number]
 
 
@@ -145,14 +149,14 @@ class Recorder:
 def number_of(op: Operation) -> int:
     number = op.attributes.get(ON)
     if number is not None and not isinstance(number, IntegerAttr):
-        raise _damaged(op)
+        raise _malformed(op)
     return 0 if number is None else number.value.data
 
 
 def numbers_of(op: Operation, key: str) -> Sequence[int]:
     numbers = op.attributes.get(key)
     if not isinstance(numbers, DenseArrayBase) or numbers.elt_type != i64:
-        raise _damaged(op)
+        raise _malformed(op)
     return [int(number) for number in numbers.get_values()]
 
 
@@ -188,6 +192,13 @@ def _numbers_attr(numbers: tuple[int, ...]) -> Attribute:
     return DenseArrayBase.from_list(i64, numbers)
 
 
-def _damaged(op: Operation) -> Error:
-    help = f"remove {INPUTS_ON} from the node to have its clocks inferred afresh"
-    return error(Code.SYNTAX, "the recorded clocks do not fit this op", span_of(op), help)
+def _malformed(op: Operation) -> Error:
+    return stale(op, "this op's are missing or name no clock", Code.SYNTAX)
+
+
+def stale(op: Operation, detail: str, code: Code = Code.CLOCK_MISMATCH) -> Error:
+    """The error for records that do not fit an op, which may be new and have no place."""
+    parent = op.parent_op()
+    span = span_of(op) or (parent and span_of(parent))
+    help = "after a rewrite, run the pass lus-infer-clocks (in Python, lusc.passes.InferClocks)"
+    return error(code, f"the recorded clocks are stale: {detail}", span, help)

@@ -29,13 +29,13 @@ class On:
 
 
 @dataclass(eq=False, slots=True)
-class Variable:
-    link: "Variable | None" = None
+class ClockVariable:
+    link: "ClockVariable | None" = None
     binding: On | Base | None = None
     cause: Operation | None = None
     """The op that settled `binding`."""
 
-    def root(self) -> "Variable":
+    def root(self) -> "ClockVariable":
         variable = self
         while variable.link is not None:
             variable.link = variable.link.link or variable.link
@@ -43,7 +43,7 @@ class Variable:
         return variable
 
 
-Term = Base | On | Variable
+Term = Base | On | ClockVariable
 
 
 class TooDeep(Exception):
@@ -52,7 +52,7 @@ class TooDeep(Exception):
 
 def head(term: Term) -> Term:
     """The term itself, or what its variable stands for."""
-    if isinstance(term, Variable):
+    if isinstance(term, ClockVariable):
         root = term.root()
         return root.binding or root
     return term
@@ -60,9 +60,9 @@ def head(term: Term) -> Term:
 
 def unify(left: Term, right: Term, cause: Operation) -> bool:
     while (left := head(left)) is not (right := head(right)):
-        if isinstance(left, Variable):
+        if isinstance(left, ClockVariable):
             return _bind(left, right, cause)
-        if isinstance(right, Variable):
+        if isinstance(right, ClockVariable):
             return _bind(right, left, cause)
         if isinstance(left, Base) or isinstance(right, Base):
             return False
@@ -72,8 +72,8 @@ def unify(left: Term, right: Term, cause: Operation) -> bool:
     return True
 
 
-def _bind(variable: Variable, term: Term, cause: Operation) -> bool:
-    if isinstance(term, Variable):
+def _bind(variable: ClockVariable, term: Term, cause: Operation) -> bool:
+    if isinstance(term, ClockVariable):
         variable.link = term
     elif _chain(term)[1] is variable:
         return False

@@ -22,6 +22,16 @@ class Check(ModulePass):
 
 
 @dataclass(frozen=True)
+class InferClocks(ModulePass):
+    """As lus-check, but infers again the clocks that a rewrite has left stale."""
+
+    name = "lus-infer-clocks"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        check(load_includes(op), mend_clocks=True).require()
+
+
+@dataclass(frozen=True)
 class LowerBlocks(Stage):
     """As lus-lower, and gives the top node a step over blocks of cycles where that gains."""
 
@@ -41,4 +51,6 @@ class LowerBlocks(Stage):
         Lower().apply(Context(), module)
 
 
-PASSES: dict[str, type[ModulePass]] = {stage.name: stage for stage in (Check, *STAGES, LowerBlocks)}
+PASSES: dict[str, type[ModulePass]] = {
+    stage.name: stage for stage in (Check, *STAGES, LowerBlocks, InferClocks)
+}

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 
+from clocks.audit import audit_module
 from clocks.calculus import infer_clocks
 from clocks.signatures import Signature, signature_of
-from lus.analysis.symbols import instances_in, nodes_of, reachable
+from lus.analysis.default_node import DEFAULT, default_candidates
+from lus.analysis.symbols import nodes_of, reachable
 from lus.analysis.verify import verify_module
 from lus.base.cloning import module_of
 from lus.base.locations import is_included, span_of
@@ -71,13 +73,13 @@ def check_module(module: ModuleOp, folder: str | os.PathLike[str] = ".") -> Chec
     return check(load_includes(module_of(module.ops), folder))
 
 
-def check(loaded: Loaded) -> Checked:
+def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
     """Every stage runs despite earlier errors, and keeps clear of what those have damaged."""
     module, damage = loaded.module, loaded.damage
     found = loaded.diagnostics + verify_module(module, damage)
     found += _verify_weights(loaded)
     found += check_hierarchy(module, damage)
-    clocked = infer_clocks(module, damage)
+    clocked = infer_clocks(module, damage, mend_clocks)
     found += clocked.diagnostics + check_causality(module, clocked.clocks)
     files = {name: n for n, name in enumerate(loaded.sources)}
 
@@ -119,16 +121,13 @@ def verify(module: ModuleOp) -> None:
 def top_node(module: ModuleOp, name: str | None = None) -> NodeOp:
     """The named node; else `@main`; else the only one that no other instantiates."""
     nodes = nodes_of(module)
-    if name is not None or "main" in nodes:
-        name = "main" if name is None else name.removeprefix("@")
+    if name is not None:
+        name = name.removeprefix("@")
         if name not in nodes:
             help = did_you_mean(name, nodes, "@{}") or _listing(list(nodes.values()))
             raise error(Code.UNDEFINED, f"there is no node @{name}", _file_of(module), help)
         return nodes[name]
-    used = {op.callee_name for node in nodes.values() for op in instances_in(node)}
-    roots = [node for name, node in nodes.items() if name not in used and not node.is_external]
-    # What a library offers and the program leaves unused is no candidate.
-    roots = [node for node in roots if not is_included(node)] or roots
+    roots = default_candidates(module)
     if len(roots) != 1:
         message = "it is unclear which node is meant" if roots else "there is no node with a body"
         help = f"name one with --node, or call it @main: {_listing(roots)}" if roots else None
@@ -163,7 +162,10 @@ def extract(module: ModuleOp, node: str | None = None) -> ModuleOp:
         return module_of(module.ops)
     used = set(reachable(module, node))
     # Ops of other dialects may refer to globals in ways that we cannot see.
-    return module_of(op for op in module.ops if op in used or op.name not in _DEFINITIONS)
+    part = module_of(op for op in module.ops if op in used or op.name not in _DEFINITIONS)
+    for op in part.ops:  # Its one top node needs no mark.
+        op.attributes.pop(DEFAULT, None)
+    return part
 
 
 _DEFINITIONS = ("lus.node", "func.func")
@@ -191,6 +193,7 @@ def embed_weights(module: ModuleOp, node: str | None = None) -> ModuleOp:
 def require_runnable(module: ModuleOp, node: str) -> None:
     from lusc.numerics import runnable
 
+    audit_module(module)
     runnable.require_runnable(module, node)
 
 

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue, Use
 
 from clocks import recorded
 from clocks.recorded import NodeClocks, Recorder
 from clocks.signatures import signature_of
+from lus.analysis.default_node import default_candidates, keep_default
 from lus.analysis.symbols import callees_first, instances_in, nodes_of
 from lus.base import limits
 from lus.base.cloning import clone_ops
 from lus.base.locations import span_of
 from lus.diagnostics import Code, error
 from lus.ops import InstanceOp, NodeOp, OnClockOp, StatefulOp, YieldOp
+from lus.ops.attributes import Side
 from scheduler.dependences import Dependences, is_written_in_order
 from scheduler.state_labels import nest_label
 
@@ -25,6 +27,7 @@ def inline_instances(module: ModuleOp) -> None:
     plan = {node: _choose(node, nodes) for node in callees_first(module) if not node.is_external}
     if not any(plan.values()):
         return
+    defaults = default_candidates(module)
     # A first count, before any work, so that a hierarchy that doubles is refused at once.
     sizes: dict[str, int] = {}
     for node, chosen in plan.items():
@@ -38,6 +41,7 @@ def inline_instances(module: ModuleOp) -> None:
             inline(node, chosen, nodes)
             chosen = _choose(node, nodes)
         sizes[node.sym_name.data] = size
+    keep_default(module, defaults)
 
 
 def require_few_ops(count: int, node: NodeOp) -> None:
@@ -95,6 +99,9 @@ class _Inlining:
             if isinstance(op, StatefulOp) and isinstance(copy, StatefulOp):
                 self.carry_resets(op, copy)
         self.node.block.insert_ops_before(copies, instance)
+        for copy in copies:
+            if isinstance(copy, OnClockOp):  # It spells its clock out from the callee's `base`.
+                copy.restate(self.recorder.steps(recorded.number_of(copy)))
         self.replace_results()
         self.node.block.erase_op(instance)
 
@@ -119,9 +126,26 @@ class _Inlining:
         # An output may be an argument that is itself a result, so it must follow each replacement.
         outputs = YieldOp(*(self.values[output] for output in self.callee.outputs))
         for n, number in enumerate(recorded.numbers_of(self.instance, recorded.RESULTS_ON)):
-            value = self.clocked(outputs.operands[n], number)
-            self.instance.results[n].replace_all_uses_with(value)
+            result = self.instance.results[n]
+            value = outputs.operands[n]
+            if recorded.is_static(value) and self.carries_an_output(n):
+                # A pinned copy would be another carrier than the one that the inlined ops have.
+                result.replace_uses_with_if(value, lambda use: not self.needs_a_clock(use))
+            if result.first_use is not None:
+                result.replace_all_uses_with(self.clocked(value, number))
         outputs.drop_all_references()
+
+    def carries_an_output(self, position: int) -> bool:
+        """Whether the clock of one of the callee's outputs names its output at `position`."""
+        steps = (step for clock in signature_of(self.callee).outputs for step in clock.data)
+        return any(step.side is Side.OUTPUT and step.position == position for step in steps)
+
+    def needs_a_clock(self, use: Use) -> bool:
+        """Whether this use takes its ticks from the value, and not from a record of its own."""
+        op = use.operation
+        if op is self.node.terminator:
+            return self.node.output_clocks is None
+        return isinstance(op, StatefulOp) and use.index >= len(op.data)
 
     def clocked(self, value: SSAValue, number: int) -> SSAValue:
         """The value, pinned to a clock if it is static."""

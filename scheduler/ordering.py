@@ -8,6 +8,7 @@ with the longest chain of further guards behind it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from heapq import heappop, heappush
 from itertools import count
@@ -16,6 +17,9 @@ import networkx as nx
 from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
+from lus.base.locations import span_of
+from lus.base.names import op_name
+from lus.diagnostics import Code, error
 from scheduler.actions import Action, Variable
 
 
@@ -74,7 +78,8 @@ class _Scheduler:
         self._heights = [0] * len(actions)
         self._serial = count()
         if self._gates:
-            self._measure()
+            with suppress(nx.NetworkXUnfeasible):  # `run` reports the loop.
+                self._measure()
 
     def _level(self, clock: Clock) -> _Level:
         if clock.parent is None or clock.carrier is None:
@@ -122,7 +127,11 @@ class _Scheduler:
                 self._release(n)
         schedule: Schedule = []
         self._drain(self._top, schedule)
-        assert not any(self._missing), "a causal node has an order"
+        if any(self._missing):
+            op = self._actions[nx.find_cycle(self._graph)[0][0]].op
+            message = f"this {op_name(op)} depends on itself within one cycle"
+            help = "the IR has changed since it was checked: run lus-infer-clocks to see the loop"
+            raise error(Code.CAUSALITY, message, span_of(op), help)
         return schedule
 
     def _release(self, n: int) -> None:

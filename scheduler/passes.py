@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from clocks.audit import audit_module
 from clocks.recorded import is_clocked
 from lus.analysis.symbols import nodes_of
 from lus.base.locations import span_of
@@ -20,7 +21,10 @@ from scheduler.sugar import expand_sugar
 
 @dataclass(frozen=True)
 class Stage(ModulePass):
-    """A pass that first runs, where they have not run yet, the stages that it builds on."""
+    """A pass that first runs, where they have not run yet, the stages that it builds on.
+
+    It refuses IR whose clocks are not recorded, or whose records do not fit its ops.
+    """
 
     needs: ClassVar[tuple[type["Stage"], ...]] = ()
 
@@ -29,6 +33,7 @@ class Stage(ModulePass):
             if not node.is_external and not is_clocked(node):
                 message = f"{self.name} needs clocked IR"
                 raise error(Code.UNSUPPORTED, message, span_of(node), "run lus-check first")
+        audit_module(op)
         for stage in self.needs:
             stage().transform(op)
         self.transform(op)

@@ -7,9 +7,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
+from lus.analysis.declarations import LabelPositions, declare_one_thing
+from lus.analysis.default_node import default_candidates, keep_default
 from lus.analysis.symbols import callee_of, function_type, is_declaration, is_function, symbol_name
 from lus.base.damage import Damage, Unknown
-from lus.base.locations import span_in, span_of, use_span
+from lus.base.locations import is_included, span_in, span_of, use_span
 from lus.base.names import name_of, op_name
 from lus.base.regions import nested_ops
 from lus.base.suggest import did_you_mean
@@ -24,7 +26,8 @@ from lus.upstream.verify import verify_op
 def verify_module(module: ModuleOp, damage: Damage) -> list[Diagnostic]:
     """Afterwards `damage` covers all that failed, and what is left has its expected shape.
 
-    A declaration that meets its definition is dropped, as are definitions beyond repair.
+    A declaration that meets its definition is dropped, as are definitions beyond repair. The
+    default node is marked if included nodes would hide it once the module is printed.
     """
     verifier = _Verifier(damage)
     for op in list(module.ops):
@@ -32,6 +35,8 @@ def verify_module(module: ModuleOp, damage: Damage) -> list[Diagnostic]:
             op.detach()
     for op in module.ops:
         verifier.verify_inside(op)
+    if any(map(is_included, module.ops)):
+        keep_default(module, default_candidates(module))
     return verifier.diagnostics
 
 
@@ -40,6 +45,7 @@ class _Verifier:
     damage: Damage
     diagnostics: list[Diagnostic] = field(default_factory=list)
     symbols: dict[str, Operation] = field(default_factory=dict)
+    labels: LabelPositions = field(default_factory=LabelPositions)
 
     def passes(self, op: Operation, check: Callable[[], object]) -> bool:
         try:
@@ -66,7 +72,11 @@ class _Verifier:
         first = None if name is None else self.symbols.setdefault(name, op)
         if name is None or first is None or first is op:
             return True
-        if not _declare_one_thing(first, op):
+        if clash := self.labels.clash(first) or self.labels.clash(op):
+            self.diagnostics.append(clash)
+            self.damage.signatures.add(first)
+            return False
+        if not declare_one_thing(first, op):
             place = span_of(first)
             labels = (Label(place, "first defined here"),) if place else ()
             message = f"@{name} is defined twice"
@@ -173,27 +183,6 @@ def _header_only(node: NodeOp) -> NodeOp:
     )
     ModuleOp([copy])
     return copy
-
-
-def _declare_one_thing(first: Operation, second: Operation) -> bool:
-    return (
-        first.name == second.name
-        and first.name in ("lus.node", "func.func")
-        and (is_declaration(first) or is_declaration(second))
-        and function_type(first) == function_type(second)
-        and _agree(first, second)
-    )
-
-
-def _agree(first: Operation, second: Operation) -> bool:
-    if not isinstance(first, NodeOp) or not isinstance(second, NodeOp):
-        return True
-    if first.rate and second.rate and first.rate != second.rate:
-        return False
-    clocks = [node.header.clocks for node in (first, second)]
-    if first.is_external and second.is_external:
-        return clocks[0] == clocks[1] and first.state_bytes == second.state_bytes
-    return None in clocks or clocks[0] == clocks[1]
 
 
 def _verify_place(op: LusOp, node: NodeOp | None) -> None:

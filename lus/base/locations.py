@@ -15,6 +15,16 @@ from lus.base.names import name_of
 from lus.diagnostics import Span
 
 
+class Notation(NamedTuple):
+    """What a source language writes before a name."""
+
+    value_prefix: str
+    symbol_prefix: str
+
+
+IR_NOTATION = Notation("%", "@")
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """The text of one file."""
@@ -24,6 +34,7 @@ class Source:
     root: Path = Path()
     """The folder of the program's top file, from which the loaded module's paths start."""
     is_included: bool = False
+    notation: Notation = IR_NOTATION
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -48,6 +48,7 @@ from lus.ops.header import Header
 from lus.ops.port_attributes import PortAttributes, packed, unpacked
 from lus.ops.rate import RATE, rate_in
 from lus.ops.signature import signature_problem
+from lus.ops.traits import RefusesCanonicalization
 
 STATE_BYTES = "state_bytes"
 ENDINGS = ("lus.yield", "func.return", "scf.yield")
@@ -108,7 +109,7 @@ class NodeOp(LusOp):
     # every func.call in a node. An empty second region keeps the generic form acceptable.
     spare = var_region_def()
 
-    traits = traits_def(IsolatedFromAbove(), SymbolOpInterface())
+    traits = traits_def(IsolatedFromAbove(), SymbolOpInterface(), RefusesCanonicalization())
 
     def __init__(
         self,

@@ -92,6 +92,11 @@ class OnClockOp(LusOp):
             (c, bool(p.value.data)) for c, p in zip(self.carriers, self.polarities, strict=True)
         ]
 
+    def restate(self, steps: Sequence[tuple[SSAValue, bool]]) -> None:
+        """Changes the stated clock."""
+        self.operands = [self.value, *(carrier for carrier, _ in steps)]
+        self.polarities = ArrayAttr(IntegerAttr.from_bool(p) for _, p in steps)
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         with parser.in_parens():

@@ -11,7 +11,7 @@ from lusc.cli.shared import STDIN_NAME, emit, read_stdin
 
 _SEPARATOR = "// -----"
 _SWITCHES = {
-    "--list-passes": "describe the lus passes, name xDSL's, and exit",
+    "--list-passes": "describe the lus passes and yours, name xDSL's, and exit",
     "--print-between-passes": "also print the IR between each two passes",
     "--time-passes": "report each pass's time on standard error",
     "--print-op-generic": "print ops in the generic form",
@@ -31,6 +31,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("-p", "--passes", default="", help="such as lus-check,lus-lower,cse")
     parser.add_argument(
+        "--load",
+        metavar="FILE.py",
+        type=Path,
+        action="append",
+        default=[],
+        help="run a Python file, and offer the passes that it defines",
+    )
+    parser.add_argument(
         "-o", "--output-file", metavar="OUT", type=Path, help="default: standard output"
     )
     parser.add_argument("-f", "--frontend", choices=["mlir"], help="the input is always MLIR")
@@ -41,15 +49,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     from lus.text.loader import read_source
-    from lusc.cli import opt_passes
+    from lusc.cli import opt_passes, opt_plugins
     from lusc.views.diagnostics import render
 
+    available = opt_plugins.available_passes(args.load)
     if args.list_passes:
-        print(opt_passes.listing())
+        print(opt_passes.listing(available))
         return 0
-    passes = opt_passes.parse(args.passes)
+    passes = opt_passes.parse(args.passes, available)
     path = None if args.file == "-" else Path(args.file)
-    require_unread(args.output_file, [args.file])
+    require_unread(args.output_file, [args.file, *args.load])
     name = str(path or STDIN_NAME)
     text = read_source(path, Span(name)) if path else read_stdin()
     folder = path.parent if path else Path()

@@ -81,7 +81,7 @@ def test_inlining_every_instance(program):
     inlined = checked(str(program).replace("lus.instance @", "lus.instance inline @"))
     PASSES["lus-inline"]().apply(lus_context(), inlined)
     assert "lus.instance" not in to_text(inlined)
-    assert_same_meaning(program, checked(program), inlined)
+    assert_same_meaning(program, checked(program), inlined, checked(to_text(inlined)))
 
 
 @examples(15)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -63,8 +64,61 @@ def test_stock_passes_follow_lowering():
     assert "arith.muli" not in result.out and not result.err
 
 
-def test_a_stock_pass_before_lowering_draws_a_warning():
-    assert "knows nothing of clocks" in opt("-p", "cse").err
+@pytest.mark.parametrize("passes", ["cse", "canonicalize", "lus-check,dce"])
+def test_a_stock_pass_before_lowering_is_refused(passes):
+    result = opt("-p", passes, status=1)
+    assert "knows nothing of clocks" in result.err and not result.out
+
+
+USERS_PASS = """
+from xdsl.dialects import arith
+from xdsl.passes import ModulePass
+
+class Subtract(ModulePass):
+    "Subtracts instead."
+    name = "subtract"
+
+    def apply(self, ctx, module):
+        for op in [op for op in module.walk() if isinstance(op, arith.AddiOp)]:
+            new = arith.SubiOp(*op.operands)
+            op.parent.insert_op_before(new, op)
+            op.result.replace_all_uses_with(new.result)
+            op.parent.erase_op(op)
+"""
+
+
+def test_a_users_pass_runs_and_its_clocks_are_inferred_again(tmp_path):
+    (path := tmp_path / "mine.py").write_text(USERS_PASS)
+    assert "Subtracts instead." in opt("--load", path, "--list-passes").out
+    refused = opt("--load", path, "-p", "lus-check,subtract,lus-lower", status=1)
+    assert "stale" in refused.err and "lus-infer-clocks" in refused.err
+    lowered = opt("--load", path, "-p", "lus-check,subtract,lus-infer-clocks,lus-lower").out
+    expected = opt("-p", "lus-check,lus-lower", text=SOURCE.replace("addi", "subi")).out
+    assert re.sub(r"%\w+", "%", lowered) == re.sub(r"%\w+", "%", expected)
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("x = (", "SyntaxError"),
+        ("x = 1", "defines no pass"),
+        (USERS_PASS.replace('"subtract"', '"cse"'), "already a pass `cse`"),
+        (USERS_PASS.replace("SubiOp", "SubtractOp"), "mine.py:11"),
+        (None, "FileNotFoundError"),
+    ],
+)
+def test_a_faulty_file_of_passes_gets_an_error(code, said, tmp_path):
+    if code is not None:
+        (tmp_path / "mine.py").write_text(code)
+    assert said in opt("--load", tmp_path / "mine.py", "-p", "subtract", status=1).err
+
+
+def test_stock_xdsl_opt_does_not_canonicalize_a_node():
+    program = Path(sys.executable).with_name("xdsl-opt")
+    done = subprocess.run(
+        [program, "-p", "canonicalize"], input=SOURCE, capture_output=True, text=True
+    )
+    assert done.returncode and "knows nothing of clocks" in done.stderr and not done.stdout
 
 
 def test_errors_are_ours():
