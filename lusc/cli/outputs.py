@@ -3,27 +3,25 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from fractions import Fraction
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from clocks.recorded import NodeClocks
+from lusc.cli.rating import word_shares
 from lusc.cli.shared import weight_files
 from lusc.cli.tracing import bindings
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction, same_file
-from lusc.pipeline import top_node
 from lusc.program import Program
 from lusc.support.ports import Interface, Port
+from lusc.support.values import kind_of
 from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.reading import STANDARD_STREAM, Binding
-from lusc.traces.wav import can_hold
+from lusc.traces.wav_writer import can_hold
 from lusc.traces.writing import FORMATS, OF_ONE_PORT, TEXT_WRITERS, Creator, as_text
 from lusc.views import plot
 from lusc.views.chronogram import Chronogram, LiveTable
-from lusc.views.rates import Rates
 from lusc.views.summary import Summary
 
 _STANDARD_OUTPUT = (STANDARD_STREAM, "/dev/stdout")
@@ -41,7 +39,9 @@ class Outputs:
     def __init__(
         self, args: Namespace, program: Program, interface: Interface, sources: Sequence[str]
     ) -> None:
-        self._args, self._program, self._interface = args, program, interface
+        self._args = args
+        self._program = program
+        self._interface = interface
         self._visible = (*interface.inputs, *interface.outputs)
         asked = [self._output(each) for each in bindings("--output", args.output, self._visible)]
         self._files = [output for output in asked if output.path not in _STANDARD_OUTPUT]
@@ -90,16 +90,17 @@ class Outputs:
     def to_files(self, feed: Feed, files: Transaction) -> list[Sink]:
         args = self._args
         audio = [output.ports[0] for output in self._files if output.format == "wav"]
-        if audio and not feed.recordings and args.sample_rate is None:
+        if audio and not (feed.recordings or feed.cycles_per_second or args.sample_rate):
             raise UsageError("no input is a recording, so a WAV output needs --sample-rate")
+        if args.output_bits and all(kind_of(port.dtype) != "i" for port in audio):
+            raise UsageError("--output-bits is for WAV outputs of integer ports, and there is none")
         if args.output_channels not in (None, 1) and all(
             port.shape[-1:] != (args.output_channels,) for port in audio
         ):
             raise UsageError(f"no WAV output has a last axis of {args.output_channels}")
-        shares = self._shares() if audio else {}
-        creator = Creator(
-            self._interface, feed, files, args.sample_rate, args.output_channels, shares
-        )
+        shares = word_shares(self._program.module, self._interface.name) if audio else {}
+        told = args.sample_rate, args.output_channels, args.output_bits
+        creator = Creator(self._interface, feed, files, *told, shares)
         sinks = [
             self._table(as_text(files.open(path)), ports, feed)
             if format == "table"
@@ -129,17 +130,6 @@ class Outputs:
         if feed.is_live:
             return LiveTable(stream, ports)
         return Chronogram(stream, self._interface, ports, feed.cycles_per_second)
-
-    def _shares(self) -> dict[str, Fraction]:
-        """Of the outputs whose clocks are periodic. Counting their ticks would be slightly off."""
-        node = top_node(self._program.module, self._interface.name)
-        clocks, rates = NodeClocks(node), Rates(self._program.module)
-        found = {
-            port.label: rates.of(clock)
-            for port, value in zip(self._interface.outputs, node.outputs, strict=True)
-            if (clock := clocks.of_value(value)) is not None
-        }
-        return {label: rate for label, (rate, of) in found.items() if rate and of.parent is None}
 
 
 def _suffix(path: str) -> str:

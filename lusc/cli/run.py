@@ -36,7 +36,13 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--sample-rate",
         metavar="HZ",
         type=positive,
-        help="of the WAV outputs; default: such that they last as long as the WAV input",
+        help="of the WAV outputs; default: from the node's rate or the WAV input's, and the clocks",
+    )
+    group.add_argument(
+        "--output-bits",
+        type=int,
+        choices=[8, 16, 24, 32],
+        help="the depth of integer WAV outputs; default: that of the recording at an integer input",
     )
     group.add_argument(
         "--output-channels",

@@ -10,6 +10,7 @@ from lus.base.types import byte_size, is_data
 from lus.diagnostics import Span
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
+from lusc.cli.rating import stated_rates
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
@@ -37,7 +38,7 @@ def run(args: Namespace) -> None:
         interface = traceable_interface(program, node)
     outputs = Outputs(args, program, interface, sources=list(checked.sources))
     with Transaction() as files, ExitStack() as stack:
-        feed = Feed(interface, open_sources(args, interface, stack), args.cycles)
+        feed = open_feed(args, program, interface, stack)
         if feed.is_endless:
             raise UsageError(f"say with --cycles how long @{node} is to run")
         saved = outputs.to_files(feed, files)
@@ -61,6 +62,12 @@ def traceable_interface(program: Program, node: str | None) -> Interface:
     if not ports_fit or pipeline.top_node(program.module, interface.name).is_external:
         pipeline.require_runnable(program.module, interface.name)
     return interface
+
+
+def open_feed(args: Namespace, program: Program, interface: Interface, stack: ExitStack) -> Feed:
+    """The input files, held to the rates that the program states."""
+    sources = open_sources(args, interface, stack)
+    return Feed(interface, sources, args.cycles, stated_rates(program.module, interface.name))
 
 
 def choose_backend(asked: str) -> str:

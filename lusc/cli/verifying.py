@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from lus.diagnostics import Code, Error, error
-from lusc.cli.running import choose_backend, traceable_interface
+from lusc.cli.running import choose_backend, open_feed, traceable_interface
 from lusc.cli.shared import checked_module
-from lusc.cli.tracing import build_options, held_inputs, open_sources
+from lusc.cli.tracing import build_options, held_inputs
 from lusc.cli.usage import UsageError
 from lusc.program import Program
 from lusc.support.ports import Interface
@@ -31,7 +31,10 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     interface = traceable_interface(program, args.node)
     is_random = not args.input and bool(missing_inputs(interface, held_inputs(args, interface)))
     with ExitStack() as stack:
-        feed = _feed(args, interface, stack, random_cycles)
+        if args.input:
+            feed = open_feed(args, program, interface, stack)
+        else:
+            feed = _random_feed(args, interface, random_cycles)
         ours, theirs = _runners(args, program, interface)
         comparison = Comparison(interface.outputs, args.tolerance)
         lockstep = Lockstep(ours, theirs, comparison, survives_faults=is_random)
@@ -46,9 +49,7 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     return difference is None
 
 
-def _feed(args: Namespace, interface: Interface, stack: ExitStack, random_cycles: int) -> Feed:
-    if args.input:
-        return Feed(interface, open_sources(args, interface, stack), args.cycles)
+def _random_feed(args: Namespace, interface: Interface, random_cycles: int) -> Feed:
     sources = held_inputs(args, interface)
     sources += [Random(port, args.seed) for port in missing_inputs(interface, sources)]
     return Feed(interface, sources, random_cycles if args.cycles is None else args.cycles)

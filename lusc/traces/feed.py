@@ -13,21 +13,30 @@ from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Chunk, size_of
 from lusc.traces.rows import RowSource, Source
 from lusc.traces.sources import ENDLESS, TickSource
-from lusc.traces.wav import WavReader
+from lusc.traces.timing import StatedRate, Timing
+from lusc.traces.wav_reader import WavReader
 
 _Problem = tuple[int, Error]
 """An error, and the cycle of the chunk at which it arises."""
 
 
 class Feed:
-    def __init__(self, interface: Interface, sources: Sequence[Source], cycles: int | None) -> None:
+    def __init__(
+        self,
+        interface: Interface,
+        sources: Sequence[Source],
+        cycles: int | None,
+        stated: Sequence[StatedRate] = (),
+    ) -> None:
         """Without `cycles`, it lasts as long as the sources, which must all end together."""
-        self._interface, self._cycles = interface, cycles
+        self._interface = interface
+        self._cycles = cycles
         self._rows = [source for source in sources if isinstance(source, RowSource)]
         self._ticks = {s.port.label: s for s in sources if isinstance(s, TickSource)}
         self._finite = [source for source in self._ticks.values() if source.total != ENDLESS]
         self._pacers: list[Source] = [*self._rows, *(s for s in self._finite if not s.port.clock)]
         self.recordings = [source for source in sources if isinstance(source, WavReader)]
+        self.timing = Timing(self.recordings, stated)
         self.done = 0
 
     @property
@@ -41,8 +50,7 @@ class Feed:
 
     @property
     def cycles_per_second(self) -> Fraction | None:
-        on_base = (wav for wav in self.recordings if not wav.port.clock)
-        return next((Fraction(wav.rate, wav.frames_per_tick) for wav in on_base), None)
+        return self.timing.cycles_per_second
 
     def progress(self) -> float | None:
         """From 0 to 1, if that can be known."""
@@ -58,7 +66,7 @@ class Feed:
             cycles = min((source.ready(wanted) for source in self._pacers), default=wanted)
             if cycles == 0:
                 self._require_all_ended()
-                return
+                break
             chunk, problems = self._take(cycles)
             if problems:
                 good, failure = min(problems, key=lambda problem: problem[0])
@@ -70,6 +78,7 @@ class Feed:
                 for source in (*self._rows, *self._finite):
                     source.confirm()
             yield chunk
+        self.timing.confirm(self.done)
 
     def _take(self, cycles: int) -> tuple[Chunk, list[_Problem]]:
         rows = {label: (s, given) for s in self._rows for label, given in s.take(cycles).items()}

@@ -26,7 +26,8 @@ Scratch = Callable[[], IO[bytes]]
 
 
 class NpyReader(TickSource):
-    def __init__(self, name: str, file: IO[bytes], port: Port, scratch: Scratch) -> None:
+    def __init__(self, name: str, file: IO[bytes], size: int, port: Port, scratch: Scratch) -> None:
+        """`size` is that of `file`, in bytes."""
         with _decoding(name):
             is_first_version = npy_format.read_magic(file) == (1, 0)
             read_header = (
@@ -39,13 +40,31 @@ class NpyReader(TickSource):
         # NumPy stores a bf16 as two opaque bytes.
         self._dtype = BFLOAT16 if port.dtype == BFLOAT16 and dtype.str[1:] == "V2" else dtype
         self._require_fit(shape)
-        self._file, self._is_by_element = file, is_fortran and size_of(port) > 1
+        start = file.tell()
+        self._file = file
+        self._is_by_element = is_fortran and size_of(port) > 1
         if self._is_by_element and isinstance(file, zipfile.ZipExtFile):
             self._file = scratch()  # to seek back in an archive is to unpack it all again
             with _decoding(name):
                 shutil.copyfileobj(file, self._file)
             self._file.seek(0)
         self._start = self._file.tell()
+        self._require_whole(size - start)
+
+    def _require_whole(self, data_bytes: int) -> None:
+        stated = self.total * size_of(self.port) * self._dtype.itemsize
+        if data_bytes < stated:
+            raise self.error(f"the file is cut short: it should hold {self.total} ticks")
+        if data_bytes > stated:
+            message = f"{data_bytes - stated:,} bytes follow the {self.total} ticks of the array"
+            help = "its writer was cut off, or saved several arrays to one file; join them into one"
+            raise self.error(message, help)
+
+    def confirm(self) -> None:
+        """An archive compares a member with its checksum only on reaching its end."""
+        with _decoding(self.name):
+            while isinstance(self._file, zipfile.ZipExtFile) and self._file.read(2**20):
+                pass
 
     def _require_fit(self, shape: tuple[int, ...]) -> None:
         port = self.port
@@ -96,9 +115,17 @@ def open_npz(
         missing = listing([f"%{port.label}" for port in ports if port not in found]) or "any input"
         message = f"there is no array for {missing} among {listing([quoted(k) for k in keys])}"
         raise error(Code.INPUT, message, Span(name))
-    with _decoding(name):
-        members = {port: archive.open(f"{key}.npy") for port, key in found.items()}
-    return [NpyReader(name, member, port, scratch) for port, member in members.items()]
+    readers = []
+    for port, key in found.items():
+        rivals = [other for other in keys if port_named(other, ports) is port]
+        if keys.count(key) > 1 or (key != port.label and len(rivals) > 1):
+            message = f"there are several arrays for %{port.label}: {listing(rivals)}"
+            raise error(Code.INPUT, message, Span(name))
+        entry = archive.getinfo(f"{key}.npy")
+        with _decoding(name):
+            member = archive.open(entry)
+        readers.append(NpyReader(name, member, entry.file_size, port, scratch))
+    return readers
 
 
 @contextmanager
@@ -115,7 +142,8 @@ def _decoding(name: str) -> Iterator[None]:
 
 class NpyWriter:
     def __init__(self, file: IO[bytes], port: Port, scratch: Scratch) -> None:
-        self._file, self._port = file, port
+        self._file = file
+        self._port = port
         self._spool = Spool(scratch(), widened(np.empty(0, port.dtype)).dtype)
 
     def write(self, chunk: Chunk) -> None:

@@ -1,12 +1,12 @@
 """Opens input files, tells their formats by content, and shares a node's inputs out among them."""
 
+import os
 import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
@@ -19,8 +19,8 @@ from lusc.traces.jsonl import JsonReader
 from lusc.traces.lines import BLOCK_BYTES, Lines
 from lusc.traces.npy import NpyReader, open_npz
 from lusc.traces.rows import RowSource, Source
-from lusc.traces.sources import Warn, listing, warning
-from lusc.traces.wav import Channel, WavReader
+from lusc.traces.sources import Warn, listing
+from lusc.traces.wav_reader import Channel, WavReader
 
 STANDARD_STREAM = "-"
 
@@ -88,7 +88,6 @@ class Opener:
                 raise error(Code.INPUT, "other files hold all the inputs", Span(file.name))
             sources += self._readers(file, ports, is_named=False, is_last=is_last)
         self._require_each_once(sources)
-        self._compare_rates([source for source in sources if isinstance(source, WavReader)])
         return sources
 
     def _named_readers(self, path: str, ports: Sequence[Port]) -> Sequence[Source]:
@@ -121,8 +120,9 @@ class Opener:
             message = f"this file holds one input, but those left for it are {labels}"
             raise error(Code.INPUT, message, Span(name), help)
         if format is _Format.NPY:
-            return [NpyReader(name, content, ports[0], self._scratch)]
-        recording = WavReader(name, content, ports[0], self.channel, self.warn)
+            size = os.fstat(content.fileno()).st_size
+            return [NpyReader(name, content, size, ports[0], self._scratch)]
+        recording = WavReader(name, content, ports[0], self.channel)
         self.stack.callback(recording.close)
         return [recording]
 
@@ -165,16 +165,6 @@ class Opener:
             message = f"no input file holds {listing([f'%{port.label}' for port in missing])}"
             span = Span(sources[-1].name) if sources else None
             raise error(Code.INPUT, message, span, f"add `--input {missing[0].label}=FILE`")
-
-    def _compare_rates(self, recordings: Sequence[WavReader]) -> None:
-        for first, other in pairwise(recordings):
-            is_in_step = first.rate * other.frames_per_tick == other.rate * first.frames_per_tick
-            if first.port.clock == other.port.clock and not is_in_step:
-                message = (
-                    f"a tick of this recording, at {other.rate} Hz, does not last as long as "
-                    f"a tick of {first.name}, at {first.rate} Hz"
-                )
-                self.warn(warning(message, Span(other.name), "nothing is resampled"))
 
 
 def missing_inputs(interface: Interface, sources: Sequence[Source]) -> list[Port]:

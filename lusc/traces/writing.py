@@ -2,19 +2,21 @@
 
 import codecs
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from fractions import Fraction
+from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any, TextIO
 
+from lus.diagnostics import Code, error
 from lusc.files import Transaction
 from lusc.support.ports import Interface, Port
-from lusc.traces.chunk import Sink, size_of
+from lusc.support.values import kind_of
+from lusc.traces.chunk import Sink
 from lusc.traces.csv_writer import CsvWriter
 from lusc.traces.feed import Feed
 from lusc.traces.jsonl import JsonWriter
 from lusc.traces.npy import NpyWriter, NpzWriter
-from lusc.traces.wav import WavWriter
+from lusc.traces.pace import Pace, WordShare
+from lusc.traces.wav_writer import MOST_BITS, WavWriter
 
 FORMATS = {
     ".csv": "csv",
@@ -39,10 +41,11 @@ class Creator:
     interface: Interface
     feed: Feed
     files: Transaction
-    sample_rate: int | None = None
-    channels: int | None = None
-    shares: Mapping[str, Fraction] = field(default_factory=dict[str, Fraction])
-    """By label, the exact share of all cycles on which an output ticks, where that is known."""
+    sample_rate: int | None
+    channels: int | None
+    bits: int | None
+    shares: Mapping[str, WordShare]
+    """By label, for the ports that go to WAV files."""
 
     def sink(self, path: str, format: str, ports: Sequence[Port]) -> Sink:
         file = self.files.open(path)
@@ -54,10 +57,9 @@ class Creator:
                 return NpzWriter(file, ports, scratch)
             case "wav":
                 port = ports[0]
+                rate = self.sample_rate or Pace(port, self.shares[port.label], self.feed.timing)
                 channels = self._channels_of(port)
-                return WavWriter(
-                    file, port, channels, partial(self._rate, port, channels), scratch()
-                )
+                return WavWriter(file, port, channels, self._bits_of(port), rate, scratch())
             case "vcd":
                 from lusc.traces.vcd import VcdWriter
 
@@ -72,17 +74,25 @@ class Creator:
         )
         return next((count for count in counts if port.shape[-1:] == (count,)), 1)
 
-    def _rate(self, port: Port, channels: int, ticks: int) -> Fraction:
-        """In ticks a second: such that the output lasts as long as the input."""
-        if self.sample_rate is not None:
-            return Fraction(self.sample_rate * channels, size_of(port))
-        source = min(self.feed.recordings, key=lambda recording: len(recording.port.clock))
-        source_rate = Fraction(source.rate, source.frames_per_tick)
-        if port.label in self.shares and not source.port.clock:
-            return source_rate * self.shares[port.label]
-        if ticks and source.taken:
-            return source_rate * ticks / source.taken
-        return Fraction(source.rate * channels, size_of(port))
+    def _bits_of(self, port: Port) -> int | None:
+        """Integers come in as they are stored, so they keep their level only at the same depth."""
+        if kind_of(port.dtype) != "i":
+            return None
+        widest = min(8 * port.dtype.itemsize, MOST_BITS)
+        if self.bits:
+            return min(self.bits, widest)
+        depths = {
+            min(wav.bits, widest)
+            for wav in self.feed.recordings
+            if wav.bits and kind_of(wav.port.dtype) == "i"
+        }
+        if len(depths) > 1:
+            message = (
+                f"the recordings have {min(depths)} and {max(depths)} bits, "
+                f"so it is open which level %{port.label} has"
+            )
+            raise error(Code.INPUT, message, help="give its depth with --output-bits")
+        return max(depths, default=widest)
 
 
 def as_text(file: IO[bytes]) -> TextIO:

@@ -74,3 +74,22 @@ def test_damage_is_noticed(bench):
     data = bytearray((bench.folder / "in.npz").read_bytes())
     data[len(data) // 2] ^= 1
     assert "damaged" in bench.refusal(MATRICES, "-i", bench.write("in.npz", bytes(data)))
+
+
+def test_arrays_saved_one_after_another_are_refused(bench):
+    with (bench.folder / "in.npy").open("wb") as file:
+        np.save(file, [1.0, 2.0])
+        np.save(file, [3.0])
+    assert "follow the 2 ticks" in bench.refusal(echo(x="f32"), "-i", "in.npy")
+
+
+def test_two_arrays_for_one_port_are_refused(bench):
+    np.savez("in.npz", **{"X": [1.0], "%x": [2.0]})
+    assert "several arrays for %x" in bench.refusal(echo(x="f32"), "-i", "in.npz")
+
+
+def test_a_checksum_is_compared_even_if_the_run_ends_early(bench):
+    np.savez("in.npz", x=np.full(10_000, 1.5))
+    data = (bench.folder / "in.npz").read_bytes()
+    bench.write("in.npz", data.replace(np.float64(1.5).tobytes(), bytes(8), 1))
+    assert "CRC" in bench.refusal(echo(x="f32"), "-i", "in.npz", "--cycles", 2)

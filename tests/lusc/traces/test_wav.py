@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 import soundfile
@@ -77,17 +79,6 @@ def test_a_periodic_output_gets_its_exact_rate(bench):
     assert wavfile.read("c.wav")[1].tolist()[:8] == [0, 0, 0, 0, 1, 0, 0, 1]
 
 
-def test_any_other_output_lasts_as_long_as_the_input(bench):
-    program = DECIMATE.replace(
-        'lus.kperiodic "0000(100)"', "arith.cmpf ogt, %x, %z : f32\n %z = arith.constant 0.0 : f32"
-    )
-    wavfile.write("in.wav", 7000, SAMPLES)
-    bench.run(program, "-i", "in.wav", "-o", "y=y.wav")
-    assert wavfile.read("y.wav")[0] == 4000
-    bench.run(program, "-i", "in.wav", "-o", "y=y.wav", "--sample-rate", 44100)
-    assert wavfile.read("y.wav")[0] == 44100
-
-
 def test_without_a_recording_rate_and_channels_are_told(bench):
     arguments = [echo(x="tensor<2xf32>"), "--set", "x=[1, -1]", "--cycles", 3, "-o", "out.wav"]
     assert "--sample-rate" in bench.run(*arguments, status=2).err
@@ -96,12 +87,79 @@ def test_without_a_recording_rate_and_channels_are_told(bench):
     assert (rate, samples.tolist()) == (8000, [[1, -1]] * 3)
 
 
-def test_a_cut_recording_and_unequal_rates_are_pointed_out(bench):
-    soundfile.write("a.wav", SAMPLES, 8000)
-    soundfile.write("b.wav", np.r_[SAMPLES, 0], 16000)
-    bench.write("b.wav", (bench.folder / "b.wav").read_bytes()[:-2])
-    err = bench.run(echo(a="f32", b="f32"), "-i", "a=a.wav", "-i", "b=b.wav").err
-    assert "14 of its 16 bytes" in err and "nothing is resampled" in err
+@pytest.mark.parametrize(
+    ("subtype", "type"),
+    [
+        ("PCM_U8", "i16"),
+        ("PCM_16", "i32"),
+        ("PCM_24", "i32"),
+        ("PCM_24", "i64"),
+        ("PCM_32", "index"),
+    ],
+)
+def test_a_recording_keeps_its_level_through_a_wider_port(bench, subtype, type):
+    soundfile.write("in.wav", SAMPLES, 8000, subtype)
+    seen = bench.columns(echo(x=type), "-i", "in.wav", "-o", "out.wav")["x"]
+    assert seen == (STEPS << {"U8": 0, "16": 8, "24": 16, "32": 24}[subtype[-2:]]).tolist()
+    assert soundfile.read("out.wav")[0].tolist() == SAMPLES.tolist()
+
+
+def test_samples_that_outgrow_the_depth_need_it_stated(bench):
+    program = (
+        "lus.node @main(%x: i32) -> (%y: i32) { %y = arith.addi %x, %x : i32 lus.yield(%y : i32) }"
+    )
+    soundfile.write("in.wav", SAMPLES, 8000, "PCM_16")
+    err = bench.refusal(program, "-i", "in.wav", "-o", "out.wav")
+    assert "at cycle 3, %y is 65024" in err and bench.files() == ["in.wav"]
+    bench.run(program, "-i", "in.wav", "-o", "out.wav", "--output-bits", 32)
+    assert wavfile.read("out.wav")[1].tolist() == (STEPS * 512).tolist()
+
+
+def test_recordings_of_two_depths_leave_the_level_open(bench):
+    soundfile.write("a.wav", SAMPLES, 8000, "PCM_16")
+    soundfile.write("b.wav", SAMPLES, 8000, "PCM_24")
+    arguments = ["-i", "a=a.wav", "-i", "b=b.wav", "-o", "a_out=out.wav"]
+    assert "--output-bits" in bench.refusal(echo(a="i32", b="i32"), *arguments)
+
+
+def recorded(format="WAV", **options):
+    file = io.BytesIO()
+    soundfile.write(file, np.tile(SAMPLES, 4000), 8000, format=format, **options)
+    return file.getvalue()
+
+
+def stating(size):
+    return recorded()[:40] + size.to_bytes(4, "little") + recorded()[44:]
+
+
+DAMAGED = {
+    "never finished": (lambda: stating(0), "states 0 of its 56,000 bytes"),
+    "finished too soon": (lambda: stating(4096), "states 4,096 of its 56,000 bytes"),
+    "cut": (lambda: recorded()[:-2], "55,998 of its 56,000 bytes"),
+    "cut, big-endian": (lambda: recorded(endian="BIG")[:-2], "cut short"),
+    "cut RF64": (lambda: recorded("RF64")[:-2], "cut short"),
+    "cut FLAC": (lambda: recorded("FLAC")[:-200], "recording"),
+    "cut Ogg": (lambda: recorded("OGG")[:-200], "recording"),
+}
+WHOLE = {
+    "from a pipe": lambda: stating(0xFFFFFFFF),
+    "with a later part": lambda: recorded() + b"abcd\3\0\0\0xyz\0",
+    "with a tag": lambda: recorded() + b"TAG" + bytes(125),
+    "padded to a sector": lambda: recorded().ljust(110 * 512, b"\0"),
+}
+
+
+@pytest.mark.parametrize("case", DAMAGED)
+def test_a_damaged_recording_is_refused(bench, case):
+    content, words = DAMAGED[case]
+    name = bench.write("in.wav", content())
+    assert words in bench.refusal(echo(x="tensor<7000xf32>"), "-i", name, "-o", "out.npy")
+
+
+@pytest.mark.parametrize("case", WHOLE)
+def test_an_odd_but_whole_recording_is_read(bench, case):
+    bench.run(echo(x="tensor<7000xf32>"), "-i", bench.write("in.wav", WHOLE[case]()), "-o", "x.npy")
+    assert np.array_equal(np.load("x.npy").ravel(), np.tile(SAMPLES, 4000))
 
 
 def test_a_recording_can_be_piped_in(bench):

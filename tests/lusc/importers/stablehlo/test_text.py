@@ -12,6 +12,7 @@ import lusc
 from lus.text.printer import to_text
 from lusc.importers.model import Request
 from lusc.importers.node import make_node
+from lusc.importers.stablehlo.formats import is_stablehlo, unwrap
 from lusc.importers.stablehlo.parse import parse
 from lusc.importers.stablehlo.reader import read
 from tests.lusc.importers.stablehlo.harness import (
@@ -262,3 +263,15 @@ def test_constants_as_torch_mlir_writes_them():
     }"""
     [y] = step(text, x := normal(2, 2))
     assert_same(y, x * np.float32([1.5, -2]) + 3)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_text_as_editors_and_shells_save_it(encoding):
+    text = """// négation
+    func.func @main(%x: tensor<f32>) -> tensor<f32> {
+      %y = stablehlo.negate %x : tensor<f32>
+      return %y : tensor<f32> }"""
+    data = text.encode(encoding)
+    assert is_stablehlo(data)
+    assert len(parse(data, "a.mlir", {}).inputs) == 1
+    assert unwrap(data).module.decode().split("\n")[1:] == text.split("\n")[1:]
