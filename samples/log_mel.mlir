@@ -4,7 +4,7 @@
 
 lus.include "parts.mlir"
 
-lus.node @log_mel(%x: tensor<160xf32>) -> (%features: tensor<40xf32>) {
+lus.node @log_mel(%x: tensor<160xf32>) -> (%features: tensor<40xf32>) attributes {rate = 100} {
   // The two tables are static, so the compiler computes them.
   %length = arith.constant 400.0 : f32
   %taper = tensor.generate {

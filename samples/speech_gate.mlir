@@ -13,7 +13,8 @@ lus.include "parts.mlir"
 !bands = tensor<12xf32>
 
 lus.node @speech_gate(%x: f32) -> (%y: f32, %speech: i1, %frame: i1, %active: i1, %voice: tensor<8xf32>)
-    clock { lus.on_clock ((base) -> (base, base, base, base on %frame, base on %frame on %active)) } {
+    clock { lus.on_clock ((base) -> (base, base, base, base on %frame, base on %frame on %active)) }
+    attributes {rate = 16000} {
   // Every sample: take out hum and offset, and remember the last 16 ms.
   %cutoff = arith.constant 120.0 : f32
   %sample_rate = arith.constant 16000.0 : f32

@@ -188,6 +188,8 @@ class CsvReader(RowSource):
                 else:
                     values.append(read(self._marks.with_point(cell, line)))
             except Misfit as misfit:
+                if (doubt := self._marks.doubt()) and doubt.line == line:
+                    self._refuse_doubt()  # as for `1,200` at an integer port
                 raise self._misfit(port.label, misfit, line) from None
         return values
 

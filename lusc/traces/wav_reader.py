@@ -20,7 +20,7 @@ Channel = int | Literal["mix"] | None
 """Which to take of several: by number from 0, their mean, or whatever the port asks for."""
 
 _BITS = {"PCM_U8": 8, "PCM_S8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
-_UNFINISHED_OGG = re.compile("lacks an end-of-stream|without an End-Of-Stream", re.IGNORECASE)
+_UNFINISHED_OGG = re.compile("Last page lacks an end-of-stream|Junk after the last page")
 
 
 class WavReader(TickSource):
@@ -47,7 +47,7 @@ class WavReader(TickSource):
 
     def _require_whole(self, descriptor: int) -> None:
         if _UNFINISHED_OGG.search(self._sound.extra_info):
-            raise self.error("the recording is cut short: its last page is missing")
+            raise self.error("the recording is cut short: it does not end with a last page")
         with open(descriptor, "rb", buffering=0, closefd=False) as file:
             place = file.tell()  # which libsndfile shares
             damage = RiffFile(file).damage(self._sound.frames)

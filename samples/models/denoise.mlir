@@ -11,7 +11,7 @@ lus.node @dtln_1(%magnitudes: tensor<1x1x257xf32>) -> (%mask: tensor<1x1x257xf32
 lus.node @dtln_2(%frame: tensor<1x1x512xf32>) -> (%cleaned: tensor<1x1x512xf32>)
 
 // Takes and gives 8 ms a tick. The output lags by 384 samples.
-lus.node @denoise(%x: !hop) -> (%y: !hop) {
+lus.node @denoise(%x: !hop) -> (%y: !hop) attributes {rate = 125} {
   %silence = arith.constant dense<0.0> : !frame
   %frame = lus.window %silence %x : (!frame, !hop) -> !frame
   %masked = lus.instance @spectral_mask(%frame) : (!frame) -> (!frame)

@@ -9,7 +9,7 @@ lus.include "denoise.mlir"
 !recent = tensor<1664xf32>
 
 // Takes and gives 8 ms a tick. The output lags by 1,920 samples.
-lus.node @gated_denoise(%x: !hop) -> (%y: !hop, %speech: i1) {
+lus.node @gated_denoise(%x: !hop) -> (%y: !hop, %speech: i1) attributes {rate = 125} {
   %silence = arith.constant dense<0.0> : !recent
   %recent = lus.window %silence %x : (!recent, !hop) -> !recent
 

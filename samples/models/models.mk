@@ -12,12 +12,10 @@ vad: $(MODELS)/silero.mlir $(RECORDING)
 	$(BIN)/python samples/models/segments.py $(MODELS)/vad.mlir "$(WAV)"
 
 denoise: dtln $(RECORDING)
-	@$(BIN)/python samples/models/check_rate.py "$(WAV)"
 	@$(call program,denoise,dtln_1 dtln_2)
 	$(BIN)/lusc run $(MODELS)/denoise.mlir --node denoise --input x="$(WAV)" --output y="$(OUT)"
 
 gated-denoise: dtln $(MODELS)/silero.mlir $(RECORDING)
-	@$(BIN)/python samples/models/check_rate.py "$(WAV)"
 	@$(call program,gated_denoise,silero dtln_1 dtln_2)
 	$(BIN)/lusc run $(MODELS)/gated_denoise.mlir --node gated_denoise \
 	    --input x="$(WAV)" --output y="$(OUT)"

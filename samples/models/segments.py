@@ -7,7 +7,6 @@ from itertools import chain
 
 import numpy as np
 import soundfile
-from check_rate import RATE, require_rate
 
 import lusc
 
@@ -15,12 +14,16 @@ FRAME = 512
 
 
 def segments(program: str, recording: soundfile.SoundFile) -> Iterator[tuple[float, float]]:
-    finder = lusc.load(program).instantiate("segments")
+    loaded = lusc.load(program)
+    rate = int(loaded.interface("segments").rate * FRAME)
+    if recording.samplerate != rate:
+        sys.exit(f"{recording.name} is at {recording.samplerate} Hz, not {rate}")
+    finder = loaded.instantiate("segments")
     blocks = recording.blocks(1024 * FRAME, dtype="float32", always_2d=True)
     # Silence after the end closes a segment that is still open.
-    for samples in chain((block.mean(axis=1) for block in blocks), [np.zeros(RATE, np.float32)]):
+    for samples in chain((block.mean(axis=1) for block in blocks), [np.zeros(rate, np.float32)]):
         found = finder.run({"x": np.pad(samples, (0, -len(samples) % FRAME)).reshape(-1, FRAME)})
-        ends = np.minimum(found["end"].values, recording.frames / RATE)
+        ends = np.minimum(found["end"].values, recording.frames / rate)
         yield from zip(found["start"].values, ends, strict=True)
 
 
@@ -29,7 +32,6 @@ def main() -> None:
     parser.add_argument("program", help="a file that includes vad.mlir and the imported model")
     parser.add_argument("recording", help="a WAV file at 16 kHz")
     args = parser.parse_args()
-    require_rate(args.recording)
     try:
         with soundfile.SoundFile(args.recording) as recording:
             for start, end in segments(args.program, recording):

@@ -6,7 +6,7 @@ lus.include "../parts.mlir"
 lus.node @silero(%input: tensor<1x576xf32>) -> (%output: tensor<1x1xf32>)
 
 // Judges 32 ms a tick.
-lus.node @vad(%x: tensor<512xf32>) -> (%probability: f32, %speech: i1) {
+lus.node @vad(%x: tensor<512xf32>) -> (%probability: f32, %speech: i1) attributes {rate = 31.25} {
   // The model must also see the 64 samples before. Without them it finds no speech at all.
   %silence = arith.constant dense<0.0> : tensor<576xf32>
   %context = lus.window %silence %x : (tensor<576xf32>, tensor<512xf32>) -> tensor<576xf32>
@@ -28,7 +28,8 @@ lus.node @vad(%x: tensor<512xf32>) -> (%probability: f32, %speech: i1) {
 
 // Reports each stretch of speech when it is over, in seconds.
 lus.node @segments(%x: tensor<512xf32>) -> (%over: i1, %start: f64, %end: f64)
-    clock { lus.on_clock ((base) -> (base, base on %over, base on %over)) } {
+    clock { lus.on_clock ((base) -> (base, base on %over, base on %over)) }
+    attributes {rate = 31.25} {
   %probability, %speech = lus.instance @vad(%x) : (tensor<512xf32>) -> (f32, i1)
   %false = arith.constant false
   %was_speech = lus.fby %false %speech : i1

@@ -189,13 +189,15 @@ def test_the_gated_denoiser_runs_during_speech_only(folder, silero, dtln, speech
         np.testing.assert_allclose(y[start:end].ravel(), expected, rtol=0, atol=1e-4)
 
 
-@pytest.mark.parametrize("target", ["denoise", "gated-denoise"])
-def test_a_recording_at_another_rate_is_refused(tmp_path, target):
-    tool("make")
-    soundfile.write(wav := tmp_path / "fast one.wav", np.zeros(480), 48_000)
-    settings = [f"BIN={Path(sys.executable).parent}", f"MODELS={tmp_path}", f"WAV={wav}"]
-    made_already = ["-o", "dtln", "-o", tmp_path / "silero.mlir"]
-    call = ["make", target, *settings, *made_already]
-    result = subprocess.run(call, cwd=ROOT, capture_output=True, text=True, check=False)
+@pytest.mark.parametrize("sample", ["vad", "denoise", "gated_denoise"])
+def test_a_recording_at_another_rate_is_refused(tmp_path, sample):
+    soundfile.write(wav := tmp_path / "fast.wav", np.zeros(480), 48_000)
+    result = command("run", SAMPLES / f"{sample}.mlir", "--node", sample, "-i", wav, status=1)
+    assert "is at 48000 Hz" in result.err and "needs %x at 16000 Hz" in result.err
+
+
+def test_segments_refuses_another_rate_too(tmp_path):
+    soundfile.write(wav := tmp_path / "fast.wav", np.zeros(480), 48_000)
+    script = [sys.executable, SAMPLES / "segments.py", SAMPLES / "vad.mlir", wav]
+    result = subprocess.run(script, capture_output=True, text=True, check=False)
     assert result.returncode and "is at 48000 Hz, not 16000" in result.stderr
-    assert list(tmp_path.iterdir()) == [wav]

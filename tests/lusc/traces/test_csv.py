@@ -53,6 +53,7 @@ def test_saved_forms_read_alike(bench, form):
         ("x,n,c\n1,2,1\n1", ":3", "1 cell, but the header has 3"),
         ("x,n,c,note\n1,2,1,5,\n2,1,0,\n", ":3", "4 cells, but the first row has 5"),
         ("x,n,c,note\n1,2,1,\n1,5,1,0,\n", ":3", "5 cells, but the first row has 4"),
+        ('x,n,c\n1,"1,200",1\n', ":2", "`1,200` could mean 1.2 or 1200"),
         ("x,n,c\n1,,1\n", ":2", "%n has no value, but its clock `base` ticks"),
         ("x,n,c\n1,2,1\n,,\n1,2,1\n", ":3", "this row is empty"),
         ('x,n,c,note\n1,2,1,"open\n1,2,1,\n', ":2", "a quote is never closed"),
