@@ -158,7 +158,7 @@ class Builder(LoopNests):
             if self.location is not None:
                 for inner in copy.walk():
                     inner.location = self.location
-            self._place(copy)
+            self.place(copy)
         return [values.get(value, value) for value in terminator.operands]
 
 

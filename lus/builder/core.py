@@ -47,10 +47,11 @@ class Core(ABC):
             regions=regions,
             location=self.location,
         )
-        self._place(op)
+        self.place(op)
         return op
 
-    def _place(self, op: Operation) -> None:
+    def place(self, op: Operation) -> None:
+        """Puts an op that is already built where the next one goes."""
         if self.before is None:
             self.block.add_op(op)
         else:

@@ -21,10 +21,11 @@ from lusc.arrays.arithmetic import (
     subtract,
     where,
 )
+from lusc.arrays.computing import composite, emit
+from lusc.arrays.dtypes import DType, as_signed
 from lusc.arrays.layout import reshape, restride, transpose
-from lusc.arrays.tensor import DType, Tensor, composite, constant, emit, full
-from lusc.importers.onnx.refusals import require
-from lusc.importers.origin import as_signed
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant, full
 
 Labels = Sequence[Hashable]
 """One for each axis, as in einsum."""

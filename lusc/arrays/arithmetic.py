@@ -9,23 +9,12 @@ from numpy.typing import DTypeLike
 from xdsl.ir import SSAValue
 
 from lus.builder import Builder
+from lusc.arrays.computing import emit, emitter_of
+from lusc.arrays.dtypes import BOOL, FLOAT, HALVES, INT64, DType, element_for, require_room
 from lusc.arrays.layout import broadcast, reshape, without_repeats
 from lusc.arrays.recipes import remembered
-from lusc.arrays.tensor import (
-    BOOL,
-    FLOAT,
-    HALVES,
-    INT64,
-    DType,
-    Tensor,
-    constant,
-    element_for,
-    emit,
-    emitter_of,
-    full,
-    require_room,
-)
-from lusc.importers.onnx.refusals import Malformed, Unsupported, require
+from lusc.arrays.refusals import Malformed, Unsupported, require
+from lusc.arrays.tensor import Tensor, constant, full
 
 Operand = Tensor | float
 Function = Callable[..., Tensor]

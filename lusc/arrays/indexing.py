@@ -10,6 +10,8 @@ from lus.arrays import Array
 from lus.base.types import element_of, index, tensor
 from lus.builder import Builder
 from lusc.arrays.arithmetic import add, astype, compare, where
+from lusc.arrays.computing import emit
+from lusc.arrays.dtypes import INT64
 from lusc.arrays.layout import (
     along,
     broadcast,
@@ -21,8 +23,8 @@ from lusc.arrays.layout import (
 )
 from lusc.arrays.loops import Tensors, scan
 from lusc.arrays.recipes import remembered
-from lusc.arrays.tensor import INT64, Tensor, constant, emit, full
-from lusc.importers.onnx.refusals import require
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant, full
 
 _MOST_RUNS = 8
 """Past this many slices, a table of indices is shorter."""

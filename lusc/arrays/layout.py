@@ -10,10 +10,11 @@ from numpy.lib.stride_tricks import as_strided
 from xdsl.ir.affine import AffineDimExpr, AffineExpr
 
 from lus.arrays import Array
+from lusc.arrays.computing import emit
+from lusc.arrays.dtypes import as_signed, require_room
 from lusc.arrays.recipes import remembered
-from lusc.arrays.tensor import Tensor, constant, emit, full, require_room
-from lusc.importers.onnx.refusals import require
-from lusc.importers.origin import as_signed
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant, full
 
 
 def axis_of(axis: int, rank: int) -> int:

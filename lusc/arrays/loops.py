@@ -6,9 +6,11 @@ from xdsl.ir import SSAValue
 
 from lus.base.types import shape_of
 from lus.builder import Builder
+from lusc.arrays.computing import emitter_of
+from lusc.arrays.dtypes import type_for
 from lusc.arrays.layout import reshape, row, stack
-from lusc.arrays.tensor import Emitter, Tensor, emitter_of, type_for
-from lusc.importers.onnx.refusals import Unsupported, require
+from lusc.arrays.refusals import Unsupported, require
+from lusc.arrays.tensor import Emitter, Tensor
 
 Tensors = Sequence[Tensor]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]

@@ -1,4 +1,4 @@
-"""Tensors, and the one way in which they are computed: `emit`."""
+"""Tensors, and the emitter that turns them into values of a block."""
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
@@ -7,39 +7,25 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from lus import composites
-from lus.arrays import Array, element_type
-from lus.base import limits
+from lus.arrays import Array, dtype_of
 from lus.base.names import given_name, set_name
 from lus.base.regions import inputs_of
-from lus.base.types import shape_of, tensor
+from lus.base.types import shape_of
 from lus.builder import Builder
-from lus.ops import CompositeOp
-from lus.upstream.verify import verify_op
-from lusc.importers.model import flag
-from lusc.importers.onnx.refusals import TooLarge, Unsupported
-from lusc.importers.origin import as_signed
-from lusc.numerics import Evaluator
-
-DType = np.dtype[Any]
-Shape = tuple[int, ...]
-
-BOOL, INT64, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float32)
-HALVES = (np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16))
+from lusc.arrays.dtypes import HALVES, DType, Shape, as_signed, element_for, require_room, type_for
+from lusc.arrays.refusals import NotKnown
 
 
 @dataclass(eq=False)
 class Tensor:
-    """Either `array` is known, or `emitter` has built `stored`."""
+    """An array of a fixed shape. Either `array` is known, or `emitter` has built `stored`."""
 
     dtype: DType
-    """ONNX's, which may be unsigned."""
+    """It may be unsigned, which no lus type is."""
     shape: Shape
     array: Array | None = None
     stored: SSAValue | None = None
@@ -72,18 +58,17 @@ class Tensor:
             set_name(self.stored, name)
 
     def known(self, what: str) -> Array:
-        """The value of an operand that decides a shape."""
+        """Returns the value of an operand that decides a shape, or refuses it as `what`."""
         if self.array is not None:
             return self.array
         message = f"its {what} must be known at import, since shapes are static"
-        raise Unsupported(message, self.how_to_fix())
+        raise NotKnown(message, self.sources())
 
-    def how_to_fix(self) -> str | None:
-        """The options that would make a value of run time known."""
-        assert self.emitter is not None and self.stored is not None
-        sources = self.emitter.inputs_behind(self.stored)
-        flags = " ".join(flag("--fix", name, "VALUE") for name in sources)
-        return f"if it is the same on every cycle, pass {flags}" if sources else None
+    def sources(self) -> list[str]:
+        """Names the inputs that the tensor is computed from."""
+        if self.emitter is None or self.stored is None:
+            return []
+        return self.emitter.inputs_behind(self.stored)
 
     def ints(self, what: str) -> list[int]:
         return [int(number) for number in self.known(what).flat]
@@ -103,63 +88,53 @@ class Recipe:
     steps: int
 
 
-def require_room(shape: Sequence[int], dtype: DType) -> None:
-    if prod(shape) * dtype.itemsize > limits.MEMORY_BYTES:
-        raise TooLarge(f"a tensor of shape {list(shape)} is larger than 2 GiB")
-
-
 def constant(value: ArrayLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
+    """Makes a known tensor. It costs no op until something of run time uses it."""
     with np.errstate(over="ignore"):
         array = np.asarray(value, dtype)
     return Tensor(array.dtype, array.shape, array, name=name)
 
 
 def full(shape: Sequence[int], value: ArrayLike, dtype: DType) -> Tensor:
+    """Makes a known tensor of one number throughout."""
     require_room(shape, dtype)
     return constant(np.broadcast_to(np.asarray(value, dtype), shape))
 
 
-def element_for(dtype: DType) -> Attribute:
-    """Unsigned integers are carried as the signless ones of their width."""
-    try:
-        return element_type(f"i{dtype.itemsize}" if dtype.kind == "u" else dtype)
-    except KeyError:
-        name = "string" if dtype.kind == "O" else dtype.name
-        raise Unsupported(f"tensors of {name} are not supported") from None
-
-
-def type_for(shape: Sequence[int], dtype: DType) -> Attribute:
-    return tensor(shape, element_for(dtype))
-
-
 class Emitter:
-    """Appends to a model's block, or to the region that is being built."""
+    """Builds the ops behind tensors, in a new block or wherever a builder puts them."""
 
-    def __init__(self, block: Block | None = None) -> None:
-        self.block = Block() if block is None else block
-        self.builder = Builder(self.block)
+    def __init__(self, builder: Builder | None = None) -> None:
+        self._outermost = builder or Builder(Block())
+        self.block = self._outermost.block
+        self.builder = self._outermost
+        """That of the region which is being built."""
         self._values = ChainMap[object, SSAValue]()
         self._inputs: dict[SSAValue, str] = {}
 
     def input(self, name: str, shape: Shape, dtype: DType) -> Tensor:
-        """A port of rank 0 is a scalar, here and in `output`."""
+        """Adds an argument to the block. One of rank 0 is a scalar."""
         type = type_for(shape, dtype) if shape else element_for(dtype)
         argument = self.block.insert_arg(type, len(self.block.args))
         self._inputs[argument] = name
         return self.wrap(argument, dtype)
 
     def output(self, x: Tensor) -> SSAValue:
+        """Returns the value of a tensor, as a scalar at rank 0."""
         return self.value(x) if x.shape else self.builder.extract(self.value(x))
 
     @property
     def inputs(self) -> list[tuple[str, SSAValue]]:
         return [(name, value) for value, name in self._inputs.items()]
 
-    def wrap(self, value: SSAValue, dtype: DType) -> Tensor:
+    def wrap(self, value: SSAValue, dtype: DType | None = None) -> Tensor:
+        """Makes a tensor of a value, scalar or not. Integers are signed unless `dtype` differs."""
+        dtype = dtype_of(value.type) if dtype is None else dtype
         shape = shape_of(value.type)
         return full(shape, 0, dtype) if 0 in shape else Tensor(dtype, shape, None, value, self)
 
     def value(self, x: Tensor) -> SSAValue:
+        """Returns the value of a tensor, which has a tensor type even at rank 0."""
         if x.stored is not None:
             if (key := (x.stored, x.shape)) not in self._values:
                 self._values[key] = self.builder.reshape(x.stored, x.shape)
@@ -172,31 +147,34 @@ class Emitter:
 
     def _store(self, x: Tensor) -> SSAValue:
         assert x.array is not None
-        value = Builder(self.block).constant(as_signed(x.array), type_for(x.shape, x.dtype))
+        value = self._outermost.constant(as_signed(x.array), type_for(x.shape, x.dtype))
         if x.name:
             set_name(value, x.name)
         return value
 
     def _follow(self, recipe: Recipe) -> SSAValue:
-        with self._using(Builder(self.block), ChainMap(self._values.maps[-1])):
+        with self._using(self._outermost, ChainMap(self._values.maps[-1])):
             operands = [self.wrap(self.value(x), x.dtype) for x in recipe.operands]
             return self.value(recipe.make(*operands))
 
     def inside(self, builder: Builder) -> AbstractContextManager[None]:
+        """Builds in a region for the length of a `with` block."""
         return self._using(builder, self._values.new_child())
 
     @contextmanager
     def _using(self, builder: Builder, values: ChainMap[object, SSAValue]) -> Iterator[None]:
         outer = self.builder, self._values
-        self.builder, self._values = builder, values
+        self.builder = builder
+        self._values = values
         try:
             yield
         finally:
             self.builder, self._values = outer
 
     def inputs_behind(self, value: SSAValue) -> list[str]:
-        """The model's inputs that a value is computed from."""
-        seen, pending = {value}, [value]
+        """Names the inputs that a value is computed from."""
+        seen = {value}
+        pending = [value]
         while pending:
             if not isinstance(current := pending.pop(), BlockArgument):
                 assert isinstance(current.owner, Operation)
@@ -204,59 +182,3 @@ class Emitter:
                 seen |= fresh
                 pending += fresh
         return [name for argument, name in self._inputs.items() if argument in seen]
-
-
-def emitter_of(operands: Sequence[Tensor]) -> Emitter | None:
-    """None if all are known."""
-    return next((x.emitter for x in operands if x.emitter is not None), None)
-
-
-def emit(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType) -> Tensor:
-    """What `build(builder, *values)` makes of the operands."""
-    if emitter := emitter_of(operands):
-        return emitter.wrap(build(emitter.builder, *map(emitter.value, operands)), dtype)
-    # The reference interpreter folds, so a constant is what the same ops would give at run time.
-    block = Block(arg_types=[type_for(x.shape, x.dtype) for x in operands])
-    result = build(Builder(block), *block.args)
-    if 0 in (shape := shape_of(result.type)):
-        return full(shape, 0, dtype)
-    require_room(shape, dtype)
-    arrays: dict[SSAValue, Any] = {
-        argument: as_signed(x.known("operand"))
-        for argument, x in zip(block.args, operands, strict=True)
-    }
-    evaluator = Evaluator(ModuleOp([]))
-    for op in block.ops:
-        verify(op)
-        results = evaluator.prepare(op)([arrays[value] for value in inputs_of(op)])
-        arrays.update(zip(op.results, results, strict=True))
-    name = next((x.name for x in operands if x.size > 1), None)
-    return constant(np.asarray(arrays[result]).view(dtype), name=name)
-
-
-def verify(op: Operation) -> None:
-    """A malformed model must not become a malformed program."""
-    if not isinstance(op, CompositeOp):
-        verify_op(op)
-
-
-def composite(
-    name: str,
-    operands: Sequence[Tensor],
-    dtype: DType | None = None,
-    shape: Sequence[int] = (),
-    **options: Any,
-) -> Tensor:
-    """A built-in composite. `shape` is needed only where the operands do not decide it."""
-    definition, attributes = composites.builtin(name), composites.to_attributes(**options)
-    assert definition is not None
-    dtype = operands[0].dtype if dtype is None else dtype
-
-    def build(b: Builder, *values: SSAValue) -> SSAValue:
-        types = [value.type for value in values]
-        type = definition.result_type(types, attributes, type_for(shape, dtype))
-        definition.verify(types, [type], attributes)
-        b.block.add_op(op := CompositeOp(name, values, [type], attributes))
-        return op.results[0]
-
-    return emit(build, operands, dtype)

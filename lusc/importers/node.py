@@ -19,10 +19,11 @@ from lus.diagnostics import Code, Diagnostic, Severity, Span, error
 from lus.ops import FbyOp, NodeOp, YieldOp
 from lus.ops.port_attributes import UNSIGNED
 from lus.text.printer import to_text
+from lusc.arrays.dtypes import as_signed
 from lusc.files import StrPath
 from lusc.importers import tidy
 from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
-from lusc.importers.origin import ORIGIN, Origin, StatePair, as_signed
+from lusc.importers.origin import ORIGIN, Origin, StatePair
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
 from lusc.support.values import exact_array

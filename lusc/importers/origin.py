@@ -11,6 +11,7 @@ from lus.arrays import Array, element_type, to_array, to_attr
 from lus.base.locations import span_of
 from lus.base.types import is_data, tensor
 from lus.diagnostics import Code, error
+from lusc.arrays.dtypes import as_signed
 
 ORIGIN = "imported"
 
@@ -68,11 +69,6 @@ def origin_of(node: Operation) -> Origin | None:
         pass
     message = f"the attribute `{ORIGIN}` is not as `lusc import` writes it"
     raise error(Code.INPUT, message, span_of(node), "import the model again")
-
-
-def as_signed(array: Array) -> Array:
-    """The same bits in a type that lus has."""
-    return array.view(f"i{array.itemsize}") if array.dtype.kind == "u" else array
 
 
 def _dense(array: Array) -> Attribute:

@@ -15,7 +15,8 @@ from xdsl.ir import OpResult
 from lus.arrays import Array, to_array
 from lus.diagnostics import Code, Error, Span, error
 from lus.ops import FbyOp, NodeOp
-from lusc.importers.origin import Origin, as_signed, origin_of
+from lusc.arrays.dtypes import as_signed
+from lusc.importers.origin import Origin, origin_of
 from lusc.pipeline import embed_weights, top_node
 from lusc.runtime.machine import Fault, Stream
 from lusc.support import packages

@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from onnx import numpy_helper
 
 from lus.arrays import Array
-from lusc.importers.onnx.refusals import Malformed
+from lusc.arrays.refusals import Malformed
 
 _HELP = "the file must be whole and, once links are followed, lie in the model's folder"
 

@@ -6,8 +6,8 @@ from heapq import heappop, heappush
 
 from onnx import NodeProto
 
+from lusc.arrays.refusals import Malformed
 from lusc.importers.onnx.protos import names_read
-from lusc.importers.onnx.refusals import Malformed
 
 
 def needed(nodes: Sequence[NodeProto], outputs: Sequence[str]) -> tuple[list[NodeProto], set[str]]:

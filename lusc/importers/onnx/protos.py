@@ -10,9 +10,9 @@ import onnx
 from onnx import AttributeProto, helper, numpy_helper
 
 from lus.arrays import Array
-from lusc.arrays.tensor import DType, require_room
+from lusc.arrays.dtypes import DType, require_room
+from lusc.arrays.refusals import Malformed
 from lusc.importers.onnx.external_data import read_external
-from lusc.importers.onnx.refusals import Malformed
 
 Stored = onnx.TensorProto | onnx.SparseTensorProto
 

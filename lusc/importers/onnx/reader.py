@@ -9,37 +9,41 @@ from google.protobuf.message import DecodeError, Message
 
 from lus.arrays import Array
 from lus.diagnostics import Code, Error, error
-from lusc.arrays.tensor import Tensor, constant, element_for
+from lusc.arrays.dtypes import element_for
+from lusc.arrays.refusals import Unsupported
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
 from lusc.importers.onnx.external_data import data_files
-from lusc.importers.onnx.graph import Converter, standard_opset
+from lusc.importers.onnx.graph import Converter
 from lusc.importers.onnx.protos import Stored, array_of, dtype_for
-from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
+from lusc.importers.onnx.scopes import standard_opset
 
 
 def read(request: Request) -> Model:
     model = _parse(request.data)
-    graph, opset = model.graph, standard_opset(model) or NEWEST_OPSET
+    graph = model.graph
+    opset = standard_opset(model) or NEWEST_OPSET
     converter = Converter(model, request.path)
     emitter = converter.emitter
+    problems = converter.problems
     files = data_files(model, request.path) if request.path else []
 
     _take_defaults(graph, request.fixed)
     defaults: dict[str, Array] = {}
     for name, proto in _take_defaults(graph, request.state).items():
-        with converter.trying(f"the default of `{name}`"):
+        with problems.trying(f"the default of `{name}`"):
             defaults[name] = array_of(proto, request.path)
     # Old exporters list every weight among the inputs.
     weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
     declared: list[Declared] = []
     for port in graph.input:
         if port.name not in weights:
-            with converter.trying(f"the input `{port.name}`"):
+            with problems.trying(f"the input `{port.name}`"):
                 declared.append(_declared(port))
     try:
-        converter.raise_problems()
+        problems.require_none()
         shapes, fixed = pin_inputs(declared, request, defaults)
     except Error as unpinned:
         found = dict.fromkeys([*unpinned.diagnostics, *converter.survey(graph, opset)])
@@ -47,22 +51,22 @@ def read(request: Request) -> Model:
     inputs = {name: constant(value, name=label_for(name)) for name, value in fixed.items()}
     for port in declared:
         if port.name not in fixed:
-            with converter.trying(f"the input `{port.name}`"):
+            with problems.trying(f"the input `{port.name}`"):
                 inputs[port.name] = emitter.input(port.name, shapes[port.name], port.dtype)
-    converter.raise_problems()
+    problems.require_none()
 
     names = [port.name for port in graph.output]
     with _doubting_shapes(request):
         results = dict(zip(names, converter.convert(graph, opset, inputs), strict=True))
     outputs = []
     for name, result in results.items():
-        with converter.trying(f"the output `{name}`"):
+        with problems.trying(f"the output `{name}`"):
             if isinstance(result, Unsized):
                 result.refuse()
             if not isinstance(result, Tensor):
                 raise Unsupported("only tensors can be ports")
             outputs.append((name, emitter.output(result)))
-    converter.raise_problems()
+    problems.require_none()
     unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
     return Model(
         emitter.inputs,

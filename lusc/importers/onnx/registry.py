@@ -12,8 +12,9 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from lusc.arrays.arithmetic import astype, widened
-from lusc.arrays.tensor import FLOAT, HALVES, Emitter, Tensor
-from lusc.importers.onnx.refusals import Unsupported
+from lusc.arrays.dtypes import FLOAT, HALVES
+from lusc.arrays.refusals import NotKnown
+from lusc.arrays.tensor import Emitter, Tensor
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,7 @@ class Unsized:
 
     def refuse(self) -> None:
         message = "it reads the result of NonZero, whose size depends on data"
-        ways = ("in the model, write `x[mask]` with `where`", self.shape.how_to_fix())
-        raise Unsupported(message, "; or ".join(filter(None, ways)))
+        raise NotKnown(message, self.shape.sources(), "in the model, write `x[mask]` with `where`")
 
 
 Value = Tensor | list[Tensor] | Unsized

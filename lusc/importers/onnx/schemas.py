@@ -7,9 +7,10 @@ import onnx
 from onnx import defs, helper
 
 from lusc.arrays.arithmetic import astype
-from lusc.arrays.tensor import HALVES, INT64, DType, Tensor
+from lusc.arrays.dtypes import HALVES, INT64, DType
+from lusc.arrays.refusals import Malformed, Unsupported, require
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.protos import code_for
-from lusc.importers.onnx.refusals import Malformed, Unsupported, require
 from lusc.importers.onnx.registry import Unsized, Value
 
 NEWEST_OPSET = 29

@@ -11,8 +11,8 @@ from xdsl.ir import Operation, SSAValue
 from lus.arrays import Array
 from lus.base.types import is_tensor
 from lus.builder import Builder, Values, function
+from lusc.arrays.dtypes import as_signed
 from lusc.importers.model import Model
-from lusc.importers.origin import as_signed
 from lusc.importers.stablehlo.rules import RULES
 from lusc.importers.stablehlo.rules.base import Site, known
 from lusc.importers.stablehlo.source import Block, Op, Source, Value

@@ -5,9 +5,10 @@ from typing import Literal
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import position_of, reduce, total
+from lusc.arrays.computing import composite
 from lusc.arrays.layout import axis_of, reshape
-from lusc.arrays.tensor import Tensor, composite
-from lusc.importers.onnx.refusals import require
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.registry import Node, rule
 
 _expm1 = a.real("expm1")

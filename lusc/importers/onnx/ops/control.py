@@ -5,11 +5,13 @@ from typing import Any
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays import layout
+from lusc.arrays.dtypes import INT64
 from lusc.arrays.layout import axis_of, flip, move_axis, reshape, stack
 from lusc.arrays.loops import Tensors, branch, repeat_while, scan
-from lusc.arrays.tensor import INT64, Tensor, constant
-from lusc.importers.onnx.refusals import Blocked, Unsupported, require
+from lusc.arrays.refusals import Unsupported, require
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.registry import Flag, Node, Subgraph, Value, rule, rules
+from lusc.importers.problems import Blocked
 
 Ints = Sequence[int]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import einsum
+from lusc.arrays.computing import composite
 from lusc.arrays.layout import (
     aligned,
     along,
@@ -21,7 +22,8 @@ from lusc.arrays.layout import (
     transpose,
     unsqueeze,
 )
-from lusc.arrays.tensor import Tensor, composite
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.ops.filter_banks import as_fourier_transform
 from lusc.importers.onnx.ops.geometry import (
     AutoPad,
@@ -32,7 +34,6 @@ from lusc.importers.onnx.ops.geometry import (
     shared_out,
     spatial_axes,
 )
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import rule
 
 

@@ -8,10 +8,11 @@ import ml_dtypes
 import numpy as np
 
 from lusc.arrays import arithmetic as a
+from lusc.arrays.dtypes import BOOL, FLOAT, INT64, DType
 from lusc.arrays.layout import broadcast, reshape
-from lusc.arrays.tensor import BOOL, FLOAT, INT64, DType, Tensor, constant, full
+from lusc.arrays.refusals import Unsupported
+from lusc.arrays.tensor import Tensor, constant, full
 from lusc.importers.onnx.protos import dtype_for
-from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import Flag, Node, rule, rules
 
 _MATH = {

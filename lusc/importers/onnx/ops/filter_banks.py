@@ -11,8 +11,9 @@ import numpy as np
 
 from lus.arrays import Array
 from lusc.arrays import arithmetic as a
+from lusc.arrays.dtypes import FLOAT
 from lusc.arrays.layout import concat, move_axis, pad_axis, reshape, restride
-from lusc.arrays.tensor import FLOAT, Tensor, constant
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.ops.geometry import Axis
 from lusc.importers.onnx.ops.signal import real_transform
 

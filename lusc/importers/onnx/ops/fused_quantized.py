@@ -7,8 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from lusc.arrays import arithmetic as a
+from lusc.arrays.dtypes import FLOAT
 from lusc.arrays.layout import concat, move_axis, reshape
-from lusc.arrays.tensor import FLOAT, Tensor, constant
+from lusc.arrays.refusals import Unsupported
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.ops.pooling import average_pool, global_average_pool
 from lusc.importers.onnx.ops.quantization import (
@@ -18,7 +20,6 @@ from lusc.importers.onnx.ops.quantization import (
     quantize_dynamically,
 )
 from lusc.importers.onnx.ops.recurrent import Options, lstm_layer
-from lusc.importers.onnx.refusals import Unsupported
 from lusc.importers.onnx.registry import RULES, Flag, Node, rule, rules
 
 _DOMAIN = "com.microsoft."

@@ -7,6 +7,7 @@ import numpy as np
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import total
+from lusc.arrays.dtypes import BOOL, INT64
 from lusc.arrays.indexing import (
     flat,
     from_front,
@@ -31,10 +32,10 @@ from lusc.arrays.layout import (
     unsqueeze,
 )
 from lusc.arrays.loops import Tensors, scan
-from lusc.arrays.tensor import BOOL, INT64, Tensor, constant, full
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant, full
 from lusc.importers.onnx.ops.elementwise import modulo
 from lusc.importers.onnx.ops.geometry import Ints, spatial_axes
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Node, Unsized, rule
 
 Reduction = Literal["none", "add", "mul", "max", "min", "mean"]

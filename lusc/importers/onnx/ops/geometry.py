@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from lusc.importers.onnx.refusals import require
+from lusc.arrays.refusals import require
 
 Ints = Sequence[int]
 AutoPad = Literal["NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"]

@@ -5,8 +5,8 @@ import re
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import einsum, matmul
 from lusc.arrays.layout import move_axis
+from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, rule
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"

@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from lusc.arrays import arithmetic as a
+from lusc.arrays.dtypes import FLOAT
 from lusc.arrays.layout import aligned, axes_of, axis_of, reshape
+from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.statistics import moments, moments_about_zero, normalized
-from lusc.arrays.tensor import FLOAT, Tensor
-from lusc.importers.onnx.refusals import Unsupported, require
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.registry import Flag, Node, rule
 
 FloatCode = Literal[1, 10, 11, 16]

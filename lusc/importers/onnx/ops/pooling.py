@@ -8,11 +8,13 @@ import numpy as np
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import mean, reduce
+from lusc.arrays.computing import composite
+from lusc.arrays.dtypes import INT64
 from lusc.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
+from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.statistics import norm
-from lusc.arrays.tensor import INT64, Tensor, composite, constant
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.ops.geometry import AutoPad, Axis, Ints, auto_padded, options, spatial_axes
-from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, Node, rule
 
 

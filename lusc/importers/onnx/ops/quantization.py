@@ -6,12 +6,13 @@ import numpy as np
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import matmul, reduce
+from lusc.arrays.dtypes import FLOAT, DType, element_for
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import aligned, axis_of, reshape
-from lusc.arrays.tensor import FLOAT, DType, Tensor, element_for
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.ops.convolution import conv
 from lusc.importers.onnx.protos import dtype_for
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import rule
 
 INT32 = np.dtype(np.int32)

@@ -21,9 +21,9 @@ from lusc.arrays.layout import (
     transpose,
 )
 from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor, full
 from lusc.importers.onnx.ops import activations as f
-from lusc.importers.onnx.refusals import Unsupported, require
 from lusc.importers.onnx.registry import Flag, rule
 
 Direction = Literal["forward", "reverse", "bidirectional"]

@@ -6,13 +6,14 @@ from math import inf
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import mean, position_of, reduce, total
+from lusc.arrays.dtypes import BOOL, INT64
 from lusc.arrays.indexing import pick
 from lusc.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
 from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.refusals import require
 from lusc.arrays.statistics import norm
-from lusc.arrays.tensor import BOOL, INT64, Tensor, full
+from lusc.arrays.tensor import Tensor, full
 from lusc.importers.onnx.ops.shapes import either
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, rule, rules
 
 Reducer = Callable[[Tensor, Sequence[int]], Tensor]

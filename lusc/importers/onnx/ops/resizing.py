@@ -9,10 +9,11 @@ import numpy as np
 from lus.arrays import Array
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import total
+from lusc.arrays.dtypes import FLOAT, INT64, require_room
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import axes_of, replaced, reshape, squeeze
-from lusc.arrays.tensor import FLOAT, INT64, Tensor, constant, require_room
-from lusc.importers.onnx.refusals import Unsupported, require
+from lusc.arrays.refusals import Unsupported, require
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.registry import Flag, Node, rule
 
 

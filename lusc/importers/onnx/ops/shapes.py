@@ -10,19 +10,12 @@ from lus.arrays import Array
 from lusc.arrays import arithmetic as a
 from lusc.arrays import layout
 from lusc.arrays.distances import distance
+from lusc.arrays.dtypes import FLOAT, HALVES, INT64, require_room
 from lusc.arrays.indexing import read_block, take
 from lusc.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
-from lusc.arrays.tensor import (
-    FLOAT,
-    HALVES,
-    INT64,
-    Tensor,
-    constant,
-    full,
-    require_room,
-)
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant, full
 from lusc.importers.onnx.protos import dtype_for
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, Node, Unsized, rule
 
 Ints = Sequence[int]

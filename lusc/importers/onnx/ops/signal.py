@@ -3,6 +3,8 @@
 import numpy as np
 
 from lusc.arrays import arithmetic as a
+from lusc.arrays.computing import composite
+from lusc.arrays.dtypes import require_room
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import (
     axis_of,
@@ -13,9 +15,9 @@ from lusc.arrays.layout import (
     row,
     stack,
 )
-from lusc.arrays.tensor import Tensor, composite, constant, require_room
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.protos import dtype_for
-from lusc.importers.onnx.refusals import require
 from lusc.importers.onnx.registry import Flag, Node, rule
 
 Parts = tuple[Tensor, Tensor]

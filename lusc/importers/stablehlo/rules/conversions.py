@@ -15,7 +15,7 @@ from lus.diagnostics import Code, error
 from lus.upstream.context import make_context
 from lus.upstream.elements import width_of
 from lus.upstream.parser import FixedParser
-from lusc.importers.origin import as_signed
+from lusc.arrays.dtypes import as_signed
 from lusc.importers.stablehlo.rules.base import (
     Rule,
     Site,

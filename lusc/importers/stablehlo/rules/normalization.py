@@ -26,14 +26,14 @@ def _narrowed(emitter: Emitter, site: Site, *results: Tensor) -> Values:
 
 
 def _inference(b: Builder, site: Site, *operands: SSAValue) -> Values:
-    emitter = Emitter(b.block)
+    emitter = Emitter(b)
     x, scale, offset, mean, variance = _widened(emitter, site, operands)
     factor = a.divide(scale, a.sqrt(a.add(variance, float(site["epsilon"]))))
     return _narrowed(emitter, site, a.add(a.multiply(a.subtract(x, mean), factor), offset))
 
 
 def _training(b: Builder, site: Site, *operands: SSAValue) -> Values:
-    emitter = Emitter(b.block)
+    emitter = Emitter(b)
     x, scale, offset = _widened(emitter, site, operands)
     found = moments(x, [axis for axis in range(x.rank) if axis != site["feature_index"]])
     y = found.divided_by(found.padded_spread(float(site["epsilon"])))

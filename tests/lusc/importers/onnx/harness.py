@@ -11,7 +11,7 @@ from xdsl.ir import Block, Region
 
 import lusc
 from lus.ops import InstanceOp, NodeOp, YieldOp
-from lusc.importers.origin import as_signed
+from lusc.arrays.dtypes import as_signed
 
 BACKENDS = ["reference", "native"]
 
