@@ -164,7 +164,8 @@ def _floats(cells: Any, port: Port) -> Array:
     values = cells.cast(pa.float64()).to_numpy()
     is_plain = np.abs(values) < overflow_bound(port.dtype)
     if not is_plain.all():
-        _by_spelling(cells.filter(~is_plain), port)  # `inf` is a value, but `1e999` is a misfit.
+        # `inf` is a value, but `1e999` is a misfit.
+        _by_spelling(cells.take(np.flatnonzero(~is_plain)), port)
     return fit(values, port)
 
 

@@ -36,8 +36,6 @@ STEPS = np.arange(-12, 12, dtype=np.int8).reshape(2, 3, 4)
 QUANTIZATION = (float32(0.25), np.int8(0), float32(1 / 256), np.int8(-128))
 
 AS_THE_RUNTIME = {
-    "smallest": one("TopK", UNORDERED, int64([7]), largest=0, outputs=BOTH),
-    "largest": one("TopK", UNORDERED, int64([7]), outputs=BOTH),
     "odd_power": one("Pow", float32([-1, 1, -0.0]), int64([2**24 + 1])),
     "double_power": one("Pow", float32([-1]), np.float64([2**24 + 1])),
     "wide_power": one("Pow", int32([-1, 0, 3]), int64([2**32 + 1, 2**32, 4])),
@@ -67,6 +65,17 @@ AS_THE_RUNTIME = {
 }
 
 STATED = {
+    # NaN is the largest, as in NumPy and in recent runtimes. Older ones leave it unordered.
+    "smallest": (
+        one("TopK", UNORDERED, int64([7]), largest=0, outputs=BOTH),
+        float32([-inf, 3, 3, inf, inf, nan, nan]),
+        int64([3, 2, 6, 0, 5, 1, 4]),
+    ),
+    "largest": (
+        one("TopK", UNORDERED, int64([7]), outputs=BOTH),
+        float32([nan, nan, inf, inf, 3, 3, -inf]),
+        int64([1, 4, 0, 5, 2, 6, 3]),
+    ),
     "old_one_hot": (
         one("OneHot", int64([-1, 1]), int64(2), float32([0, 1]), opset=9),
         float32([[0, 0], [0, 1]]),
