@@ -99,7 +99,7 @@ def _read_if_private(path: Path) -> bytes:
     """Else nothing. The very file that is read is checked, and it may have no second name."""
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())
-        if not (stat.S_ISREG(status.st_mode) and is_private(status) and status.st_nlink == 1):
+        if not (stat.S_ISREG(status.st_mode) and is_private(status) and status.st_nlink <= 1):
             return b""
         with suppress(OSError):
             os.utime(path)
