@@ -12,6 +12,7 @@ from lus.diagnostics import Code, Diagnostic, Label
 from lus.ops import NodeOp
 from lus.ops.attributes import Side
 from lus.ops.header import default_labels
+from lus.ops.port_attributes import packed
 
 
 def declare_one_thing(first: Operation, second: Operation) -> bool:
@@ -33,6 +34,35 @@ def _agree(first: Operation, second: Operation) -> bool:
     if first.is_external and second.is_external:
         return clocks[0] == clocks[1] and first.state_bytes == second.state_bytes
     return None in clocks or clocks[0] == clocks[1]
+
+
+def merge_port_attributes(kept: NodeOp, declaration: NodeOp) -> list[Diagnostic]:
+    """Declarations add up in `kept`. If that is a definition, they may only repeat it."""
+    ours, theirs = kept.header, declaration.header
+    labels = ours.input_labels + ours.output_labels
+    found: list[Diagnostic] = []
+    for label, other in zip(labels, theirs.input_labels + theirs.output_labels, strict=True):
+        stated = theirs.attributes.get(other, {})
+        if kept.is_external:
+            ours.attributes[label] = {**stated, **ours.attributes.get(label, {})}
+        for name, value in stated.items():
+            if ours.attributes.get(label, {}).get(name) != value:
+                found.append(_unmatched(name, other, declaration, kept))
+    kept.port_attributes = packed(ours.attributes)
+    return found
+
+
+def _unmatched(attribute: str, label: str, declaration: NodeOp, kept: NodeOp) -> Diagnostic:
+    port = spelled_label(label, declaration)
+    kind = "another declaration" if kept.is_external else "the definition"
+    place = span_of(kept)
+    return Diagnostic(
+        Code.BAD_SIGNATURE,
+        f"`{attribute}` on {port} is not as in {kind}",
+        span_of(declaration),
+        labels=(Label(place, kind),) if place else (),
+        help="state the same in both, or leave it out here",
+    )
 
 
 @dataclass

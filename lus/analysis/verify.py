@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
-from lus.analysis.declarations import LabelPositions, declare_one_thing
+from lus.analysis.declarations import LabelPositions, declare_one_thing, merge_port_attributes
 from lus.analysis.default_node import default_candidates, keep_default
 from lus.analysis.symbols import callee_of, function_type, is_declaration, is_function, symbol_name
 from lus.base.damage import Damage, Unknown
@@ -88,6 +88,8 @@ class _Verifier:
             kept.input_clocks, kept.output_clocks = dropped.input_clocks, dropped.output_clocks
         if isinstance(dropped, NodeOp) and dropped.rate:
             kept.attributes[RATE] = dropped.attributes[RATE]
+        if isinstance(kept, NodeOp) and isinstance(dropped, NodeOp):
+            self.diagnostics += merge_port_attributes(kept, dropped)
         if kept is first:
             return False
         first.detach()

@@ -3,8 +3,10 @@
 import json
 import pickle
 import subprocess
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 import soundfile
 
@@ -124,6 +126,8 @@ def test_a_recording_has_its_silence_in_the_middle(cli, bits, subtype):
     assert soundfile.read("y.wav")[0].tolist() == samples
 
 
+HALVING = """<ir_version: 10, opset_import: ["" : 21]>
+g (uint32[1] x) => (uint32[1] y) <uint32 two = {2}> { y = Div(x, two) }"""
 GLUE = """
 lus.node @main(%x: i8 {unsigned}) -> (%signed: i8) {
   %inner = lus.instance @model(%x) : (i8) -> (i8)
@@ -136,6 +140,31 @@ lus.node @model(%a: i8) -> (%b: i8 {unsigned}) { lus.yield(%a : i8) }
 def test_a_watched_value_is_shown_as_its_port_is(cli):
     options = ["--set=x=200", "--cycles=1", "--watch=inner", "--watch=x", "--format=jsonl"]
     assert list(json.loads(cli(GLUE, "run", *options)).values()) == [-56, 200, 200]
+
+
+def test_a_declaration_may_leave_it_out_but_not_add_it(cli):
+    cli(f"lus.node @model(%a: i8) -> (%b: i8) {GLUE}", "check")
+    declaration = "lus.node @model(%a: i8 {unsigned}) -> (%b: i8 {unsigned})"
+    for source in (declaration + GLUE, GLUE + declaration):
+        assert "`unsigned` on %a" in cli(source, "check", status=1)
+
+
+def test_declarations_add_up():
+    program = lusc.loads(
+        "lus.node @f(%a: i8) -> (i8 {unsigned})\nlus.node @f(%a: i8 {unsigned}) -> (i8)"
+    )
+    assert [port.unsigned for port in program.interface("f").ports] == [True, True]
+
+
+def test_an_imported_model_is_verified_with_its_signs(cli):
+    onnx.save(onnx.parser.parse_model(HALVING), "m.onnx")
+    lusc.import_model("m.onnx", "m.mlir")
+    options = ["verify", "--against=m.onnx", "--backend=reference", "--cycles=50"]
+    source = Path("m.mlir").read_text()
+    assert "agree on 50 cycles" in cli(source, *options)
+    assert "agree on 50 cycles" in cli(source.replace(" {unsigned}", ""), *options)  # as of old
+    wrong = cli(source.replace("divui", "divsi"), *options, "--set=x=4294967294", status=1)
+    assert "4294967295" in wrong and "2147483647" in wrong
 
 
 def test_verify_tries_both_halves_of_the_range(cli):

@@ -110,3 +110,12 @@ def test_an_export_or_its_text_is_a_model():
         assert node.run({x: [1, 2, 3]})["out1"].values.tolist() == [0, 1, 3]
     with pytest.raises(lusc.Error, match="its inputs are `arg1`, `arg2`"):
         lusc.import_model(exported, state={"arg0": "out0"})
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32, np.uint64])
+def test_unsigned_numbers_stay_unsigned(dtype):
+    largest = np.iinfo(dtype).max
+    with jax.enable_x64():
+        program = lusc.from_jax(lambda s, x: (x, jnp.minimum(s, x)), dtype(largest - 1), dtype(0))
+    [y] = program.instantiate(backend="reference").step({"x": largest}).values()
+    assert (y.dtype, y) == (dtype, largest - 1)
