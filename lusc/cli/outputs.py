@@ -3,12 +3,12 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from lusc.cli.overwriting import c_files, require_unread
 from lusc.cli.rating import word_shares
-from lusc.cli.shared import weight_files
 from lusc.cli.tracing import bindings
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction, same_file
@@ -37,7 +37,7 @@ class _Output(NamedTuple):
 
 class Outputs:
     def __init__(
-        self, args: Namespace, program: Program, interface: Interface, sources: Sequence[str]
+        self, args: Namespace, program: Program, interface: Interface, sources: Sequence[Path]
     ) -> None:
         self._args = args
         self._program = program
@@ -74,15 +74,12 @@ class Outputs:
         saved = {port.label for output in self._files for port in output.ports}
         return not self._files or any(port.label not in saved for port in self._interface.outputs)
 
-    def _require_distinct(self, sources: Sequence[str]) -> None:
+    def _require_distinct(self, sources: Sequence[Path]) -> None:
         args = self._args
         inputs = [each.path for each in bindings("--input", args.input, self._interface.inputs)]
         written = [output.path for output in self._files] + ([args.plot] if args.plot else [])
-        weights = weight_files(self._program.module)
         for path in written:
-            for read in (args.file, *sources, *weights, *inputs, *args.link):
-                if same_file(path, read):
-                    raise UsageError(f"the output {path} would replace the input {read}")
+            require_unread(path, chain([args.file], sources, inputs, c_files(args.link)))
         for first, second in combinations(written, 2):
             if same_file(first, second):
                 raise UsageError(f"two outputs would both be written to {second}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Span, error
-from lusc.cli.usage import STANDARD_STREAM, UsageError
+from lusc.cli.usage import UsageError
 from lusc.files import StrPath, same_file
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ _OPENING_BYTES = 4096
 
 def require_unread(output: StrPath | None, inputs: Iterable[StrPath]) -> None:
     """`-` is the standard stream on either side. `inputs` is not consumed if nothing is at risk."""
-    if output is None or Path(output) == STANDARD_STREAM or not Path(output).is_file():
+    if output is None or os.fspath(output) == "-" or not Path(output).is_file():
         return
     for path in inputs:
-        if Path(path) == STANDARD_STREAM:
+        if os.fspath(path) == "-":
             if _is_standard_input(Path(output)):
                 raise UsageError(f"the output {output} would replace standard input's file")
         elif same_file(output, path):

@@ -10,6 +10,7 @@ from lus.base.types import byte_size, is_data
 from lus.diagnostics import Span
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
+from lusc.cli.overwriting import program_files
 from lusc.cli.rating import stated_rates
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
@@ -36,7 +37,7 @@ def run(args: Namespace) -> None:
     if args.watch:
         program = Program.of(pipeline.watch(checked, node, args.watch))
         interface = traceable_interface(program, node)
-    outputs = Outputs(args, program, interface, sources=list(checked.sources))
+    outputs = Outputs(args, program, interface, sources=list(program_files(checked)))
     with Transaction() as files, ExitStack() as stack:
         feed = open_feed(args, program, interface, stack)
         if feed.is_endless:

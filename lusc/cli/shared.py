@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from lus.base.decoding import decoded
 from lusc.cli.overwriting import program_files, require_unread
-from lusc.cli.usage import STANDARD_STREAM
 from lusc.support.collector import collector_paused
 
 if TYPE_CHECKING:
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
 
     from lusc.pipeline import Checked
 
+STANDARD_STREAM = Path("-")
 STDIN_NAME = "<stdin>"
 
 
@@ -56,15 +56,6 @@ def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
     checked = checked_program(path)
     require_unread(output, chain([path], program_files(checked)))
     return checked.module
-
-
-def weight_files(module: "ModuleOp") -> list[Path]:
-    from lus.analysis.symbols import nodes_of
-    from lus.ops import WeightsOp
-    from lus.weights import file_of
-
-    bodies = (node.block.ops for node in nodes_of(module).values() if not node.is_external)
-    return list({file_of(op): op for ops in bodies for op in ops if isinstance(op, WeightsOp)})
 
 
 def emit(text: str, path: Path | None) -> None:

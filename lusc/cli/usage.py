@@ -8,7 +8,6 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-STANDARD_STREAM = Path("-")
 _SIZE_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
 
