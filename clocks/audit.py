@@ -69,7 +69,7 @@ def audit_node(
         _require(node.terminator, outputs, clocks.base, clocks)
     for value in node.inputs if has_subclocks else ():
         clock = clocks.of_value(value)
-        if clock and not all(isinstance(carrier, BlockArgument) for carrier, _ in clock.steps):
+        if clock and not all(isinstance(case.carrier, BlockArgument) for case in clock.steps):
             raise stale(node, f"the input {spelled(value)} is on `{clock}`")
 
 
@@ -85,7 +85,7 @@ def _audit_statics(node: NodeOp, marked: list[Operation], purity: Purity) -> Non
 def _require(op: Operation, demanded: Iterable[Demand], own: Clock, clocks: NodeClocks) -> None:
     def resolve(term: Term) -> Clock:
         if isinstance(term, On):
-            return resolve(term.parent).on(term.carrier, term.polarity)
+            return resolve(term.parent).on(term.case)
         return own if term is _OWN_CLOCK else clocks.base
 
     for value, term, *_ in demanded:

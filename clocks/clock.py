@@ -4,25 +4,26 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import SSAValue
 
-from lus.base.names import name_of
-from lus.ops.attributes import clock_text
+from lus.base.cases import Case, clock_text
+from lus.base.spelled import spelled
 
 
 @dataclass(eq=False)
 class Clock:
-    """`Clock()` is one node's `base`. Equal clocks under it are the same object."""
+    """The ticks of `parent` on which `case` holds.
+
+    `Clock()` is one node's `base`. Equal clocks under it are the same object.
+    """
 
     parent: "Clock | None" = None
-    carrier: SSAValue | None = None
-    polarity: bool = True
+    case: Case[SSAValue] | None = None
     depth: int = 0
-    _children: dict[tuple[SSAValue, bool], "Clock"] = field(default_factory=dict, repr=False)
+    _children: dict[Case[SSAValue], "Clock"] = field(default_factory=dict, repr=False)
 
-    def on(self, carrier: SSAValue, polarity: bool = True) -> "Clock":
-        child = self._children.get((carrier, polarity))
+    def on(self, case: Case[SSAValue]) -> "Clock":
+        child = self._children.get(case)
         if child is None:
-            child = Clock(self, carrier, polarity, self.depth + 1)
-            self._children[carrier, polarity] = child
+            child = self._children[case] = Clock(self, case, self.depth + 1)
         return child
 
     def is_within(self, other: "Clock") -> bool:
@@ -30,14 +31,14 @@ class Clock:
         return self is other or (self.parent is not None and self.parent.is_within(other))
 
     @property
-    def steps(self) -> list[tuple[SSAValue, bool]]:
-        """Each carrier with its polarity, from `base` inwards."""
-        steps: list[tuple[SSAValue, bool]] = []
+    def steps(self) -> list[Case[SSAValue]]:
+        """Its cases, from `base` inwards."""
+        steps: list[Case[SSAValue]] = []
         clock = self
-        while clock.parent is not None and clock.carrier is not None:
-            steps.append((clock.carrier, clock.polarity))
+        while clock.parent is not None and clock.case is not None:
+            steps.append(clock.case)
             clock = clock.parent
         return steps[::-1]
 
     def __str__(self) -> str:
-        return clock_text((f"%{name_of(carrier)}", polarity) for carrier, polarity in self.steps)
+        return clock_text(case.over(spelled(case.carrier)) for case in self.steps)

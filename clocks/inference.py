@@ -62,11 +62,12 @@ class Inference:
         is_op = isinstance(subject, Operation)
         own = self._op_clocks.get(subject) if is_op else self.variables[subject]
         term: Term = BASE
-        for carrier, polarity in clock.steps:
+        for case in clock.steps:
+            carrier = case.carrier
             if not isinstance(carrier, OpResult | BlockArgument):  # It was erased.
                 return
             parent = self.variables[carrier] if self.has_clock(carrier) else term
-            term = On(parent, carrier, polarity, self.node)
+            term = On(parent, case, self.node)
         if own is not None:
             unify(own, term, subject if is_op else self.node)
 

@@ -7,7 +7,8 @@ from xdsl.ir import Operation, SSAValue
 
 from lus.analysis.symbols import callee_of, is_declaration
 from lus.base.locations import span_of, use_span
-from lus.base.names import name_of, op_name
+from lus.base.names import op_name
+from lus.base.spelled import spelled, spelled_symbol
 from lus.base.types import index
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import (
@@ -87,7 +88,7 @@ def _hazard(op: Operation, value: SSAValue) -> str | None:
         case MergeOp() | CurrentOp() | WindowOp():
             return f"an operand of {op.name}"
         case InstanceOp():
-            return f"an input of @{op.callee_name}"
+            return f"an input of {spelled_symbol(op.callee_name, op)}"
         case _:
             return None
 
@@ -110,8 +111,8 @@ def _hazard_within(
 
 
 def _sensitive(op: Operation, position: int, callee: Operation | None) -> str | None:
-    if callee is not None and is_declaration(callee):
-        return f"an operand of the external @{callee_of(op)}"
+    if callee is not None and is_declaration(callee) and (name := callee_of(op)):
+        return f"an operand of the external {spelled_symbol(name, op)}"
     if op.name in DIVISIONS and position == 1:
         return "an integer divisor"
     is_index = position >= len(op.operands) - len(index_operands(op))
@@ -146,7 +147,8 @@ def _argument_for(op: Operation, position: int, arguments: Sequence[SSAValue]) -
 
 
 def _warning(op: Operation, value: SSAValue, role: str, source: PreOp) -> Diagnostic:
-    name, start = f"%{name_of(value)}", span_of(source)
+    name = spelled(value)
+    start = span_of(source)
     return Diagnostic(
         Code.UNINITIALIZED,
         f"{name} is unset on its first tick, but is used as {role}",

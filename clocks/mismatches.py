@@ -8,22 +8,24 @@ from clocks.inference import Clash, Inference
 from clocks.remedies import Party, counterexample, fix_operands, fix_value
 from clocks.rules import Role
 from clocks.terms import On, head
-from lus.base.locations import definition_span, span_in, span_of, use_span
-from lus.base.names import name_of, op_name
-from lus.base.regions import inputs_of, nested_ops
+from lus.base.cases import cases_of
+from lus.base.locations import Part, definition_span, part_span, span_of, use_span
+from lus.base.names import op_name
+from lus.base.regions import inputs_of
+from lus.base.spelled import spelled, spelled_label, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, WhenOp
 
 
 def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]) -> Diagnostic:
     op, (value, wanted, role, _), anchor = clash.op, clash.demand, clash.anchor
-    found = Party(_name(value), inference.clock_of(value))
+    found = Party(spelled(value), inference.clock_of(value))
     expected = Party(_expectation(clash), inference.resolve(wanted))
     labels = list(_provenance(value, op, inference))
     if role is Role.OPERAND and anchor is not None:
-        expected.name = _name(anchor.value)
+        expected.name = spelled(anchor.value)
         message = f"the operands of {_title(op)} are not present on the same cycles"
-        labels += _labels(_place(op, anchor.value), f"on {expected.clock}")
+        labels += _labels(use_span(op, anchor.value), f"on {expected.clock}")
         labels += _provenance(anchor.value, op, inference)
         help = _fix_branching(op, (value, anchor.value), inference) or fix_operands(found, expected)
     elif role is Role.RESULT:
@@ -38,7 +40,7 @@ def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
         help = _fix_merge(clash, inference) or fix_value(found, expected.clock)
         if role is Role.OUTPUT:
             help += f", or declare the output on `{found.clock}`"
-    span = span_of(op) if role is Role.RESULT else _place(op, value, last=role is Role.BRANCH)
+    span = span_of(op) if role is Role.RESULT else use_span(op, value, last=role is Role.BRANCH)
     notes = tuple(
         counterexample(found, expected, both_are_values=role is Role.OPERAND and bool(anchor))
     )
@@ -46,29 +48,19 @@ def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
     return Diagnostic(Code.CLOCK_MISMATCH, message, span, f"on {found.clock}", unique, notes, help)
 
 
-def _name(value: SSAValue) -> str:
-    return f"%{name_of(value)}"
-
-
 def _title(op: Operation) -> str:
     if isinstance(op, InstanceOp):
-        return f"@{op.callee_name}"
+        return spelled_symbol(op.callee_name, op)
     return f'"{op.composite.data}"' if isinstance(op, CompositeOp) else op_name(op)
 
 
 def _expectation(clash: Clash) -> str:
-    port = clash.demand.port
+    port = spelled_label(clash.demand.port, clash.op)
     return {
-        Role.BRANCH: f"the {port} of {_title(clash.op)}",
-        Role.ARGUMENT: f"the input %{port} of {_title(clash.op)}",
-        Role.OUTPUT: f"the output %{port}",
+        Role.BRANCH: f"the {clash.demand.port} of {_title(clash.op)}",
+        Role.ARGUMENT: f"the input {port} of {_title(clash.op)}",
+        Role.OUTPUT: f"the output {port}",
     }.get(clash.demand.role, f"this operand of {_title(clash.op)}")
-
-
-def _place(op: Operation, value: SSAValue, last: bool = False) -> Span | None:
-    """Where `op` uses `value`, be it inside a region."""
-    user = next((inner for inner in (op, *nested_ops(op)) if value in inner.operands), op)
-    return use_span(user, value, last)
 
 
 def _labels(span: Span | None, message: str) -> list[Label]:
@@ -77,7 +69,7 @@ def _labels(span: Span | None, message: str) -> list[Label]:
 
 def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterator[Label]:
     """Where a value's clock came from."""
-    name, clock = _name(value), inference.clock_of(value)
+    name, clock = spelled(value), inference.clock_of(value)
     root = inference.variables[value].root()
     term = head(root)
     definition = value.op if isinstance(value, OpResult) else None
@@ -88,14 +80,14 @@ def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterato
     elif not isinstance(term, On):
         what = "an input," if definition is None else "defined here,"
         if user := _tying_use(value, op, inference):
-            yield from _labels(_place(user, value), f"this use puts {name} on {clock}")
+            yield from _labels(use_span(user, value), f"this use puts {name} on {clock}")
         elif definition is not op:
             yield from _labels(definition_span(value), f"{name} is {what} on {clock}")
     elif root.cause is op and isinstance(op, MergeOp):
         message = f"the first branch puts {name} on {clock}"
         yield from _labels(span_of(op), message)
     elif root.cause is not None and root.cause is not definition:
-        yield from _labels(_place(root.cause, value), f"this puts {name} on {clock}")
+        yield from _labels(use_span(root.cause, value), f"this puts {name} on {clock}")
     elif term.origin is definition:
         yield from _labels(span_of(term.origin), f"{_title(term.origin)} gives {name} on {clock}")
     else:
@@ -119,8 +111,8 @@ def _misuse(value: SSAValue, op: Operation, inference: Inference) -> Iterator[La
     """The uses that settled a result's clock before its definition was reached."""
     users = (use.operation for use in value.uses if not op.is_ancestor(use.operation))
     if user := min(users, key=_position, default=None):
-        message = f"{_name(value)} is used on {inference.clock_of(value)} here"
-        yield from _labels(_place(user, value), message)
+        message = f"{spelled(value)} is used on {inference.clock_of(value)} here"
+        yield from _labels(use_span(user, value), message)
 
 
 def _position(op: Operation) -> tuple[int, int]:
@@ -134,29 +126,30 @@ def _reason(
     """Where the clock that the op wants came from."""
     op, anchor = clash.op, clash.anchor
     if clash.demand.role is Role.OUTPUT:
-        message = f"the signature declares %{clash.demand.port} on "
+        message = f"the signature declares {spelled_label(clash.demand.port, op)} on "
         yield from _labels(
             span_of(inference.node), message + str(inference.resolve(clash.demand.clock))
         )
     elif anchor is not None and anchor.value is not clash.demand.value:
         clock = inference.clock_of(anchor.value)
         if clock.parent is not None:
-            yield from _labels(_place(op, anchor.value), f"on {clock}")
+            yield from _labels(use_span(op, anchor.value), f"on {clock}")
             yield from _provenance(anchor.value, op, inference)
     if isinstance(op, InstanceOp):
         signature, port = inference.signature_of(op), clash.demand.port
-        clock = signature.text(signature.inputs[signature.input_labels.index(port)])
-        span = span_in(symbols[op.callee_name], f"%{port}")
-        yield from _labels(span, f"@{op.callee_name} takes %{port} on {clock}")
+        position = signature.input_labels.index(port)
+        clock = signature.text(signature.inputs[position], op)
+        span = part_span(symbols[op.callee_name], (Part.PORT, position))
+        yield from _labels(span, f"{_title(op)} takes {spelled_label(port, op)} on {clock}")
 
 
 def _fix_merge(clash: Clash, inference: Inference) -> str | None:
     """For branches that are swapped, and for a merge that is used as a select."""
     if not isinstance(op := clash.op, MergeOp):
         return None
-    carrier, clock = _name(op.carrier), inference.clock_of(op.carrier)
+    carrier, clock = spelled(op.carrier), inference.clock_of(op.carrier)
     first, second = inference.clock_of(op.if_true), inference.clock_of(op.if_false)
-    if first is clock.on(op.carrier, False) and second is clock.on(op.carrier, True):
+    if [second, first] == [clock.on(case) for case in cases_of(op.carrier)]:
         return f"swap the branches: the one that is on {carrier} comes first"
     is_unsampled = first is clock or inference.variables[op.if_true].root().cause is op
     if first is second and is_unsampled and all(map(inference.has_clock, op.operands)):
@@ -169,8 +162,9 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
 
 def _fix_branching(op: Operation, values: tuple[SSAValue, ...], inference: Inference) -> str | None:
     """For an `scf.if` that tests a carrier in order to read what that carrier samples."""
-    if op.name == "scf.if" and any(inference.clock_of(v).carrier is op.operands[0] for v in values):
+    cases = (inference.clock_of(value).case for value in values)
+    if op.name == "scf.if" and any(case and case.carrier is op.operands[0] for case in cases):
         return (
-            f"a region does not change clocks: use `lus.merge {_name(op.operands[0])}` for scf.if"
+            f"a region does not change clocks: use `lus.merge {spelled(op.operands[0])}` for scf.if"
         )
     return None

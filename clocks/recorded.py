@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from lus.analysis.symbols import postorder
 from lus.base import limits
+from lus.base.cases import Case
 from lus.base.locations import span_of
 from lus.base.regions import inputs_of
 from lus.diagnostics import Code, Error, error
@@ -70,7 +71,7 @@ class NodeClocks:
             parent = self.numbered(op.within.value.data, op)
             if number in self._numbered or parent.depth >= limits.CLOCK_DEPTH:
                 raise _malformed(op)
-            self._numbered[number] = parent.on(op.carrier, op.negated is None)
+            self._numbered[number] = parent.on(op.case)
         self._inputs = self._listed(node, INPUTS_ON, len(node.inputs)) if with_inputs else []
         self._results: dict[Operation, list[Clock]] = {}
 
@@ -92,7 +93,7 @@ class NodeClocks:
             return None
         op = value.op
         if isinstance(op, WhenOp):
-            return clock.on(op.carrier, op.polarity)
+            return clock.on(op.case)
         if isinstance(op, InstanceOp):
             if op not in self._results:
                 self._results[op] = self._listed(op, RESULTS_ON, len(op.results))
@@ -120,9 +121,9 @@ class Recorder:
         self._declared = {op.number.value.data: op for op in declarations(node)}
         self._numbers: dict[Clock, int] = {}
 
-    def declare(self, within: int, carrier: SSAValue, polarity: bool) -> int:
+    def declare(self, within: int, case: Case[SSAValue]) -> int:
         last = next(reversed(self._declared), 0)
-        op = SubclockOp(last + 1, within, carrier, polarity)
+        op = SubclockOp(last + 1, within, case)
         if last:
             self._block.insert_op_after(op, self._declared[last])
         elif self._block.first_op is not None:
@@ -130,19 +131,19 @@ class Recorder:
         self._declared[last + 1] = op
         return last + 1
 
-    def steps(self, number: int) -> list[tuple[SSAValue, bool]]:
-        """The carriers and polarities of a numbered clock, from `base` inwards."""
+    def steps(self, number: int) -> list[Case[SSAValue]]:
+        """The cases of a numbered clock, from `base` inwards."""
         if number == 0:
             return []
         op = self._declared[number]
-        return [*self.steps(op.within.value.data), (op.carrier, op.negated is None)]
+        return [*self.steps(op.within.value.data), op.case]
 
     def number(self, clock: Clock) -> int:
-        if clock.parent is None or clock.carrier is None:
+        if clock.parent is None or clock.case is None:
             return 0
         if clock not in self._numbers:
             within = self.number(clock.parent)
-            self._numbers[clock] = self.declare(within, clock.carrier, clock.polarity)
+            self._numbers[clock] = self.declare(within, clock.case)
         return self._numbers[clock]
 
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
-from lus.base.names import name_of
-
-Step = tuple[SSAValue, bool]
+from lus.base.cases import Case
+from lus.base.spelled import spelled
 
 
 @dataclass
@@ -19,11 +18,9 @@ class Party:
     clock: Clock
 
 
-def _name(value: SSAValue) -> str:
-    return f"%{name_of(value)}"
-
-
-def _split(first: Clock, second: Clock) -> tuple[list[Step], list[Step], list[Step]]:
+def _split(
+    first: Clock, second: Clock
+) -> tuple[list[Case[SSAValue]], list[Case[SSAValue]], list[Case[SSAValue]]]:
     """The steps that two clocks share, and what remains of each."""
     a, b = first.steps, second.steps
     shared = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
@@ -38,7 +35,7 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
         rest, other_rest = other_rest, rest
     case = dict(shared + rest)
     if other_rest:
-        case.setdefault(other_rest[0][0], not other_rest[0][1])
+        case.setdefault(other_rest[0].carrier, not other_rest[0].value)
     when = " and ".join(filter(None, (_carriers_are(case, holds) for holds in (True, False))))
     if both_are_values:
         present, absent = (first, second) if first_is_present else (second, first)
@@ -47,30 +44,30 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
         yield f"when {when}, {first.name} is present but must be absent"
     else:
         yield f"when {when}, {first.name} is needed but absent"
-    if rest and other_rest and rest[0][0] is not other_rest[0][0]:
-        carriers = f"{_name(rest[0][0])} and {_name(other_rest[0][0])}"
+    if rest and other_rest and rest[0].carrier is not other_rest[0].carrier:
+        carriers = f"{spelled(rest[0].carrier)} and {spelled(other_rest[0].carrier)}"
         yield f"{carriers} are different carriers, even if their values always agree"
 
 
 def _carriers_are(case: dict[SSAValue, bool], holds: bool) -> str:
-    names = [_name(carrier) for carrier, value in case.items() if value == holds]
+    names = [spelled(carrier) for carrier, value in case.items() if value == holds]
     verb = "are" if len(names) > 1 else "is"
     return f"{' and '.join(names)} {verb} {'true' if holds else 'false'}" if names else ""
 
 
-def _sample(name: str, steps: list[Step]) -> str:
-    ops = (f"`lus.when {'' if holds else 'not '}{_name(carrier)}`" for carrier, holds in steps)
+def _sample(name: str, steps: list[Case[SSAValue]]) -> str:
+    ops = (f"`lus.when {case.text(spelled(case.carrier))}`" for case in steps)
     return f"sample {name} with {' and then '.join(ops)}"
 
 
-def _hold(name: str, steps: list[Step]) -> str:
+def _hold(name: str, steps: list[Case[SSAValue]]) -> str:
     verb = "hold" if all(holds for _, holds in steps) else "complete"
-    ops = (f"`lus.{'current' if holds else 'merge'} {_name(c)}`" for c, holds in reversed(steps))
+    ops = (f"`lus.{'current' if holds else 'merge'} {spelled(c)}`" for c, holds in reversed(steps))
     return f"{verb} {name} with {' and then '.join(ops)}"
 
 
-def _are_opposite(first: list[Step], second: list[Step]) -> bool:
-    return len(first) == len(second) == 1 and first[0][0] is second[0][0]
+def _are_opposite(first: list[Case[SSAValue]], second: list[Case[SSAValue]]) -> bool:
+    return len(first) == len(second) == 1 and first[0].carrier is second[0].carrier
 
 
 def fix_operands(first: Party, second: Party) -> str:
@@ -80,7 +77,8 @@ def fix_operands(first: Party, second: Party) -> str:
     if not other_rest:
         return f"{_sample(second.name, rest)}, or {_hold(first.name, rest)}"
     if _are_opposite(rest, other_rest):
-        return f"they are never present together: join them with `lus.merge {_name(rest[0][0])}`"
+        carrier = spelled(rest[0].carrier)
+        return f"they are never present together: join them with `lus.merge {carrier}`"
     if len(rest) + len(other_rest) > 2:
         return "sample both with the same carriers, in the same order"
     holds = f"{_hold(first.name, rest)} and {_hold(second.name, other_rest)}"

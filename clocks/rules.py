@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from clocks.signatures import Signature
 from clocks.terms import BASE, On, Term
+from lus.base.cases import Case
 from lus.base.regions import inputs_of
 from lus.ops import CurrentOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp
 from lus.ops.attributes import ClockAttr, Side
@@ -40,22 +41,20 @@ def demands(
         case WhenOp():
             yield Demand(op.carrier, clock, Role.OPERAND)
             yield Demand(op.value, clock, Role.OPERAND)
-            result_clock = On(clock, op.carrier, op.polarity, op)
+            result_clock = On(clock, op.case, op)
         case MergeOp():
             yield Demand(op.carrier, clock, Role.OPERAND)
-            yield Demand(op.if_true, On(clock, op.carrier, True, op), Role.BRANCH, "first branch")
-            yield Demand(
-                op.if_false, On(clock, op.carrier, False, op), Role.BRANCH, "second branch"
-            )
+            for ordinal, (case, value) in zip(("first", "second"), op.branches, strict=True):
+                yield Demand(value, On(clock, case, op), Role.BRANCH, f"{ordinal} branch")
         case CurrentOp():
             yield Demand(op.carrier, clock, Role.OPERAND)
             yield Demand(op.init, clock, Role.OPERAND)
-            yield Demand(op.value, On(clock, op.carrier, True, op), Role.BRANCH, "held value")
+            yield Demand(op.value, On(clock, Case(op.carrier), op), Role.BRANCH, "held value")
         case OnClockOp():
             stated: Term = BASE
-            for carrier, polarity in op.steps:
-                yield Demand(carrier, stated, Role.PINNED)
-                stated = On(stated, carrier, polarity, op)
+            for case in op.steps:
+                yield Demand(case.carrier, stated, Role.PINNED)
+                stated = On(stated, case, op)
             yield Demand(op.value, stated, Role.PINNED)
             result_clock = stated
         case InstanceOp():
@@ -85,9 +84,10 @@ class Ports(NamedTuple):
 
     def term(self, clock: ClockAttr) -> Term:
         term = self.base
-        for step in clock.data:
-            carrier = (self.inputs if step.side is Side.INPUT else self.outputs)[step.position]
-            term = On(term, carrier, step.polarity, self.origin)
+        for case in clock.data:
+            side, position = case.carrier
+            carrier = (self.inputs if side is Side.INPUT else self.outputs)[position]
+            term = On(term, case.over(carrier), self.origin)
         return term
 
     def demands(self, signature: Signature, side: Side, role: Role) -> list[Demand]:

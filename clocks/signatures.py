@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
+from lus.base.cases import Case
 from lus.base.names import UniqueNames, name_of
+from lus.base.spelled import spelled_label
 from lus.ops import NodeOp
-from lus.ops.attributes import ClockAttr, Sampling, Side
+from lus.ops.attributes import ClockAttr, PortPlace, Side
 
 
 @dataclass(frozen=True)
@@ -30,27 +32,28 @@ class Signature:
     outputs: tuple[ClockAttr, ...]
     escapes: tuple[Escape, ...] = ()
 
-    def label(self, step: Sampling) -> str:
-        if step.side is Side.INPUT:
-            return self.input_labels[step.position]
-        escape = self.escape(step)
-        return escape.label if escape else self.output_labels[step.position]
+    def label(self, port: PortPlace) -> str:
+        if port.side is Side.INPUT:
+            return self.input_labels[port.position]
+        escape = self.escape(port)
+        return escape.label if escape else self.output_labels[port.position]
 
-    def escape(self, step: Sampling) -> Escape | None:
-        beyond = step.position - len(self.outputs)
-        return self.escapes[beyond] if step.side is Side.OUTPUT and beyond >= 0 else None
+    def escape(self, port: PortPlace) -> Escape | None:
+        beyond = port.position - len(self.outputs)
+        return self.escapes[beyond] if port.side is Side.OUTPUT and beyond >= 0 else None
 
-    def text(self, clock: ClockAttr) -> str:
-        """As in `base on not %c`."""
-        return clock.text(lambda step: f"%{self.label(step)}")
+    def text(self, clock: ClockAttr, op: Operation | None = None) -> str:
+        """As in `base on not %c`, for a message about `op`."""
+        return clock.text(lambda port: spelled_label(self.label(port), op))
 
     @property
     def port_clocks(self) -> list[list[int]]:
         """In the form of `lus.base.tags.PORT_CLOCKS`."""
 
-        def number(step: Sampling) -> int:
-            position = 1 + step.position + (len(self.inputs) if step.side is Side.OUTPUT else 0)
-            return position if step.polarity else -position
+        def number(case: Case[PortPlace]) -> int:
+            side, position = case.carrier
+            counted = 1 + position + (len(self.inputs) if side is Side.OUTPUT else 0)
+            return counted if case.value else -counted
 
         clocks = (*self.inputs, *self.outputs, *(escape.clock for escape in self.escapes))
         return [[number(step) for step in clock.data] for clock in clocks]
@@ -85,15 +88,17 @@ def _derive(node: NodeOp, clocks: NodeClocks) -> Signature:
     escaped: dict[tuple[SSAValue, Clock], tuple[Side, int]] = {}
 
     def index(clock: Clock | None) -> ClockAttr:
-        if clock is None or clock.parent is None or clock.carrier is None:
+        if clock is None or clock.parent is None or clock.case is None:
             return _BASE
-        before, key = index(clock.parent), (clock.carrier, clock.parent)
-        port = ports.get(clock.carrier) or escaped.get(key)
+        before = index(clock.parent)
+        carrier = clock.case.carrier
+        key = (carrier, clock.parent)
+        port = ports.get(carrier) or escaped.get(key)
         if port is None:
             port = escaped[key] = (Side.OUTPUT, len(outputs) + len(escapes))
-            label = labels.take(name_of(clock.carrier).replace("#", "_"))
-            escapes.append(Escape(clock.carrier, label, before))
-        return ClockAttr((*before.data, Sampling(*port, clock.polarity)))
+            label = labels.take(name_of(carrier).replace("#", "_"))
+            escapes.append(Escape(carrier, label, before))
+        return ClockAttr((*before.data, clock.case.over(PortPlace(*port))))
 
     return Signature(
         tuple(header.input_labels),

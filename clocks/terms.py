@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
 from lus.base import limits
+from lus.base.cases import Case
 
 
 class Base:
@@ -22,8 +23,7 @@ BASE = Base()
 @dataclass(eq=False, slots=True)
 class On:
     parent: "Term"
-    carrier: SSAValue
-    polarity: bool
+    case: Case[SSAValue]
     origin: Operation
     """The op that speaks of this subclock."""
 
@@ -66,7 +66,7 @@ def unify(left: Term, right: Term, cause: Operation) -> bool:
             return _bind(right, left, cause)
         if isinstance(left, Base) or isinstance(right, Base):
             return False
-        if left.carrier is not right.carrier or left.polarity != right.polarity:
+        if left.case != right.case:
             return False
         left, right = left.parent, right.parent
     return True
@@ -106,6 +106,6 @@ class Resolver:
         if term not in self._known:
             clock = self.base
             for link in reversed(_chain(term)[0]):
-                clock = clock.on(link.carrier, link.polarity)
+                clock = clock.on(link.case)
             self._known[term] = clock
         return self._known[term]

@@ -12,8 +12,8 @@ from clocks.clock import Clock
 from clocks.recorded import NodeClocks
 from lus.analysis.symbols import callee_of, callees_first, instances_in
 from lus.base.locations import span_of, use_span
-from lus.base.names import name_of
 from lus.base.regions import inputs_of
+from lus.base.spelled import spelled, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.ops import ArrowOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
 from scheduler.dependences import Dependences, Needs, Summary, Vertex, opaque_summary
@@ -85,7 +85,7 @@ def _op(vertex: Vertex) -> Operation:
 def _name(vertex: Vertex) -> str:
     value = vertex.results[0] if isinstance(vertex, Operation) else vertex
     assert isinstance(value, SSAValue)
-    return f"%{name_of(value)}"
+    return spelled(value)
 
 
 @dataclass
@@ -150,7 +150,8 @@ class _Walker:
     def surprise(self, op: Operation, value: SSAValue) -> str | None:
         match op:
             case InstanceOp(callee_name=name) if name in self.externals:
-                return f"@{name} is external, so each output needs every input and the reset"
+                callee = spelled_symbol(name, op)
+                return f"{callee} is external, so each output needs every input and the reset"
             case StatefulOp() if value in op.resets:
                 return "a reset acts in its own cycle, not in the next"
             case FbyOp():
@@ -177,24 +178,27 @@ class _Walker:
                 continue
             if output in inner.graph and nx.has_path(inner.graph, source, output):
                 path = nx.shortest_path(inner.graph, source, output)[::-1]
-                yield from self.walk(inner, path, f"in @{op.callee_name}, ")
+                yield from self.walk(inner, path, f"in {spelled_symbol(op.callee_name, op)}, ")
                 return
 
 
 def _relation(op: Operation, value: SSAValue) -> str:
-    name = f"%{name_of(value)}"
+    name = spelled(value)
     if isinstance(op, FbyOp) and value is op.init:
         return f"needs its initial value {name}, which is not delayed"
     if isinstance(op, StatefulOp) and value in op.resets:
         return f"is reset by {name} before it runs"
     name = "itself" if value in op.results and len(op.results) == 1 else name
-    return f"needs {name}" + (f", through @{op.callee_name}" if isinstance(op, InstanceOp) else "")
+    if isinstance(op, InstanceOp):
+        return f"needs {name}, through {spelled_symbol(op.callee_name, op)}"
+    return f"needs {name}"
 
 
 def _fix(steps: list[_Step]) -> str:
     step = next((step for step in steps if step.delayable), None)
     if step is None or step.delayable is None:
         return "delay a carrier with lus.fby, so that it is known at the start of the cycle"
-    name, line = f"%{name_of(step.delayable)}", f" on line {step.span.line}" if step.span else ""
+    name = spelled(step.delayable)
+    line = f" on line {step.span.line}" if step.span else ""
     delay = f"%previous = lus.fby %initial {name} : {step.delayable.type}"
     return f"break the loop with `{delay}`,\nand use %previous for {name}{line}"

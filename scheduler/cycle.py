@@ -9,6 +9,7 @@ from clocks import recorded
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
 from lus.analysis.state import state_path
+from lus.base.cases import Case
 from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
@@ -82,8 +83,8 @@ class Cycle:
             case WhenOp() | OnClockOp():
                 pass
             case MergeOp():
-                self._act(op, clock.on(op.carrier, True), [op.if_true], self._define(op))
-                self._act(op, clock.on(op.carrier, False), [op.if_false], self._define(op))
+                for case, value in op.branches:
+                    self._act(op, clock.on(case), [value], self._define(op))
             case FbyOp():
                 state, self._variables[op.result] = self._recall(op, clock)
                 self._act(op, clock, [op.value], state.outgoing)
@@ -147,7 +148,7 @@ class Cycle:
     ) -> State:
         state = State(op, variables, initial, initial_reads, variables)
         if reset is not None:
-            clock = self.resets.clock_of(reset).on(reset)
+            clock = self.resets.clock_of(reset).on(Case(reset))
             state.current = _successors(state.current)
             state.resets.append(self._act(op, clock, initial_reads, state.current, initial))
         state.outgoing = _successors(state.current)

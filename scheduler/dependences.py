@@ -93,14 +93,14 @@ class Dependences:
                 yield from self._ticks(clock, user)
 
     def _ticks(self, clock: Clock, user: Vertex) -> Iterator[tuple[Vertex, Vertex]]:
-        while clock.parent is not None and clock.carrier is not None:
+        while clock.parent is not None and clock.case is not None:
             yield clock, user
             if clock in self._subclocks:
                 return
             self._subclocks.add(clock)
             # Only a clock mismatch leaves a carrier on another clock, and it has been reported.
-            if self.clocks.of_value(clock.carrier) in (clock.parent, None):
-                yield self.vertex(clock.carrier), clock
+            if self.clocks.of_value(clock.case.carrier) in (clock.parent, None):
+                yield self.vertex(clock.case.carrier), clock
             clock, user = clock.parent, clock
 
     def loops(self) -> list[set[Vertex]]:

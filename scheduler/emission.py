@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from lus.base import tags
+from lus.base.cases import cases_of
 from lus.base.names import given_name, set_name
 from lus.builder import Builder
 from scheduler.actions import Action, Variable
@@ -129,5 +130,5 @@ class _Emitter:
 
 def _clock_names(guard: Guard) -> Attribute:
     clock = guard.clock
-    assert clock.parent is not None and clock.carrier is not None
-    return ArrayAttr(StringAttr(str(c)) for c in (clock, clock.parent.on(clock.carrier, False)))
+    assert clock.parent is not None and clock.case is not None
+    return ArrayAttr(StringAttr(str(clock.parent.on(c))) for c in cases_of(clock.case.carrier))

@@ -6,7 +6,8 @@ from xdsl.dialects.builtin import ModuleOp
 from lus.analysis.symbols import callees_first, instances_in, nodes_of
 from lus.base import limits
 from lus.base.damage import Damage
-from lus.base.locations import span_in
+from lus.base.locations import symbol_span
+from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Label
 from lus.ops import InstanceOp, NodeOp
 
@@ -34,13 +35,16 @@ def check_hierarchy(module: ModuleOp, damage: Damage) -> list[Diagnostic]:
 def _recursion(graph: "nx.DiGraph[str]", start: str, group: set[str]) -> Diagnostic:
     callee = start if graph.has_edge(start, start) else next(n for n in graph[start] if n in group)
     path = [start, *nx.shortest_path(graph, callee, start)]
+    op: InstanceOp = graph[start][callee]["op"]
+    shown = {name: spelled_symbol(name, op) for name in path}
     steps = [
-        (span_in(graph[caller][name]["op"], f"@{name}"), f"@{caller} instantiates @{name}")
-        for caller, name in nx.utils.pairwise(path)
+        (symbol_span(graph[a][b]["op"], b), f"{shown[a]} instantiates {shown[b]}")
+        for a, b in nx.utils.pairwise(path)
     ]
+    through = f", through {shown[callee]}" if callee != start else ""
     return Diagnostic(
         Code.RECURSION,
-        f"@{start} instantiates itself" + (f", through @{callee}" if callee != start else ""),
+        f"{shown[start]} instantiates itself{through}",
         *steps[0],
         tuple(Label(span, text) for span, text in steps[1:12] if span),
         ("each instance has a state of its own, so this node's state would have no end",),
@@ -61,6 +65,4 @@ def _too_deep(nodes: list[NodeOp], damage: Damage) -> list[Diagnostic]:
         depths[node.sym_name.data] = depth
     damage.ops.update(too_deep)
     message = f"instances are nested more than {limits.INSTANCE_DEPTH} deep here"
-    return [
-        Diagnostic(Code.LIMIT, message, span_in(op, f"@{op.callee_name}")) for op in too_deep[:1]
-    ]
+    return [Diagnostic(Code.LIMIT, message, symbol_span(op, op.callee_name)) for op in too_deep[:1]]

@@ -14,9 +14,10 @@ from lus.analysis.symbols import callees_first, instances_in, nodes_of
 from lus.base import limits
 from lus.base.cloning import clone_ops
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, error
 from lus.ops import InstanceOp, NodeOp, OnClockOp, StatefulOp, YieldOp
-from lus.ops.attributes import Side
+from lus.ops.attributes import PortPlace, Side
 from scheduler.dependences import Dependences, is_written_in_order
 from scheduler.state_labels import nest_label
 
@@ -46,7 +47,9 @@ def inline_instances(module: ModuleOp) -> None:
 
 def require_few_ops(count: int, node: NodeOp) -> None:
     if count > limits.OPS:
-        message = f"@{node.sym_name.data} comes to more than {limits.OPS:,} ops"
+        message = (
+            f"{spelled_symbol(node.sym_name.data, node)} comes to more than {limits.OPS:,} ops"
+        )
         raise error(Code.LIMIT, message, span_of(node), "use tensors or scf.for for what repeats")
 
 
@@ -90,8 +93,8 @@ class _Inlining:
         copies = clone_ops(recorded.equations(callee), self.values)
         self.numbers[0] = recorded.number_of(instance)
         for op in recorded.declarations(callee):
-            within, carrier = self.numbers[op.within.value.data], self.values[op.carrier]
-            number = self.recorder.declare(within, carrier, op.negated is None)
+            within = self.numbers[op.within.value.data]
+            number = self.recorder.declare(within, op.case.over(self.values[op.carrier]))
             self.numbers[op.number.value.data] = number
         for op, copy in zip(recorded.equations(callee), copies, strict=True):
             self.renumber(copy)
@@ -137,8 +140,8 @@ class _Inlining:
 
     def carries_an_output(self, position: int) -> bool:
         """Whether the clock of one of the callee's outputs names its output at `position`."""
-        steps = (step for clock in signature_of(self.callee).outputs for step in clock.data)
-        return any(step.side is Side.OUTPUT and step.position == position for step in steps)
+        port = PortPlace(Side.OUTPUT, position)
+        return any(port in clock.carriers for clock in signature_of(self.callee).outputs)
 
     def needs_a_clock(self, use: Use) -> bool:
         """Whether this use takes its ticks from the value, and not from a record of its own."""

@@ -17,6 +17,7 @@ import networkx as nx
 from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
+from lus.base.cases import cases_of
 from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.diagnostics import Code, error
@@ -82,14 +83,15 @@ class _Scheduler:
                 self._measure()
 
     def _level(self, clock: Clock) -> _Level:
-        if clock.parent is None or clock.carrier is None:
+        if clock.parent is None or clock.case is None:
             return self._top
-        positive = clock.parent.on(clock.carrier)
-        if positive not in self._gates:
+        cases = cases_of(clock.case.carrier)
+        first = clock.parent.on(cases[0])
+        if first not in self._gates:
             outer = self._level(clock.parent)
-            gate = self._gates[positive] = _Gate(positive, self._variable_of(clock.carrier), outer)
-            gate.branches = (_Level((*outer.gates, gate)), _Level((*outer.gates, gate)))
-        return self._gates[positive].branches[not clock.polarity]
+            gate = self._gates[first] = _Gate(first, self._variable_of(clock.case.carrier), outer)
+            gate.branches = tuple(_Level((*outer.gates, gate)) for _ in cases)
+        return self._gates[first].branches[cases.index(clock.case)]
 
     def _dependences(self) -> Iterator[tuple[int, int]]:
         numbers = {action: n for n, action in enumerate(self._actions)}

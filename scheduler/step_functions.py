@@ -32,6 +32,7 @@ from lus.base import limits, tags
 from lus.base.cloning import Mapping, clone_ops
 from lus.base.locations import span_of
 from lus.base.names import UniqueNames, copy_name, set_name
+from lus.base.spelled import spelled_symbol
 from lus.base.types import tensor
 from lus.builder import Builder, function
 from lus.diagnostics import Code, error
@@ -76,9 +77,8 @@ def require_few_states(nodes: Sequence[NodeOp]) -> None:
         count = sum(counts.get(callee_of(op) or "", 1) for op in ops if isinstance(op, StatefulOp))
         counts[node.sym_name.data] = count + bool(node.state_bytes)
         if count > limits.STATE_VARIABLES:
-            message = (
-                f"@{node.sym_name.data} has more than {limits.STATE_VARIABLES:,} state variables"
-            )
+            name = spelled_symbol(node.sym_name.data, node)
+            message = f"{name} has more than {limits.STATE_VARIABLES:,} state variables"
             raise error(Code.LIMIT, message, span_of(node), "keep like states in one tensor")
 
 
@@ -92,7 +92,9 @@ def _free_names(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
         if op is None or isinstance(op, NodeOp):
             continue
         if not is_function(op) or is_declaration(op):
-            message = f"@{name} is also the name of a function that lowering makes"
+            message = (
+                f"{spelled_symbol(name, op)} is also the name of a function that lowering makes"
+            )
             raise error(Code.UNSUPPORTED, message, span_of(op), "rename it, or the node")
         renamed[name] = names.take(name)
         op.properties["sym_name"] = StringAttr(renamed[name])

@@ -37,7 +37,7 @@ def _replace(op: PreOp | ArrowOp | CurrentOp | KPeriodicOp, body: Block) -> None
             result = b.select(first, op.first, op.rest)
         case CurrentOp():
             previous = b.delay(op.init, op.result)
-            held = b.add_op(WhenOp(op.carrier, previous, polarity=False))
+            held = b.add_op(WhenOp(op.carrier, previous, False))
             result = b.add_op(MergeOp(op.carrier, op.value, held))
         case KPeriodicOp():
             word = op.word

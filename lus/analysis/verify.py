@@ -11,9 +11,10 @@ from lus.analysis.declarations import LabelPositions, declare_one_thing, merge_p
 from lus.analysis.default_node import default_candidates, keep_default
 from lus.analysis.symbols import callee_of, function_type, is_declaration, is_function, symbol_name
 from lus.base.damage import Damage, Unknown
-from lus.base.locations import is_included, span_in, span_of, use_span
-from lus.base.names import name_of, op_name
+from lus.base.locations import is_included, span_of, symbol_span, use_span
+from lus.base.names import op_name
 from lus.base.regions import nested_ops
+from lus.base.spelled import spelled, spelled_label, spelled_symbol
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.ops import CompositeOp, IncludeOp, InstanceOp, LusOp, NodeOp, YieldOp
@@ -79,7 +80,7 @@ class _Verifier:
         if not declare_one_thing(first, op):
             place = span_of(first)
             labels = (Label(place, "first defined here"),) if place else ()
-            message = f"@{name} is defined twice"
+            message = f"{spelled_symbol(name, op)} is defined twice"
             self.diagnostics.append(Diagnostic(Code.SYNTAX, message, span_of(op), labels=labels))
             self.damage.signatures.add(first)
             return False
@@ -157,20 +158,22 @@ class _Verifier:
             verify_op(op)
 
     def verify_reference(self, op: Operation, name: str) -> None:
-        callee, span = self.symbols.get(name), span_in(op, f"@{name}")
+        callee = self.symbols.get(name)
+        span = symbol_span(op, name)
+        shown = spelled_symbol(name, op)
         wants_node = isinstance(op, InstanceOp)
         kind = "node" if wants_node else "function"
         if callee is None:
             if self.damage.explains_missing(name):
                 raise Error([])
-            help = did_you_mean(name, self.symbols, "@{}")
+            help = did_you_mean(name, self.symbols, spelled_symbol("{}", op))
             help = help or "define it, or bring in its file with lus.include"
             raise Error(
-                [Diagnostic(Code.UNDEFINED, f"there is no {kind} @{name}", span, help=help)]
+                [Diagnostic(Code.UNDEFINED, f"there is no {kind} {shown}", span, help=help)]
             )
         if not (isinstance(callee, NodeOp) if wants_node else is_function(callee)):
             help = "a node is run with lus.instance, and a function with func.call"
-            raise Error([Diagnostic(Code.TYPE, f"@{name} is no {kind}", span, help=help)])
+            raise Error([Diagnostic(Code.TYPE, f"{shown} is no {kind}", span, help=help)])
         arguments = op.data if isinstance(op, InstanceOp) else op.operands
         _verify_call(op, name, arguments, callee)
 
@@ -202,11 +205,13 @@ def _verify_place(op: LusOp, node: NodeOp | None) -> None:
 def _verify_call(
     op: Operation, name: str, arguments: Sequence[SSAValue], callee: Operation
 ) -> None:
-    type, place = function_type(callee), span_of(callee)
-    labels = (Label(place, f"@{name} is {type}"),) if place else ()
+    type = function_type(callee)
+    place = span_of(callee)
+    shown = spelled_symbol(name, op)
+    labels = (Label(place, f"{shown} is {type}"),) if place else ()
 
     def fail(message: str, value: SSAValue | None = None) -> Error:
-        span = span_in(op, f"@{name}") if value is None else use_span(op, value)
+        span = symbol_span(op, name) if value is None else use_span(op, value)
         return Error([Diagnostic(Code.TYPE, message, span, labels=labels)])
 
     def listed(types: Sequence[Attribute]) -> str:
@@ -214,14 +219,15 @@ def _verify_call(
 
     if len(arguments) != len(type.inputs):
         given = listed([value.type for value in arguments])
-        raise fail(f"@{name} takes {listed(type.inputs.data)}, but is given {given}")
+        raise fail(f"{shown} takes {listed(type.inputs.data)}, but is given {given}")
     for n, (value, wanted) in enumerate(zip(arguments, type.inputs, strict=True)):
         if value.type != wanted:
-            port = f"%{callee.input_labels.data[n].data}" if isinstance(callee, NodeOp) else n + 1
-            found = f"%{name_of(value)} has the type {value.type}"
-            raise fail(f"input {port} of @{name} is a {wanted}, but {found}", value)
+            is_node = isinstance(callee, NodeOp)
+            port = spelled_label(callee.input_labels.data[n].data, op) if is_node else n + 1
+            found = f"{spelled(value)} has the type {value.type}"
+            raise fail(f"input {port} of {shown} is a {wanted}, but {found}", value)
     if tuple(op.result_types) != type.outputs.data:
-        raise fail(f"@{name} gives {listed(type.outputs.data)}, not {listed(op.result_types)}")
+        raise fail(f"{shown} gives {listed(type.outputs.data)}, not {listed(op.result_types)}")
 
 
 def _verify_dominance(top: Operation) -> None:
@@ -236,7 +242,7 @@ def _verify_dominance(top: Operation) -> None:
         for op in (op for block in blocks for op in block.ops):
             for operand in op.operands:
                 if operand not in visible:
-                    message = f"%{name_of(operand)} is not defined where {op_name(op)} uses it"
+                    message = f"{spelled(operand)} is not defined where {op_name(op)} uses it"
                     raise Error([Diagnostic(Code.UNDEFINED, message, use_span(op, operand))])
             for region in op.regions:
                 visit(list(region.blocks), region.first_block is not region.last_block)

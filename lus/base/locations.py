@@ -1,18 +1,38 @@
-"""From ops and values back to the text that they were read from."""
+"""From ops and values back to the text that they were read from.
+
+A front end makes one `Source` for each file, and gives each op a `Source.location` that says where
+the op and its operands are. Nothing here searches the text, so it may be in any language.
+"""
 
 import re
 from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
-from lus.base.names import name_of
 from lus.diagnostics import Span
+
+
+class Part(Enum):
+    """What a diagnostic may point at in an op, besides its name and its operands."""
+
+    SYMBOL = auto()
+    """A node or function that it names, by that name."""
+    PORT = auto()
+    """A port's label, by position among the inputs and then the outputs."""
+    CLOCK = auto()
+    """A port's declared clock, by the same position."""
+    CLOCK_CLAUSE = auto()
+    """The start of the declared clocks, as number 0."""
+
+
+PartKey = tuple[Part, int | str]
 
 
 class Notation(NamedTuple):
@@ -53,23 +73,36 @@ class Source:
         column = start - starts[line - 1]
         return Span(self.name, line, column + 1, max(1, min(end - start, len(text) - column)), text)
 
-    def location(self, start: int, name_end: int, end: int) -> FileLineColLoc:
+    def location(
+        self,
+        start: int,
+        name_end: int,
+        end: int,
+        operands: Sequence[range | None] = (),
+        parts: Mapping[PartKey, range] | None = None,
+    ) -> FileLineColLoc:
         """An ordinary MLIR location that also remembers its `Origin`."""
         line = bisect_right(self._line_starts, start)
         column = start - self._line_starts[line - 1] + 1
         location = FileLineColLoc(self._name_attr, IntAttr(line), IntAttr(column))
         # xDSL's locations are final classes. Riding on one, the origin follows every clone.
-        vars(location)["origin"] = Origin(self, start, name_end, end)
+        vars(location)["origin"] = Origin(self, start, name_end, end, operands, parts or {})
         return location
 
 
 class Origin(NamedTuple):
-    """Where an op's name starts and ends, and where the op ends."""
+    """Where an op's name starts and ends, where the op ends, and what lies where in it.
+
+    All count characters of the source's text.
+    """
 
     source: Source
     start: int
     name_end: int
     end: int
+    operands: Sequence[range | None]
+    """By position. `None` is an operand that the text only implies."""
+    parts: Mapping[PartKey, range]
 
 
 def origin_of(location: Attribute) -> Origin | None:
@@ -95,25 +128,33 @@ def span_of(op: Operation) -> Span | None:
     return span_at(op.location)
 
 
-def span_in(op: Operation, word: str, last: bool = False) -> Span | None:
-    """Where the op's text first (or last) says `word`, such as `%x` or `@f`; else its name."""
-    return span_matching(op, rf"{re.escape(word)}(?![\w$.#-])", -1 if last else 0)
-
-
-def span_matching(op: Operation, pattern: str, occurrence: int) -> Span | None:
-    """A match in the op's text, outside comments; -1 is the last. Failing that, the op's name."""
-    if origin := origin_of(op.location):
-        scanner = re.compile(rf"//[^\n]*|({pattern})")
-        matches = scanner.finditer(origin.source.text, origin.name_end, origin.end)
-        found = (match for match in matches if match[1])
-        chosen = list(found)[-1:] if occurrence < 0 else islice(found, occurrence, None)
-        for match in chosen:
-            return origin.source.span(*match.span())
-    return span_of(op)
-
-
 def use_span(op: Operation, value: SSAValue, last: bool = False) -> Span | None:
-    return span_in(op, f"%{name_of(value)}", last)
+    """Where the op, or else an op in its regions, takes `value`; failing that, its name.
+
+    Of several operands that are the same value, it is the first, or the `last`.
+    """
+    op = next((user for user in op.walk() if value in user.operands), op)
+    origin = origin_of(op.location)
+    positions = [n for n, operand in enumerate(op.operands) if operand is value]
+    # An op that was built from another shares its location, but maybe not its operands.
+    if origin is None or not positions or len(origin.operands) != len(op.operands):
+        return span_of(op)
+    return _span_or_name(op, origin, origin.operands[positions[-1 if last else 0]])
+
+
+def part_span(op: Operation, part: PartKey) -> Span | None:
+    """Where the op's text has this part; failing that, its name."""
+    origin = origin_of(op.location)
+    return span_of(op) if origin is None else _span_or_name(op, origin, origin.parts.get(part))
+
+
+def symbol_span(op: Operation, name: str) -> Span | None:
+    """Where the op names a node or a function."""
+    return part_span(op, (Part.SYMBOL, name))
+
+
+def _span_or_name(op: Operation, origin: Origin, extent: range | None) -> Span | None:
+    return span_of(op) if extent is None else origin.source.span(extent.start, extent.stop)
 
 
 def definition_span(value: SSAValue) -> Span | None:

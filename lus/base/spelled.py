@@ -20,9 +20,9 @@ def spelled(value: SSAValue) -> str:
     return _notation(location).value_prefix + name_of(value)
 
 
-def spelled_label(label: str, op: Operation) -> str:
+def spelled_label(label: str, op: Operation | None) -> str:
     """The label of a port, in a message about `op`."""
-    return _notation(op.location).value_prefix + label
+    return _notation(op and op.location).value_prefix + label
 
 
 def spelled_symbol(name: str, op: Operation) -> str:

@@ -1,6 +1,6 @@
 """Clocks as indexed attributes: a carrier is a position, never a name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple, Self, TypeVar
 
@@ -8,6 +8,8 @@ from xdsl.ir import Data
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+
+from lus.base.cases import Case, clock_text
 
 T = TypeVar("T")
 
@@ -17,49 +19,49 @@ class Side(StrEnum):
     OUTPUT = "output"
 
 
-class Sampling(NamedTuple):
-    """One `on [not] carrier`, where the carrier is the port at `position` on `side`."""
+class PortPlace(NamedTuple):
+    """A port, by its position among a node's inputs or outputs."""
 
     side: Side
     position: int
-    polarity: bool = True
 
 
-def clock_text(steps: Iterable[tuple[str, bool]]) -> str:
-    """As in `base on not %c`, from each carrier's text and polarity."""
-    return "base" + "".join(f" on {'' if polarity else 'not '}{name}" for name, polarity in steps)
-
-
-def parse_clock(parser: AttrParser, parse_carrier: Callable[[], T]) -> list[tuple[T, bool]]:
+def parse_clock(parser: AttrParser, parse_carrier: Callable[[], T]) -> list[Case[T]]:
+    """Reads `base on [not] carrier …`."""
     parser.parse_keyword("base", " to start a clock")
-    steps: list[tuple[T, bool]] = []
+    steps: list[Case[T]] = []
     while parser.parse_optional_keyword("on"):
-        polarity = parser.parse_optional_keyword("not") is None
-        steps.append((parse_carrier(), polarity))
+        is_negated = parser.parse_optional_keyword("not") is not None
+        steps.append(Case(parse_carrier(), not is_negated))
     return steps
 
 
 @irdl_attr_definition
-class ClockAttr(Data[tuple[Sampling, ...]]):
+class ClockAttr(Data[tuple[Case[PortPlace], ...]]):
     """A port's clock: `#lus.clock<base on input 1 on not output 0>`."""
 
     name = "lus.clock"
 
     @classmethod
-    def of(cls, *steps: Sampling) -> Self:
+    def of(cls, *steps: Case[PortPlace]) -> Self:
         return cls(steps)
 
+    @property
+    def carriers(self) -> list[PortPlace]:
+        return [case.carrier for case in self.data]
+
     @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> tuple[Sampling, ...]:
-        def port() -> tuple[Side, int]:
+    def parse_parameter(cls, parser: AttrParser) -> tuple[Case[PortPlace], ...]:
+        def port() -> PortPlace:
             side = Side(parser.parse_keyword_in(tuple(Side)))
-            return side, parser.parse_integer(allow_boolean=False, allow_negative=False)
+            return PortPlace(side, parser.parse_integer(allow_boolean=False, allow_negative=False))
 
         with parser.in_angle_brackets():
-            return tuple(Sampling(*at, polarity) for at, polarity in parse_clock(parser, port))
+            return tuple(parse_clock(parser, port))
 
     def print_parameter(self, printer: Printer) -> None:
-        printer.print_string(f"<{self.text(lambda step: f'{step.side} {step.position}')}>")
+        printer.print_string(f"<{self.text(lambda port: f'{port.side} {port.position}')}>")
 
-    def text(self, carrier: Callable[[Sampling], str]) -> str:
-        return clock_text((carrier(step), step.polarity) for step in self.data)
+    def text(self, name: Callable[[PortPlace], str]) -> str:
+        """As in `base on not %c`, given each carrier's name."""
+        return clock_text(case.over(name(case.carrier)) for case in self.data)

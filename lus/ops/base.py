@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from lus.base.locations import span_of, use_span
 from lus.base.names import name_of
+from lus.base.spelled import spelled
 from lus.diagnostics import Code, Diagnostic
 
 Value = SSAValue | Operation
@@ -42,14 +43,14 @@ class LusOp(IRDLOperation):
 
     def require_flag(self, value: SSAValue, role: str) -> None:
         if value.type != i1:
-            message = f"a {role} is an i1, but %{name_of(value)} has the type {value.type}"
+            message = f"a {role} is an i1, but {spelled(value)} has the type {value.type}"
             self.reject(message, value, flag_help(name_of(value), value.type))
 
     def require_result_type(self, *values: SSAValue) -> None:
         wanted = self.results[0].type
         for value in values:
             if value.type != wanted:
-                found = f"%{name_of(value)} has the type {value.type}"
+                found = f"{spelled(value)} has the type {value.type}"
                 self.reject(f"this {self.name} gives {wanted}, but {found}", value)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from xdsl.ir import Attribute, SSAValue
@@ -9,8 +10,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.lexer import Span
 
+from lus.base.locations import Part, PartKey
 from lus.base.suggest import did_you_mean
-from lus.ops.attributes import ClockAttr, Sampling, Side, parse_clock
+from lus.ops.attributes import ClockAttr, PortPlace, Side, parse_clock
 
 Clocks = tuple[list[ClockAttr], list[ClockAttr]]
 
@@ -25,15 +27,15 @@ class Header:
     attributes: dict[str, Mapping[str, Attribute]] = field(default_factory=dict)
     """By label: see `lus.ops.port_attributes`."""
 
-    def label(self, step: Sampling) -> str:
-        return (self.input_labels if step.side is Side.INPUT else self.output_labels)[step.position]
+    def label(self, port: PortPlace) -> str:
+        return (self.input_labels if port.side is Side.INPUT else self.output_labels)[port.position]
 
     def clock_text(self, clock: ClockAttr) -> str:
-        return clock.text(lambda step: f"%{self.label(step)}")
+        return clock.text(lambda port: f"%{self.label(port)}")
 
 
 class _ParsedPort(NamedTuple):
-    label: str | None
+    name: Span | None
     type: Attribute
     attributes: Mapping[str, Attribute]
 
@@ -44,8 +46,8 @@ class RecoveringParser(Protocol):
         """Reports the fault and goes on to the body."""
 
 
-def default_labels(count: int) -> list[str]:
-    return [f"out{n}" for n in range(count)]
+def default_labels(number: int) -> list[str]:
+    return [f"out{n}" for n in range(number)]
 
 
 def parse(parser: Parser) -> tuple[Header, list[Parser.Argument]]:
@@ -56,22 +58,34 @@ def parse(parser: Parser) -> tuple[Header, list[Parser.Argument]]:
     outputs = _parse_outputs(parser) if parser.parse_optional_punctuation("->") else []
     header = Header(
         [argument.name.text[1:] for argument in arguments],
-        [port.label or f"out{n}" for n, port in enumerate(outputs)],
+        [port.name.text[1:] if port.name else f"out{n}" for n, port in enumerate(outputs)],
         [argument.type for argument in arguments],
         [port.type for port in outputs],
         None,
     )
     stated = [attributes for _, attributes in inputs] + [port.attributes for port in outputs]
     header.attributes = dict(zip(header.input_labels + header.output_labels, stated, strict=True))
+    names = [*(argument.name for argument in arguments), *(port.name for port in outputs)]
+    for number, name in enumerate(names):
+        if name is not None:
+            _note(parser, (Part.PORT, number), range(name.start, name.end))
+    start = parser.pos
     if parser.parse_optional_keyword("clock"):
+        _note(parser, (Part.CLOCK_CLAUSE, 0), range(start, start + len("clock")))
         header.clocks = _parse_clause(parser, header)
     return header, arguments
 
 
+def _note(parser: Parser, part: PartKey, extent: range) -> None:
+    """Tells where a part of the header is, to a parser that keeps spans."""
+    if note_part := getattr(parser, "note_part", None):
+        note_part(part, extent)
+
+
 def _parse_outputs(parser: Parser) -> list[_ParsedPort]:
-    def output() -> tuple[str | None, Attribute]:
+    def output() -> tuple[Span | None, Attribute]:
         if named := parser.parse_optional_argument():
-            return named.name.text[1:], named.type
+            return named.name, named.type
         return None, parser.parse_type()
 
     outputs = parser.parse_optional_comma_separated_list(
@@ -82,18 +96,25 @@ def _parse_outputs(parser: Parser) -> list[_ParsedPort]:
 
 
 def _parse_clause(parser: Parser, header: Header) -> Clocks | None:
-    ports = {label: (Side.OUTPUT, n) for n, label in enumerate(header.output_labels)}
-    ports |= {label: (Side.INPUT, n) for n, label in enumerate(header.input_labels)}
+    ports = {label: PortPlace(Side.OUTPUT, n) for n, label in enumerate(header.output_labels)}
+    ports |= {label: PortPlace(Side.INPUT, n) for n, label in enumerate(header.input_labels)}
     unknown: list[Span] = []
+    numbers = count()
+    ends: list[int] = []
 
-    def carrier() -> tuple[Side, int]:
+    def carrier() -> PortPlace:
         name = parser.parse_unresolved_operand("expected a port's name")
         if name.operand_name not in ports or name.index:
             unknown.append(name.span)
-        return ports.get(name.operand_name, (Side.INPUT, 0))
+        ends.append(name.span.end)
+        return ports.get(name.operand_name, PortPlace(Side.INPUT, 0))
 
     def clock() -> ClockAttr:
-        return ClockAttr(tuple(Sampling(*at, sign) for at, sign in parse_clock(parser, carrier)))
+        start = parser.pos
+        steps = parse_clock(parser, carrier)
+        end = ends[-1] if steps else start + len("base")
+        _note(parser, (Part.CLOCK, next(numbers)), range(start, end))
+        return ClockAttr(tuple(steps))
 
     with parser.in_braces():
         parser.parse_keyword("lus.on_clock", " in a clock clause")

@@ -29,11 +29,12 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, IsTerminator, SymbolOpInterface
 
-from lus.base.locations import span_matching, span_of
-from lus.base.names import LABEL, given_name, name_of, set_name
+from lus.base.locations import part_span, span_of
+from lus.base.names import LABEL, given_name, set_name
+from lus.base.spelled import spelled, spelled_symbol
 from lus.diagnostics import Code, Diagnostic
 from lus.ops import header
-from lus.ops.attributes import ClockAttr, Sampling, Side
+from lus.ops.attributes import ClockAttr, PortPlace, Side
 from lus.ops.base import (
     InvalidOp,
     LusOp,
@@ -196,10 +197,10 @@ class NodeOp(LusOp):
             unpacked(self.port_attributes),
         )
 
-    def port(self, step: Sampling) -> SSAValue:
+    def port(self, place: PortPlace) -> SSAValue:
         """The value in the body that a signature's carrier stands for."""
-        ports = self.inputs if step.side is Side.INPUT else self.terminator.operands
-        return ports[step.position]
+        ports = self.inputs if place.side is Side.INPUT else self.terminator.operands
+        return ports[place.position]
 
     def name_inputs(self) -> None:
         """Gives the body's arguments their labels as names, which the generic form drops."""
@@ -241,8 +242,8 @@ class NodeOp(LusOp):
     def verify_signature(self) -> None:
         if self.port_attributes and len(self.port_attributes.data) != len(self.header.attributes):
             self.reject("port_attributes holds a dictionary for each label", code=Code.SYNTAX)
-        if problem := signature_problem(self.header):
-            span = span_matching(self, *problem.place) if problem.place else span_of(self)
+        if problem := signature_problem(self.header, self):
+            span = part_span(self, problem.place) if problem.place else span_of(self)
             raise InvalidOp(
                 Diagnostic(Code.BAD_SIGNATURE, problem.message, span, help=problem.help)
             )
@@ -266,15 +267,19 @@ class NodeOp(LusOp):
         wanted = self.function_type.outputs.data
         if len(end.operands) != len(wanted):
             counts = f"{len(wanted)}, but it yields {len(end.operands)}"
-            end.reject(f"the number of outputs of @{self.sym_name.data} is {counts}")
+            end.reject(
+                f"the number of outputs of {spelled_symbol(self.sym_name.data, self)} is {counts}"
+            )
         for value, type in zip(end.operands, wanted, strict=True):
             if value.type != type:
-                found = f"%{name_of(value)} has the type {value.type}"
+                found = f"{spelled(value)} has the type {value.type}"
                 end.reject(f"this output is declared as {type}, but {found}", value)
 
     def _explain_ending(self) -> Diagnostic:
         ending = next((op for op in self.block.ops if op.name in ENDINGS), self)
-        message = f"the body of @{self.sym_name.data} does not end with lus.yield"
+        message = (
+            f"the body of {spelled_symbol(self.sym_name.data, self)} does not end with lus.yield"
+        )
         help = f"end it like this: `{YieldOp.USAGE}`"
         if isinstance(ending, YieldOp):
             message, help = "lus.yield must be the last op of a node", "move it below the equations"

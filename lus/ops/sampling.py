@@ -16,6 +16,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from lus.base.cases import Case, cases_of
 from lus.ops.attributes import parse_clock
 from lus.ops.base import LusOp, StreamOp, Value, print_result_type
 
@@ -45,6 +46,10 @@ class WhenOp(StreamOp):
     def polarity(self) -> bool:
         return self.negated is None
 
+    @property
+    def case(self) -> Case[SSAValue]:
+        return Case(self.carrier, self.polarity)
+
 
 @irdl_op_definition
 class MergeOp(StreamOp):
@@ -64,6 +69,11 @@ class MergeOp(StreamOp):
         super().__init__(
             operands=[carrier, if_true, if_false], result_types=[SSAValue.get(if_true).type]
         )
+
+    @property
+    def branches(self) -> list[tuple[Case[SSAValue], SSAValue]]:
+        """Each case of the carrier, with the operand that is present in it."""
+        return list(zip(cases_of(self.carrier), (self.if_true, self.if_false), strict=True))
 
 
 @irdl_op_definition
@@ -86,13 +96,12 @@ class OnClockOp(LusOp):
         )
 
     @property
-    def steps(self) -> list[tuple[SSAValue, bool]]:
-        """Each carrier with its polarity, from `base` inwards."""
-        return [
-            (c, bool(p.value.data)) for c, p in zip(self.carriers, self.polarities, strict=True)
-        ]
+    def steps(self) -> list[Case[SSAValue]]:
+        """The cases of the stated clock, from `base` inwards."""
+        pairs = zip(self.carriers, self.polarities, strict=True)
+        return [Case(carrier, bool(stated.value.data)) for carrier, stated in pairs]
 
-    def restate(self, steps: Sequence[tuple[SSAValue, bool]]) -> None:
+    def restate(self, steps: Sequence[Case[SSAValue]]) -> None:
         """Changes the stated clock."""
         self.operands = [self.value, *(carrier for carrier, _ in steps)]
         self.polarities = ArrayAttr(IntegerAttr.from_bool(p) for _, p in steps)
@@ -110,9 +119,9 @@ class OnClockOp(LusOp):
 
     def print(self, printer: Printer) -> None:
         printer.print_string(" (base")
-        for carrier, polarity in self.steps:
-            printer.print_string(" on " if polarity else " on not ")
-            printer.print_operand(carrier)
+        for case in self.steps:
+            printer.print_string(" on " if case.value else " on not ")
+            printer.print_operand(case.carrier)
         printer.print_string(") ")
         printer.print_operand(self.value)
         print_result_type(printer, self)
@@ -139,10 +148,14 @@ class SubclockOp(LusOp):
 
     assembly_format = "$number `is` $within `on` (`not` $negated^)? $carrier attr-dict"
 
-    def __init__(self, number: int, within: int, carrier: SSAValue, polarity: bool) -> None:
+    def __init__(self, number: int, within: int, case: Case[SSAValue]) -> None:
         properties = {
             "number": IntegerAttr(number, i64),
             "within": IntegerAttr(within, i64),
-            "negated": None if polarity else UnitAttr(),
+            "negated": None if case.value else UnitAttr(),
         }
-        super().__init__(operands=[carrier], properties=properties)
+        super().__init__(operands=[case.carrier], properties=properties)
+
+    @property
+    def case(self) -> Case[SSAValue]:
+        return Case(self.carrier, self.negated is None)

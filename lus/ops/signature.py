@@ -1,14 +1,16 @@
 """What makes a node's labels, port attributes and declared clocks well formed."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import i1
+from xdsl.ir import Operation
 
+from lus.base.locations import Part, PartKey
 from lus.base.names import LABEL
+from lus.base.spelled import spelled_label
 from lus.ops.attributes import ClockAttr, Side
 from lus.ops.header import Clocks, Header
 from lus.ops.port_attributes import objections
@@ -17,38 +19,35 @@ from lus.ops.port_attributes import objections
 class Problem(NamedTuple):
     message: str
     help: str | None = None
-    place: tuple[str, int] | None = None
-    """A pattern, and which of its matches in the node's text to underline."""
+    place: PartKey | None = None
+    """What to underline."""
 
 
-_CLAUSE = r"(?<![\w%@$.-])clock\b"
-_CLOCK = r"(?<![\w%@$.-])base\b(?: +on +(?:not +)?%[\w$.-]+)*"
-
-
-def signature_problem(header: Header) -> Problem | None:
-    """The first one only: the rest usually follow from it."""
-    problem = next(chain(_label_problems(header), _attribute_problems(header)), None)
+def signature_problem(header: Header, node: Operation) -> Problem | None:
+    """What is wrong with a node's header. The first fault only: the rest usually follow from it."""
+    problem = next(chain(_label_problems(header, node), _attribute_problems(header, node)), None)
     if problem is None and header.clocks is not None:
-        return next(_clock_problems(header, header.clocks), None)
+        return next(_clock_problems(header, header.clocks, node), None)
     return problem
 
 
-def _label_problems(header: Header) -> Iterator[Problem]:
+def _label_problems(header: Header, node: Operation) -> Iterator[Problem]:
     counts = len(header.input_labels), len(header.output_labels)
     if counts != (len(header.input_types), len(header.output_types)):
         yield Problem("a node needs one label for each port")
-    for label, count in Counter(header.input_labels + header.output_labels).items():
+    labels = header.input_labels + header.output_labels
+    for label, count in Counter(labels).items():
         if not LABEL.fullmatch(label):
             yield Problem(f"{label!r} cannot be a port's label", "use letters, digits and `_.$-`")
         if count > 1:
             yield Problem(
-                f"two ports have the label %{label}",
+                f"two ports have the label {spelled_label(label, node)}",
                 "rename one: traces and headers tell ports apart by their labels",
-                (rf"%{re.escape(label)}(?= *:)", 1),
+                (Part.PORT, labels.index(label, labels.index(label) + 1)),
             )
 
 
-def _attribute_problems(header: Header) -> Iterator[Problem]:
+def _attribute_problems(header: Header, node: Operation) -> Iterator[Problem]:
     labels = header.input_labels + header.output_labels
     types = dict(zip(labels, [*header.input_types, *header.output_types], strict=True))
     for label, attributes in header.attributes.items():
@@ -56,10 +55,14 @@ def _attribute_problems(header: Header) -> Iterator[Problem]:
             yield Problem(f"port_attributes names {label!r}, which is no port of this node")
             continue
         for message, help in objections(attributes, types[label]):
-            yield Problem(f"%{label}: {message}", help, (rf"%{re.escape(label)}(?= *:)", 0))
+            place = (Part.PORT, labels.index(label))
+            yield Problem(f"{spelled_label(label, node)}: {message}", help, place)
 
 
-def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
+def _clock_problems(header: Header, clocks: Clocks, node: Operation) -> Iterator[Problem]:
+    def text(clock: ClockAttr) -> str:
+        return clock.text(lambda port: spelled_label(header.label(port), node))
+
     sides = {
         Side.INPUT: (header.input_labels, header.input_types, clocks[0]),
         Side.OUTPUT: (header.output_labels, header.output_types, clocks[1]),
@@ -70,19 +73,21 @@ def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
                 f"the node has {_count(len(labels), side)}, "
                 f"but its signature gives {_count(len(given), side + ' clock')}",
                 f"write one clock for each {side}, in order",
-                (_CLAUSE, 0),
+                (Part.CLOCK_CLAUSE, 0),
             )
     for clock in clocks[0] + clocks[1]:
-        for step in clock.data:
+        for step in clock.carriers:
             if step.position >= len(sides[step.side][0]):
                 yield Problem(f"the signature names {step.side} {step.position}, which is no port")
     for side, (labels, _, given) in sides.items():
         first = 0 if side is Side.INPUT else len(clocks[0])
         for number, (label, clock) in enumerate(zip(labels, given, strict=True), first):
-            port, place = f"%{label} is on `{header.clock_text(clock)}`", (_CLOCK, number)
-            for depth, step in enumerate(clock.data):
+            port = f"{spelled_label(label, node)} is on `{text(clock)}`"
+            place = (Part.CLOCK, number)
+            for depth, step in enumerate(clock.carriers):
                 _, types, carrier_clocks = sides[step.side]
-                carrier, before = f"%{header.label(step)}", ClockAttr(clock.data[:depth])
+                carrier = spelled_label(header.label(step), node)
+                before = ClockAttr(clock.data[:depth])
                 if side is Side.INPUT and step.side is Side.OUTPUT:
                     yield Problem(
                         f"the input {port}, but {carrier} is an output",
@@ -95,8 +100,8 @@ def _clock_problems(header: Header, clocks: Clocks) -> Iterator[Problem]:
                     )
                 if (actual := carrier_clocks[step.position]) != before:
                     yield Problem(
-                        f"{port}, so {carrier} must be on `{header.clock_text(before)}`, "
-                        f"not on `{header.clock_text(actual)}`",
+                        f"{port}, so {carrier} must be on `{text(before)}`, "
+                        f"not on `{text(actual)}`",
                         "in `ck on %c`, the carrier %c is itself on ck",
                         place,
                     )

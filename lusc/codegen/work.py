@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from math import log2, prod
 
+from lus.base.cases import Case, cases_of, clock_text
 from lusc.codegen.generated import Work
 from lusc.codegen.ir.ops import Block, CarrierName, Compute, Fft, If, Loop, Nest, Op
 from lusc.codegen.ir.patterns import product_of
@@ -15,8 +16,8 @@ _MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
 Cost = tuple[int, int]
 """Multiply-adds, and other operations."""
 
-_Clock = tuple[tuple[Value, bool], ...]
-"""Carriers and their polarities. Names would not do: each instance has its own."""
+_Clock = tuple[Case[Value], ...]
+"""Its cases. Names would not do: each instance has its own."""
 
 
 def work_of(body: Block) -> tuple[Work, ...]:
@@ -52,16 +53,15 @@ class _Tally:
     def __init__(self) -> None:
         self.totals: dict[_Clock, Cost] = {}
         self._names: dict[_Clock, CarrierName] = {}
-        """Of the last carrier of each clock whose last polarity is true."""
-        self._yielded: dict[tuple[Value, tuple[Value, bool]], Value] = {}
+        """Of the last carrier of each clock whose last case is the true one."""
+        self._yielded: dict[tuple[Value, Case[Value]], Value] = {}
         """What a guard's result is on each of its two clocks."""
 
     def name(self, clock: _Clock) -> str:
-        steps = (
-            f" on {'' if polarity else 'not '}{self._names[(*clock[:n], (carrier, True))].text}"
-            for n, (carrier, polarity) in enumerate(clock)
+        return clock_text(
+            case.over(self._names[(*clock[:n], Case(case.carrier))].text)
+            for n, case in enumerate(clock)
         )
-        return "base" + "".join(steps)
 
     def charge(self, block: Block, clock: _Clock) -> None:
         self.totals.setdefault(clock, (0, 0))
@@ -94,10 +94,9 @@ class _Tally:
         # A clock may have several guards, and its carrier gets to the later ones as a result.
         for step in clock:
             carrier = self._yielded.get((carrier, step), carrier)
-        key = (*clock, (carrier, True))
+        key = (*clock, Case(carrier))
         self._names[key] = min(self._names.get(key, name), name, key=lambda name: name.depth)
-        for block, polarity in zip(op.blocks(), (True, False), strict=True):
-            step = carrier, polarity
+        for block, step in zip(op.blocks(), cases_of(carrier), strict=True):
             self.charge(block, (*clock, step))
             for result, value in zip(op.results, block.yields, strict=True):
                 self._yielded[result, step] = self._yielded.get((value, step), value)

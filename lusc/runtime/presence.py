@@ -19,15 +19,15 @@ def ticks_of(port: Port, known: Mapping[int, Stream], cycles: int) -> Array:
     """A flag for each cycle. `known` holds the port's carriers, by position."""
     if not port.clock:
         return np.ones(cycles, bool)
-    position, polarity = port.clock[-1]
+    position, wanted = port.clock[-1]
     ticks = known[position].present.copy()
-    ticks[known[position].present] = known[position].values == polarity
+    ticks[known[position].present] = known[position].values == wanted
     return ticks
 
 
 def ticks_now(port: Port, values: Sequence[object]) -> bool:
     """The same for one cycle, from the values of all ports; `None` is absent."""
-    return all(values[at] is not None and values[at] == polarity for at, polarity in port.clock)
+    return all(case.holds_for(values[case.carrier]) for case in port.clock)
 
 
 def wrong_presence(interface: Interface, port: Port, is_given: bool) -> str:

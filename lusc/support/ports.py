@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from xdsl.dialects.builtin import (
@@ -20,16 +20,22 @@ from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, dtype_of
 from lus.base import tags
+from lus.base.cases import Case, clock_text
 from lus.base.types import shape_of, with_element
 from lus.ops.port_attributes import UNSIGNED, PortAttributes, unpacked
 from lus.ops.rate import rate_in
 
 
-class Condition(NamedTuple):
-    """One `on [not] %carrier` of a clock; `port` is a position in `Interface.ports`."""
+class Condition(Case[int]):
+    """One step of a port's clock, whose carrier is a position in `Interface.ports`."""
 
-    port: int
-    polarity: bool
+    @property
+    def port(self) -> int:
+        return self.carrier
+
+    @property
+    def polarity(self) -> bool:
+        return self.value
 
 
 @dataclass(frozen=True)
@@ -91,8 +97,7 @@ class Interface:
     def clock_text(self, port: Port) -> str:
         """As in `base on not %c`."""
         ports = self.ports
-        steps = (f" on {'' if c.polarity else 'not '}%{ports[c.port].label}" for c in port.clock)
-        return "base" + "".join(steps)
+        return clock_text(case.over(f"%{ports[case.carrier].label}") for case in port.clock)
 
     @classmethod
     def of(

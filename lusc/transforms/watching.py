@@ -63,7 +63,7 @@ def _pinned_outputs(node: NodeOp) -> list[SSAValue]:
         if recorded.is_static(outputs[n]) and declared.data:
             clock = base
             for step in declared.data:
-                clock = clock.on(node.port(step), step.polarity)
+                clock = clock.on(step.over(node.port(step.carrier)))
             pin = OnClockOp(outputs[n], clock.steps)
             recorded.set_number(pin, recorder.number(clock))
             node.block.insert_op_before(pin, node.terminator)

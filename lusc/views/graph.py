@@ -129,7 +129,7 @@ def _title(op: Operation) -> str:
             return op.composite.data
         case ops.KPeriodicOp():
             return op.text.data
-        case ops.WhenOp(polarity=False):
+        case ops.WhenOp() if not op.case.value:
             return "when not"
     if isinstance(callee := op.properties.get("callee"), SymbolRefAttr):
         return f"call {callee}"

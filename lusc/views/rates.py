@@ -41,8 +41,8 @@ class Rates:
         A carrier's word advances on the ticks of its own clock, so nested shares multiply.
         """
         rate = Fraction(1)
-        while clock.parent and clock.carrier and (word := self._word(clock.carrier, 0)):
-            rate *= words.density(word, clock.polarity)
+        while clock.parent and clock.case and (word := self._word(clock.case.carrier, 0)):
+            rate *= words.density(word, clock.case.value)
             clock = clock.parent
         return rate, clock
 
@@ -66,8 +66,8 @@ class Rates:
                 return op.word
             case OnClockOp():
                 return self._word(op.value, depth)
-            case WhenOp(polarity=polarity):
-                return pair(lambda carrier, bit: bit if carrier == polarity else None)
+            case WhenOp(case=case):
+                return pair(lambda carrier, bit: bit if case.holds_for(carrier) else None)
             case FbyOp():
                 init, rest = self._word(op.init, depth), self._word(op.value, depth)
                 return init and rest and words.delayed(init[0], rest)

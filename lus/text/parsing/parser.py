@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from xdsl.dialects.builtin import ModuleOp, UnknownLoc, UnregisteredOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr, UnknownLoc, UnregisteredOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -11,7 +11,7 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from lus.base.damage import Damage
-from lus.base.locations import Source
+from lus.base.locations import Part, PartKey, Source
 from lus.base.names import set_name
 from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.ops import LusOp, NodeOp, YieldOp, lus_context
@@ -106,7 +106,10 @@ class SourceParser(FixedParser):
         name = statement.name
         assert name is not None
         if not self._keep_locations or isinstance(op.location, UnknownLoc):
-            op.location = self._source.location(name.start, name.end, self.pos)
+            operands = statement.operand_extents(op)
+            op.location = self._source.location(
+                name.start, name.end, self.pos, operands, statement.parts
+            )
         for region in op.regions:
             for inner in () if region.first_block is None else region.first_block.ops:
                 if isinstance(inner.location, UnknownLoc):  # The syntax implies it.
@@ -168,7 +171,14 @@ class SourceParser(FixedParser):
         self._scope = scope.parent or scope
 
     def resolve_operand(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue[Any]:
-        name, index = operand.operand_name, operand.index
+        value = self._look_up(operand, type)
+        self._statements[-1].note_operand(value, operand.span)
+        return value
+
+    def _look_up(self, operand: UnresolvedOperand, type: Attribute) -> SSAValue:
+        """The value that a name stands for, or a stand-in if that is not known yet or is wrong."""
+        name = operand.operand_name
+        index = operand.index
         definition = self._scope.find(name)
         if definition and definition.values and index < len(definition.values):
             value = definition.values[index]
@@ -200,7 +210,20 @@ class SourceParser(FixedParser):
         definition = self._scope.find(operand.operand_name)
         if not definition or operand.index >= len(definition.values or ()):
             self.raise_error(f"{operand.span.text} must be defined before this op", operand.span)
-        return (definition.values or ())[operand.index]
+        value = (definition.values or ())[operand.index]
+        self._statements[-1].note_operand(value, operand.span)
+        return value
+
+    def parse_optional_symbol_name(self) -> StringAttr | None:
+        span = self._current_token.span
+        name = super().parse_optional_symbol_name()
+        if name is not None:
+            self.note_part((Part.SYMBOL, name.data), range(span.start, span.end))
+        return name
+
+    def note_part(self, part: PartKey, extent: range) -> None:
+        """Remembers where the op that is being read first has this part."""
+        self._statements[-1].parts.setdefault(part, extent)
 
     def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
         for index, value in enumerate(values):

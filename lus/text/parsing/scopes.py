@@ -4,13 +4,14 @@ A node's body is a graph, so a name may be used before its definition there. Eve
 definition comes first, which also settles dominance.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.lexer import Span
 
 from lus.base.damage import Unknown
+from lus.base.locations import PartKey
 
 
 @dataclass(eq=False)
@@ -21,6 +22,26 @@ class Statement:
     name: Span | None = None
     kind: type[Operation] | None = None
     op: Operation | None = None
+    operands: list[SSAValue] = field(default_factory=list)
+    """As they were resolved, which need not be the op's own order."""
+    extents: list[range] = field(default_factory=list)
+    """Where each of those is."""
+    parts: dict[PartKey, range] = field(default_factory=dict)
+
+    def note_operand(self, value: SSAValue, span: Span) -> None:
+        self.operands.append(value)
+        self.extents.append(range(span.start, span.end))
+
+    def operand_extents(self, op: Operation) -> Sequence[range | None]:
+        """Where each operand of the finished op is."""
+        operands = list(op.operands)
+        if operands == self.operands:
+            return self.extents
+        places: dict[SSAValue, list[range]] = {}
+        for value, extent in zip(self.operands, self.extents, strict=True):
+            places.setdefault(value, []).append(extent)
+        rest = {value: iter(extents) for value, extents in places.items()}
+        return [next(rest[value], None) if value in rest else None for value in operands]
 
 
 @dataclass

@@ -110,9 +110,9 @@ class RoutineEmitter:
     def _if_present(self, value: Value, statement: c.Statement) -> c.Statement:
         """For an input."""
         terms: list[c.Expr] = []
-        for number, polarity in self._pointers[value].port.clock:
-            carrier = self._places.scalar(self._routine.inputs[number])
-            terms.append(carrier if polarity else c.Unary("!", carrier))
+        for case in self._pointers[value].port.clock:
+            carrier = self._places.scalar(self._routine.inputs[case.carrier])
+            terms.append(carrier if case.value else c.Unary("!", carrier))
         return c.If(reduce(partial(c.Binary, "&&"), terms), [statement]) if terms else statement
 
     def _fetches(self, used: Sequence[Value]) -> Statements:

@@ -116,8 +116,8 @@ def _output(b: Builder, port: Port, item: Item, ports: Items) -> list[Value]:
             b.append(Output(pointers[0], b.whole(view)))
         return ()
 
-    carriers = [(as_scalar(b, ports[number]), polarity) for number, polarity in port.clock]
-    terms = [carrier if polarity else b.compute("not", carrier) for carrier, polarity in carriers]
+    cases = [case.over(as_scalar(b, ports[case.carrier])) for case in port.clock]
+    terms = [case.carrier if case.value else b.compute("not", case.carrier) for case in cases]
     present = reduce(partial(b.compute, "and"), terms, b.constant(True, BOOL))
     branch(b, present, [write, tuple])
     if port.clock:

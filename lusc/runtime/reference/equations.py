@@ -17,6 +17,7 @@ from clocks.recorded import NodeClocks, equations, is_static
 from lus.analysis.state import state_names, state_path
 from lus.analysis.symbols import nodes_of, postorder
 from lus.arrays import Array, dtype_of
+from lus.base.cases import Case
 from lus.base.locations import span_of
 from lus.base.regions import inputs_of
 from lus.base.types import shape_of, tensor
@@ -151,11 +152,12 @@ class System:
 
     def _tick(self, activation: _Activation, clock: Clock) -> int:
         if clock not in activation.ticks:
-            assert clock.parent is not None and clock.carrier is not None
+            case = clock.case
+            assert clock.parent is not None and case is not None
             activation.ticks[clock] = self._define(
                 self._tick(activation, clock.parent),
-                [self._slot(activation, clock.carrier)],
-                lambda values: [bool(values[0]) == clock.polarity],
+                [self._slot(activation, case.carrier)],
+                lambda values: [case.holds_for(bool(values[0]))],
             )
         return activation.ticks[clock]
 
@@ -166,7 +168,8 @@ class System:
         # By their clocks, as the slot of a static value is full even where it is absent.
         clocks = activation.clocks
         fired = [
-            self._tick(activation, (clocks.of_value(r) or clocks.base).on(r)) for r in op.resets
+            self._tick(activation, (clocks.of_value(r) or clocks.base).on(Case(r)))
+            for r in op.resets
         ]
         return self._define(ALWAYS, [activation.reset, *fired], lambda r: [any(r)], strict=False)
 
@@ -187,8 +190,8 @@ class System:
 
         results = slots(*op.results)
         match op:
-            case WhenOp():
-                add(op.operands, lambda v: [v[1] if bool(v[0]) == op.polarity else None])
+            case WhenOp(case=case):
+                add(op.operands, lambda v: [v[1] if case.holds_for(bool(v[0])) else None])
             case OnClockOp():
                 add([op.value], list)
             case MergeOp():

@@ -86,7 +86,7 @@ class ReferenceMachine:
 
 
 def _ticks(port: Port, values: Sequence[Any]) -> bool:
-    return all(bool(values[carrier]) == polarity for carrier, polarity in port.clock)
+    return all(case.holds_for(bool(values[case.carrier])) for case in port.clock)
 
 
 def _copy(port: Port, value: Array | None) -> Array:
