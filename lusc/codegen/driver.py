@@ -8,19 +8,19 @@ from xdsl.dialects.builtin import ModuleOp
 from lus.base import limits
 from lus.diagnostics import Code, error
 from lusc.codegen import c, names
-from lusc.codegen.emit.entry import IN_BLOCKS, ONE_BY_ONE, START, Entry
+from lusc.codegen.emit.entry import IN_BLOCKS, ONE_BY_ONE, START, EntryPoints
 from lusc.codegen.emit.header import header
 from lusc.codegen.emit.ports import pointers_of
 from lusc.codegen.emit.routines import RoutineEmitter
 from lusc.codegen.emit.unit import Unit
 from lusc.codegen.externals import Externals
 from lusc.codegen.generated import Generated, StoredState
-from lusc.codegen.ir.ops import Call, Compute, Nest, Routine
+from lusc.codegen.ir.ops import Compute, ExternalCall, Nest, Routine
 from lusc.codegen.options import Options
 from lusc.codegen.passes import optimize
 from lusc.codegen.passes.flushing import place_flushes
 from lusc.codegen.storage import memory
-from lusc.codegen.translate.node import Node, translate
+from lusc.codegen.translate.node import NodeCode, translate
 from lusc.codegen.work import work_of
 from lusc.support.collector import collector_paused
 
@@ -45,7 +45,7 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
     for routine in (program.reset, program.cycle):
         optimize(routine, options.target, has_twin=program.block is not None)
     is_flushing = place_flushes([program.cycle, *filter(None, [program.block])])
-    entry = Entry(
+    entry = EntryPoints(
         name,
         pointers_of(program.interface, name),
         program.block_cycles,
@@ -79,8 +79,12 @@ def generate(lowered: ModuleOp, node: str, options: Options) -> Generated:
 
 
 def _emit(
-    program: Node, slots: Sequence[memory.Buffer], entry: Entry, unit: Unit, for_users: bool
-) -> tuple[list[c.Function], memory.Plan]:
+    program: NodeCode,
+    slots: Sequence[memory.Buffer],
+    entry: EntryPoints,
+    unit: Unit,
+    for_users: bool,
+) -> tuple[list[c.Function], memory.MemoryMap]:
     """Memory is laid out last, once the kernels have asked for their scratch."""
     reset = RoutineEmitter(unit, program.reset, slots, entry.state_type)
     functions, scratch = [reset.once(START)], [reset.scratch]
@@ -93,7 +97,7 @@ def _emit(
     return functions, memory.plan(slots, scratch, unit.target, for_users)
 
 
-def _stored_state(program: Node, slots: Sequence[memory.Buffer]) -> dict[str, StoredState]:
+def _stored_state(program: NodeCode, slots: Sequence[memory.Buffer]) -> dict[str, StoredState]:
     remaining = iter(slots)
     stored: dict[str, StoredState] = {}
     for label, layout in program.labelled_state.items():
@@ -111,11 +115,13 @@ def _can_fault(routine: Routine) -> bool:
 
 def _is_silent(routine: Routine) -> bool:
     """A fault or an external call belongs to one cycle, so it rules out taking many at once."""
-    calls_out = any(isinstance(op, Call) for block in routine.body.walk() for op in block.ops)
+    calls_out = any(
+        isinstance(op, ExternalCall) for block in routine.body.walk() for op in block.ops
+    )
     return not calls_out and not _can_fault(routine)
 
 
-def _require_room(program: Node, plan: memory.Plan, constant_bytes: int) -> None:
+def _require_room(program: NodeCode, plan: memory.MemoryMap, constant_bytes: int) -> None:
     scratch_bytes = plan.ram_bytes - plan.state_bytes
     sizes = {"state": plan.state_bytes, "scratch": scratch_bytes, "constants": constant_bytes}
     for what, size in sizes.items():
@@ -126,7 +132,7 @@ def _require_room(program: Node, plan: memory.Plan, constant_bytes: int) -> None
             raise error(Code.LIMIT, message, program.span)
 
 
-def _preamble(entry: Entry, unit: Unit, constants: Sequence[c.Statement]) -> str:
+def _preamble(entry: EntryPoints, unit: Unit, constants: Sequence[c.Statement]) -> str:
     unit.include("float_mode.h")
     is_exact = c.Binary(
         "==", c.call("sizeof", c.Name(entry.state_type)), c.Name(f"{entry.name.upper()}_RAM_BYTES")

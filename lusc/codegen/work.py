@@ -6,12 +6,13 @@ from math import log2, prod
 
 from lus.base.cases import Case, cases_of, clock_text
 from lusc.codegen.generated import Work
-from lusc.codegen.ir.ops import Block, CarrierName, Compute, Fft, If, Loop, Nest, Op
+from lusc.codegen.ir.ops import Block, Branch, CarrierName, Compute, Fft, Loop, Nest, Op
 from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.primitives import MULTIPLY_ADDS, Prim
 from lusc.codegen.ir.values import Value
 from lusc.codegen.passes.multiply_add import form_multiply_adds
 
-_MULTIPLY_ADDS = ("fma", "fms", "fnma", "exact_fma")
+_MULTIPLY_ADDS = MULTIPLY_ADDS | {Prim.EXACT_FMA}
 
 Cost = tuple[int, int]
 """Multiply-adds, and other operations."""
@@ -83,13 +84,13 @@ class _Tally:
                 return 0, op.rows * round(2.5 * op.length * log2(op.length))
             case Loop():
                 return self._total(op.body.ops, clock, op.trips or 1)
-            case If(carrier=None):
+            case Branch(carrier=None):
                 return max(self._total(block.ops, clock) for block in op.blocks())
-            case If(carrier=CarrierName() as name):
+            case Branch(carrier=CarrierName() as name):
                 self._guard(op, name, clock)
         return 0, 0
 
-    def _guard(self, op: If, name: CarrierName, clock: _Clock) -> None:
+    def _guard(self, op: Branch, name: CarrierName, clock: _Clock) -> None:
         carrier = op.condition
         # A clock may have several guards, and its carrier gets to the later ones as a result.
         for step in clock:

@@ -10,11 +10,11 @@ from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.generated import External
 from lusc.codegen.ir.ops import (
     Block,
-    Call,
+    Branch,
     Compute,
+    ExternalCall,
     Fft,
     Flush,
-    If,
     Load,
     Loop,
     Nest,
@@ -23,6 +23,7 @@ from lusc.codegen.ir.ops import (
     Pin,
     Slide,
 )
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernel_api import RealFft
 from lusc.codegen.kernels import fft
@@ -50,7 +51,7 @@ def _op(places: Places, op: Op) -> Statements:
             return [places.define(result, places.pointer(view.base)[index])]
         case Nest():
             return nests.emit(places, op)
-        case If():
+        case Branch():
             return _if(places, op)
         case Loop():
             entry = moves(places, op.carried, op.inits)
@@ -58,7 +59,7 @@ def _op(places: Places, op: Op) -> Statements:
                 *entry,
                 c.While(places.scalar(op.carried[0]), emit(places, op.body, op.carried)),
             ]
-        case Call():
+        case ExternalCall():
             return _call(places, op)
         case Slide():
             return [*moves(places, [op.result], [op.kept]), _slide(places, op)]
@@ -83,12 +84,12 @@ def _op(places: Places, op: Op) -> Statements:
 def _compute(places: Places, op: Compute) -> Statements:
     operands = [places.scalar(value) for value in op.operands]
     check: Statements = [c.If(c.Unary("!", operands[0]), [c.Return(op.fault)])] if op.fault else []
-    if op.kind == "check":
+    if op.kind is Prim.CHECK:
         return check
     return [*check, places.define(op.result, scalars.expression(places.unit, op, operands))]
 
 
-def _if(places: Places, op: If) -> Statements:
+def _if(places: Places, op: Branch) -> Statements:
     condition = places.scalar(op.condition)
     then, otherwise = (emit(places, block, op.results) for block in op.blocks())
     if not then and otherwise:
@@ -116,7 +117,7 @@ def _slide(places: Places, op: Slide) -> c.Statement:
     return c.Do(c.call(function, places.pointer(op.result), places.scalar(op.newest)))
 
 
-def _call(places: Places, op: Call) -> Statements:
+def _call(places: Places, op: ExternalCall) -> Statements:
     external, before = op.external, moves(places, op.results[:1], [op.kept]) if op.kept else []
     operands, results = iter(op.operands), iter(op.results)
     declared: Statements = []

@@ -15,7 +15,7 @@ START, ONE_BY_ONE, IN_BLOCKS = "lus_start", "lus_cycles", "lus_blocks"
 
 
 @dataclass(frozen=True)
-class Entry:
+class EntryPoints:
     name: str
     pointers: Sequence[Pointer]
     block_cycles: int

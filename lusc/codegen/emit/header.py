@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Iterator
 
 from lusc.codegen import c, names
-from lusc.codegen.emit.entry import Entry
+from lusc.codegen.emit.entry import EntryPoints
 from lusc.codegen.externals import Externals
 from lusc.codegen.generated import External
-from lusc.codegen.storage.memory import Plan
+from lusc.codegen.storage.memory import MemoryMap
 from lusc.codegen.targets import Target
 from lusc.support.ports import Interface
 
@@ -31,10 +31,10 @@ def _for_cplusplus(line: str) -> list[c.Statement]:
 
 
 def header(
-    entry: Entry,
+    entry: EntryPoints,
     interface: Interface,
     target: Target,
-    plan: Plan,
+    plan: MemoryMap,
     constant_bytes: int,
     externals: Externals,
 ) -> str:
@@ -63,7 +63,7 @@ def header(
     return c.text([*statements, *_for_cplusplus("}"), c.Line("#endif")])
 
 
-def _port_table(entry: Entry, interface: Interface) -> list[c.Statement]:
+def _port_table(entry: EntryPoints, interface: Interface) -> list[c.Statement]:
     rows = [
         f"{p.name}: %{p.port.label}, {p.port.shown_type}, on {interface.clock_text(p.port)}"
         for p in entry.pointers

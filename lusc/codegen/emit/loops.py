@@ -11,6 +11,7 @@ from lusc.codegen.emit.unit import Unit
 from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Value, View
 
 Statements = list[c.Statement]
@@ -110,7 +111,7 @@ class Loops:
             if isinstance(op, Compute) and op.fault:
                 failed = c.Unary("!", self._scalar(point, op.operands[0]))
                 statements.append(c.If(failed, [c.Return(op.fault)]))
-            if isinstance(op, Compute) and op.kind == "check":
+            if isinstance(op, Compute) and op.kind is Prim.CHECK:
                 point.values[op.result] = c.Name("true")
             else:
                 value = self._expression(point, op)
@@ -229,7 +230,9 @@ class Loops:
 
     def _combiner(self, write: Write) -> Compute:
         total = Value(write.value.dtype)
-        return Compute(combiner_of(self._nest, write) or "", (total, total), total)
+        kind = combiner_of(self._nest, write)
+        assert kind is not None
+        return Compute(kind, (total, total), total)
 
     def _total(self, op: Compute, start: c.Expr, parts: list[c.Expr], out: Statements) -> c.Expr:
         vectors, dtype = self._vectors, op.result.dtype
@@ -240,7 +243,7 @@ class Loops:
         while len(parts) > 1:
             parts = [*parts[2:], combine(*parts[:2])]
         (total,), half = parts, vectors.lanes // 2
-        if op.kind == "add" and dtype.kind == "f":
+        if op.kind is Prim.ADD and dtype.kind == "f":
             lane = c.call(f"{vectors.type(dtype)}_sum", total)
         else:
             while half:

@@ -11,10 +11,10 @@ from numpy.typing import DTypeLike, NDArray
 from lusc.codegen import c
 from lusc.codegen.emit import scalars
 from lusc.codegen.emit.unit import Unit
-from lusc.codegen.emit.variables import Define, Variable
+from lusc.codegen.emit.variables import CVariable, Define
 from lusc.codegen.ir.ops import Routine
 from lusc.codegen.ir.values import DType, Value, View
-from lusc.codegen.storage.coalesce import Group, coalesce
+from lusc.codegen.storage.coalesce import Coalesced, coalesce
 from lusc.codegen.storage.liveness import Liveness
 from lusc.codegen.storage.memory import Buffer
 from lusc.codegen.targets import Target
@@ -31,20 +31,20 @@ class Places:
         self.time = 0
         """Of the op or the yield being written."""
         self.scratch_buffers: list[Buffer] = []
-        self.variables: dict[Group | Value, c.Expr] = {}
+        self.variables: dict[Coalesced | Value, c.Expr] = {}
         self._groups = coalesce(routine, self.liveness)
         self._slots = dict(zip(routine.state, slots, strict=True))
         self.ports = ports
         self._numbers = count()
-        self._buffers: dict[Group, Buffer] = {}
+        self._buffers: dict[Coalesced, Buffer] = {}
         self._constants: dict[Value, c.Expr] = {}
 
-    def identity(self, value: Value) -> Group | Value:
+    def identity(self, value: Value) -> Coalesced | Value:
         """Equal for values that are in the same place."""
         return self._groups.get(value, value)
 
-    def variable(self, dtype: DType, in_memory: Callable[[], c.Expr]) -> Variable:
-        return Variable(c.Name(f"v_{next(self._numbers)}"), c.storage_type(dtype), in_memory)
+    def variable(self, dtype: DType, in_memory: Callable[[], c.Expr]) -> CVariable:
+        return CVariable(c.Name(f"v_{next(self._numbers)}"), c.storage_type(dtype), in_memory)
 
     def temporary(self, like: Value, until: int | None = None) -> c.Expr:
         """A variable or a pointer, for use now or `until` a later time."""
@@ -57,7 +57,7 @@ class Places:
         self.scratch_buffers.append(buffer)
         return buffer.element
 
-    def _buffer(self, group: Group) -> Buffer:
+    def _buffer(self, group: Coalesced) -> Buffer:
         if group not in self._buffers:
             value, (first, _), (_, last) = group.members[0], group.intervals[0], group.intervals[-1]
             self._buffers[group] = Buffer(value.dtype, value.size, first, last)
@@ -70,7 +70,7 @@ class Places:
         if value.data is not None:
             return scalars.constant(value)
         place = self.identity(value)
-        if isinstance(place, Group) and not place.pinned:
+        if isinstance(place, Coalesced) and not place.pinned:
             buffer = self._buffer(place)
             if place not in self.variables:
                 self.variables[place] = self.variable(value.dtype, partial(self._spill, buffer))
@@ -78,7 +78,7 @@ class Places:
 
     def define(self, value: Value, source: c.Term) -> c.Statement:
         variable, group = self.scalar(value), self._groups[value]
-        if isinstance(variable, Variable) and len(group.members) == 1:
+        if isinstance(variable, CVariable) and len(group.members) == 1:
             return Define(variable, source)
         return c.Assign(variable, source)
 

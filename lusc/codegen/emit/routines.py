@@ -9,7 +9,7 @@ from lusc.codegen.emit import blocks
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.ports import Pointer
 from lusc.codegen.emit.unit import Unit
-from lusc.codegen.emit.variables import Define, Placer, Variable, divide, variables_in
+from lusc.codegen.emit.variables import CVariable, Define, Placer, divide, variables_in
 from lusc.codegen.ir.ops import Routine
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.memory import STATE, Buffer
@@ -36,7 +36,7 @@ class RoutineEmitter:
         pointers = [pointer.inside for pointer in pointers]
         self._pointers = dict(zip((*routine.inputs, *routine.outputs), pointers, strict=True))
         self._ports = {
-            v: Variable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
+            v: CVariable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
         }
         self._places = places = Places(unit, routine, slots, self._ports)
         self._placer = Placer(unit, self._state)
@@ -82,8 +82,8 @@ class RoutineEmitter:
         parameters += [*(p.for_run for p in self._pointers.values()), c.Declare("size_t *", "done")]
         return c.Function("LUS_APART int", name, parameters, statements)
 
-    def _registers(self) -> dict[Value, Variable]:
-        places, registers = self._places, dict[Value, Variable]()
+    def _registers(self) -> dict[Value, CVariable]:
+        places, registers = self._places, dict[Value, CVariable]()
         for value, home in list(self._homes.items())[:REGISTER_STATES]:
             registers[value] = places.variable(value.dtype, partial(c.Later, home))
             places.variables[places.identity(value)] = registers[value]
@@ -97,7 +97,7 @@ class RoutineEmitter:
             if value.bounds
         ]
 
-    def _used_ports(self, variables: Collection[Variable]) -> list[Value]:
+    def _used_ports(self, variables: Collection[CVariable]) -> list[Value]:
         """Carriers come before the inputs that they clock."""
         inputs, scalars = self._routine.inputs, self._places.variables
         used = {v for v in inputs if self._ports[v] in variables or scalars.get(v) in variables}

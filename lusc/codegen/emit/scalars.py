@@ -5,25 +5,53 @@ from collections.abc import Sequence
 from lusc.codegen import c
 from lusc.codegen.emit.unit import Unit
 from lusc.codegen.ir.ops import Compute
+from lusc.codegen.ir.primitives import (
+    COMPLEX_FUNCTIONS,
+    EXTREMES,
+    IGNORING_NAN,
+    MAXIMA,
+    MULTIPLY_ADDS,
+    Prim,
+)
 from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
 
-OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "udiv": "/", "urem": "%"}
-OPERATORS |= {"and": "&", "or": "|", "xor": "^", "shl": "<<", "shr": ">>", "ushr": ">>"}
-OPERATORS |= {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "ult": "<", "ule": "<="}
-OPERATORS["rounded_mul"] = "*"  # A product that is never fused with a sum.
-UNSIGNED = frozenset(("udiv", "urem", "ushr", "ult", "ule", "umax", "umin"))
-WRAPPING = frozenset(("add", "sub", "mul", "shl"))
-EXTREMES = frozenset(("max", "min", "umax", "umin", "maxnum", "minnum"))
-MULTIPLY_ADDS = ("fma", "fms", "fnma")
+OPERATORS = {
+    Prim.ADD: "+",
+    Prim.SUB: "-",
+    Prim.MUL: "*",
+    Prim.DIV: "/",
+    Prim.REM: "%",
+    Prim.UDIV: "/",
+    Prim.UREM: "%",
+}
+OPERATORS |= {
+    Prim.AND: "&",
+    Prim.OR: "|",
+    Prim.XOR: "^",
+    Prim.SHL: "<<",
+    Prim.SHR: ">>",
+    Prim.USHR: ">>",
+}
+OPERATORS |= {
+    Prim.EQ: "==",
+    Prim.NE: "!=",
+    Prim.LT: "<",
+    Prim.LE: "<=",
+    Prim.ULT: "<",
+    Prim.ULE: "<=",
+}
+OPERATORS[Prim.ROUNDED_MUL] = "*"
+UNSIGNED = frozenset((Prim.UDIV, Prim.UREM, Prim.USHR, Prim.ULT, Prim.ULE, Prim.UMAX, Prim.UMIN))
+WRAPPING = frozenset((Prim.ADD, Prim.SUB, Prim.MUL, Prim.SHL))
 POLYNOMIALS = {
-    **dict.fromkeys(("exp", "expm1", "tanh", "sigmoid"), "exp.h"),
-    **dict.fromkeys(("log", "log2", "log1p"), "log.h"),
-    **dict.fromkeys(("sin", "cos", "atan", "atan2"), "trig.h"),
-    "erf": "erf.h",
+    **dict.fromkeys((Prim.EXP, Prim.EXPM1, Prim.TANH, Prim.SIGMOID), "exp.h"),
+    **dict.fromkeys((Prim.LOG, Prim.LOG2, Prim.LOG1P), "log.h"),
+    **dict.fromkeys((Prim.SIN, Prim.COS, Prim.ATAN, Prim.ATAN2), "trig.h"),
+    Prim.ERF: "erf.h",
 }
 """The `f32` functions that have a vector form, and a scalar form with the same bits."""
 
-_LOGICAL = {"and": "&&", "or": "||", "xor": "!="}
+_LOGICAL = {Prim.AND: "&&", Prim.OR: "||", Prim.XOR: "!="}
 
 
 def short_name(dtype: DType) -> str:
@@ -36,26 +64,26 @@ def constant(value: Value) -> c.Expr:
     return c.literal(value.data[0], value.dtype)
 
 
-def signed_operands(kind: str, operands: Sequence[c.Expr]) -> Sequence[c.Expr]:
+def signed_operands(kind: Prim, operands: Sequence[c.Expr]) -> Sequence[c.Expr]:
     """Those for which a plain multiply-add does what `kind` does."""
     a, b, addend = operands
-    return -a if kind == "fnma" else a, b, -addend if kind == "fms" else addend
+    return -a if kind is Prim.FNMA else a, b, -addend if kind is Prim.FMS else addend
 
 
 def expression(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
     kind, source, result = op.kind, op.operands[-1].dtype, op.result.dtype
-    if kind == "guard":
+    if kind is Prim.GUARD:
         return operands[1]
-    if kind == "select":
+    if kind is Prim.SELECT:
         return c.Select(*operands)
-    if kind in ("convert", "uconvert"):
-        return _convert(unit, operands[0], source, result, kind == "uconvert")
-    if kind == "bitcast":
+    if kind in (Prim.CONVERT, Prim.UCONVERT):
+        return _convert(unit, operands[0], source, result, kind is Prim.UCONVERT)
+    if kind is Prim.BITCAST:
         return _bitcast(operands[0], source, result)
     if kind in EXTREMES and source != BOOL:
         return c.Call(_extreme(unit, kind, source), operands)
     if source == BOOL:
-        return c.Unary("!", *operands) if kind == "not" else c.Binary(_LOGICAL[kind], *operands)
+        return c.Unary("!", *operands) if kind is Prim.NOT else c.Binary(_LOGICAL[kind], *operands)
     return _integer(unit, op, operands) if is_integer(source) else _float(unit, op, operands)
 
 
@@ -66,13 +94,13 @@ def _unsigned(x: c.Expr, dtype: DType) -> c.Expr:
 def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
     kind, dtype = op.kind, op.operands[0].dtype
     wide = "uint64_t" if dtype.itemsize == 8 else "uint32_t"
-    if kind == "ipow":
+    if kind is Prim.IPOW:
         return c.Cast(c.storage_type(dtype), c.Call(_power(unit), operands))
     if kind in UNSIGNED:
         operands = [_unsigned(x, dtype) for x in operands]
     elif kind in WRAPPING and op.result.bounds is None:
         operands = [c.Cast(wide, x) for x in operands]
-    elif kind == "shr":
+    elif kind is Prim.SHR:
         operands = c.Cast(c.storage_type(dtype), operands[0]), operands[1]
     else:
         return c.Binary(OPERATORS[kind], *operands)
@@ -81,20 +109,19 @@ def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
 
 
 def _float(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
-    kind, dtype = op.kind, op.operands[0].dtype
+    kind, dtype = op.kind, op.operands[-1].dtype
     if kind in OPERATORS:
         return c.Binary(OPERATORS[kind], *operands)
-    if kind == "neg":
+    if kind is Prim.NEG:
         return -operands[0]
     if kind in MULTIPLY_ADDS:
         return c.Call(f"lus_{short_name(dtype)}_fma", signed_operands(kind, operands))
-    if "." in kind:
-        part, _, function = kind.partition(".")
-        return c.Call(_complex(unit, part, function, len(operands) // 2), operands)
+    if kind in COMPLEX_FUNCTIONS:
+        return c.Call(_complex(unit, kind, op.operands[0].number), operands[1:])
     if kind in POLYNOMIALS and dtype == F32:
         unit.include(POLYNOMIALS[kind])
-        return c.Call(f"lus_f32_{kind}", operands)
-    return c.Call(kind.removeprefix("exact_") + "f" * (dtype == F32), operands)
+        return c.Call(f"lus_f32_{kind.spelling}", operands)
+    return c.Call(kind.spelling.removeprefix("exact_") + "f" * (dtype == F32), operands)
 
 
 def _convert(unit: Unit, x: c.Expr, source: DType, result: DType, unsigned: bool) -> c.Expr:
@@ -113,20 +140,20 @@ def _bitcast(x: c.Expr, source: DType, result: DType) -> c.Expr:
     return c.Cast(c.storage_type(result), bits)
 
 
-def _extreme(unit: Unit, kind: str, dtype: DType) -> str:
+def _extreme(unit: Unit, kind: Prim, dtype: DType) -> str:
     a, b, type = c.Name("a"), c.Name("b"), c.storage_type(dtype)
     x, y = (_unsigned(a, dtype), _unsigned(b, dtype)) if kind in UNSIGNED else (a, b)
-    result = c.Select(c.Binary(">" if "max" in kind else "<", x, y), a, b)
+    result = c.Select(c.Binary(">" if kind in MAXIMA else "<", x, y), a, b)
     if not is_integer(dtype):
         # The usual case has no branch to mispredict. Of two zeros, -0 is the lesser.
-        negative = c.call("signbit", b if "max" in kind else a)
-        nan = b if kind.endswith("num") else a
+        negative = c.call("signbit", b if kind in MAXIMA else a)
+        nan = b if kind in IGNORING_NAN else a
         a_wins = c.Select(
             c.Binary("==", a, b), c.Binary("!=", negative, 0), c.Binary("!=", nan, nan)
         )
         result = c.Select(c.call("islessgreater", a, b), result, c.Select(a_wins, a, b))
     parameters = [c.Declare(type, "a"), c.Declare(type, "b")]
-    return unit.function(kind, parameters, [c.Return(result)], type, is_small=True)
+    return unit.function(kind.spelling, parameters, [c.Return(result)], type, is_small=True)
 
 
 def _power(unit: Unit) -> str:
@@ -141,17 +168,19 @@ def _power(unit: Unit) -> str:
     return unit.function("power", parameters, body, "uint64_t")
 
 
-def _complex(unit: Unit, part: str, function: str, arity: int) -> str:
+def _complex(unit: Unit, kind: Prim, is_imaginary: bool) -> str:
     """One part of a function of C's complex numbers, which are built by way of their bytes."""
     unit.include("<complex.h>")
+    part = "cimag" if is_imaginary else "creal"
+    arity = kind.arity // 2
     parameters = [c.Declare("double", f"part{n}") for n in range(2 * arity)]
     z = c.Name("z")
     numbers = [z[n] for n in range(arity)]
-    value = c.Binary("/", *numbers) if function == "divide" else c.Call(function, numbers)
+    value = c.Binary("/", *numbers) if kind is Prim.CDIV else c.Call(kind.spelling, numbers)
     body = [
         c.Declare("const double", "parts[]", c.Braces([c.Name(p.name) for p in parameters])),
         c.Declare("double _Complex", f"z[{arity}]"),
         c.Do(c.call("memcpy", z, c.Name("parts"), c.call("sizeof", z))),
         c.Return(c.call(part, value)),
     ]
-    return unit.function(f"{part}_{function}", parameters, body, "double", is_small=True)
+    return unit.function(f"{part}_{kind.spelling}", parameters, body, "double", is_small=True)

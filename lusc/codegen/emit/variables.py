@@ -16,7 +16,7 @@ LONGEST = 500
 
 
 @dataclass(eq=False, slots=True)
-class Variable(c.Later):
+class CVariable(c.Later):
     type: str = ""
     in_memory: Callable[[], c.Expr] | None = None
     """Where it goes if it is shared. A parameter has no such place, and is passed on instead."""
@@ -31,7 +31,7 @@ class Variable(c.Later):
 class Define(c.Statement):
     """The only assignment to a variable, which comes before its uses."""
 
-    variable: Variable
+    variable: CVariable
     value: c.Term
 
 
@@ -59,11 +59,11 @@ def _nodes(root: object) -> Iterator[object]:
                 pending += [getattr(node, name) for name in reversed(node.__slots__)]
 
 
-def variables_in(statements: Sequence[c.Statement]) -> dict[Variable, None]:
+def variables_in(statements: Sequence[c.Statement]) -> dict[CVariable, None]:
     """Those in parts too."""
-    found: dict[Variable, None] = {}
+    found: dict[CVariable, None] = {}
     for node in _nodes(statements):
-        if isinstance(node, Variable):
+        if isinstance(node, CVariable):
             found[node] = None
         elif isinstance(node, _Part):
             found |= variables_in(node.body)
@@ -117,13 +117,13 @@ class Placer:
 
     unit: Unit
     state: c.Declare
-    _users: Counter[Variable] = field(default_factory=Counter[Variable])
+    _users: Counter[CVariable] = field(default_factory=Counter[CVariable])
 
     def settle(self, statements: Sequence[c.Statement]) -> None:
         pending = [statements]
         while pending:
             nodes = list(_nodes(pending.pop()))
-            self._users.update({node for node in nodes if isinstance(node, Variable)})
+            self._users.update({node for node in nodes if isinstance(node, CVariable)})
             pending += [node.body for node in nodes if isinstance(node, _Part)]
         for variable in variables_in(statements):
             if self._users[variable] > 1 and variable.in_memory:
@@ -133,7 +133,7 @@ class Placer:
         """The statements of a function, after the declarations that they need."""
         nodes = list(_nodes(statements))
         defined = {node.variable for node in nodes if isinstance(node, Define)}
-        variables = dict.fromkeys(node for node in nodes if isinstance(node, Variable))
+        variables = dict.fromkeys(node for node in nodes if isinstance(node, CVariable))
         declarations = [
             c.Declare(variable.type, c.expression(variable), 0)
             for variable in variables

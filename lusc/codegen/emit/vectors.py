@@ -11,27 +11,35 @@ import numpy as np
 
 from lusc.codegen import c
 from lusc.codegen.emit import scalars
-from lusc.codegen.emit.scalars import EXTREMES, MULTIPLY_ADDS, OPERATORS, POLYNOMIALS
+from lusc.codegen.emit.scalars import OPERATORS, POLYNOMIALS
 from lusc.codegen.emit.unit import Unit
 from lusc.codegen.ir.ops import Compute
+from lusc.codegen.ir.primitives import (
+    COMPARISONS,
+    EXTREMES,
+    IGNORING_NAN,
+    MAXIMA,
+    MULTIPLY_ADDS,
+    ROUNDINGS,
+    Prim,
+)
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
 
-_ANY_WIDTH = {"select", "convert", "eq", "ne", "lt", "le", "ult", "ule", "and", "or", "xor", "not"}
-_ANY_WIDTH |= {"max", "min", "umax", "umin", "shr"}
-_ROUTINES = {"sqrt": "sqrt", "fabs": "abs", "copysign": "copysign"}
-_ROUNDINGS = ("rint", "floor", "ceil", "trunc", "round")
+_ANY_WIDTH = {Prim.SELECT, Prim.CONVERT, Prim.AND, Prim.OR, Prim.XOR, Prim.NOT, Prim.SHR}
+_ANY_WIDTH |= COMPARISONS | EXTREMES
+_ROUTINES = {Prim.SQRT: "sqrt", Prim.FABS: "abs", Prim.COPYSIGN: "copysign"}
 _ON_FLOATS = {
-    *_ROUNDINGS,
+    *ROUNDINGS,
     *OPERATORS,
     *EXTREMES,
     *MULTIPLY_ADDS,
     *_ROUTINES,
-    "neg",
-    "select",
-    "bitcast",
+    Prim.NEG,
+    Prim.SELECT,
+    Prim.BITCAST,
 }
-_ON_INTEGERS = {*_ANY_WIDTH, *scalars.WRAPPING, "ushr", "bitcast"}
+_ON_INTEGERS = {*_ANY_WIDTH, *scalars.WRAPPING, Prim.USHR, Prim.BITCAST}
 
 
 def _is_real(dtype: DType) -> bool:
@@ -74,11 +82,11 @@ class Vectors:
         source, result = op.operands[-1].dtype, op.result.dtype
         if not all(map(self.holds, (*op.operands, op.result))):
             return False
-        if op.kind == "convert":
+        if op.kind is Prim.CONVERT:
             return True
         if is_half(source) or is_half(result):
-            return op.kind == "select"
-        if op.kind == "uconvert":
+            return op.kind is Prim.SELECT
+        if op.kind is Prim.UCONVERT:
             return is_integer(source) and source.itemsize < self.width
         if source.kind == "f":
             return op.kind in _ON_FLOATS or (op.kind in POLYNOMIALS and source == F32)
@@ -110,23 +118,23 @@ class Vectors:
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         kind, source, result = op.kind, op.operands[-1].dtype, op.result.dtype
-        if kind == "select":
+        if kind is Prim.SELECT:
             return self.select(result, *operands)
-        if kind in ("convert", "uconvert"):
-            return self._convert(operands[0], source, result, kind == "uconvert")
-        if kind == "bitcast":
+        if kind in (Prim.CONVERT, Prim.UCONVERT):
+            return self._convert(operands[0], source, result, kind is Prim.UCONVERT)
+        if kind is Prim.BITCAST:
             return c.Cast(self.type(result), operands[0])
-        if kind in ("neg", "not"):
-            return c.Unary("-" if kind == "neg" else "~", operands[0])
+        if kind in (Prim.NEG, Prim.NOT):
+            return c.Unary("-" if kind is Prim.NEG else "~", operands[0])
         if kind in EXTREMES:
             return self._extreme(kind, source, *operands)
         if kind in MULTIPLY_ADDS:
             return c.Call(f"{self.type(source)}_fma", scalars.signed_operands(kind, operands))
-        if kind in _ROUNDINGS:
+        if kind in ROUNDINGS:
             return c.Call(self._rounding(kind, source), operands)
         if kind not in OPERATORS:
             self.unit.include(POLYNOMIALS.get(kind, "vector.h"))
-            return c.Call(f"{self.type(source)}_{_ROUTINES.get(kind, kind)}", operands)
+            return c.Call(f"{self.type(source)}_{_ROUTINES.get(kind, kind.spelling)}", operands)
         as_unsigned = is_integer(source) and kind in scalars.UNSIGNED | scalars.WRAPPING
         x, y = (c.Cast(self.unsigned, each) if as_unsigned else each for each in operands)
         computed = c.Binary(OPERATORS[kind], x, y)
@@ -146,23 +154,23 @@ class Vectors:
         raised = c.Cast(self.mask, c.Binary("<<", c.Cast(self.unsigned, x), spare))
         return c.Binary(">>", raised, spare)
 
-    def _extreme(self, kind: str, dtype: DType, a: c.Expr, b: c.Expr) -> c.Expr:
+    def _extreme(self, kind: Prim, dtype: DType, a: c.Expr, b: c.Expr) -> c.Expr:
         x, y = (
             c.Cast(self.unsigned, each) if kind in scalars.UNSIGNED else each for each in (a, b)
         )
-        a_wins = self.compare(">" if "max" in kind else "<", x, y)
+        a_wins = self.compare(">" if kind in MAXIMA else "<", x, y)
         if dtype.kind != "f":
             return self.select(dtype, a_wins, a, b)
         # Of equal operands only zeros differ, and as integers -0 is the lesser too.
         by_bits = self.compare(
-            ">" if "max" in kind else "<", *(c.Cast(self.mask, v) for v in (a, b))
+            ">" if kind in MAXIMA else "<", *(c.Cast(self.mask, v) for v in (a, b))
         )
         by_sign = c.Binary("&", self.compare("==", a, b), by_bits)
-        nan = b if kind.endswith("num") else a
+        nan = b if kind in IGNORING_NAN else a
         a_wins = c.Binary("|", c.Binary("|", a_wins, self.compare("!=", nan, nan)), by_sign)
         return self.select(dtype, a_wins, a, b)
 
-    def _rounding(self, kind: str, dtype: DType) -> str:
+    def _rounding(self, kind: Prim, dtype: DType) -> str:
         """Adding a big enough number leaves no bits for a fraction, and so rounds to even."""
         type, (x, size, whole) = self.type(dtype), map(c.Name, ("x", "size", "whole"))
         big, half, one = (c.literal(n, dtype) for n in (1 / np.finfo(dtype).eps, 0.5, 1))
@@ -174,11 +182,11 @@ class Vectors:
             return c.Assign(whole, self.select(dtype, test, to, whole))
 
         corrections = {
-            "rint": [],
-            "trunc": [moved(self.compare(">", whole, size), whole - one)],
-            "round": [moved(self.compare("==", size - whole, half), whole + one)],
-            "floor": [moved(self.compare(">", signed(whole), x), signed(whole) - one)],
-            "ceil": [moved(self.compare("<", signed(whole), x), signed(whole) + one)],
+            Prim.RINT: [],
+            Prim.TRUNC: [moved(self.compare(">", whole, size), whole - one)],
+            Prim.ROUND: [moved(self.compare("==", size - whole, half), whole + one)],
+            Prim.FLOOR: [moved(self.compare(">", signed(whole), x), signed(whole) - one)],
+            Prim.CEIL: [moved(self.compare("<", signed(whole), x), signed(whole) + one)],
         }
         body = [
             c.Declare(type, "size", c.call(f"{type}_abs", x)),
@@ -186,7 +194,7 @@ class Vectors:
             *corrections[kind],
             c.Return(self.select(dtype, self.compare("<", size, big), signed(whole), x)),
         ]
-        return self.unit.function(kind, [c.Declare(type, "x")], body, type, is_small=True)
+        return self.unit.function(kind.spelling, [c.Declare(type, "x")], body, type, is_small=True)
 
     def is_direct(self, dtype: DType, stride: int) -> bool:
         """Whether a load takes whole vectors, and not one lane at a time."""

@@ -9,11 +9,11 @@ from typing import Any, cast
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDEMPOTENT
+from lusc.codegen.ir.primitives import COMPARISONS, Prim
 from lusc.codegen.ir.ranges import bounds_of
 from lusc.codegen.ir.values import BOOL, I64, IOTA, DType, Shape, Value, View
 
-COMPARISONS = frozenset(("eq", "ne", "lt", "le", "ult", "ule"))
-_NEUTRAL = {"add": 0, "or": 0, "xor": 0, "mul": 1}
+_NEUTRAL = {Prim.ADD: 0, Prim.OR: 0, Prim.XOR: 0, Prim.MUL: 1}
 
 
 class NotScalarError(Exception):
@@ -21,7 +21,7 @@ class NotScalarError(Exception):
 
 
 @dataclass
-class Scope:
+class OpenBlock:
     block: Block = field(default_factory=Block)
     loops: Shape | None = None
     """The sizes of the nest whose body this is."""
@@ -34,15 +34,15 @@ class Scope:
         return cast(list[ScalarOp], self.block.ops)
 
 
-class Builder:
+class OpBuilder:
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
-        self.scope = Scope()
+        self.scope = OpenBlock()
         self._open = [self.scope]
         self.depth = 0
 
     @contextmanager
-    def inside(self, scope: Scope) -> Iterator[Scope]:
+    def inside(self, scope: OpenBlock) -> Iterator[OpenBlock]:
         """Appends to `scope` for a while. A scope may be entered again."""
         outer, deeper = self.scope, scope.loops is None
         if outer.loops is not None:
@@ -72,7 +72,7 @@ class Builder:
     def constant(self, number: Any, dtype: DType = I64) -> Value:
         return self.constants.scalar(number, dtype)
 
-    def compute(self, kind: str, *terms: Value | float, dtype: DType | None = None) -> Value:
+    def compute(self, kind: Prim, *terms: Value | float, dtype: DType | None = None) -> Value:
         """A primitive. Plain numbers, and by default the result, take the last value's type."""
         like = next(term.dtype for term in reversed(terms) if isinstance(term, Value))
         operands = tuple(t if isinstance(t, Value) else self.constant(t, like) for t in terms)
@@ -81,7 +81,7 @@ class Builder:
         return self.primitive(kind, operands, dtype)
 
     def primitive(
-        self, kind: str, operands: tuple[Value, ...], dtype: DType, fault: int = 0
+        self, kind: Prim, operands: tuple[Value, ...], dtype: DType, fault: int = 0
     ) -> Value:
         key = (kind, operands, dtype, fault)
         if known := self._find(key) or self._simpler(kind, operands, dtype):
@@ -93,39 +93,39 @@ class Builder:
         self.append(Compute(kind, operands, result, fault))
         return result
 
-    def _simpler(self, kind: str, operands: tuple[Value, ...], dtype: DType) -> Value | None:
+    def _simpler(self, kind: Prim, operands: tuple[Value, ...], dtype: DType) -> Value | None:
         first = operands[0]
-        if kind == "select" and first.data is not None:
+        if kind is Prim.SELECT and first.data is not None:
             return operands[1 if first.number else 2]
-        if kind == "guard" and first.number:
+        if kind is Prim.GUARD and first.number:
             return operands[1]
-        if kind == "not" and first.data is not None:
+        if kind is Prim.NOT and first.data is not None:
             return self.constant(not first.number, BOOL)
         if kind in IDEMPOTENT and first is operands[1]:
             return first
         if dtype.kind not in "ib" or len(operands) != 2:
             return None
-        if kind == "sub" and operands[1].number == 0:
+        if kind is Prim.SUB and operands[1].number == 0:
             return first
-        if kind == "xor" and first is operands[1]:
+        if kind is Prim.XOR and first is operands[1]:
             return self.constant(0, dtype)
         for one, other in (operands, operands[::-1]):
             if kind in _NEUTRAL and other.number == _NEUTRAL[kind]:
                 return one
-            if kind == "and" and dtype == BOOL and other.data is not None:
+            if kind is Prim.AND and dtype == BOOL and other.data is not None:
                 return one if other.number else other
         return self._affine(kind, *operands) if dtype == I64 and self.scope.loops else None
 
-    def _affine(self, kind: str, left: Value, right: Value) -> Value | None:
+    def _affine(self, kind: Prim, left: Value, right: Value) -> Value | None:
         """Keeps arithmetic on loop indices in the form that an access can use as strides."""
         a, b = self.position(left), self.position(right)
-        if a is None or b is None or kind not in ("add", "sub", "mul"):
+        if a is None or b is None or kind not in (Prim.ADD, Prim.SUB, Prim.MUL):
             return None
         if not bounds_of(kind, (left, right), I64):
             return None
         rows = [(*view.strides, view.offset) for view in (a, b)]
-        if kind != "mul":
-            sign = 1 if kind == "add" else -1
+        if kind is not Prim.MUL:
+            sign = 1 if kind is Prim.ADD else -1
             *strides, offset = (x + sign * y for x, y in zip(*rows, strict=True))
         elif not any(a.strides) or not any(b.strides):
             *strides, offset = (x * b.offset or y * a.offset for x, y in zip(*rows, strict=True))
@@ -173,8 +173,10 @@ class Builder:
             pairs = zip(view.strides, position.strides, strict=True)
             strides = [own + stride * step for own, step in pairs]
             return view.with_axes(view.shape, strides, stride * position.offset)
-        shift = self.compute("mul", index, stride)
-        return replace(view, shift=self.compute("add", view.shift, shift) if view.shift else shift)
+        shift = self.compute(Prim.MUL, index, stride)
+        return replace(
+            view, shift=self.compute(Prim.ADD, view.shift, shift) if view.shift else shift
+        )
 
     def replay(self, op: ScalarOp, renamed: dict[Value, Value], view: View | None = None) -> None:
         """Appends a copy of `op` and notes its result in `renamed`; a load may get a new view."""
@@ -186,7 +188,7 @@ class Builder:
             shift = view.shift and renamed.get(view.shift, view.shift)
             renamed[op.result] = self.load(replace(view, shift=shift))
 
-    def nest(self, body: Scope, writes: list[Write], kept: Value | None = None) -> list[Value]:
+    def nest(self, body: OpenBlock, writes: list[Write], kept: Value | None = None) -> list[Value]:
         """Closes a nest. Its results may be other values than the bases of its writes."""
         nest = Nest(body.scalar_ops, writes, kept)
         if prod(nest.sizes) == 1 and all(result.is_scalar for result in nest.defines()):
@@ -204,7 +206,7 @@ class Builder:
 
     def fill(self, target: View, element: Callable[[], Value], kept: Value | None = None) -> Value:
         """Writes through `target`, whose base is new, what `element` computes at each position."""
-        with self.inside(Scope(loops=target.shape)) as body:
+        with self.inside(OpenBlock(loops=target.shape)) as body:
             write = Write(target, element())
         return self.nest(body, [write], kept)[0]
 

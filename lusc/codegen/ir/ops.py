@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lusc.codegen.generated import External
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Shape, Value, View, collapse
 
 
@@ -54,9 +55,9 @@ def viewed(view: View) -> list[Value]:
 
 @dataclass(eq=False, slots=True)
 class Compute(Op):
-    """A scalar primitive. `guard(ok, x)` is `x`, and stops with `fault` unless `ok`."""
+    """A scalar primitive. A guard or a check that fails stops the run with the number `fault`."""
 
-    kind: str
+    kind: Prim
     operands: tuple[Value, ...]
     result: Value
     fault: int = 0
@@ -153,7 +154,7 @@ class Nest(Op):
 
 
 @dataclass(eq=False, slots=True)
-class If(Op):
+class Branch(Op):
     condition: Value
     then: Block
     otherwise: Block
@@ -193,7 +194,7 @@ class Loop(Op):
 
 
 @dataclass(eq=False, slots=True)
-class Call(Op):
+class ExternalCall(Op):
     """Of a user's routine. Operands are contiguous; a node's state is the first result."""
 
     external: External

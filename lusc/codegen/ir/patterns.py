@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from lusc.codegen.ir.ops import Compute, Load, Nest, Write
+from lusc.codegen.ir.primitives import EXTREMES, Prim
 from lusc.codegen.ir.values import IOTA, Value, View, is_integer
 
-IDEMPOTENT = frozenset(("max", "min", "umax", "umin", "maxnum", "minnum", "and", "or"))
-IDENTITIES = {"add": -0.0, "mul": 1, "xor": 0}
-_ADDENDS = {"fma": 2, "fnma": 2, "sub": 0}
+IDEMPOTENT = EXTREMES | {Prim.AND, Prim.OR}
+IDENTITIES = {Prim.ADD: -0.0, Prim.MUL: 1, Prim.XOR: 0}
+_ADDENDS = {Prim.FMA: 2, Prim.FNMA: 2, Prim.SUB: 0}
 """The operand that these primitives add something to."""
 
 
@@ -25,20 +26,20 @@ class Product(NamedTuple):
 def product_of(nest: Nest) -> Product | None:
     """Factors may be sign-extended on the way."""
     write, defined = nest.writes[0], {op.result: op for op in nest.body}
-    if len(nest.writes) > 1 or write.start is None or combiner_of(nest, write) != "add":
+    if len(nest.writes) > 1 or write.start is None or combiner_of(nest, write) is not Prim.ADD:
         return None
     last = defined[write.value]
     assert isinstance(last, Compute)
-    if write.accumulator not in last.operands or last.kind not in ("add", "fma"):
+    if write.accumulator not in last.operands or last.kind not in (Prim.ADD, Prim.FMA):
         return None
     terms = [value for value in last.operands if value is not write.accumulator]
-    if last.kind == "add":
+    if last.kind is Prim.ADD:
         term = defined.get(terms[0])
-        terms = term.operands if isinstance(term, Compute) and term.kind == "mul" else []
+        terms = term.operands if isinstance(term, Compute) and term.kind is Prim.MUL else []
 
     def source(value: Value) -> View | None:
         op = defined.get(value)
-        if isinstance(op, Compute) and op.kind == "convert" and is_integer(value.dtype):
+        if isinstance(op, Compute) and op.kind is Prim.CONVERT and is_integer(value.dtype):
             op = defined.get(op.operands[0]) if _extends(op) else None
         if not isinstance(op, Load) or op.view.base is IOTA or op.view.shift in defined:
             return None
@@ -58,21 +59,21 @@ def _extends(op: Compute) -> bool:
     return is_integer(narrow) and narrow.itemsize < op.result.dtype.itemsize
 
 
-def combiner_of(nest: Nest, write: Write) -> str | None:
+def combiner_of(nest: Nest, write: Write) -> Prim | None:
     """The associative primitive by which a reduction takes in its terms, in whatever order."""
     uses = Counter(value for part in (*nest.body, *nest.writes) for value in part.reads())
-    current, kinds = write.accumulator, set[str]()
+    current, kinds = write.accumulator, set[Prim]()
     if current is None:
         return None
     for op in nest.body:
         if isinstance(op, Compute) and current in op.operands and uses[current] == 1:
             adds = op.kind in _ADDENDS and op.operands[_ADDENDS[op.kind]] is current
-            kinds.add("add" if adds else op.kind)
+            kinds.add(Prim.ADD if adds else op.kind)
             current = op.result
     if current is not write.value or uses[current] != 1 or len(kinds) != 1:
         return None
     (kind,) = kinds
-    if kind == "mul" and not is_integer(current.dtype):
+    if kind is Prim.MUL and not is_integer(current.dtype):
         return None  # In another order, a product of floats may overflow.
     return kind if kind in IDEMPOTENT or kind in IDENTITIES else None
 

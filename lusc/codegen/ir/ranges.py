@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import DType, Value, is_integer
 
 Bounds = tuple[int, int]
@@ -42,36 +43,36 @@ def _unsigned(a: Bounds) -> Bounds:
     return (a[0] % 2**64, a[1] % 2**64) if a[0] >= 0 or a[1] < 0 else (0, 2**64 - 1)
 
 
-_RULES: dict[str, Callable[..., Bounds | None]] = {
-    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
-    "sub": lambda a, b: (a[0] - b[1], a[1] - b[0]),
-    "mul": _product,
-    "div": _quotient,
-    "udiv": _quotient,
-    "rem": _remainder,
-    "urem": _remainder,
-    "and": lambda a, b: (0, b[1]) if b[0] >= 0 else None,
-    "max": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
-    "min": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
-    "convert": lambda a: a,
-    "lt": _less,
-    "le": lambda a, b: _negated(_less(b, a)),
-    "ult": lambda a, b: _less(_unsigned(a), _unsigned(b)),
-    "ule": lambda a, b: _negated(_less(_unsigned(b), _unsigned(a))),
-    "eq": _equal,
-    "ne": lambda a, b: _negated(_equal(a, b)),
+_RULES: dict[Prim, Callable[..., Bounds | None]] = {
+    Prim.ADD: lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    Prim.SUB: lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    Prim.MUL: _product,
+    Prim.DIV: _quotient,
+    Prim.UDIV: _quotient,
+    Prim.REM: _remainder,
+    Prim.UREM: _remainder,
+    Prim.AND: lambda a, b: (0, b[1]) if b[0] >= 0 else None,
+    Prim.MAX: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+    Prim.MIN: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    Prim.CONVERT: lambda a: a,
+    Prim.LT: _less,
+    Prim.LE: lambda a, b: _negated(_less(b, a)),
+    Prim.ULT: lambda a, b: _less(_unsigned(a), _unsigned(b)),
+    Prim.ULE: lambda a, b: _negated(_less(_unsigned(b), _unsigned(a))),
+    Prim.EQ: _equal,
+    Prim.NE: lambda a, b: _negated(_equal(a, b)),
 }
-_WITH_ITSELF = {"eq": 1, "le": 1, "ule": 1, "ne": 0, "lt": 0, "ult": 0}
+_WITH_ITSELF = {Prim.EQ: 1, Prim.LE: 1, Prim.ULE: 1, Prim.NE: 0, Prim.LT: 0, Prim.ULT: 0}
 
 
-def bounds_of(kind: str, operands: Sequence[Value], dtype: DType) -> Bounds | None:
+def bounds_of(kind: Prim, operands: Sequence[Value], dtype: DType) -> Bounds | None:
     """What is known of a primitive's result. A truth value is 0 or 1."""
-    if kind == "select":
+    if kind is Prim.SELECT:
         operands = operands[1:]
     if dtype.kind not in "ib" or not all(is_integer(value.dtype) for value in operands):
         return None
     known = [value.bounds or limits(value.dtype) for value in operands]
-    if kind == "select":
+    if kind is Prim.SELECT:
         return min(low for low, _ in known), max(high for _, high in known)
     if kind in _WITH_ITSELF and operands[0] is operands[1]:
         return _WITH_ITSELF[kind], _WITH_ITSELF[kind]

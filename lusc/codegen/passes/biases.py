@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op
 from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Value, View
 from lusc.codegen.passes.fuse import locate
 
@@ -50,7 +51,7 @@ def _merged(first: Op, second: Op, uses: Counter[Value]) -> Nest | None:
 def _addend(nest: Nest, summed: Value) -> View | None:
     """The other operand, if the nest only adds it to the whole of `summed`."""
     match nest.body, nest.writes:
-        case [Load(a, x), Load(b, y), Compute("add", operands, total)], [write]:
+        case [Load(a, x), Load(b, y), Compute(Prim.ADD, operands, total)], [write]:
             if write.value is not total or set(operands) != {x, y} or not write.target.is_whole:
                 return None
             whole = replace(write.target, base=summed)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from lus.analysis.symbols import postorder
-from lusc.codegen.ir.ops import Compute, If, Load, Loop, Nest, Op, Output, Routine
+from lusc.codegen.ir.ops import Branch, Compute, Load, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.values import Value
 
 
@@ -43,7 +43,7 @@ class Dataflow:
                 self._link(result, view.base)
             case Nest():
                 self._add_nest(op)
-            case If():
+            case Branch():
                 for arm in op.blocks():
                     self._copy(op.results, arm.yields)
             case Loop():

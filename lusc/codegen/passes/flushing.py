@@ -6,13 +6,24 @@ hundred times slower. So what fades is flushed, unless that would show. All else
 
 from collections.abc import Sequence
 
-from lusc.codegen.ir.ops import Block, Call, Compute, Fft, Flush, Loop, Nest, Op, Pin, Routine
+from lusc.codegen.ir.ops import (
+    Block,
+    Compute,
+    ExternalCall,
+    Fft,
+    Flush,
+    Loop,
+    Nest,
+    Op,
+    Pin,
+    Routine,
+)
+from lusc.codegen.ir.primitives import EXTREMES, ROUNDINGS, Prim
 from lusc.codegen.ir.values import F32, F64, Value
 from lusc.codegen.passes.slack import Slack, is_float
 
-_NEVER_FLUSHED = frozenset(
-    ("select", "guard", "neg", "fabs", "copysign", "bitcast", "uconvert", "sqrt", "log", "log2")
-) | {"max", "min", "maxnum", "minnum", "rint", "floor", "ceil", "trunc", "round"}
+_NEVER_FLUSHED = EXTREMES | ROUNDINGS | {Prim.SELECT, Prim.GUARD, Prim.BITCAST, Prim.UCONVERT}
+_NEVER_FLUSHED |= {Prim.NEG, Prim.FABS, Prim.COPYSIGN, Prim.SQRT, Prim.LOG, Prim.LOG2}
 """These move bits, or never give a subnormal."""
 
 
@@ -34,7 +45,7 @@ class _Placer:
 
     def _wish(self, op: Op) -> bool | None:
         """`None` where either mode will do."""
-        if isinstance(op, Call):
+        if isinstance(op, ExternalCall):
             return False
         parts = op.body if isinstance(op, Nest) else [op]
         risky = (x for x in parts if _may_underflow(x) and not self._slack.is_offset(x))
@@ -67,7 +78,7 @@ class _Placer:
 def _may_underflow(op: Op) -> bool:
     if not isinstance(op, Compute):
         return isinstance(op, Fft)
-    if op.kind == "convert":
+    if op.kind is Prim.CONVERT:
         return op.operands[0].dtype == F64 and is_float(op.result)
     return is_float(op.result) and op.kind not in _NEVER_FLUSHED
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
-from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Block, Compute, Load, Loop, Nest, Op, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of, product_of
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I8, Shape, Value, View
 
 LARGEST_BODY = 160
@@ -103,7 +104,7 @@ class _BlockFuser:
             if keeps_sums_apart and _rounds_by_order(op):
                 continue
             if absorbed := self._gather(op, position):
-                _rebuild(op, absorbed[::-1], Builder(self._constants))
+                _rebuild(op, absorbed[::-1], OpBuilder(self._constants))
         self._block.ops = [op for position, op in enumerate(ops) if position not in self._gone]
 
     def _gather(self, nest: Nest, here: int) -> list[_Absorbed]:
@@ -198,12 +199,12 @@ def _match(producer: Nest, views: list[View], has_kernel: bool) -> _Absorbed | N
 
 def _extends_bytes(nest: Nest) -> bool:
     match nest.body:
-        case [Load(view), Compute("convert", _, result)]:
+        case [Load(view), Compute(Prim.CONVERT, _, result)]:
             return view.dtype == I8 and result.dtype.kind == "i"
     return False
 
 
-def _rebuild(nest: Nest, producers: list[_Absorbed], b: Builder) -> None:
+def _rebuild(nest: Nest, producers: list[_Absorbed], b: OpBuilder) -> None:
     computed: dict[View, Value] = {}
 
     def replay(source: Nest, placement: Placement | None) -> dict[Value, Value]:
@@ -219,7 +220,7 @@ def _rebuild(nest: Nest, producers: list[_Absorbed], b: Builder) -> None:
         return renamed
 
     stored: list[Write] = []
-    with b.inside(Scope(loops=nest.sizes)) as scope:
+    with b.inside(OpenBlock(loops=nest.sizes)) as scope:
         for producer, requests, target in producers:
             for placement, answered in requests.items():
                 renamed = replay(producer, placement)

@@ -7,9 +7,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from lusc.codegen.ir.ops import Block, Compute, Nest, Op
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value
 
-_FUSED = {("add", 0): "fma", ("add", 1): "fma", ("sub", 0): "fms", ("sub", 1): "fnma"}
+_FUSED = {
+    (Prim.ADD, 0): Prim.FMA,
+    (Prim.ADD, 1): Prim.FMA,
+    (Prim.SUB, 0): Prim.FMS,
+    (Prim.SUB, 1): Prim.FNMA,
+}
 """By the sum and the product's place in it: `a*b + c`, `a*b - c` and `c - a*b`."""
 
 
@@ -36,12 +42,12 @@ def _pair(ops: Sequence[Op], uses: Counter[Value]) -> set[Op]:
         if not isinstance(op, Compute) or op.result.dtype.kind != "f":
             continue
         sides = [side for side, value in enumerate(op.operands) if value in products]
-        if sides and op.kind in ("add", "sub"):
+        if sides and op.kind in (Prim.ADD, Prim.SUB):
             side = max(sides, key=lambda side, op=op: (depths[op.operands[side]], side))
             product = products[op.operands[side]]
             op.kind, op.operands = _FUSED[op.kind, side], (*product.operands, op.operands[1 - side])
             absorbed.add(product)
         depths[op.result] = 1 + max(depths.get(value, 0) for value in op.operands)
-        if op.kind == "mul" and uses[op.result] == 1:
+        if op.kind is Prim.MUL and uses[op.result] == 1:
             products[op.result] = op
     return absorbed

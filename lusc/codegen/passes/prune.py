@@ -1,6 +1,17 @@
 """Removes what reaches no output, state, external call or check."""
 
-from lusc.codegen.ir.ops import Block, Call, Compute, If, Loop, Nest, Op, Output, ScalarOp
+from lusc.codegen.ir.ops import (
+    Block,
+    Branch,
+    Compute,
+    ExternalCall,
+    Loop,
+    Nest,
+    Op,
+    Output,
+    ScalarOp,
+)
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value
 
 
@@ -18,7 +29,7 @@ def has_effect(op: Op) -> bool:
             return bool(op.fault)
         case Nest():
             return any(map(has_effect, op.body))
-        case Call():
+        case ExternalCall():
             return op.external.kind != "kernel"
     return isinstance(op, Output)
 
@@ -65,7 +76,7 @@ class _Marker:
         """Notes, for each value that `op` defines, what it needs besides the op."""
         self._parents.update((inner, op) for block in op.blocks() for inner in block.ops)
         match op:
-            case If():
+            case Branch():
                 for result, *yielded in zip(
                     op.results, op.then.yields, op.otherwise.yields, strict=True
                 ):
@@ -92,8 +103,8 @@ class _Marker:
 
 def _drop_results(op: Op, live: set[Value]) -> None:
     if isinstance(op, Compute) and op.result not in live:
-        op.kind, op.operands = "check", op.operands[:1]
-    elif isinstance(op, If | Loop):
+        op.kind, op.operands = Prim.CHECK, op.operands[:1]
+    elif isinstance(op, Branch | Loop):
         used = [result in live for result in op.results]
         columns = [op.results, *(block.yields for block in op.blocks())]
         for column in [*columns, op.inits, op.carried] if isinstance(op, Loop) else columns:

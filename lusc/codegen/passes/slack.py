@@ -10,23 +10,36 @@ from math import inf, prod, sqrt
 import ml_dtypes
 import numpy as np
 
-from lusc.codegen.ir.ops import Call, Compute, Op, Routine
+from lusc.codegen.ir.ops import Compute, ExternalCall, Op, Routine
+from lusc.codegen.ir.primitives import COMPARISONS, EXTREMES, MULTIPLY_ADDS, Prim
 from lusc.codegen.ir.values import DType, Value, is_half, is_integer
 from lusc.codegen.passes.dataflow import Dataflow
 
 HEADROOM = 2.0**24
 """How much a fading signal may be scaled up after a flush."""
 
-_PRODUCTS = frozenset(("mul", "rounded_mul", "fma", "fms", "fnma", "exact_fma"))
-_SUMS = frozenset(("add", "sub"))
-_COMPARISONS = frozenset(("eq", "ne", "lt", "le"))
-_CHOICES = frozenset(("select", "guard", "max", "min", "maxnum", "minnum"))
-_KEEP_SIZE = _SUMS | _CHOICES | {"neg", "fabs", "convert", "uconvert"}
-_ODD = frozenset(("sin", "tan", "tanh", "sinh", "asin", "atan", "asinh", "erf", "expm1", "log1p"))
+_PRODUCTS = MULTIPLY_ADDS | {Prim.MUL, Prim.ROUNDED_MUL, Prim.EXACT_FMA}
+_SUMS = frozenset((Prim.ADD, Prim.SUB))
+_CHOICES = EXTREMES | {Prim.SELECT, Prim.GUARD}
+_KEEP_SIZE = _SUMS | _CHOICES | {Prim.NEG, Prim.FABS, Prim.CONVERT, Prim.UCONVERT}
+_ODD = {Prim.SIN, Prim.TAN, Prim.TANH, Prim.SINH, Prim.ASIN, Prim.ATAN, Prim.ASINH}
+_ODD |= {Prim.ERF, Prim.EXPM1, Prim.LOG1P}
 """Near zero, these give about their operand."""
-_FLAT = frozenset(("exp", "exp2", "cos", "cosh", "sigmoid", "erfc", "acos"))
+_FLAT = frozenset((Prim.EXP, Prim.EXP2, Prim.COS, Prim.COSH, Prim.SIGMOID, Prim.ERFC, Prim.ACOS))
 """Near zero, these give about 1."""
-_BOUNDED = frozenset(("sin", "cos", "tanh", "sigmoid", "erf", "atan", "atan2", "log", "log2"))
+_BOUNDED = frozenset(
+    (
+        Prim.SIN,
+        Prim.COS,
+        Prim.TANH,
+        Prim.SIGMOID,
+        Prim.ERF,
+        Prim.ATAN,
+        Prim.ATAN2,
+        Prim.LOG,
+        Prim.LOG2,
+    )
+)
 
 
 def is_float(value: Value) -> bool:
@@ -97,11 +110,11 @@ class Slack:
         """Roughly how large it gets, if inputs and state are of order 1."""
         sizes = [self._sizes.get(x, 1.0) for x in self._flow.sources[value] if is_float(x)]
         op = self._flow.computation(value)
-        if op is None or op.kind in _KEEP_SIZE or op.kind == "sqrt":
+        if op is None or op.kind in _KEEP_SIZE or op.kind is Prim.SQRT:
             return max(sizes, default=1.0)
         if op.kind in _PRODUCTS:
             return max([0.0 if 0 in sizes[:2] else prod(sizes[:2]), *sizes[2:]])
-        if op.kind == "div" and (divisor := self._least.get(op.operands[1])):
+        if op.kind is Prim.DIV and (divisor := self._least.get(op.operands[1])):
             return sizes[0] / divisor
         return 1.0 if op.kind in _BOUNDED else inf
 
@@ -129,21 +142,21 @@ class Slack:
         """The slack that the making of `result` leaves to its operand `x`."""
         op, slack = self._flow.makers.get(result), self._slack.get(result, inf)
         if not isinstance(op, Compute):
-            return 0.0 if isinstance(op, Call) else slack
+            return 0.0 if isinstance(op, ExternalCall) else slack
         others = [operand for operand in op.operands if operand is not x]
-        if op.kind in _COMPARISONS:
+        if op.kind in COMPARISONS:
             return self._unseen_beside(others[0]) if others and not self._is_clamp(op) else inf
         if op.kind in _PRODUCTS:
             return self._through_product(op, x, slack)
         if op.kind in _SUMS and others:
             return max(slack, self._unseen_beside(others[0]))
-        if op.kind == "select":
+        if op.kind is Prim.SELECT:
             return max(slack, self._floor(op, x))
-        if op.kind == "div" and x is not op.operands[1] and op.operands[1] in self._least:
+        if op.kind is Prim.DIV and x is not op.operands[1] and op.operands[1] in self._least:
             return slack * self._least[op.operands[1]] if self._least[op.operands[1]] else 0.0
-        if op.kind in _FLAT or (op.kind == "convert" and is_integer(result.dtype)):
+        if op.kind in _FLAT or (op.kind is Prim.CONVERT and is_integer(result.dtype)):
             return 2.0**-60
-        if op.kind == "convert":
+        if op.kind is Prim.CONVERT:
             return max(slack, float(ml_dtypes.finfo(result.dtype).smallest_subnormal) * 2.0**-24)
         return slack if op.kind in _KEEP_SIZE or op.kind in _ODD else 0.0
 
@@ -171,7 +184,9 @@ class Slack:
 
         def chooses(op: Compute | None) -> bool:
             compared = set(map(key, comparison.operands))
-            return bool(op and op.kind == "select" and set(map(key, op.operands[1:])) == compared)
+            return bool(
+                op and op.kind is Prim.SELECT and set(map(key, op.operands[1:])) == compared
+            )
 
         users = list(map(self._flow.computation, self._flow.users[comparison.result]))
         return bool(users) and comparison.result not in self._outputs and all(map(chooses, users))
@@ -180,7 +195,7 @@ class Slack:
         """The slack of an `x` that is chosen only where it exceeds a positive constant."""
         condition, chosen, other = select.operands
         test = self._flow.computation(condition)
-        if test is None or test.kind not in ("lt", "le") or chosen is other:
+        if test is None or test.kind not in (Prim.LT, Prim.LE) or chosen is other:
             return 0.0
         limit, tested = test.operands if x is chosen else test.operands[::-1]
         return self._unseen_beside(limit) if tested is x and (limit.number or 0) > 0 else 0.0

@@ -5,10 +5,11 @@ Weights in 16 or 8 bits then take more room, which only a target with vectors ge
 
 from dataclasses import replace
 
-from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op
 from lusc.codegen.ir.patterns import product_of
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import F32, F64, IOTA, DType, Shape, Value, View, row_major
 from lusc.codegen.passes.prune import prune_nest
 
@@ -23,10 +24,10 @@ def widen_factors(body: Block, lone_sums_too: bool) -> None:
 def _widened(nest: Op, fewest: int) -> list[Op]:
     if not isinstance(nest, Nest) or not nest.reduced or nest.writes[0].target.footprint < fewest:
         return [nest]
-    b, views = Builder(Constants()), {load.result: load.view for load in nest.loads}
+    b, views = OpBuilder(Constants()), {load.result: load.view for load in nest.loads}
     direct, inner = replace(nest, body=list(nest.body)), {op.result for op in nest.body}
     for position, op in enumerate(nest.body):
-        if isinstance(op, Compute) and op.kind == "convert" and op.result.dtype in (F32, F64):
+        if isinstance(op, Compute) and op.kind is Prim.CONVERT and op.result.dtype in (F32, F64):
             view = views.get(op.operands[0])
             if view and view.base is not IOTA and view.shift not in inner:
                 direct.body[position] = Load(_converted(b, view, op.result.dtype), op.result)
@@ -34,12 +35,12 @@ def _widened(nest: Op, fewest: int) -> list[Op]:
     return [*b.scope.block.ops, direct] if product_of(direct) else [nest]
 
 
-def _converted(b: Builder, narrow: View, dtype: DType) -> View:
+def _converted(b: OpBuilder, narrow: View, dtype: DType) -> View:
     if (data := narrow.base.data) is not None:
         return replace(narrow, base=Value(dtype, data.size, data=data.astype(dtype)))
     source, strides, offset = _needed(narrow)
     target = View.of(b.value(dtype, source.size), source.shape)
-    wide = b.fill(target, lambda: b.compute("convert", b.load(source), dtype=dtype))
+    wide = b.fill(target, lambda: b.compute(Prim.CONVERT, b.load(source), dtype=dtype))
     return View(wide, narrow.shape, strides, offset)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
-from lusc.codegen.ir.ops import If, Loop, Nest, Output, Routine
+from lusc.codegen.ir.ops import Branch, Loop, Nest, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.liveness import Interval, Liveness
@@ -17,7 +17,7 @@ Pair = tuple[Value, Value]
 
 
 @dataclass(eq=False)
-class Group:
+class Coalesced:
     """Values that share a buffer, or a C variable."""
 
     members: list[Value]
@@ -30,10 +30,10 @@ class Group:
         return after > 0 and self.intervals[after - 1][1] >= interval[0]
 
 
-def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Group]:
-    groups = {value: Group([value], liveness.intervals(value)) for value in liveness.home}
+def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Coalesced]:
+    groups = {value: Coalesced([value], liveness.intervals(value)) for value in liveness.home}
     for value in (*routine.state, *routine.outputs):
-        groups.setdefault(value, Group([value])).pinned = value
+        groups.setdefault(value, Coalesced([value])).pinned = value
     for one, other in _wishes(routine, liveness):
         if one in groups and other in groups and (one.dtype, one.size) == (other.dtype, other.size):
             _join(groups, groups[one], groups[other])
@@ -47,7 +47,7 @@ def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Group]:
     return groups
 
 
-def _join(groups: dict[Value, Group], *pair: Group) -> None:
+def _join(groups: dict[Value, Coalesced], *pair: Coalesced) -> None:
     small, large = sorted(pair, key=lambda group: len(group.intervals))
     if small is large or (small.pinned and large.pinned):
         return
@@ -79,7 +79,7 @@ def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
                 loops += zip(op.carried, op.results, strict=True)
                 for sources in (op.body.yields, op.inits):
                     unchanged += [(time, pair) for pair in zip(op.carried, sources, strict=True)]
-            elif isinstance(op, If):
+            elif isinstance(op, Branch):
                 for arm in op.blocks():
                     for pair in zip(op.results, arm.yields, strict=True):
                         if liveness.home.get(pair[1]) is arm:

@@ -7,7 +7,7 @@ in the other, which lets a guard put new state where the old state was.
 from collections import defaultdict
 from collections.abc import Iterable
 
-from lusc.codegen.ir.ops import Block, Call, Loop, Nest, Op, Output, Routine
+from lusc.codegen.ir.ops import Block, ExternalCall, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
 
@@ -76,7 +76,9 @@ class Liveness:
         if isinstance(op, Nest):
             early = overwritable(op)
         else:
-            early = {op.updated()} - {x.base for x in (op.operands if isinstance(op, Call) else ())}
+            early = {op.updated()} - {
+                x.base for x in (op.operands if isinstance(op, ExternalCall) else ())
+            }
         for value in op.reads():
             is_early = value.is_scalar or value in early or bool(op.blocks())
             self._use(value, block, start if is_early else start + 1)

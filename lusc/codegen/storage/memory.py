@@ -44,7 +44,7 @@ class Buffer:
 
 
 @dataclass(frozen=True)
-class Plan:
+class MemoryMap:
     members: list[c.Statement]
     state_bytes: int
     ram_bytes: int
@@ -56,7 +56,7 @@ def _round_up(number: int, multiple: int) -> int:
 
 def plan(
     state: Sequence[Buffer], scratch: Sequence[Sequence[Buffer]], target: Target, for_users: bool
-) -> Plan:
+) -> MemoryMap:
     """`scratch` has a list for each routine. `for_users`: some state is an external node's."""
     struct = _Struct()
     widest = _STATE_ALIGNMENT if target.vector_bytes else target.alignment
@@ -74,7 +74,7 @@ def plan(
     if for_users or not struct.size:
         struct.add("unused", [Buffer(I64 if for_users else I8, 1)], 1, 1)
     struct.pad_to(struct.natural_alignment)
-    return Plan(struct.members, state_bytes, struct.size)
+    return MemoryMap(struct.members, state_bytes, struct.size)
 
 
 def _by_type(buffers: Iterable[Buffer]) -> dict[str, list[Buffer]]:

@@ -10,7 +10,8 @@ from lus.diagnostics import Error
 from lusc.codegen.externals import Externals, composite_name
 from lusc.codegen.functions import body_of
 from lusc.codegen.generated import External
-from lusc.codegen.ir.ops import Call, Fft
+from lusc.codegen.ir.ops import ExternalCall, Fft
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import F32, F64, View, is_half
 from lusc.codegen.translate import elementwise, floats, windows
 from lusc.codegen.translate.context import Context
@@ -52,7 +53,7 @@ def _external(ctx: Context, op: Operation, external: External) -> Items:
     if external.kind in ("reset", "step") and Layout.of(external.parameters[0].type).size:
         # A reset starts from zeros, so that equal states are equal bytes.
         kept = b.whole(operands.pop(0) if external.kind == "step" else layouts[0].placeholder(b))
-    b.append(Call(external, operands, outputs, kept))
+    b.append(ExternalCall(external, operands, outputs, kept))
     return results
 
 
@@ -60,7 +61,7 @@ def _sigmoid(ctx: Context, op: Operation, _: str) -> Items | None:
     dtype = Layout.of(op.results[0].type).dtype
     if dtype != F32 and not is_half(dtype):
         return None
-    return elementwise.apply(ctx, op, floats.in_f32("sigmoid"))
+    return elementwise.apply(ctx, op, floats.in_f32(Prim.SIGMOID))
 
 
 def _fourier(ctx: Context, op: Operation, name: str) -> Items | None:

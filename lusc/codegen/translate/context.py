@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.diagnostics import Code, Diagnostic, Span
-from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import CarrierName
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, as_scalar, as_view
@@ -16,7 +17,7 @@ from lusc.codegen.translate.items import Item, as_scalar, as_view
 
 class Context(ABC):
     def __init__(self) -> None:
-        self.b = Builder(Constants())
+        self.b = OpBuilder(Constants())
         self.items: dict[SSAValue, Item] = {}
         self.indices: Sequence[Value] = ()
         """What `linalg.index` gives."""
@@ -48,12 +49,12 @@ class Context(ABC):
             return value
         fault = Diagnostic(Code.FAULT, message, self.span())
         number = self.faults.setdefault(fault, len(self.faults) + 1)
-        return self.b.primitive("guard", (ok, value), value.dtype, number)
+        return self.b.primitive(Prim.GUARD, (ok, value), value.dtype, number)
 
     def within(self, index: Value, low: int, high: int, message: str) -> Value:
         """An index that is checked to be from `low` to `high`."""
         b = self.b
-        ok = b.compute("ult", b.compute("sub", index, low), max(0, high - low + 1))
+        ok = b.compute(Prim.ULT, b.compute(Prim.SUB, index, low), max(0, high - low + 1))
         checked = self.guard(ok, index, message)
         if checked is not index:
             checked.bounds = (low, high) if low < high else None

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from lus.base import tags
 from lus.upstream.attributes import integer_of, integers_of
 from lusc.codegen.functions import results_of, text_of
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate import integers
 from lusc.codegen.translate.context import Context, Handler
@@ -39,14 +40,14 @@ def _switch(ctx: Context, op: Operation) -> Items:
     b, key = ctx.b, ctx.scalar(op.operands[0])
     chosen = b.constant(0)
     for number, case in enumerate(integers_of(op, "cases"), 1):
-        chosen = b.compute("select", b.compute("eq", key, case), number, chosen)
+        chosen = b.compute(Prim.SELECT, b.compute(Prim.EQ, key, case), number, chosen)
 
     def among(start: int, stop: int) -> Items:
         if stop - start == 1:
             return _arm(ctx, op.regions[start])
         middle = (start + stop) // 2
         halves = partial(among, start, middle), partial(among, middle, stop)
-        return branch(b, b.compute("lt", chosen, middle), halves, _layouts(op.results))
+        return branch(b, b.compute(Prim.LT, chosen, middle), halves, _layouts(op.results))
 
     return among(0, len(op.regions))
 
@@ -71,7 +72,7 @@ class _Carried:
 
 def _for(ctx: Context, op: Operation) -> Items:
     b, body, signed = ctx.b, op.regions[0].block, "unsignedCmp" not in op.properties
-    below, counter = "lt" if signed else "ult", Layout.of(body.args[0].type).dtype
+    below, counter = Prim.LT if signed else Prim.ULT, Layout.of(body.args[0].type).dtype
     start, stop, step = (integers.countable(b, ctx.scalar(x), signed) for x in op.operands[:3])
     step = ctx.guard(b.compute(below, 0, step), step, "a loop's step is not positive")
     inits = [ctx.items[value] for value in op.operands[3:]]

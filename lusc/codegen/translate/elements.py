@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.ops import Write
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate.context import Context
@@ -15,7 +15,7 @@ def checked(ctx: Context, index: Value, size: int, reach: int = 0) -> Value:
     return ctx.within(index, max(0, -reach), size - 1 - max(0, reach), message)
 
 
-def places(b: Builder, view: View, layout: Layout, indices: Sequence[Value]) -> list[View]:
+def places(b: OpBuilder, view: View, layout: Layout, indices: Sequence[Value]) -> list[View]:
     """Where each part of the element at `indices` is, over the enclosing nest's loops."""
     found: list[View] = []
     for part in part_views(view, layout):
@@ -43,17 +43,17 @@ def write(ctx: Context, view: View, layout: Layout, indices: Sequence[Value], it
         return item
     kept = _kept(b, view) if layout.size > len(parts) else None
     targets = places(b, layout.new_view(b), layout, indices)
-    with b.inside(Scope(loops=())) as body:
+    with b.inside(OpenBlock(loops=())) as body:
         writes = [Write(*pair) for pair in zip(targets, parts, strict=True)]
     return View.of(b.nest(body, writes, kept)[0], layout.shape)
 
 
-def _kept(b: Builder, into: View) -> Value | None:
+def _kept(b: OpBuilder, into: View) -> Value | None:
     """Nothing of a `tensor.empty`, whose other elements are written before they are read."""
     return None if into.base.placeholder else b.whole(into)
 
 
-def overwrite(b: Builder, into: View, region: View, source: View) -> View:
+def overwrite(b: OpBuilder, into: View, region: View, source: View) -> View:
     """`into` with `source` in `region`, which is a view of a new value of the same shape."""
     if region.size == into.size and region.is_whole:
         return b.reshape(source, into.shape)

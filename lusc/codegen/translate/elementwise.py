@@ -6,8 +6,9 @@ from functools import partial
 from xdsl.ir import Operation
 
 from lus.upstream.attributes import predicate_of
-from lusc.codegen.ir.builder import Scope
+from lusc.codegen.ir.builder import OpenBlock
 from lusc.codegen.ir.ops import Write
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate import complexes, floats, integers
 from lusc.codegen.translate.context import Context, Handler
@@ -19,7 +20,7 @@ from lusc.codegen.translate.items import Layout, from_parts, part_views, parts_o
 def _select(ctx: Context, condition: Value, *parts: Value) -> Sequence[Value]:
     half = len(parts) // 2
     pairs = zip(parts[:half], parts[half:], strict=True)
-    return [ctx.b.compute("select", condition, *pair) for pair in pairs]
+    return [ctx.b.compute(Prim.SELECT, condition, *pair) for pair in pairs]
 
 
 _RULES: dict[str, Rule] = integers.RULES | floats.RULES | complexes.RULES
@@ -66,7 +67,7 @@ def apply(ctx: Context, op: Operation, rule: Rule | None = None) -> Items:
     sources = [part for x in op.operands for part in part_views(ctx.view(x), Layout.of(x.type))]
     fresh = [layout.new_view(b) for layout in layouts]
     targets = [part for pair in zip(fresh, layouts, strict=True) for part in part_views(*pair)]
-    with b.inside(Scope(loops=shape)) as body:
+    with b.inside(OpenBlock(loops=shape)) as body:
         results = results_for([b.load(x if x.shape else x.repeated(shape)) for x in sources])
     values = b.nest(body, [Write(*pair) for pair in zip(targets, results, strict=True)])
     return [View.of(value, layout.shape) for value, layout in zip(values, layouts, strict=True)]

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lusc.codegen.ir.builder import Builder, Scope
-from lusc.codegen.ir.ops import CarrierName, If, Loop
+from lusc.codegen.ir.builder import OpBuilder, OpenBlock
+from lusc.codegen.ir.ops import Branch, CarrierName, Loop
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import BOOL, OUTSIDE, Value, View
 from lusc.codegen.translate.items import (
     Item,
@@ -20,7 +21,7 @@ Items = Sequence[Item]
 
 
 def branch(
-    b: Builder,
+    b: OpBuilder,
     condition: Value,
     arms: Sequence[Callable[[], Items]],
     layouts: Sequence[Layout] = (),
@@ -35,7 +36,7 @@ def branch(
         with b.inside(scope):
             yielded.append(arm())
     results = join.all(layouts, *yielded)
-    b.append(If(condition, join.scopes[0].block, join.scopes[1].block, join.results, carrier))
+    b.append(Branch(condition, join.scopes[0].block, join.scopes[1].block, join.results, carrier))
     return results
 
 
@@ -44,11 +45,11 @@ def _is_placeholder(item: Item) -> bool:
 
 
 class _Join:
-    """Chooses the results of an `If`, so that as little as possible is copied into them."""
+    """Chooses the results of a `Branch`, so that as little as possible is copied into them."""
 
-    def __init__(self, b: Builder) -> None:
+    def __init__(self, b: OpBuilder) -> None:
         self.b = b
-        self.scopes = Scope(), Scope()
+        self.scopes = OpenBlock(), OpenBlock()
         self.results: list[Value] = []
         self._by_side: tuple[dict[Value, Value], ...] = {}, {}
 
@@ -121,7 +122,7 @@ class _Join:
 
 
 def repeat(
-    b: Builder,
+    b: OpBuilder,
     go: Value,
     inits: Items,
     layouts: Sequence[Layout],
@@ -134,7 +135,7 @@ def repeat(
     layouts = [Layout(BOOL, ()), *map(Layout.like, layouts, inits)]
     pairs = zip(layouts, [View(go), *inits], strict=True)
     first = [value for layout, item in pairs for value in _initial(b, layout, item)]
-    with b.inside(Scope()) as scope:
+    with b.inside(OpenBlock()) as scope:
         items, carried = new_items(b, layouts)
         again, following = turn(items[1:])
         scope.block.yields = flatten_all(b, layouts, [View(again), *following])
@@ -143,7 +144,7 @@ def repeat(
     return items[1:]
 
 
-def _initial(b: Builder, layout: Layout, item: Item) -> list[Value]:
+def _initial(b: OpBuilder, layout: Layout, item: Item) -> list[Value]:
     """A tensor that the loop is there to fill is not cleared first, if any bytes are valid."""
     if _is_placeholder(item) and layout.dtype != BOOL and not layout.is_pair and not layout.stored:
         return [b.constants.placeholder(layout.dtype)]
@@ -151,16 +152,16 @@ def _initial(b: Builder, layout: Layout, item: Item) -> list[Value]:
 
 
 def count(
-    b: Builder,
+    b: OpBuilder,
     limits: Sequence[Value],
     inits: Items,
     layouts: Sequence[Layout],
     turn: Callable[[Value, Items], Items],
-    below: str = "lt",
+    below: Prim = Prim.LT,
 ) -> Items:
     """A counted loop from a start, a stop and a positive step. The counter never wraps."""
     start, stop, step = limits
-    is_static = below == "lt" and all(limit.data is not None for limit in limits)
+    is_static = below is Prim.LT and all(limit.data is not None for limit in limits)
     counts = range(start.number, stop.number, step.number) if is_static else None
     trips = None if counts is None else max(0, -((counts.start - counts.stop) // counts.step))
     if trips == 1:
@@ -170,10 +171,13 @@ def count(
         counter = as_scalar(b, items[0])
         counter.bounds = (counts[0], counts[-1]) if counts else None
         following = turn(counter, items[1:])
-        after = b.compute("add", counter, step)
+        after = b.compute(Prim.ADD, counter, step)
         if after.bounds and counts:
-            return b.compute("lt", after, stop), [View(after), *following]
-        return b.compute("ult", step, b.compute("sub", stop, counter)), [View(after), *following]
+            return b.compute(Prim.LT, after, stop), [View(after), *following]
+        return b.compute(Prim.ULT, step, b.compute(Prim.SUB, stop, counter)), [
+            View(after),
+            *following,
+        ]
 
     go, counter_layout = b.compute(below, start, stop), Layout(start.dtype, ())
     return repeat(b, go, [View(start), *inits], [counter_layout, *layouts], counted_turn, trips)[1:]

@@ -13,7 +13,8 @@ from xdsl.ir import Attribute
 
 from lus.arrays import dtype_of
 from lus.base.types import is_tensor, shape_of
-from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.builder import OpBuilder
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I32, I64, DType, Shape, Value, View
 
 
@@ -42,7 +43,7 @@ class Window:
 Item = View | Pair | Window
 
 
-def as_view(b: Builder, item: Item) -> View:
+def as_view(b: OpBuilder, item: Item) -> View:
     if isinstance(item, View):
         return item
     if isinstance(item, Pair):
@@ -50,17 +51,17 @@ def as_view(b: Builder, item: Item) -> View:
     rows = View.of(item.storage, item.shape)
     if item.position is None:
         return rows
-    offset = b.compute("convert", item.position, dtype=I64)
+    offset = b.compute(Prim.CONVERT, item.position, dtype=I64)
     if offset.data is None:
         offset.bounds = 0, rows.size - item.granule
     return b.shifted(rows, offset, 1)
 
 
-def as_scalar(b: Builder, item: Item) -> Value:
+def as_scalar(b: OpBuilder, item: Item) -> Value:
     return b.load(as_view(b, item))
 
 
-def parts_of(b: Builder, item: Item) -> list[Value]:
+def parts_of(b: OpBuilder, item: Item) -> list[Value]:
     """The one or two reals of a scalar."""
     if isinstance(item, Pair):
         return [item.real, item.imaginary]
@@ -111,13 +112,13 @@ class Layout:
         """How many `new_values` gives. A ring's second is its position."""
         return 2 if self.granule or self.is_pair else int(bool(self.stored or self.size))
 
-    def new_view(self, b: Builder) -> View:
+    def new_view(self, b: OpBuilder) -> View:
         return View.of(b.value(self.dtype, self.size), self.shape)
 
-    def placeholder(self, b: Builder) -> View:
+    def placeholder(self, b: OpBuilder) -> View:
         return View(b.constants.placeholder(self.dtype)).repeated(self.shape)
 
-    def new_values(self, b: Builder) -> list[Value]:
+    def new_values(self, b: OpBuilder) -> list[Value]:
         if self.stored:
             position = Value(I32, depth=b.depth, bounds=(0, self.size - self.granule))
             return [b.value(self.dtype, self.stored), position][: 1 + bool(self.granule)]
@@ -125,7 +126,7 @@ class Layout:
             return [b.value(self.dtype), b.value(self.dtype)]
         return [b.value(self.dtype, self.size)] if self.size else []
 
-    def flatten(self, b: Builder, item: Item) -> list[Value]:
+    def flatten(self, b: OpBuilder, item: Item) -> list[Value]:
         if self.stored:
             window = self._as_window(b, item)
             return [window.storage, window.position] if window.position else [window.storage]
@@ -133,14 +134,14 @@ class Layout:
             return parts_of(b, item)
         return [b.whole(as_view(b, item))] if self.size else []
 
-    def assemble(self, b: Builder, values: Sequence[Value]) -> Item:
+    def assemble(self, b: OpBuilder, values: Sequence[Value]) -> Item:
         if self.stored:
             return Window(values[0], self.shape, self.granule, *values[1:])
         if self.is_pair:
             return Pair(*values)
         return View.of(values[0], self.shape) if self.size else self.placeholder(b)
 
-    def _as_window(self, b: Builder, item: Item) -> Window:
+    def _as_window(self, b: OpBuilder, item: Item) -> Window:
         if isinstance(item, Window) and self.like(item) == self:
             return item
         # From position 0, a ring's pushes fill its second copy before anything reads it.
@@ -154,12 +155,12 @@ def part_views(view: View, layout: Layout) -> list[View]:
     return [view.part(0), view.part(1)] if layout.is_complex else [view]
 
 
-def flatten_all(b: Builder, layouts: Sequence[Layout], items: Sequence[Item]) -> list[Value]:
+def flatten_all(b: OpBuilder, layouts: Sequence[Layout], items: Sequence[Item]) -> list[Value]:
     pairs = zip(layouts, items, strict=True)
     return [value for layout, item in pairs for value in layout.flatten(b, item)]
 
 
-def new_items(b: Builder, layouts: Sequence[Layout]) -> tuple[list[Item], list[Value]]:
+def new_items(b: OpBuilder, layouts: Sequence[Layout]) -> tuple[list[Item], list[Value]]:
     """Items of these layouts, and the new values that they are made of."""
     groups = [layout.new_values(b) for layout in layouts]
     items = [layout.assemble(b, group) for layout, group in zip(layouts, groups, strict=True)]

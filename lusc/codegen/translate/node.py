@@ -13,8 +13,9 @@ from lus.base.types import shape_of
 from lus.diagnostics import Code, Diagnostic, Span, error
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, body_of, signature_of, text_of
-from lusc.codegen.ir.builder import Builder, Scope
+from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.ops import Output, Routine
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import BOOL, Value, View
 from lusc.codegen.options import Options
 from lusc.codegen.translate.flow import Items, branch
@@ -25,7 +26,7 @@ from lusc.support.ports import Interface, Port
 
 
 @dataclass(frozen=True)
-class Node:
+class NodeCode:
     interface: Interface
     span: Span | None
     reset: Routine
@@ -37,7 +38,7 @@ class Node:
     """Empty, or for each state operand in turn."""
 
 
-def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> Node:
+def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> NodeCode:
     functions = Functions(module)
     init, step = _entry_points(functions, name)
     block = _block_step(functions, step) if options.blocks and not options.kernels else None
@@ -48,7 +49,7 @@ def translate(module: ModuleOp, name: str, options: Options, externals: External
     interface = Interface.of_step(step)
     state = state_layouts(functions, step, signature_of(init).outputs, options.target)
     translator = Translator(module, functions, externals)
-    with translator.b.inside(Scope()) as scope:
+    with translator.b.inside(OpenBlock()) as scope:
         scope.block.yields = flatten_all(
             translator.b, state, translator.run(init.regions[0].block, ())
         )
@@ -57,7 +58,7 @@ def translate(module: ModuleOp, name: str, options: Options, externals: External
     many = block and _step(translator, block, state, interface)
     cycles = shape_of(signature_of(block).outputs.data[-1])[0] if block else 0
     faults = tuple(translator.faults)
-    return Node(
+    return NodeCode(
         interface, span_of(step), reset, cycle, many, cycles, faults, _labelled(step, state)
     )
 
@@ -96,7 +97,7 @@ def _step(
     b, signature = translator.b, signature_of(function)
     layouts = [Layout.of(type) for type in signature.inputs.data[len(state) :]]
     inputs = [View.of(Value(layout.dtype, layout.size), layout.shape) for layout in layouts]
-    with b.inside(Scope()) as scope:
+    with b.inside(OpenBlock()) as scope:
         old, values = new_items(b, state)
         results = translator.run(function.regions[0].block, [*old, *inputs])
         scope.block.yields = flatten_all(b, state, results[: len(state)])
@@ -106,7 +107,7 @@ def _step(
     return Routine(values, [view.base for view in inputs], outputs, scope.block)
 
 
-def _output(b: Builder, port: Port, item: Item, ports: Items) -> list[Value]:
+def _output(b: OpBuilder, port: Port, item: Item, ports: Items) -> list[Value]:
     """Writes an output if it is present. Gives the values that stand for its pointers."""
     view = as_view(b, item)
     pointers = [Value(view.dtype, view.size), Value(BOOL)]
@@ -117,8 +118,8 @@ def _output(b: Builder, port: Port, item: Item, ports: Items) -> list[Value]:
         return ()
 
     cases = [case.over(as_scalar(b, ports[case.carrier])) for case in port.clock]
-    terms = [case.carrier if case.value else b.compute("not", case.carrier) for case in cases]
-    present = reduce(partial(b.compute, "and"), terms, b.constant(True, BOOL))
+    terms = [case.carrier if case.value else b.compute(Prim.NOT, case.carrier) for case in cases]
+    present = reduce(partial(b.compute, Prim.AND), terms, b.constant(True, BOOL))
     branch(b, present, [write, tuple])
     if port.clock:
         b.append(Output(pointers[1], present))

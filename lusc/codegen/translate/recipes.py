@@ -22,7 +22,7 @@ _CHEAP = ("tensor.", "linalg.", "arith.", "complex.create")
 _DEAR = ("div", "rem")
 
 
-class Recipe(NamedTuple):
+class Derivation(NamedTuple):
     op: Operation
     inputs: Items
     """For `inputs_of(op)`."""
@@ -31,9 +31,9 @@ class Recipe(NamedTuple):
     steps: int
 
 
-class Recipes:
+class Derivations:
     def __init__(self) -> None:
-        self._recipes: dict[Item, Recipe] = {}
+        self._recipes: dict[Item, Derivation] = {}
 
     def note(self, op: Operation, items: Mapping[SSAValue, Item], results: Items) -> None:
         """Takes in an op whose inputs and results are static."""
@@ -46,9 +46,9 @@ class Recipes:
         seed = sum(part.seed if part else _stored(x) for part, x in zip(parts, inputs, strict=True))
         steps = 1 + sum(part.steps for part in parts if part)
         if 2 * seed <= result.footprint and steps <= _MOST_STEPS and result not in inputs:
-            self._recipes.setdefault(result, Recipe(op, inputs, seed, steps))
+            self._recipes.setdefault(result, Derivation(op, inputs, seed, steps))
 
-    def __getitem__(self, item: Item) -> Recipe | None:
+    def __getitem__(self, item: Item) -> Derivation | None:
         return self._recipes.get(item)
 
 

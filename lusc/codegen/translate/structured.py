@@ -17,8 +17,9 @@ from xdsl.ir.affine import (
 )
 
 from lus.upstream.structured import Structured
-from lusc.codegen.ir.builder import NotScalarError, Scope
+from lusc.codegen.ir.builder import NotScalarError, OpenBlock
 from lusc.codegen.ir.ops import Compute, Write
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Shape, Value, View
 from lusc.codegen.translate import elements
 from lusc.codegen.translate.context import Context
@@ -68,12 +69,12 @@ def _evaluate(ctx: Context, term: AffineExpr, indices: Indices) -> Value:
     assert isinstance(term, AffineBinaryOpExpr)
     x, y = (_evaluate(ctx, side, indices) for side in (term.lhs, term.rhs))
     if term.kind in (AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul):
-        return b.compute(term.kind.name.lower(), x, y)
-    y = ctx.guard(b.compute("lt", 0, y), y, "an indexing map divides by less than 1")
+        return b.compute(Prim.ADD if term.kind == AffineBinaryOpKind.Add else Prim.MUL, x, y)
+    y = ctx.guard(b.compute(Prim.LT, 0, y), y, "an indexing map divides by less than 1")
     if term.kind != AffineBinaryOpKind.Mod:
         return rounded_quotient(b, x, y, up=term.kind == AffineBinaryOpKind.CeilDiv)
-    rest = b.compute("rem", x, y)
-    return b.compute("select", b.compute("lt", rest, 0), b.compute("add", rest, y), rest)
+    rest = b.compute(Prim.REM, x, y)
+    return b.compute(Prim.SELECT, b.compute(Prim.LT, rest, 0), b.compute(Prim.ADD, rest, y), rest)
 
 
 def iterate(ctx: Context, sizes: Shape, outputs: Sequence[Destination], body: Body) -> Items:
@@ -90,7 +91,7 @@ def iterate(ctx: Context, sizes: Shape, outputs: Sequence[Destination], body: Bo
 
 def _as_nest(ctx: Context, sizes: Shape, outputs: Sequence[Destination], body: Body) -> Items:
     b = ctx.b
-    with b.inside(Scope(loops=sizes)) as scope:
+    with b.inside(OpenBlock(loops=sizes)) as scope:
         indices = [b.index(loop) for loop in range(len(sizes))]
         targets = [_targets(ctx, output, indices) for output in outputs]
         reduces = _check_targets([group[0] for group in targets], outputs)
@@ -127,7 +128,7 @@ def _check_targets(targets: Sequence[View], outputs: Sequence[Destination]) -> b
     return targets[0].footprint < targets[0].size
 
 
-def _rearranged(scope: Scope, write: Write, layout: Layout) -> View | None:
+def _rearranged(scope: OpenBlock, write: Write, layout: Layout) -> View | None:
     """A fill, a broadcast, a transposition or a strided read is a view, and needs no nest."""
     inner = {op.result for op in scope.scalar_ops}
     target, source = write.target, scope.loaded.get(write.value)

@@ -7,8 +7,9 @@ from xdsl.ir import Operation
 from lus.arrays import to_array
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Slice, padding_of, slice_of
-from lusc.codegen.ir.builder import Scope
+from lusc.codegen.ir.builder import OpenBlock
 from lusc.codegen.ir.ops import Write
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import BOOL, Shape, View
 from lusc.codegen.translate import elements
 from lusc.codegen.translate.context import Context, Handler
@@ -49,7 +50,7 @@ def _from_elements(ctx: Context, op: Operation) -> Items:
         fresh = b.value(layout.dtype, layout.size)
         some = enumerate(parts[start : start + _ELEMENTS_AT_ONCE], start)
         writes = [Write(View(fresh, offset=offset), part) for offset, part in some]
-        (result,) = b.nest(Scope(loops=()), writes, result)
+        (result,) = b.nest(OpenBlock(loops=()), writes, result)
     return [View.of(result, layout.shape) if result else layout.placeholder(b)]
 
 
@@ -95,7 +96,7 @@ def _stepped(ctx: Context, bounds: Slice, shape: Shape, indices: Indices) -> Ind
         step = (
             ctx.scalar(0) if size == 1 else ctx.within(ctx.scalar(step), -extent, extent, message)
         )
-        place.append(b.compute("add", ctx.scalar(offset), b.compute("mul", index, step)))
+        place.append(b.compute(Prim.ADD, ctx.scalar(offset), b.compute(Prim.MUL, index, step)))
     return place
 
 
@@ -144,7 +145,9 @@ def _pad(ctx: Context, op: Operation) -> Items:
         message = "the padding does not fit the result"
         low = ctx.within(ctx.scalar(low), 0, padded - size, message)
         ctx.guard(
-            b.compute("eq", b.compute("add", low, ctx.scalar(high)), padded - size), low, message
+            b.compute(Prim.EQ, b.compute(Prim.ADD, low, ctx.scalar(high)), padded - size),
+            low,
+            message,
         )
         lows.append(low)
     if inner.shape == layout.shape or not layout.size:
@@ -160,10 +163,10 @@ def _pad(ctx: Context, op: Operation) -> Items:
 
 def _padded_element(ctx: Context, op: Operation, lows: Indices, indices: Indices) -> Item:
     b, source, inner = ctx.b, op.operands[0], Layout.of(op.operands[0].type)
-    place = [b.compute("sub", *pair) for pair in zip(indices, lows, strict=True)]
+    place = [b.compute(Prim.SUB, *pair) for pair in zip(indices, lows, strict=True)]
     inside = b.constant(True, BOOL)
     for index, size in zip(place, inner.axes, strict=True):
-        inside = b.compute("and", inside, b.compute("ult", index, size))
+        inside = b.compute(Prim.AND, inside, b.compute(Prim.ULT, index, size))
     arms = (
         lambda: [elements.read(ctx, ctx.view(source), inner, place)],
         lambda: [_region_at(ctx, op, indices)],

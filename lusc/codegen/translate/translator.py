@@ -22,7 +22,7 @@ from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.folding import Folder, is_static
 from lusc.codegen.translate.items import Item, Layout
-from lusc.codegen.translate.recipes import Recipes, whole_operands
+from lusc.codegen.translate.recipes import Derivations, whole_operands
 from lusc.codegen.translate.structured import translate as translate_structured
 
 _HANDLERS = elementwise.HANDLERS | tensors.HANDLERS | control.HANDLERS
@@ -44,7 +44,7 @@ class Translator(Context):
         self._functions = functions
         self._externals = externals
         self._folder = Folder(self, module)
-        self._recipes = Recipes()
+        self._recipes = Derivations()
         self._expansions: dict[Operation, Block | None] = {}
         self._constants: dict[Operation, Items] = {}
         self._open_ops: list[Operation] = []

@@ -8,8 +8,9 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from lus.base import tags
 from lusc.codegen.functions import Functions, body_of, results_of
-from lusc.codegen.ir.builder import Builder
+from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.ops import Slide
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I64, Value, View
 from lusc.codegen.targets import Target
 from lusc.codegen.translate.flow import Items, count
@@ -85,7 +86,7 @@ def _granule(call: Operation) -> int:
     return gcd(window, pushed) if 0 < SHIFTED_HOPS * pushed < window else 0
 
 
-def advance(b: Builder, window: Item, newest: Item, layout: Layout) -> Item:
+def advance(b: OpBuilder, window: Item, newest: Item, layout: Layout) -> Item:
     """The window without its oldest rows, and with `newest` after the rest."""
     pushed = as_view(b, newest)
     if not pushed.size:
@@ -102,7 +103,7 @@ def advance(b: Builder, window: Item, newest: Item, layout: Layout) -> Item:
     return b.concat([older, rows], 0)
 
 
-def _push_all(b: Builder, ring: Window, elements: View, layout: Layout) -> Item:
+def _push_all(b: OpBuilder, ring: Window, elements: View, layout: Layout) -> Item:
     def turn(start: Value, items: Items) -> Items:
         granule = b.shifted(elements.narrowed(0, 0, ring.granule), start, elements.strides[0])
         return [_push(b, items[0], granule)]
@@ -111,12 +112,12 @@ def _push_all(b: Builder, ring: Window, elements: View, layout: Layout) -> Item:
     return count(b, limits, [ring], [layout], turn)[0]
 
 
-def _push(b: Builder, ring: Item, granule: View) -> Window:
+def _push(b: OpBuilder, ring: Item, granule: View) -> Window:
     """Over the oldest rows, in both copies."""
     assert isinstance(ring, Window) and ring.position is not None
     rows, fresh = as_view(b, ring), b.value(granule.dtype, ring.storage.size)
     twice = View(fresh, (2, granule.size), (rows.size, 1), rows.offset, rows.shift)
     storage = b.copy(granule.repeated((2,)), twice, ring.storage)
-    following = b.compute("add", ring.position, granule.size)
-    wraps = b.compute("lt", rows.size - granule.size, following)
-    return replace(ring, storage=storage, position=b.compute("select", wraps, 0, following))
+    following = b.compute(Prim.ADD, ring.position, granule.size)
+    wraps = b.compute(Prim.LT, rows.size - granule.size, following)
+    return replace(ring, storage=storage, position=b.compute(Prim.SELECT, wraps, 0, following))

@@ -55,7 +55,7 @@ class Arithmetic:
         return c.Do(c.call(f"{self.register}_store_part", pointer, value, lanes))
 
 
-class Vectors(Arithmetic):
+class VectorArithmetic(Arithmetic):
     def splat(self, value: c.Term) -> c.Term:
         return c.call(f"{self.register}_splat", value)
 
@@ -63,7 +63,7 @@ class Vectors(Arithmetic):
         return self.load(pointer, count)
 
 
-class Pairs(Vectors):
+class Pairs(VectorArithmetic):
     """`i8` summed in `i32`, as `pairs.h` does it."""
 
     def run(self, pointer: c.Expr, count: int) -> c.Term:
@@ -95,7 +95,9 @@ def arithmetics_for(
     if factor == total and total in (np.float32, np.float64):
         name, suffix = c.storage_type(total), f"f{8 * total.itemsize}"
         scalar = Arithmetic(name, name, name, f"lus_{suffix}_fma")
-        vector = Vectors(name, name, f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes)
+        vector = VectorArithmetic(
+            name, name, f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes
+        )
     elif factor == np.int8 and total == np.int32:
         scalar = Arithmetic("int8_t", "uint32_t", "uint32_t", None)
         vector = Pairs("int8_t", "uint32_t", "lus_vu32", "lus_pairs_fma", "pairs.h", lanes, 2)
