@@ -1,18 +1,19 @@
 """Which loop the lanes take, and how many sums are kept in registers.
 
 The order in which one sum takes in its terms follows from the vectorized loop and the reductions
-alone. A leading loop over cycles changes only the tile, so `run` and `step` round alike.
+alone. A leading loop over cycles changes only the tile, so `run` and `step` round alike. A FIR
+filter's cycles may take the lanes, and then each sum keeps the order that it has in a lone cycle.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from itertools import product
+from itertools import permutations, product
 from math import ceil, prod
 from typing import NamedTuple
 
 from lusc.codegen.kernels.contraction.arithmetic import Arithmetic
-from lusc.codegen.kernels.contraction.nest import Loop, Nest
+from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
 from lusc.codegen.targets import Target
 
 _IN_FLIGHT = 8
@@ -20,6 +21,7 @@ _IN_FLIGHT = 8
 _MOST_CHAINS = 4
 """More would speed up a lone narrow row, but leave a batch of rows too few registers."""
 _SHORTEST_CHAIN = 4
+_MOST_PARTS = 8
 _SCALAR_TILE = 4
 """Enough to share loads, and small enough for a microcontroller's flash."""
 
@@ -54,6 +56,8 @@ class Plan:
     """Outermost first."""
     chains: int
     """How many partial sums take turns at the steps of the innermost reduction."""
+    strands: int
+    """Above 1, a lane adds up its terms as `Form.ALONG` would with so many lanes."""
     slides: bool
     """Whether neighbouring sums read one window of an operand, each a term further on."""
     columns: Loop | None
@@ -71,24 +75,67 @@ class Plan:
         return _terms(self.form, self.arithmetic)
 
     @property
+    def parts(self) -> int:
+        """How many partial sums the strands leave in memory."""
+        return min(self.strands, _MOST_PARTS, self.reductions[-1].size)
+
+    @property
     def column_lanes(self) -> int:
         return self.arithmetic.lanes if self.form is Form.ACROSS else 1
 
 
 def plan_for(nest: Nest, scalar: Arithmetic, vector: Arithmetic | None, target: Target) -> Plan:
     form, loop = _cheapest_form(nest, vector) if vector else (Form.SCALAR, None)
+    lone = None
+    if vector and vector.depth == 1 and (cycles := _filtered_loop(nest)):
+        lone = plan_for(_one_cycle(nest, cycles), scalar, vector, target)
+        if loop is not cycles:
+            form = lone.form
+            loop = (
+                cycles
+                if lone.vectorized and lone.vectorized.name == cycles.name
+                else lone.vectorized
+            )
     arithmetic = vector if vector and loop else scalar
     reductions = tuple(sorted(nest.reductions, key=lambda each: (each is loop, each.size)))
     columns = loop if form is Form.ACROSS else max(nest.parallel, key=_size, default=None)
     rows = _rows(nest, columns)
     lanes = arithmetic.lanes if form is Form.ACROSS else 1
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
-    chains = _chains(form, ceil(_size(columns) / lanes), steps)
+    chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
+    strands = lanes if lone and lone.form is Form.ALONG else 1
     most = target.registers * 3 // 4 if target.vector_bytes else _SCALAR_TILE
-    tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, chains)
+    # Strands share their loads along a row, so a wide one gains more than hidden latency.
+    widest = _IN_FLIGHT if _size(rows) > 1 or strands > 1 else _IN_FLIGHT // chains
+    tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, widest)
     tiling = min(tilings, key=lambda each: _cost(*each, lanes, chains))
-    slides = form is Form.ACROSS and _slides(nest, columns, reductions[-1], arithmetic)
-    return Plan(form, arithmetic, reductions, chains, slides, columns, rows, *tiling)
+    slides = form is Form.ACROSS and not lone and _slides(nest, columns, reductions[-1], arithmetic)
+    return Plan(form, arithmetic, reductions, chains, strands, slides, columns, rows, *tiling)
+
+
+def _filtered_loop(nest: Nest) -> Loop | None:
+    """The loop along which a signal slides past taps, with any channels that lie in between."""
+    if len(nest.reductions) != 1:
+        return None
+    (terms,) = nest.reductions
+    for (signal, taps), loop in product(permutations(nest.factors), nest.parallel):
+        overlaps = signal.stride(loop) == 1 and 0 < signal.stride(terms) < loop.size
+        if overlaps and taps.stride(terms) and not taps.stride(loop):
+            return loop
+    return None
+
+
+def _one_cycle(nest: Nest, cycles: Loop) -> Nest:
+    """The nest with that loop cut down to its channels."""
+    count = max(each.stride(nest.reductions[0]) for each in nest.factors if each.stride(cycles))
+    channels = Loop(cycles.name, count)
+
+    def cut(operand: Operand) -> Operand:
+        return replace(operand, strides={**operand.strides, channels: operand.stride(cycles)})
+
+    parallel = (channels if loop is cycles else loop for loop in nest.parallel)
+    kept = tuple(loop for loop in parallel if loop.size > 1)
+    return replace(nest, parallel=kept, factors=tuple(map(cut, nest.factors)), out=cut(nest.out))
 
 
 def _size(loop: Loop | None) -> int:
@@ -144,10 +191,10 @@ def _chains(form: Form, columns: int, steps: int) -> int:
 
 
 def _tilings(
-    columns: int, rows: int, lanes: int, most: int, chains: int
+    columns: int, rows: int, lanes: int, most: int, widest: int
 ) -> Iterator[tuple[tuple[Section, ...], tuple[Section, ...]]]:
-    for width, height in product(range(1, _IN_FLIGHT + 1), repeat=2):
-        if width * height <= most and (rows > 1 or width * chains <= _IN_FLIGHT):
+    for width, height in product(range(1, widest + 1), range(1, _IN_FLIGHT + 1)):
+        if width * height <= most:
             yield sections(0, columns, width * lanes), sections(0, rows, height)
 
 

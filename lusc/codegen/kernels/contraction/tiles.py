@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle, product
+from itertools import cycle, pairwise, product
+from math import ceil
 from typing import Any
 
 from lusc.codegen import c
@@ -75,6 +76,13 @@ def _at(operand: Operand, *positions: _Position) -> c.Expr:
     return corner if offset == 0 else c.Binary("+", corner, offset)
 
 
+def _added_as_lanes(terms: Sequence[c.Expr]) -> c.Expr:
+    """In the order in which `vector.h` adds up a vector: the even lanes, plus the odd ones."""
+    if len(terms) == 1:
+        return terms[0]
+    return c.Binary("+", _added_as_lanes(terms[::2]), _added_as_lanes(terms[1::2]))
+
+
 @dataclass(frozen=True)
 class _Tile:
     nest: Nest
@@ -83,7 +91,7 @@ class _Tile:
     height: int
 
     def statements(self, corner: _Position) -> list[c.Statement]:
-        arithmetic, chains = self.plan.arithmetic, range(self.plan.chains)
+        arithmetic = self.plan.arithmetic
         types = dict.fromkeys(self.nest.factors, f"const {arithmetic.factor} *")
         types[self.nest.out] = f"{arithmetic.total} *"
         pointers = [
@@ -94,11 +102,16 @@ class _Tile:
             )
             for operand in self.nest.operands
         ]
-        sums = [
+        if self.plan.strands > 1:
+            return [*pointers, *self._reduce_in_strands(), *self._finish()]
+        return [*pointers, *self._zeroed_sums(), *self._reduce(), *self._finish()]
+
+    def _zeroed_sums(self) -> list[c.Statement]:
+        arithmetic = self.plan.arithmetic
+        return [
             c.Declare(arithmetic.register, self._sum(*point, chain).text, arithmetic.splat(0))
-            for point, chain in product(self._points(), chains)
+            for point, chain in product(self._points(), range(self.plan.chains))
         ]
-        return [*pointers, *sums, *self._reduce(), *self._finish()]
 
     def _points(self) -> list[tuple[int, int]]:
         """Each sum's row and column. The shorter side goes fastest: its loads stay in registers."""
@@ -132,6 +145,39 @@ class _Tile:
             body += _over(inner, section, [c.Block(list(steps))])
         return _nested(outer, body) if outer else body
 
+    def _reduce_in_strands(self) -> list[c.Statement]:
+        """Each turn of the loop stores one part: the strands that are the first to be added up."""
+        plan, points = self.plan, range(len(self._points()))
+        register, terms = plan.arithmetic.register, plan.reductions[-1].size
+        statements: list[c.Statement] = [c.Declare(register, f"parts[{plan.parts}][{len(points)}]")]
+        # The strands of the first parts have a term more.
+        for start, stop in pairwise(sorted({0, terms % plan.parts, plan.parts})):
+            body: list[c.Statement] = []
+            shifts = range(0, min(plan.strands, terms - start), plan.parts)
+            for shift in shifts:
+                body += [c.Declare(register, f"strand{shift}_{n}") for n in points]
+                body.append(
+                    c.Block(self._strand(shift, ceil((terms - start - shift) / plan.strands)))
+                )
+            for n in points:
+                total = _added_as_lanes([c.Name(f"strand{shift}_{n}") for shift in shifts])
+                body.append(c.Assign(c.Name("parts")[c.Name("part")][n], total))
+            statements.append(c.For("part", start, stop, body))
+        return statements
+
+    def _strand(self, shift: int, terms: int) -> list[c.Statement]:
+        """Its terms lie a whole vector apart, so neighbouring sums load the same vectors."""
+        plan, inner = self.plan, self.plan.reductions[-1]
+        body = self._zeroed_sums()
+        steps_a_round = plan.chains * (_SLIDING_TERMS // plan.chains)
+        for section in sections(0, terms * plan.strands, steps_a_round * plan.strands):
+            position = {inner: c.Name("part") + shift + _index(inner, section)}
+            steps = self._round(position, section.extent, plan.strands)
+            body += _over(inner, section, [c.Block(list(steps))])
+        for n, point in enumerate(self._points()):
+            body.append(c.Assign(c.Name(f"strand{shift}_{n}"), self._chained(*point)))
+        return body
+
     def _round(self, position: _Position, extent: int, spacing: int) -> Iterator[c.Statement]:
         """Steps that the chains take in turn. What several sums need is loaded once."""
         plan, loaded = self.plan, dict[c.Term, c.Name]()
@@ -159,13 +205,20 @@ class _Tile:
             return arithmetic.row(address, self._lanes(column), stride, terms)
         return arithmetic.shared(address, stride, terms)
 
-    def _total(self, row: int, column: int) -> c.Expr:
+    def _chained(self, row: int, column: int) -> c.Expr:
         sums: list[c.Expr] = [self._sum(row, column, chain) for chain in range(self.plan.chains)]
         while len(sums) > 1:
             sums = [*sums[2:], sums[0] + sums[1]]
-        if self.plan.form is Form.ALONG:
-            return c.call(f"{self.plan.arithmetic.register}_sum", sums[0])
         return sums[0]
+
+    def _total(self, row: int, column: int) -> c.Expr:
+        plan = self.plan
+        if plan.form is Form.ALONG:
+            return c.call(f"{plan.arithmetic.register}_sum", self._chained(row, column))
+        if plan.strands == 1:
+            return self._chained(row, column)
+        point = self._points().index((row, column))
+        return _added_as_lanes([c.Name("parts")[part][point] for part in range(plan.parts)])
 
     def _finish(self) -> list[c.Statement]:
         """`init` comes last, so the result is the same as that of a separate addition."""
