@@ -88,6 +88,8 @@ class Vectors:
             return op.kind is Prim.SELECT
         if op.kind is Prim.UCONVERT:
             return is_integer(source) and source.itemsize < self.width
+        if op.kind is Prim.EXACT_FMA:
+            return 8 * self.width <= self.unit.target.fma_bits
         if source.kind == "f":
             return op.kind in _ON_FLOATS or (op.kind in POLYNOMIALS and source == F32)
         cannot_wrap = op.kind in scalars.WRAPPING and op.result.bounds is not None
@@ -130,6 +132,8 @@ class Vectors:
             return self._extreme(kind, source, *operands)
         if kind in MULTIPLY_ADDS:
             return c.Call(f"{self.type(source)}_fma", scalars.signed_operands(kind, operands))
+        if kind is Prim.EXACT_FMA:
+            return c.Call(f"{self.type(source)}_fma", operands)
         if kind in ROUNDINGS:
             return c.Call(self._rounding(kind, source), operands)
         if kind not in OPERATORS:

@@ -1,7 +1,6 @@
 """Writes a plan as a function over the node's own state."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
@@ -24,6 +23,7 @@ from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import eligibility, state_space
 from lusc.transforms.blocks.batching import Batcher, Sliding
 from lusc.transforms.blocks.contractions import join_products_and_sums
+from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
 from lusc.transforms.blocks.stages import Kind, Plan, Planner, Stage, hop_of
 from scheduler.actions import state_types
 from scheduler.inlining import inline
@@ -36,12 +36,12 @@ def lower_for(module: ModuleOp, node: str, options: Options) -> ModuleOp:
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
     if options.blocks and not options.kernels and options.target.vector_bytes:
         flattened = pipeline.extract(module, node)
-        if add_block_step(flattened, node, options.target.vector_bytes):
+        if add_block_step(flattened, node, options.target.vector_bytes, options.target.fma_bits):
             return pipeline.lower(flattened)
     return pipeline.lower(module, node)
 
 
-def add_block_step(module: ModuleOp, name: str, vector_bytes: int) -> bool:
+def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int = 0) -> bool:
     """Whether it did. Either way, the node may be left flattened."""
     nodes = nodes_of(module)
     node = nodes[name]
@@ -55,6 +55,7 @@ def add_block_step(module: ModuleOp, name: str, vector_bytes: int) -> bool:
     if eligibility.may_fault(node, symbols_of(module)):
         return False
     join_products_and_sums(node)
+    fuse_multiply_adds(node, fma_bits)
     planner = Planner(node, StaticValues(Evaluator(module)), vector_bytes)
     plan = planner.plan()
     if plan is not None:
@@ -146,10 +147,8 @@ class _BlockStep:
             results = stepped(self._b)
         else:
             following, filtered = state_space.advance(self._b, stage.filter, states, streams)
-            # Zero times NaN would reach the cycles before it. Any NaN or infinity ends up in the
-            # state, and such a block is stepped after all.
-            is_finite = _is_finite(self._b, following)
-            results = self._b.if_(is_finite, lambda _: [*following, *filtered], stepped)
+            is_trusted = state_space.is_trusted(self._b, stage.filter, streams, following, filtered)
+            results = self._b.if_(is_trusted, lambda _: [*following, *filtered], stepped)
         rest = iter(results)
         for op in stateful:
             self._states[op] = [next(rest) for _ in self._states[op]]
@@ -192,8 +191,3 @@ def _put(b: Builder, row: SSAValue, into: SSAValue, at: SSAValue) -> SSAValue:
         return b.insert(row, into, [at])
     shape = shape_of(row.type)
     return b.insert_slice(row, into, [at, *[0] * len(shape)], [1, *shape])
-
-
-def _is_finite(b: Builder, values: Values) -> SSAValue:
-    total = reduce(b.add, values)
-    return b.compare("ord", b.sub(total, total), total)

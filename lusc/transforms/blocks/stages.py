@@ -15,6 +15,7 @@ from lus.ops import CompositeOp, FbyOp, NodeOp, StatefulOp, WindowOp
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import state_space
 from lusc.transforms.blocks.batching import Batcher, Unbatchable, changes_unit_axes
+from lusc.transforms.blocks.linear import SUMS, is_linear
 from lusc.transforms.blocks.state_space import Filter
 
 _MOST_CYCLES, _FEWEST_CYCLES = 256, 4
@@ -158,30 +159,23 @@ class Planner:
         return sorted((op for stage in stages for op in stage.ops), key=self._position.__getitem__)
 
     def _filters(self, units: Sequence[Stage], cycles: int) -> Iterator[Stage]:
-        """Connected linear ops with feedback. No path leaves such a group and comes back."""
-        graph, base = self._between(units), self.clocks.base
-        linear = {
-            unit
-            for unit in units
-            if all(state_space.is_linear(op) and self.clocks.of_op(op) is base for op in unit.ops)
-        }
-        exits: dict[Stage, int] = {}
-        for unit in nx.topological_sort(graph):
-            before = (exits[u] + (u in linear and unit not in linear) for u in graph.pred[unit])
-            exits[unit] = max(before, default=0)
-        links = nx.Graph()
-        links.add_nodes_from(unit for unit in graph if unit in linear)
-        links.add_edges_from(
-            (u, v) for u, v in graph.edges if {u, v} <= linear and exits[u] == exits[v]
+        graph = self._between(units)
+        on_base = (
+            u for u in units if all(self.clocks.of_op(op) is self.clocks.base for op in u.ops)
         )
-        for group in nx.connected_components(links):
-            if any(unit.kind is Kind.STEPPED for unit in group):
-                ops = self._joined(group)
-                found = state_space.design(
-                    ops, *self.ports(ops), self._statics, self._vector_bytes, cycles
-                )
-                if found is not None:
-                    yield Stage(Kind.FILTER, ops, found)
+        linear = {unit for unit in on_base if all(map(is_linear, unit.ops))}
+        for group in _recurrences(graph, linear):
+            ops = self._joined(group)
+            inputs, outputs = self.ports(ops)
+            # What follows may take differences of one output over time, or of several outputs.
+            later = [op for unit in _reached(graph, group) - group for op in unit.ops]
+            remembers = any(isinstance(op, StatefulOp) for op in later)
+            is_filtered_again = remembers or (bool(later) and len(outputs) > 1)
+            found = state_space.design(
+                ops, inputs, outputs, self._statics, self._vector_bytes, cycles, is_filtered_again
+            )
+            if found is not None:
+                yield Stage(Kind.FILTER, ops, found)
 
     def _step_what_lies_between_loops(self, graph: "nx.DiGraph[Stage]") -> None:
         """Splitting a loop in two pays only for weights or a filter."""
@@ -214,6 +208,33 @@ class Planner:
             yield from (stage for stage in stages if stage.kind is not Kind.STEPPED)
             if stepped := self._joined(stage for stage in stages if stage.kind is Kind.STEPPED):
                 yield Stage(Kind.STEPPED, stepped)
+
+
+def _reached(graph: "nx.DiGraph[Stage]", starts: Iterable[Stage]) -> set[Stage]:
+    """The stages that some others lead to, and those themselves."""
+    return {stage for layer in nx.bfs_layers(graph, list(starts)) for stage in layer}
+
+
+def _recurrences(graph: "nx.DiGraph[Stage]", linear: set[Stage]) -> Iterator[set[Stage]]:
+    """Connected linear ops with feedback. No path leaves such a group and comes back.
+
+    Sums and delays that come before all feedback are left out. Batched as they are written, they
+    keep a difference exact, where a matrix would bury it under the rounding of its terms.
+    """
+    exits: dict[Stage, int] = {}
+    for unit in nx.topological_sort(graph):
+        before = (exits[u] + (u in linear and unit not in linear) for u in graph.pred[unit])
+        exits[unit] = max(before, default=0)
+    links: nx.DiGraph[Stage] = nx.DiGraph()
+    links.add_nodes_from(unit for unit in graph if unit in linear)
+    links.add_edges_from(
+        (u, v) for u, v in graph.edges if {u, v} <= linear and exits[u] == exits[v]
+    )
+    loops = {unit for unit in links if unit.kind is Kind.STEPPED}
+    ahead = set(links) - _reached(links, loops)
+    mixing = (unit for unit in ahead if unit.ops[0].name in (*SUMS, FbyOp.name))
+    links.remove_nodes_from(_reached(links.reverse(copy=False), mixing))
+    return (group for group in nx.weakly_connected_components(links) if group & loops)
 
 
 def _applies_taps(op: Operation) -> bool:
@@ -258,4 +279,5 @@ def _gains(stages: Sequence[Stage]) -> bool:
     ]
     if any(op.name in _COSTLY for op in scalar):
         return True
-    return len(scalar) >= _SCALAR_OPS_WORTH_IT and all(s.kind is Kind.BATCHED for s in stages)
+    operations = len(scalar) + sum(op.name == "math.fma" for op in scalar)
+    return operations >= _SCALAR_OPS_WORTH_IT and all(s.kind is Kind.BATCHED for s in stages)
