@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
-from onnx.backend.test.loader import load_model_tests
+from onnx.backend.test.case.node import collect_testcases
 
 import lusc
 from lusc.importers.onnx.ops import EXPANDED, RULES
@@ -32,6 +32,12 @@ DISPUTED = {
     "`Attention` in `f16`": r"test_attention_4d_causal_fp16_expanded",
     "`LogSoftmax` spelled out": r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?",
 }
+IS_PINNED = f"onnx=={onnx.__version__}" in (ROOT / "constraints.txt").read_text().split()
+# The oldest onnx that we take expects other results here than the pinned one, which corrected them.
+CORRECTED_SINCE = (
+    r"test_(qlinearmatmul_.D_int8_.*|l2normalization_axis_0"
+    r"|resize_downsample_scales_(cubic|linear)_align_corners)"
+)
 
 
 def as_array(value):
@@ -75,7 +81,9 @@ def case_or_reason(test):
 @pytest.fixture(scope="module")
 def outcomes():
     with warnings.catch_warnings(action="ignore"):
-        tests = load_model_tests(kind="node")
+        tests = collect_testcases(None)
+    if not IS_PINNED:
+        tests = [test for test in tests if not re.fullmatch(CORRECTED_SINCE, test.name)]
     return [case_or_reason(test) for test in sorted(tests, key=lambda test: test.name)]
 
 
@@ -91,6 +99,7 @@ def test_every_exclusion_has_a_known_reason(outcomes):
     assert reasons <= {*REFUSALS, *DISPUTED}
 
 
+@pytest.mark.skipif(not IS_PINNED, reason="the manual counts the tests of the pinned onnx")
 def test_the_manual_has_the_counts(outcomes):
     counts = Counter(outcome for outcome in outcomes if isinstance(outcome, str))
     passing = len(outcomes) - counts.total()
