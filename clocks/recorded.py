@@ -201,5 +201,5 @@ def stale(op: Operation, detail: str, code: Code = Code.CLOCK_MISMATCH) -> Error
     """The error for records that do not fit an op, which may be new and have no place."""
     parent = op.parent_op()
     span = span_of(op) or (parent and span_of(parent))
-    help = "after a rewrite, run the pass lus-infer-clocks (in Python, lusc.passes.InferClocks)"
+    help = "after a rewrite, run the pass lus-infer-clocks (in Python, lusc.pipeline.InferClocks)"
     return error(code, f"the recorded clocks are stale: {detail}", span, help)

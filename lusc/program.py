@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import ModuleOp
 
 from lus.analysis.symbols import nodes_of
+from lus.analysis.top_node import top_node
 from lus.diagnostics import Diagnostic
 from lus.text.printer import to_text
 from lusc import pipeline
@@ -16,6 +17,8 @@ from lusc.runtime.blueprint import Blueprint, choose_backend
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, require_declared
 from lusc.runtime.instance import Instance
+from lusc.support.checked import Checked
+from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
 
 if TYPE_CHECKING:
@@ -49,7 +52,7 @@ class Program:
         self._latest: Blueprint | None = None
 
     @classmethod
-    def of(cls, checked: pipeline.Checked) -> "Program":
+    def of(cls, checked: Checked) -> "Program":
         return cls(checked.require(), checked.diagnostics)
 
     @property
@@ -58,7 +61,7 @@ class Program:
 
     def interface(self, node: str | None = None) -> Interface:
         """A node's ports, with their labels, types and clocks."""
-        return pipeline.interface_of(pipeline.top_node(self.module, node))
+        return interface_of(top_node(self.module, node))
 
     def lower(self, node: str | None = None, *, generic: bool = False) -> str:
         """The step functions of all nodes, or of one and those it uses, as upstream MLIR."""
@@ -74,15 +77,13 @@ class Program:
         blocks: bool = True,
     ) -> "Generated":
         """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work."""
-        from lusc.codegen import Options, generate, targets
-        from lusc.transforms.blocks import lower_for
+        from lusc.codegen import Options, targets
 
         if target not in targets.NAMES:
             raise ValueError(f"target must be one of {', '.join(targets.NAMES)}, not {target!r}")
         name = self.interface(node).name
         options = Options(targets.target(target), kernels or {}, blocks)
-        pipeline.require_runnable(self.module, name)
-        return generate(lower_for(self.module, name, options), name, options)
+        return pipeline.compile_node(self.module, name, options)
 
     def instantiate(
         self,

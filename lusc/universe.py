@@ -1,9 +1,21 @@
-"""The entry point through which stock `xdsl-opt` finds the dialect and its passes."""
+"""The dialect and its passes by name, for `lusc opt` and for stock `xdsl-opt`."""
 
+from xdsl.passes import ModulePass
 from xdsl.universe import Universe
 
 from lus.ops import Lus
-from lusc.passes import PASSES
+from lusc import pipeline
+from lusc.codegen import Options, targets
+from lusc.transforms.blocks.passes import LowerBlocks
+
+_EVERY_PASS = Options(targets.target("avx2"), labels_state=True)
+"""Options under which the pipeline leaves no pass out."""
+
+_IN_PIPELINE = [type(stage) for stage in pipeline.passes("main", _EVERY_PASS)]
+
+PASSES: dict[str, type[ModulePass]] = {
+    stage.name: stage for stage in (*_IN_PIPELINE, LowerBlocks, pipeline.InferClocks)
+}
 
 UNIVERSE = Universe(
     all_dialects={Lus.name: lambda: Lus},

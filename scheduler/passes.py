@@ -1,4 +1,4 @@
-"""Lowering as a list of named passes over clocked IR."""
+"""The scheduler's named passes over clocked IR. The compiler's pipeline puts them in order."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -15,6 +15,7 @@ from lus.diagnostics import Code, error
 from scheduler.empty_tensors import zero_empty_tensors
 from scheduler.inlining import inline_instances
 from scheduler.outlining import embed_weights, outline_composites
+from scheduler.state_labels import label_state
 from scheduler.step_functions import lower_nodes
 from scheduler.sugar import expand_sugar
 
@@ -29,17 +30,42 @@ class Stage(ModulePass):
     needs: ClassVar[tuple[type["Stage"], ...]] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for node in nodes_of(op).values():
-            if not node.is_external and not is_clocked(node):
-                message = f"{self.name} needs clocked IR"
-                raise error(Code.UNSUPPORTED, message, span_of(node), "run lus-check first")
-        audit_module(op)
+        self.require_clocks(op)
         for stage in self.needs:
             stage().transform(op)
         self.transform(op)
 
     def transform(self, module: ModuleOp) -> None:
+        """Does this stage's own work in place, and trusts that what it needs has run."""
         raise NotImplementedError
+
+    def require_clocks(self, module: ModuleOp) -> None:
+        """Raises unless every node's clocks are recorded, and true."""
+        for node in nodes_of(module).values():
+            if not node.is_external and not is_clocked(node):
+                message = f"{self.name} needs clocked IR"
+                raise error(Code.UNSUPPORTED, message, span_of(node), "run lus-check first")
+        audit_module(module)
+
+
+@dataclass(frozen=True)
+class VerifyClocks(Stage):
+    """Refuses IR whose clocks are not recorded, or whose records do not fit its ops."""
+
+    name = "lus-verify-clocks"
+
+    def transform(self, module: ModuleOp) -> None:
+        self.require_clocks(module)
+
+
+@dataclass(frozen=True)
+class LabelState(Stage):
+    """Names each op that has a memory, so that a snapshot can find it in native code."""
+
+    name = "lus-label-state"
+
+    def transform(self, module: ModuleOp) -> None:
+        label_state(module)
 
 
 @dataclass(frozen=True)
@@ -95,6 +121,3 @@ class Lower(Stage):
     def transform(self, module: ModuleOp) -> None:
         zero_empty_tensors(module)
         lower_nodes(module)
-
-
-STAGES = (*Lower.needs, Lower)

@@ -18,7 +18,7 @@ from lusc.views.diagnostics import show, tally
 from lusc.views.terminal import counted
 
 if TYPE_CHECKING:
-    from lusc.pipeline import Checked
+    from lusc.support.checked import Checked
 
 
 @dataclass

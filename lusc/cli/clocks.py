@@ -14,8 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace) -> int:
     from lus.analysis.symbols import nodes_of
+    from lus.analysis.top_node import top_node
     from lus.base.locations import is_included
-    from lusc.pipeline import top_node
     from lusc.views import terminal
     from lusc.views.clocks import annotated_nodes
 

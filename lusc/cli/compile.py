@@ -2,7 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,13 +15,13 @@ from lusc.views import terminal
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated
+    from lusc.pipeline import Observer
+    from lusc.support.checked import Checked
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
-    parser.add_argument(
-        "-o", "--output", metavar="DIR", type=Path, required=True, help="where N.h and N.c go"
-    )
+    parser.add_argument("-o", "--output", metavar="DIR", type=Path, help="where N.h and N.c go")
     add_node(parser)
     parser.add_argument(
         "--target",
@@ -47,29 +48,62 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="make N_run take one cycle at a time, so that no rounding depends on a trace's cuts",
     )
+    parser.add_argument(
+        "--print-after",
+        metavar="PASS",
+        action="append",
+        default=[],
+        help="print the program after this pass, or after `all`; may be repeated, and needs no -o",
+    )
 
 
 def execute(args: Namespace) -> int:
+    from lus.analysis.top_node import top_node
     from lus.base.locations import span_of
-    from lusc.codegen import targets
-    from lusc.files import atomic_write_all
-    from lusc.pipeline import top_node
-    from lusc.program import Program
-    from lusc.views.resources import report
+    from lusc import pipeline
+    from lusc.codegen import Options, targets
 
     if args.target not in targets.NAMES:
         raise UsageError(f"there is no target {args.target!r}: use {', '.join(targets.NAMES)}")
-    if args.output.is_file():
+    if args.output is None and not args.print_after:
+        raise UsageError("name a folder for the C files, with -o DIR")
+    if args.output is not None and args.output.is_file():
         raise UsageError(f"-o names a folder, but {args.output} is a file")
     kernels = by_name(args.kernel, "--kernel")
+    options = Options(targets.target(args.target), kernels, blocks=not args.no_blocks)
+
     checked = checked_program(args.file)
-    module = checked.module
-    compile = partial(Program(module).compile, args.node, target=args.target, kernels=kernels)
-    generated = compile(blocks=not args.no_blocks)
+    node = top_node(checked.module, args.node)
+    name = node.sym_name.data
+    printer = _printer(args.print_after, [stage.name for stage in pipeline.passes(name, options)])
+    generated = pipeline.compile_node(checked.module, name, options, printer)
     if args.ram_limit is not None and generated.ram_bytes > args.ram_limit:
-        least = generated if args.no_blocks else compile(blocks=False)
-        span = span_of(top_node(module, args.node))
-        raise _over_the_limit(generated, least.ram_bytes, args.ram_limit, span)
+        least = generated
+        if options.blocks:
+            least = pipeline.compile_node(checked.module, name, replace(options, blocks=False))
+        raise _over_the_limit(generated, least.ram_bytes, args.ram_limit, span_of(node))
+    if args.output is not None:
+        _write(generated, checked, args)
+    return 0
+
+
+def _printer(asked: Sequence[str], names: Sequence[str]) -> "Observer":
+    """Makes an observer that prints after the passes asked for, which must be among `names`."""
+    for name in asked:
+        if name != "all" and name not in names:
+            raise UsageError(f"no pass {name!r} runs here: use {', '.join(names)} or all")
+
+    def print_if_asked(name: str, text: Callable[[], str]) -> None:
+        if name in asked or "all" in asked:
+            print(f"// IR after {name}:\n{text().rstrip()}\n", flush=True)
+
+    return print_if_asked
+
+
+def _write(generated: "Generated", checked: "Checked", args: Namespace) -> None:
+    """Writes the two files, and reports their cost apart from any printed IR."""
+    from lusc.files import atomic_write_all
+    from lusc.views.resources import report
 
     header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
     for path in (header, source):
@@ -78,8 +112,8 @@ def execute(args: Namespace) -> int:
     args.output.mkdir(parents=True, exist_ok=True)
     atomic_write_all({header: generated.header, source: generated.source})
     title = f"@{generated.interface.name} for {args.target}: {header}, {source}"
-    terminal.write([[(terminal.visible(title), "")], [], *report(generated)], sys.stdout)
-    return 0
+    stream = sys.stderr if args.print_after else sys.stdout
+    terminal.write([[(terminal.visible(title), "")], [], *report(generated)], stream)
 
 
 def _over_the_limit(

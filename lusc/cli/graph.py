@@ -25,8 +25,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
+    from lus.analysis.top_node import top_node
     from lus.base.locations import span_of
-    from lusc.pipeline import top_node
     from lusc.views.graph import dataflow
 
     format = args.format or _format_of(args.output)

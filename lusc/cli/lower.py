@@ -16,8 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
+    from lus.analysis.top_node import top_node
     from lus.text.printer import to_text
-    from lusc.pipeline import lower, top_node
+    from lusc.pipeline import lower
 
     module = checked_module(args.file, args.output)
     name = None if args.node is None else top_node(module, args.node).sym_name.data

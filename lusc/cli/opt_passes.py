@@ -23,7 +23,7 @@ from lus.text.printer import NamingPrinter
 from lusc import pipeline
 from lusc.cli.opt_plugins import PassTable, failure
 from lusc.cli.usage import UsageError
-from lusc.passes import PASSES
+from lusc.universe import PASSES
 
 _STOCK = get_all_passes().keys()
 

@@ -13,7 +13,7 @@ from lusc.files import StrPath, same_file
 
 if TYPE_CHECKING:
     from lus.text.loader import Loaded
-    from lusc.pipeline import Checked
+    from lusc.support.checked import Checked
 
 _C_INCLUDE = re.compile(rb'#\s*(?:include|embed)\s*"([^"\n\0]+)"')
 _OPENING_BYTES = 4096

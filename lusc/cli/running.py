@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from lus.analysis.top_node import top_node
 from lus.base.limits import MEMORY_BYTES
 from lus.base.types import byte_size, is_data
 from lus.diagnostics import Span
@@ -15,6 +16,7 @@ from lusc.cli.rating import stated_rates
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError
 from lusc.files import Transaction
+from lusc.numerics.runnable import require_runnable
 from lusc.program import Program
 from lusc.runtime.blueprint import available_backend
 from lusc.runtime.instance import Instance
@@ -24,6 +26,7 @@ from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.playing import play
 from lusc.traces.sources import warning
+from lusc.transforms.watching import watch
 from lusc.views.diagnostics import show
 from lusc.views.progress import progress_bar
 
@@ -35,7 +38,7 @@ def run(args: Namespace) -> None:
     interface = traceable_interface(program, args.node)
     node = interface.name
     if args.watch:
-        program = Program.of(pipeline.watch(checked, node, args.watch))
+        program = Program.of(watch(checked, node, args.watch))
         interface = traceable_interface(program, node)
     outputs = Outputs(args, program, interface, sources=list(program_files(checked)))
     with Transaction() as files, ExitStack() as stack:
@@ -60,8 +63,8 @@ def traceable_interface(program: Program, node: str | None) -> Interface:
     """Traces are opened before the node is built, so its ports must be checked sooner."""
     interface = program.interface(node)
     ports_fit = all(is_data(p.type) and byte_size(p.type) <= MEMORY_BYTES for p in interface.ports)
-    if not ports_fit or pipeline.top_node(program.module, interface.name).is_external:
-        pipeline.require_runnable(program.module, interface.name)
+    if not ports_fit or top_node(program.module, interface.name).is_external:
+        require_runnable(program.module, interface.name)
     return interface
 
 

@@ -15,7 +15,7 @@ from lusc.support.collector import collector_paused
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
 
-    from lusc.pipeline import Checked
+    from lusc.support.checked import Checked
 
 STANDARD_STREAM = Path("-")
 STDIN_NAME = "<stdin>"

@@ -22,3 +22,5 @@ class Options:
     """From an external's lowered name to the C symbol to call, in place of the usual one."""
     prefix: str | None = None
     """The `N` of `N_step`, by default the node's name made safe for C."""
+    labels_state: bool = False
+    """Whether `Generated.state` is to say where each entry of a snapshot lies."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
+from clocks.audit import audit_module
 from clocks.recorded import is_static
 from lus.analysis.symbols import callee_of, function_type, reachable, symbol_name
 from lus.base import limits
@@ -28,6 +29,8 @@ _ERRORS_SHOWN = 20
 
 
 def require_runnable(module: ModuleOp, name: str) -> None:
+    """Raises `Error` for a node that checks, but that no back end can run."""
+    audit_module(module)
     definitions = reachable(module, name)
     top = definitions[-1]
     assert isinstance(top, NodeOp)

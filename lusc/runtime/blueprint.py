@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from lus.analysis.state import StateEntry, state_entries
-from lusc.pipeline import interface_of, require_runnable, top_node
+from lus.analysis.top_node import top_node
+from lusc.numerics.runnable import require_runnable
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.fingerprint import fingerprint
 from lusc.runtime.machine import Externals, Machine
+from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
 
 if TYPE_CHECKING:

@@ -18,9 +18,9 @@ from lus.base.locations import span_of
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp
-from lusc.pipeline import interface_of
 from lusc.runtime.machine import Externals
 from lusc.runtime.presence import ticks_now
+from lusc.support.interfaces import interface_of
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, fit_one
 

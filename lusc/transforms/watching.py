@@ -1,22 +1,34 @@
 """Makes inner values of a node show in its trace."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from clocks import recorded
 from clocks.recorded import NodeClocks, Recorder
-from clocks.signatures import stated_signature
+from clocks.signatures import signature_of, stated_signature
+from lus.analysis.symbols import nodes_of
+from lus.analysis.top_node import extract
 from lus.base.locations import span_of
 from lus.base.names import UniqueNames, given_name
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
 from lus.ops import InstanceOp, NodeOp, OnClockOp
 from lus.ops.port_attributes import packed
+from lusc.support.checked import Checked
 
 
-def expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None:
+def watch(checked: Checked, node: str, names: Sequence[str]) -> Checked:
+    """Copies a program, with some of a node's values as further outputs."""
+    module = extract(checked.require(), node)
+    _expose(nodes_of(module), node, names)
+    signatures = {name: signature_of(op) for name, op in nodes_of(module).items()}
+    return replace(checked, module=module, signatures=signatures)
+
+
+def _expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None:
     """Adds the named values to the outputs of a clocked node that nothing instantiates."""
     node = nodes[top]
     defined = (*node.inputs, *(result for op in node.block.ops for result in op.results))

@@ -12,12 +12,13 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import OpResult
 
+from lus.analysis.top_node import top_node
 from lus.arrays import Array, to_array
 from lus.diagnostics import Code, Error, Span, error
 from lus.ops import FbyOp, NodeOp
 from lusc.arrays.dtypes import as_signed
 from lusc.importers.origin import Origin, origin_of
-from lusc.pipeline import embed_weights, top_node
+from lusc.pipeline import embed_weights
 from lusc.runtime.machine import Fault, Stream
 from lusc.support import packages
 from lusc.support.ports import Interface, Port

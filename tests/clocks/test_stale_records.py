@@ -8,7 +8,8 @@ import lusc
 from lus.analysis.symbols import nodes_of
 from lus.base.names import given_name
 from lus.ops import InstanceOp, WhenOp, lus_context
-from lusc.passes import PASSES, InferClocks
+from lusc.pipeline import InferClocks
+from lusc.universe import PASSES
 from tests.programs import trace
 
 SOURCE = """

@@ -7,8 +7,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from lusc import pipeline
-from lusc.codegen import Options, generate, targets
-from lusc.transforms.blocks import lower_for
+from lusc.codegen import Options, targets
 from tests import mlir_runner
 from tests.properties import sanitized
 from tests.properties.traces import difference, interface_of, interpret, random_inputs
@@ -41,7 +40,7 @@ def native(trials):
 
 def _compiled(trial, name):
     options = Options(targets.target(trial.target), prefix=name)
-    return generate(lower_for(trial.module, "main", options), "main", options)
+    return pipeline.compile_node(trial.module, "main", options)
 
 
 def _run_natively(driver, number, node, trial):

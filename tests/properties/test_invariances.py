@@ -8,7 +8,7 @@ from lus.base.cloning import module_of
 from lus.ops import lus_context
 from lus.text.printer import to_text
 from lusc import pipeline
-from lusc.passes import PASSES
+from lusc.universe import PASSES
 from tests.properties.generator import programs
 from tests.properties.modes import examples
 from tests.properties.traces import difference, interface_of, interpret, random_inputs

@@ -12,11 +12,13 @@ from hypothesis import given, strategies
 
 from clocks.recorded import equations, is_static
 from lus import ops
+from lus.analysis.top_node import top_node
 from lus.base.names import name_of
 from lus.base.regions import inputs_of
 from lus.ops.attributes import Side
 from lusc import pipeline
 from lusc.runtime.machine import Fault
+from lusc.transforms.watching import watch
 from tests.properties.generator import generate, programs
 from tests.properties.modes import examples
 from tests.properties.program import VALUE
@@ -97,14 +99,14 @@ def violation(op, signatures, now):
 def trace_of_every_value(checked, node, seed):
     values = [*node.inputs, *(result for op in equations(node) for result in op.results)]
     name, labels = node.sym_name.data, node.header.input_labels
-    watched = pipeline.watch(checked, name, [name_of(value) for value in values[len(labels) :]])
+    watched = watch(checked, name, [name_of(value) for value in values[len(labels) :]])
     rows = random_inputs(interface_of(watched.module, name), CYCLES, seed)
     for given_row, row in zip(rows, interpret(watched.module, rows, name), strict=True):
         yield dict(zip(values, [*given_row, *row[len(node.outputs) :]], strict=True))
 
 
 def reads_an_absent_value(checked, name, seed):
-    node = pipeline.top_node(checked.module, name)
+    node = top_node(checked.module, name)
     try:
         trace = list(trace_of_every_value(checked, node, seed))
     except Fault:  # The mutation took the guard off a division.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from lusc import pipeline
+from lus.analysis.top_node import top_node
 from lusc.runtime.presence import carriers_first, ticks_now
 from lusc.runtime.reference.machine import ReferenceMachine
+from lusc.support import interfaces
 from tests.properties.body import SMALL
 
 
@@ -30,7 +31,7 @@ def _random_value(random, port, density):
 
 
 def interface_of(module, node="main"):
-    return pipeline.interface_of(pipeline.top_node(module, node))
+    return interfaces.interface_of(top_node(module, node))
 
 
 def interpret(module, rows, node="main"):

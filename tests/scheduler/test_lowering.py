@@ -11,7 +11,7 @@ from lus.analysis.symbols import callee_of, symbols_of
 from lus.base import tags
 from lus.text.printer import to_text
 from lusc import pipeline
-from lusc.passes import PASSES
+from lusc.universe import PASSES
 from tests.programs import checked, lowered, lowered_text, trace
 from tests.support import ROOT
 

@@ -14,14 +14,12 @@ from lus.analysis.symbols import symbols_of
 from lus.base.locations import span_of
 from lus.diagnostics import Code, error
 from lusc import pipeline
-from lusc.codegen import Generated, Options, generate, targets
+from lusc.codegen import Generated, Options, targets
 from lusc.files import StrPath, atomic_write
 from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import Library
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
-from lusc.transforms.blocks import lower_for
-from scheduler.state_labels import label_state
 
 _CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
 
@@ -42,15 +40,18 @@ def build(
     blocks: bool = True,
     target: str = "host",
 ) -> Library:
-    """`externals` are the lowered names of those bound in Python.
+    """Compiles a node and loads it. `externals` are the lowered names of those bound in Python.
 
     With files to link, the cache holds the program's object code, and the files are compiled and
     linked anew: only their compiler knows what else they depend on.
     """
-    compiler, linked = require_compiler(), [_linked_file(path) for path in link]
+    compiler = require_compiler()
+    linked = [_linked_file(path) for path in link]
     in_python = sorted(externals)
     symbols = {name: f"lus_python_{number}" for number, name in enumerate(in_python)}
-    options = Options(targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols)
+    options = Options(
+        targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols, labels_state=True
+    )
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
     choices = [blocks, options.target.name, in_python, bool(linked)]
     machine = [compiler.identity, sorted(targets.processor_features()), np.__version__]
@@ -60,7 +61,7 @@ def build(
         if entry := cache.fetch(key):
             compiled = pickle.loads(entry)
         else:
-            generated = _generate(module, node, options)
+            generated = pipeline.compile_node(module, node, options)
             compiled = _compile(generated, options, compiler, folder, as_object=bool(linked))
         atomic_write(folder / (_OBJECT if linked else _LIBRARY), compiled.binary)
         if linked:
@@ -70,13 +71,6 @@ def build(
     if not entry:
         cache.store(key, pickle.dumps(compiled))
     return library
-
-
-def _generate(module: ModuleOp, node: str, options: Options) -> Generated:
-    pipeline.require_runnable(module, node)
-    labelled = pipeline.extract(module, node)
-    label_state(labelled)
-    return generate(lower_for(labelled, node, options), node, options)
 
 
 def _linked_file(path: StrPath) -> str:

@@ -10,9 +10,9 @@ from clocks.signatures import signature_of
 from lus.analysis.state import StateEntry
 from lus.analysis.symbols import nodes_of
 from lus.arrays import Array, dtype_of
-from lusc.pipeline import interface_of
 from lusc.runtime.machine import Externals, Fault, StateValues, Stream
 from lusc.runtime.reference.equations import System
+from lusc.support.interfaces import interface_of
 from lusc.support.ports import Port
 
 

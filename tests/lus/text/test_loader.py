@@ -3,6 +3,7 @@ import pytest
 from safetensors.numpy import save_file
 
 import lusc
+from lus.analysis.top_node import top_node
 from lus.base import limits
 from lusc import pipeline
 from tests.programs import trace
@@ -77,7 +78,7 @@ def test_a_declared_clock_binds_the_definition_in_either_order(order):
 def test_an_unused_library_node_is_not_the_default(tmp_path):
     library = DOUBLE + DOUBLE.replace("@double", "@spare")
     top = write(tmp_path, top='lus.include "a.mlir"\n' + MAIN.replace("@main", "@top"), a=library)
-    assert pipeline.top_node(pipeline.check_file(top).require()).sym_name.data == "top"
+    assert top_node(pipeline.check_file(top).require()).sym_name.data == "top"
 
 
 @pytest.mark.parametrize(

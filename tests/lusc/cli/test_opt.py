@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lusc.passes import PASSES
+from lusc.universe import PASSES
 from tests.cli import lusc
 
 SOURCE = """

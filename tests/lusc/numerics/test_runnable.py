@@ -3,7 +3,7 @@
 import pytest
 
 import lusc
-from lusc import pipeline
+from lusc.transforms.watching import watch
 from tests.programs import checked, trace
 
 
@@ -52,6 +52,6 @@ def test_watching_keeps_the_clock_of_a_static_output():
       %inner = lus.when %tick %c : i1
       lus.yield(%k : i32)
     }""")
-    signature = pipeline.watch(program, "main", ["%inner"]).signatures["main"]
+    signature = watch(program, "main", ["%inner"]).signatures["main"]
     assert signature.output_labels == ("k", "inner")
     assert [signature.text(clock) for clock in signature.outputs] == ["base on %c", "base on %tick"]

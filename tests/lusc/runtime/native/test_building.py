@@ -59,7 +59,7 @@ def script(path, body):
 
 def test_a_hit_neither_lowers_nor_compiles(monkeypatch):
     assert result() == 6
-    monkeypatch.delattr(pipeline, "lower")
+    monkeypatch.delattr(pipeline, "compile_node")
     monkeypatch.delattr(toolchain.Compiler, "run")
     assert result() == 6
 
