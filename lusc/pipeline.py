@@ -60,7 +60,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
     if options.blocks and not options.kernels and options.target.vector_bytes:
-        yield AddBlockStep(node, options.target.vector_bytes)
+        yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)
 
 
 def lowering() -> Iterator["Stage"]:

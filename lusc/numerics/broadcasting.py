@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from lus.base.regions import inputs_of
 from lus.base.types import is_tensor
 from lusc.numerics import elementwise
-from lusc.numerics.program import Preparer
+from lusc.numerics.execution import Preparer
 
 
 def can_broadcast(body: Block, per_point: Iterable[SSAValue], preparer: Preparer) -> bool:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from lus.arrays import Array
+from lusc.numerics.execution import Kernel
 from lusc.numerics.integers import signed
-from lusc.numerics.program import Kernel
 
 
 def _parts(z: Any) -> tuple[Array, Array]:

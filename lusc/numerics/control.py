@@ -7,17 +7,17 @@ from xdsl.ir import Operation
 from lus.arrays import Array, dtype_of
 from lus.base.regions import captured_by
 from lus.upstream.attributes import integers_of
+from lusc.numerics.execution import Kernel, OpSequence, Preparer, Routine, Trap
 from lusc.numerics.integers import signed, unsigned, wrap
-from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap
 
 
-def _programs(op: Operation, preparer: Preparer) -> list[Program]:
+def _programs(op: Operation, preparer: Preparer) -> list[OpSequence]:
     """One for each region. All take every value that the op captures."""
     captured = captured_by(op)
     return [
-        Program.of_block(region.block, captured, preparer)
+        OpSequence.of_block(region.block, captured, preparer)
         if region.blocks
-        else Program([], captured, [], preparer)
+        else OpSequence([], captured, [], preparer)
         for region in op.regions
     ]
 

@@ -11,8 +11,8 @@ from xdsl.ir import Operation
 from lus.arrays import Array, dtype_of
 from lus.upstream.attributes import integer_of
 from lusc.numerics import complexes, floats, integers
+from lusc.numerics.execution import Kernel
 from lusc.numerics.integers import DType, signed, unsigned, wrap
-from lusc.numerics.program import Kernel
 from lusc.numerics.rounding import to_float, to_integer
 
 

@@ -1,6 +1,6 @@
 """Turns an op into a function of arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from inspect import isgeneratorfunction
 
@@ -16,9 +16,11 @@ from lus.builder.expand import expansion
 from lus.diagnostics import Code, error
 from lus.upstream.structured import structured
 from lusc.numerics import control, elementwise, fourier, tensors
+from lusc.numerics.execution import Kernel, OpSequence, Routine, Trap, Values, as_values, finish
 from lusc.numerics.loops import LoopNest
-from lusc.numerics.program import Kernel, Program, Routine, Trap, Values, as_values, finish
-from lusc.runtime.machine import Externals
+
+ExternalTable = Mapping[str, Callable[[Sequence[Array]], Sequence[Array]]]
+"""By lowered name (`f`; `f_init` and `f_step` for a node): from all operands to all results."""
 
 _PREPARERS = tensors.PREPARERS | control.PREPARERS
 
@@ -26,10 +28,10 @@ _PREPARERS = tensors.PREPARERS | control.PREPARERS
 class Evaluator:
     """Evaluates the upstream ops, calls and composites of one module."""
 
-    def __init__(self, module: ModuleOp, externals: Externals | None = None) -> None:
+    def __init__(self, module: ModuleOp, externals: ExternalTable | None = None) -> None:
         self._module = module
         self._externals = {} if externals is None else externals
-        self._bodies: dict[Block, Program] = {}
+        self._bodies: dict[Block, OpSequence] = {}
 
     def prepare(self, op: Operation) -> Callable[[Values], Values]:
         """A function from `lus.base.regions.inputs_of(op)` to the op's results.
@@ -45,7 +47,7 @@ class Evaluator:
                 return conclude(kernel(*inputs))
             except Trap as trap:
                 trap.ops.append(op)
-                raise trap.fault() from None
+                raise trap.placed() from None
 
         return evaluate
 
@@ -100,7 +102,7 @@ class Evaluator:
         def kernel(*arguments: Array) -> Routine:
             # Preparing a callee only once it is called keeps a chain of calls off Python's stack.
             if block not in self._bodies:
-                self._bodies[block] = Program.of_block(block, (), self)
+                self._bodies[block] = OpSequence.of_block(block, (), self)
             return (yield self._bodies[block].run(*arguments))
 
         return kernel

@@ -8,8 +8,8 @@ import ml_dtypes
 import numpy as np
 
 from lus.arrays import Array
+from lusc.numerics.execution import Kernel
 from lusc.numerics.integers import signed
-from lusc.numerics.program import Kernel
 from lusc.numerics.rounding import to_float, to_odd
 
 

@@ -7,7 +7,7 @@ from lus import composites
 from lus.arrays import dtype_of
 from lus.base.types import shape_of
 from lus.diagnostics import Error
-from lusc.numerics.program import Kernel
+from lusc.numerics.execution import Kernel
 
 
 def fits(name: str, op: Operation) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lus.arrays import Array
-from lusc.numerics.program import Kernel, Trap
+from lusc.numerics.execution import Kernel, Trap
 
 DType = np.dtype[Any]
 Reading = Callable[[Array], Array]

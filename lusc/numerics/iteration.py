@@ -17,7 +17,7 @@ from xdsl.ir.affine import (
 )
 
 from lus.arrays import Array
-from lusc.numerics.program import Trap
+from lusc.numerics.execution import Trap
 
 Tile = tuple[slice, ...]
 """A box of points: a range of each loop."""

@@ -11,8 +11,8 @@ from lus.diagnostics import Code, error
 from lus.upstream.attributes import integer_of
 from lus.upstream.structured import Structured
 from lusc.numerics.broadcasting import can_broadcast
+from lusc.numerics.execution import OpSequence, Preparer, Routine, Values
 from lusc.numerics.iteration import Tile, access, loop_indices, tiles
-from lusc.numerics.program import Preparer, Program, Routine, Values
 from lusc.numerics.reductions import Reduction, find_reduction
 
 _MOST_LOOPS = 32
@@ -58,7 +58,7 @@ class LoopNest:
         else:
             self._together.intersection_update(*(write.axis_loops for write in self._writes))
             results = terminator.operands
-        self._body = Program(ops, [*body.args, *indices, *captured_by(op)], results, preparer)
+        self._body = OpSequence(ops, [*body.args, *indices, *captured_by(op)], results, preparer)
 
     def _find_reductions(self, form: Structured, terminator: Operation) -> list[Reduction]:
         """One for each output, or none at all."""

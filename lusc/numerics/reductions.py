@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from lus.arrays import Array
 from lusc.numerics import elementwise
+from lusc.numerics.execution import Kernel, Values
 from lusc.numerics.iteration import Tile, extents
-from lusc.numerics.program import Kernel, Values
 
 _SUMS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli", "complex.add": "complex.mul"}
 """Each addition, and the multiplication that makes a contraction of it."""

@@ -17,9 +17,8 @@ from lus.base.types import byte_size, is_data, shape_of
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
 from lus.upstream.tables import is_upstream
-from lusc.numerics import Evaluator
+from lusc.numerics import EvaluationError, Evaluator
 from lusc.numerics.static_values import StaticValues
-from lusc.runtime.machine import Fault
 from scheduler.inlining import require_few_ops
 from scheduler.step_functions import require_few_states
 
@@ -100,7 +99,7 @@ def _require_no_static_fault(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
     suspects = [r for op in ops if _may_fault(op) for r in op.results if is_static(r)]
     try:
         StaticValues(Evaluator(module)).compute(suspects)
-    except Fault as fault:
+    except EvaluationError as fault:
         note = ("the value is static, so this was found before the run",)
         raise Error(replace(d, notes=d.notes + note) for d in fault.diagnostics) from None
 

@@ -13,8 +13,11 @@ from lusc.numerics import Evaluator
 
 
 class StaticValues:
+    """The array of each static value, computed when it is first asked for."""
+
     def __init__(self, evaluator: Evaluator) -> None:
-        self._evaluator, self._files = evaluator, WeightFiles()
+        self._evaluator = evaluator
+        self._files = WeightFiles()
         self._known: dict[SSAValue, Array] = {}
 
     def __getitem__(self, value: SSAValue) -> Array:
@@ -23,7 +26,7 @@ class StaticValues:
         return self._known[value]
 
     def compute(self, values: Iterable[SSAValue]) -> None:
-        """Raises `Fault`."""
+        """Computes some values and all that they read. Raises `EvaluationError`."""
         for op in static_cone(values, self._known):
             if isinstance(op, WeightsOp):
                 results = [self._files.load(op)]

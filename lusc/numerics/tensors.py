@@ -11,7 +11,7 @@ from lus.base.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Mixed, padding_of, slice_of
 from lusc.numerics.broadcasting import can_broadcast
-from lusc.numerics.program import Kernel, Preparer, Program, Routine, Trap, Values
+from lusc.numerics.execution import Kernel, OpSequence, Preparer, Routine, Trap, Values
 
 
 def _result_shape(op: Operation) -> tuple[int, ...]:
@@ -123,7 +123,7 @@ def _insert_slice(op: Operation, _: Preparer) -> Kernel:
 def _filler(op: Operation, preparer: Preparer) -> Callable[[Array, Array, Values], Routine]:
     """A routine that gives each `wanted` element what the op's region makes of its index."""
     block = op.regions[0].block
-    body = Program.of_block(block, captured_by(op), preparer)
+    body = OpSequence.of_block(block, captured_by(op), preparer)
     broadcasts = can_broadcast(block, block.args, preparer)
     is_uniform = broadcasts and all(index.first_use is None for index in block.args)
 

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from lus.analysis.state import StateEntry, state_entries
 from lus.analysis.top_node import top_node
+from lusc.numerics import ExternalTable
 from lusc.numerics.runnable import require_runnable
 from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.fingerprint import fingerprint
-from lusc.runtime.machine import Externals, Machine
+from lusc.runtime.machine import Machine
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
 
 if TYPE_CHECKING:
-    from lusc.runtime.native import Library
+    from lusc.runtime.native import NativeLibrary
 
 Backend = Literal["native", "reference"]
 
@@ -83,7 +84,7 @@ class Blueprint:
         require_runnable(self.bundle.module, self.node)
         return ReferenceMachine(self.bundle.module, self.node, {**self._in_c(), **self._externals})
 
-    def _in_c(self) -> Externals:
+    def _in_c(self) -> ExternalTable:
         """For the interpreter, what Python leaves to linked files and the C library."""
         is_all_bound = binds_all(self.bundle.module, self.bindings)
         if is_all_bound or (not self.link and available_backend()[0] == "reference"):
@@ -93,11 +94,11 @@ class Blueprint:
         return linked_externals(self._library, self._externals)
 
     @cached_property
-    def _externals(self) -> Externals:
+    def _externals(self) -> ExternalTable:
         return bind(self.bundle.module, self.bindings)
 
     @cached_property
-    def _library(self) -> "Library":
+    def _library(self) -> "NativeLibrary":
         from lusc.runtime.native import build
 
         return build(

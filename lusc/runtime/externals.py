@@ -18,7 +18,7 @@ from lus.base.locations import span_of
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp
-from lusc.runtime.machine import Externals
+from lusc.numerics import ExternalTable
 from lusc.runtime.presence import ticks_now
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Port
@@ -29,7 +29,7 @@ Bindings = Mapping[str, Callable[..., Any]]
 Routine = Callable[[Sequence[Array]], Sequence[Array]]
 
 
-def bind(module: ModuleOp, bindings: Bindings) -> Externals:
+def bind(module: ModuleOp, bindings: Bindings) -> ExternalTable:
     """The bindings as machines call them. What is left unbound is for C to supply."""
     declarations = _declarations(module)
     routines: dict[str, Routine] = {}

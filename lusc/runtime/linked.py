@@ -10,11 +10,11 @@ from xdsl.ir import Attribute
 from lus.arrays import Array, dtype_of
 from lus.base.types import byte_size, shape_of
 from lusc.codegen.generated import External, Parameter
-from lusc.runtime.machine import Externals
-from lusc.runtime.native import Library
+from lusc.numerics import ExternalTable
+from lusc.runtime.native import NativeLibrary
 
 
-def linked_externals(library: Library, in_python: Collection[str]) -> Externals:
+def linked_externals(library: NativeLibrary, in_python: Collection[str]) -> ExternalTable:
     """Kernels are left out: the interpreter always follows a composite's decomposition."""
     declared = library.generated.externals
     addresses = (ctypes.c_void_p * len(declared)).in_dll(library.code, "lus_addresses")
@@ -26,7 +26,7 @@ def linked_externals(library: Library, in_python: Collection[str]) -> Externals:
 
 
 class _Routine:
-    def __init__(self, library: Library, external: External, address: int) -> None:
+    def __init__(self, library: NativeLibrary, external: External, address: int) -> None:
         self._library = library  # which must stay loaded
         self._external = external
         self._result: Any = None if external.returns is None else _by_value(external.returns)

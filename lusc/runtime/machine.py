@@ -1,6 +1,6 @@
 """What the reference interpreter and native code both offer to the Python API."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 from lus.analysis.state import StateEntry
 from lus.arrays import Array
 from lus.diagnostics import Diagnostic, Error
-
-Externals = Mapping[str, Callable[[Sequence[Array]], Sequence[Array]]]
-"""By lowered name (`f`; `f_init` and `f_step` for a node): from all operands to all results."""
 
 StateValues = dict[str, Array | None]
 """By the name of a `StateEntry`, a value of just its type. `None` is as at a reset."""

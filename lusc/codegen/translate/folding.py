@@ -13,8 +13,7 @@ from lusc.codegen.ir.values import View
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, Layout, Pair
-from lusc.numerics import Evaluator
-from lusc.runtime.machine import Fault
+from lusc.numerics import EvaluationError, Evaluator
 
 
 def is_static(item: Item) -> bool:
@@ -66,7 +65,7 @@ class Folder:
             arrays = [_array(*pair) for pair in zip(items, inputs, strict=True)]
             try:
                 self._results[op, items] = self._evaluate(op, arrays, is_elementwise)
-            except Fault:
+            except EvaluationError:
                 self._results[op, items] = None
         return self._results[op, items]
 

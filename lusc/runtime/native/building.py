@@ -18,7 +18,7 @@ from lusc.codegen import Generated, Options, targets
 from lusc.files import StrPath, atomic_write
 from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
-from lusc.runtime.native.library import Library
+from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
 
 _CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
@@ -39,7 +39,7 @@ def build(
     kernels: Mapping[str, str] = MappingProxyType({}),
     blocks: bool = True,
     target: str = "host",
-) -> Library:
+) -> NativeLibrary:
     """Compiles a node and loads it. `externals` are the lowered names of those bound in Python.
 
     With files to link, the cache holds the program's object code, and the files are compiled and
@@ -67,7 +67,7 @@ def build(
         if linked:
             _link(compiled.generated, linked, options, compiler, folder)
         places = {symbol: span_of(op) for symbol, op in symbols_of(module).items()}
-        library = Library(folder / _LIBRARY, compiled.generated, in_python, places)
+        library = NativeLibrary(folder / _LIBRARY, compiled.generated, in_python, places)
     if not entry:
         cache.store(key, pickle.dumps(compiled))
     return library

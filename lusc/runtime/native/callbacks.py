@@ -1,4 +1,4 @@
-"""Externals that are bound in Python, as generated code calls them."""
+"""ExternalTable that are bound in Python, as generated code calls them."""
 
 import ctypes
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from xdsl.ir import Attribute
 from lus.arrays import Array, dtype_of
 from lus.base.types import byte_size, shape_of
 from lusc.codegen.generated import External
-from lusc.runtime.machine import Externals
+from lusc.numerics import ExternalTable
 
 _Callback = ctypes.CFUNCTYPE(
     None, ctypes.c_int, ctypes.POINTER(ctypes.c_void_p), ctypes.POINTER(ctypes.c_int)
@@ -20,7 +20,7 @@ _Callback = ctypes.CFUNCTYPE(
 class Callbacks:
     """The Python side of `callbacks.h`."""
 
-    def __init__(self, declared: Sequence[External], externals: Externals) -> None:
+    def __init__(self, declared: Sequence[External], externals: ExternalTable) -> None:
         self._declared, self._externals = declared, externals
         self._raised: BaseException | None = None
         self.pointer = _Callback(self._called)

@@ -13,7 +13,7 @@ from lusc.codegen.generated import External, Generated
 from lusc.runtime.native.bridge import is_python
 
 
-class Library:
+class NativeLibrary:
     """A private copy of the code, so that no change to its file can reach it."""
 
     def __init__(

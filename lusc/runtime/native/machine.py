@@ -10,10 +10,11 @@ import numpy as np
 
 from lus.analysis.state import StateEntry
 from lus.arrays import Array
-from lusc.runtime.machine import Externals, Fault, StateValues, Stream
+from lusc.numerics import ExternalTable
+from lusc.runtime.machine import Fault, StateValues, Stream
 from lusc.runtime.native.bridge import FIRST_PORT
 from lusc.runtime.native.callbacks import Callbacks
-from lusc.runtime.native.library import Library
+from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.native.state import NativeState
 from lusc.runtime.presence import carriers_first, ticks_of
 from lusc.support.ports import Port
@@ -26,7 +27,7 @@ _CACHE_LINE = 64
 class NativeMachine:
     """A `Machine`. ctypes releases the GIL for the length of each call."""
 
-    def __init__(self, library: Library, externals: Externals) -> None:
+    def __init__(self, library: NativeLibrary, externals: ExternalTable) -> None:
         generated = library.generated
         self._library, self._interface = library, generated.interface
         self._callbacks = Callbacks(generated.externals, externals)

@@ -36,9 +36,8 @@ from lus.ops import (
     WhenOp,
     WindowOp,
 )
-from lusc.numerics import Evaluator
+from lusc.numerics import Evaluator, ExternalTable
 from lusc.numerics.static_values import StaticValues
-from lusc.runtime.machine import Externals
 
 ALWAYS, NEVER = 0, 1
 """The slots of the top node's `base`, and of its reset."""
@@ -87,9 +86,9 @@ class _Activation:
 
 
 @dataclass
-class System:
+class EquationSystem:
     module: ModuleOp
-    externals: Externals
+    externals: ExternalTable
     blank: list[Any] = field(default_factory=lambda: [True, False])
     """The slots at the start of a cycle: absent, but for static values."""
     memories: dict[str, Memory] = field(default_factory=dict)
@@ -293,7 +292,7 @@ _STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
 }
 
 
-def _external(node: NodeOp, op: InstanceOp, externals: Externals) -> tuple[Memory, Rule]:
+def _external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[Memory, Rule]:
     name = node.sym_name.data
     if f"{name}_step" not in externals:
         raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))

@@ -10,18 +10,19 @@ from clocks.signatures import signature_of
 from lus.analysis.state import StateEntry
 from lus.analysis.symbols import nodes_of
 from lus.arrays import Array, dtype_of
-from lusc.runtime.machine import Externals, Fault, StateValues, Stream
-from lusc.runtime.reference.equations import System
+from lusc.numerics import EvaluationError, ExternalTable
+from lusc.runtime.machine import Fault, StateValues, Stream
+from lusc.runtime.reference.equations import EquationSystem
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Port
 
 
 class ReferenceMachine:
-    def __init__(self, module: ModuleOp, node: str, externals: Externals | None = None) -> None:
+    def __init__(self, module: ModuleOp, node: str, externals: ExternalTable | None = None) -> None:
         """`module` is clocked IR that has passed `require_runnable`."""
         top = nodes_of(module)[node]
         self._interface = interface_of(top)
-        self._system = System(module, externals or {})
+        self._system = EquationSystem(module, externals or {})
         escaped = [escape.value for escape in signature_of(top).escapes]
         self._ports = self._system.expand(top, [*top.inputs, *top.outputs, *escaped])
         self._equations = self._system.in_order()
@@ -41,7 +42,11 @@ class ReferenceMachine:
                 if equation.strict:
                     for value in values:
                         assert value is not None, "the checker let an absent value be read"
-                for slot, result in zip(equation.writes, equation.rule(values), strict=True):
+                try:
+                    results = equation.rule(values)
+                except EvaluationError as problem:
+                    raise Fault(problem.diagnostics) from None
+                for slot, result in zip(equation.writes, results, strict=True):
                     slots[slot] = result
         ports = [slots[slot] for slot in self._ports]
         outputs = zip(self._interface.outputs, ports[len(inputs) :], strict=False)

@@ -7,6 +7,6 @@ in a loop. Both step functions work on one state, so `run` can mix them freely.
 Start at `lowering`. `stages` cuts the node, and `rounding` says which recurrences stay accurate.
 """
 
-from lusc.transforms.blocks.lowering import add_block_step, lower_for
+from lusc.transforms.blocks.lowering import add_block_step
 
-__all__ = ["add_block_step", "lower_for"]
+__all__ = ["add_block_step"]

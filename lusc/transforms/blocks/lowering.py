@@ -16,33 +16,21 @@ from lus.base.regions import inputs_of
 from lus.base.types import is_tensor, shape_of
 from lus.builder import Builder, Values, function
 from lus.ops import FbyOp, NodeOp, StatefulOp, WindowOp, YieldOp
-from lusc import pipeline
-from lusc.codegen.options import Options
 from lusc.numerics import Evaluator
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import eligibility, state_space
 from lusc.transforms.blocks.batching import Batcher, Sliding
 from lusc.transforms.blocks.contractions import join_products_and_sums
 from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
-from lusc.transforms.blocks.stages import Kind, Plan, Planner, Stage, hop_of
+from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Planner, hop_of
 from scheduler.actions import state_types
 from scheduler.inlining import inline
 from scheduler.passes import ExpandSugar
 from scheduler.step_functions import step_name
 
 
-def lower_for(module: ModuleOp, node: str, options: Options) -> ModuleOp:
-    """As `pipeline.lower`, for a runnable node. It has a block step too where that gains."""
-    # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
-    if options.blocks and not options.kernels and options.target.vector_bytes:
-        flattened = pipeline.extract(module, node)
-        if add_block_step(flattened, node, options.target.vector_bytes, options.target.fma_bits):
-            return pipeline.lower(flattened)
-    return pipeline.lower(module, node)
-
-
 def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int = 0) -> bool:
-    """Whether it did. Either way, the node may be left flattened."""
+    """Adds a block step if that gains, and tells if it did. Either way it may flatten the node."""
     nodes = nodes_of(module)
     node = nodes[name]
     if any(signature_of(node).port_clocks) or not node.outputs:
@@ -64,8 +52,12 @@ def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int
 
 
 class _BlockStep:
-    def __init__(self, module: ModuleOp, planner: Planner, plan: Plan) -> None:
-        self._module, self._planner, self._plan = module, planner, plan
+    """Builds the function for a plan, a stage at a time, and adds it to the module."""
+
+    def __init__(self, module: ModuleOp, planner: Planner, plan: BlockPlan) -> None:
+        self._module = module
+        self._planner = planner
+        self._plan = plan
         self._node = node = planner.node
         self._names = UniqueNames(*symbols_of(module))
         self._batcher = Batcher(Builder(Block(), node.location), plan.cycles)
@@ -82,7 +74,9 @@ class _BlockStep:
         return self._b.block.insert_arg(type, len(self._b.block.args))
 
     def add(self) -> None:
-        node, batcher, b = self._node, self._batcher, self._b
+        node = self._node
+        batcher = self._batcher
+        b = self._b
         read = (value for op in (*self._planner.ops, node.terminator) for value in inputs_of(op))
         batcher.share(static_cone(filter(is_static, read)))
         for stage in self._plan.stages:
@@ -108,21 +102,25 @@ class _BlockStep:
                     self._batcher.stacked[result] = self._batcher.stack(result)
                     del self._batcher.shared[result]
             return
-        b, cycles, (state,) = self._b, self._plan.cycles, self._states[op]
-        shape, newest = shape_of(state.type), self._batcher.stack(op.value)
+        b = self._b
+        cycles = self._plan.cycles
+        (state,) = self._states[op]
+        shape = shape_of(state.type)
+        newest = self._batcher.stack(op.value)
         if isinstance(op, FbyOp):
             history = b.concat([b.reshape(state, (1, *shape)), newest])
             self._batcher.stacked[op.result] = _rows(b, history, 0, cycles)
             self._states[op] = [_row(b, newest, cycles - 1, state.type)]
             return
-        hop, (length, *row) = hop_of(op), shape
+        hop = hop_of(op)
+        length, *row = shape
         history = b.reshape(newest, (cycles * hop, *row))
         if hop < length:
             history = b.concat([_rows(b, state, hop, length - hop), history])
         self._batcher.stacked[op.result] = Sliding(history, hop, range(len(shape)))
         self._states[op] = [_rows(b, history, (cycles - 1) * hop, length)]
 
-    def _loop(self, stage: Stage) -> None:
+    def _loop(self, stage: BlockStage) -> None:
         inputs, outputs = self._planner.ports(stage.ops)
         stateful = [op for op in stage.ops if isinstance(op, StatefulOp)]
         states = [state for op in stateful for state in self._states[op]]

@@ -20,6 +20,7 @@ class AddBlockStep(Stage):
 
     node: str | None = None
     vector_bytes: int = 32
+    fma_bits: int = 0
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         self.require_clocks(op)
@@ -29,7 +30,7 @@ class AddBlockStep(Stage):
     def transform(self, module: ModuleOp) -> None:
         name = top_node(module, self.node).sym_name.data
         trial = module_of(module.ops)  # Finding out flattens the node, even if it gains nothing.
-        if add_block_step(trial, name, self.vector_bytes):
+        if add_block_step(trial, name, self.vector_bytes, self.fma_bits):
             module.body.detach_block(module.body.block)
             trial.body.move_blocks(module.body)
 

@@ -39,7 +39,7 @@ class Kind(Enum):
 
 
 @dataclass(eq=False)
-class Stage:
+class BlockStage:
     kind: Kind
     ops: list[Operation]
     """In the node's order."""
@@ -49,9 +49,9 @@ class Stage:
 
 
 @dataclass
-class Plan:
+class BlockPlan:
     cycles: int
-    stages: list[Stage] = field(default_factory=list)
+    stages: list[BlockStage] = field(default_factory=list)
 
 
 def hop_of(window: WindowOp) -> int:
@@ -92,7 +92,7 @@ class Planner:
         made = (result for op in ops for result in op.results)
         return inputs, [v for v in made if not inside.issuperset(self._users.get(v, ()))]
 
-    def plan(self) -> Plan | None:
+    def plan(self) -> BlockPlan | None:
         """`None` where blocks would gain nothing."""
         cycles = self._block_length()
         if cycles < _FEWEST_CYCLES:
@@ -106,7 +106,7 @@ class Planner:
         stepped = (op for stage in stages if stage.kind is Kind.STEPPED for op in stage.ops)
         if any(map(self._needs_single_steps, stepped)) or not _gains(stages):
             return None
-        return Plan(cycles, stages)
+        return BlockPlan(cycles, stages)
 
     def _block_length(self) -> int:
         views = {view for op in self.ops for view in self._fir_views(op)}
@@ -114,18 +114,20 @@ class Planner:
         largest = max((byte_size(value.type) for value in (*self.node.inputs, *results)), default=1)
         return min(_MOST_CYCLES, 1 << (_BLOCK_BYTES // max(largest, 1)).bit_length() >> 1)
 
-    def _unit(self, group: Iterable[Operation]) -> Stage:
+    def _unit(self, group: Iterable[Operation]) -> BlockStage:
         ops = sorted(group, key=self._position.__getitem__)
         op = ops[0]
         is_alone = len(ops) == 1 and not self._graph.has_edge(op, op)
         if not is_alone or self.clocks.of_op(op) is not self.clocks.base:
-            return Stage(Kind.STEPPED, ops)
+            return BlockStage(Kind.STEPPED, ops)
         if isinstance(op, FbyOp | WindowOp):
             is_plain = is_static(op.init) and not op.resets
             is_cheap = not _is_long_window(op) or bool(self._fir_views(op))
-            return Stage(Kind.BATCHED if is_plain and is_cheap else Kind.STEPPED, ops)
+            return BlockStage(Kind.BATCHED if is_plain and is_cheap else Kind.STEPPED, ops)
         weights = _try_batching(op)
-        return Stage(Kind.STEPPED if weights is None else Kind.BATCHED, ops, weights=weights or 0)
+        return BlockStage(
+            Kind.STEPPED if weights is None else Kind.BATCHED, ops, weights=weights or 0
+        )
 
     def _fir_views(self, op: Operation) -> list[SSAValue]:
         """A window that only meets taps, in each of its shapes. A block never spells these out."""
@@ -144,21 +146,21 @@ class Planner:
         holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
         return _is_long_window(op) or (is_sampled and holds_tensor)
 
-    def _between(self, stages: Sequence[Stage]) -> "nx.DiGraph[Stage]":
+    def _between(self, stages: Sequence[BlockStage]) -> "nx.DiGraph[BlockStage]":
         owner = {op: stage for stage in stages for op in stage.ops}
-        graph: nx.DiGraph[Stage] = nx.DiGraph()
+        graph: nx.DiGraph[BlockStage] = nx.DiGraph()
         graph.add_nodes_from(sorted(stages, key=self._first))
         edges = ((owner[source], owner[user]) for source, user in self._graph.edges)
         graph.add_edges_from((source, user) for source, user in edges if source is not user)
         return graph
 
-    def _first(self, stage: Stage) -> int:
+    def _first(self, stage: BlockStage) -> int:
         return self._position[stage.ops[0]]
 
-    def _joined(self, stages: Iterable[Stage]) -> list[Operation]:
+    def _joined(self, stages: Iterable[BlockStage]) -> list[Operation]:
         return sorted((op for stage in stages for op in stage.ops), key=self._position.__getitem__)
 
-    def _filters(self, units: Sequence[Stage], cycles: int) -> Iterator[Stage]:
+    def _filters(self, units: Sequence[BlockStage], cycles: int) -> Iterator[BlockStage]:
         graph = self._between(units)
         on_base = (
             u for u in units if all(self.clocks.of_op(op) is self.clocks.base for op in u.ops)
@@ -175,15 +177,17 @@ class Planner:
                 ops, inputs, outputs, self._statics, self._vector_bytes, cycles, is_filtered_again
             )
             if found is not None:
-                yield Stage(Kind.FILTER, ops, found)
+                yield BlockStage(Kind.FILTER, ops, found)
 
-    def _step_what_lies_between_loops(self, graph: "nx.DiGraph[Stage]") -> None:
+    def _step_what_lies_between_loops(self, graph: "nx.DiGraph[BlockStage]") -> None:
         """Splitting a loop in two pays only for weights or a filter."""
         order = list(nx.topological_sort(graph))
 
-        def led_to(stages: Iterable[Stage], sources: "nx.DiGraph[Stage]") -> set[Stage]:
+        def led_to(
+            stages: Iterable[BlockStage], sources: "nx.DiGraph[BlockStage]"
+        ) -> set[BlockStage]:
             """The stages that a loop reaches with no gain on the way."""
-            reached: set[Stage] = set()
+            reached: set[BlockStage] = set()
             for stage in stages:
                 is_plain = stage.kind is Kind.BATCHED and stage.weights < _WEIGHTS_WORTH_IT
                 follows = is_plain and not reached.isdisjoint(sources.pred[stage])
@@ -194,9 +198,9 @@ class Planner:
         for stage in led_to(order, graph) & led_to(reversed(order), graph.reverse(copy=False)):
             stage.kind = Kind.STEPPED
 
-    def _in_order(self, graph: "nx.DiGraph[Stage]") -> Iterator[Stage]:
+    def _in_order(self, graph: "nx.DiGraph[BlockStage]") -> Iterator[BlockStage]:
         """Stepped units share a loop wherever nothing else must come between them."""
-        rounds: dict[Stage, int] = {}
+        rounds: dict[BlockStage, int] = {}
         for stage in nx.lexicographical_topological_sort(graph, key=self._first):
             leaves_loop = stage.kind is not Kind.STEPPED
             before = (
@@ -207,25 +211,27 @@ class Planner:
             stages = [stage for stage in rounds if rounds[stage] == round]
             yield from (stage for stage in stages if stage.kind is not Kind.STEPPED)
             if stepped := self._joined(stage for stage in stages if stage.kind is Kind.STEPPED):
-                yield Stage(Kind.STEPPED, stepped)
+                yield BlockStage(Kind.STEPPED, stepped)
 
 
-def _reached(graph: "nx.DiGraph[Stage]", starts: Iterable[Stage]) -> set[Stage]:
+def _reached(graph: "nx.DiGraph[BlockStage]", starts: Iterable[BlockStage]) -> set[BlockStage]:
     """The stages that some others lead to, and those themselves."""
     return {stage for layer in nx.bfs_layers(graph, list(starts)) for stage in layer}
 
 
-def _recurrences(graph: "nx.DiGraph[Stage]", linear: set[Stage]) -> Iterator[set[Stage]]:
+def _recurrences(
+    graph: "nx.DiGraph[BlockStage]", linear: set[BlockStage]
+) -> Iterator[set[BlockStage]]:
     """Connected linear ops with feedback. No path leaves such a group and comes back.
 
     Sums and delays that come before all feedback are left out. Batched as they are written, they
     keep a difference exact, where a matrix would bury it under the rounding of its terms.
     """
-    exits: dict[Stage, int] = {}
+    exits: dict[BlockStage, int] = {}
     for unit in nx.topological_sort(graph):
         before = (exits[u] + (u in linear and unit not in linear) for u in graph.pred[unit])
         exits[unit] = max(before, default=0)
-    links: nx.DiGraph[Stage] = nx.DiGraph()
+    links: nx.DiGraph[BlockStage] = nx.DiGraph()
     links.add_nodes_from(unit for unit in graph if unit in linear)
     links.add_edges_from(
         (u, v) for u, v in graph.edges if {u, v} <= linear and exits[u] == exits[v]
@@ -267,7 +273,7 @@ def _try_batching(op: Operation) -> int | None:
     return batcher.weight_reads
 
 
-def _gains(stages: Sequence[Stage]) -> bool:
+def _gains(stages: Sequence[BlockStage]) -> bool:
     stepped = (op for stage in stages if stage.kind is Kind.STEPPED for op in stage.ops)
     waits = any(op.name in _COSTLY for op in stepped)
     worth_it = _WEIGHTS_BEHIND_A_WAIT if waits else _WEIGHTS_WORTH_IT

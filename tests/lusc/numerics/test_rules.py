@@ -10,6 +10,7 @@ import pytest
 
 import lusc
 from lus.diagnostics import Code
+from lusc.numerics import EvaluationError
 from tests.lusc.numerics.harness import (
     DTYPES,
     FLOATS,
@@ -72,7 +73,9 @@ def test_each_bad_division_is_a_fault(type):
         arguments = case.arguments()
         functions = Functions(case.on_scalars("f"))
         for row in np.flatnonzero(faults(case, arguments)):
-            with pytest.raises(lusc.Fault, match=f"(by zero|overflows) in {case.op}") as caught:
+            with pytest.raises(
+                EvaluationError, match=f"(by zero|overflows) in {case.op}"
+            ) as caught:
                 functions.f(*(x[row] for x in arguments))
             assert caught.value.diagnostics[0].code == Code.FAULT
             tried += 1
@@ -201,7 +204,7 @@ def test_an_index_out_of_range_is_a_fault(name):
     for index in good:
         functions.f(index)
     for index in bad:
-        with pytest.raises(lusc.Fault):
+        with pytest.raises(EvaluationError):
             functions.f(index)
 
 
@@ -222,7 +225,7 @@ def test_a_fault_is_located_at_the_innermost_op_that_the_user_wrote():
         }""")
     instance = program.instantiate(backend="reference")
     assert instance.step({"x": [3, 0], "c": False})["y"].tolist() == [3, 0]
-    with pytest.raises(lusc.Fault, match="division by zero") as caught:
+    with pytest.raises(EvaluationError, match="division by zero") as caught:
         instance.step({"x": [3, 0], "c": True})
     assert caught.value.diagnostics[0].span.line == 4
 
@@ -238,7 +241,7 @@ def test_deep_calls_take_no_recursion():
     text = "".join(function_text(f"f{n}", ["i32", "i1"], ["i32"], b) for n, b in enumerate(bodies))
     functions = Functions(text)
     assert functions.f600(5, True) == [601]
-    with pytest.raises(lusc.Fault):
+    with pytest.raises(EvaluationError):
         functions.f600(0, True)
 
 

@@ -9,8 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from lus.arrays import Array
 from lus.base.locations import span_of
 from lus.base.regions import inputs_of
-from lus.diagnostics import Code, Diagnostic
-from lusc.runtime.machine import Fault
+from lus.diagnostics import Code, Diagnostic, Error
 
 Values = Sequence[Array]
 
@@ -35,6 +34,10 @@ class Preparer(Protocol):
         ...
 
 
+class EvaluationError(Error):
+    """An op has no result for its operands, as in a division by zero. A run makes it a `Fault`."""
+
+
 class Trap(Exception):
     """A fault that has yet to be given a place in the source."""
 
@@ -43,10 +46,10 @@ class Trap(Exception):
         self.ops: list[Operation] = []
         """Those under way, innermost first."""
 
-    def fault(self) -> Fault:
-        """An op that we made up has no place, so the one that it came from takes the blame."""
+    def placed(self) -> EvaluationError:
+        """Blames the innermost op that has a place in the source, which made-up ops lack."""
         op = next((op for op in self.ops if span_of(op)), self.ops[0])
-        return Fault([Diagnostic(Code.FAULT, f"{self} in {op.name}", span_of(op))])
+        return EvaluationError([Diagnostic(Code.FAULT, f"{self} in {op.name}", span_of(op))])
 
 
 def as_values(results: Array | tuple[Array, ...]) -> Values:
@@ -61,7 +64,7 @@ class _Instruction(NamedTuple):
     """Positions among the program's inputs, followed by the results so far."""
 
 
-class Program:
+class OpSequence:
     """Ops in order, as a function from `inputs` to `outputs`."""
 
     def __init__(
@@ -86,7 +89,9 @@ class Program:
         self._outputs = [slots[value] for value in outputs]
 
     @classmethod
-    def of_block(cls, block: Block, captured: Sequence[SSAValue], preparer: Preparer) -> "Program":
+    def of_block(
+        cls, block: Block, captured: Sequence[SSAValue], preparer: Preparer
+    ) -> "OpSequence":
         """From the block's arguments, then `captured`, to its terminator's operands."""
         *ops, terminator = block.ops
         return cls(ops, [*block.args, *captured], terminator.operands, preparer)
