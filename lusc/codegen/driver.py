@@ -12,7 +12,6 @@ from lusc.codegen.emit.entry import IN_BLOCKS, ONE_BY_ONE, START, EntryPoints
 from lusc.codegen.emit.header import header
 from lusc.codegen.emit.ports import pointers_of
 from lusc.codegen.emit.routines import RoutineEmitter
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.externals import Externals
 from lusc.codegen.generated import Generated, StoredState
 from lusc.codegen.ir.ops import Compute, ExternalCall, Nest, Routine
@@ -22,6 +21,7 @@ from lusc.codegen.passes.flushing import place_flushes
 from lusc.codegen.storage import memory
 from lusc.codegen.translate.node import NodeCode, translate
 from lusc.codegen.work import work_of
+from lusc.codegen.writing.unit import Unit
 from lusc.support.collector import collector_paused
 
 _APART = """#if defined(__GNUC__)

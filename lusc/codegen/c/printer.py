@@ -115,7 +115,7 @@ def _compound(statement: c.Statement, indent: str) -> Iterator[str]:
             yield from braced(f"for ({_declaration(first)}; {expression(test)}; {advance}) ", body)
         case c.While(condition, body):
             yield from braced(f"while ({expression(condition)}) ", body)
-        case c.Block(body):
+        case c.Compound(body):
             yield from braced("", body)
         case c.Struct(name, members, keyword):
             yield from braced(f"typedef {keyword} {name} ", members, f"}} {name};")

@@ -161,7 +161,7 @@ class While(Statement):
 
 
 @dataclass(slots=True)
-class Block(Statement):
+class Compound(Statement):
     body: Sequence[Statement]
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from lusc.codegen import c
-from lusc.codegen.emit import nests, scalars
+from lusc.codegen.emit import nests
 from lusc.codegen.emit.moves import copy, moves
 from lusc.codegen.emit.places import Places
-from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.generated import External
 from lusc.codegen.ir.ops import (
     Block,
@@ -28,6 +27,8 @@ from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernel_api import RealFft
 from lusc.codegen.kernels import fft
 from lusc.codegen.storage.memory import STATE
+from lusc.codegen.writing import scalars
+from lusc.codegen.writing.vectors import Vectors
 
 Statements = list[c.Statement]
 
@@ -153,7 +154,7 @@ def _call(places: Places, op: ExternalCall) -> Statements:
     done: c.Statement = c.Do(call)
     if returned and places.liveness.is_read(returned):
         done = c.Assign(places.scalar(returned), call)
-    return [*before, c.Block([*declared, done, *taken]) if declared else done]
+    return [*before, c.Compound([*declared, done, *taken]) if declared else done]
 
 
 def _element(places: Places, view: View) -> c.Expr:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from lusc.codegen import c
-from lusc.codegen.emit import scalars
 from lusc.codegen.emit.schedule import Schedule, are_paired, dependences
-from lusc.codegen.emit.unit import Unit
-from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Value, View
+from lusc.codegen.writing import scalars
+from lusc.codegen.writing.unit import Unit
+from lusc.codegen.writing.vectors import Vectors
 
 Statements = list[c.Statement]
 

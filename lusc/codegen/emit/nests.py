@@ -9,13 +9,13 @@ from lusc.codegen.emit.loops import Loops
 from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.schedule import schedule
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.emit.variables import checked
 from lusc.codegen.ir.ops import Compute, Load, Nest
 from lusc.codegen.ir.patterns import Product, product_of
 from lusc.codegen.ir.values import IOTA, Value, View, row_major
 from lusc.codegen.kernel_api import Contraction, Strided
-from lusc.codegen.kernels import contraction
+from lusc.codegen.kernels import tiled
+from lusc.codegen.writing.unit import Unit
 
 Statements = list[c.Statement]
 
@@ -42,7 +42,7 @@ def emit(places: Places, nest: Nest) -> Statements:
     taken = [c.Assign(places.scalar(value), c.Name(scalars[value])[0]) for value in wanted]
     body = [*declared, *body, *taken]
     has_locals = any(isinstance(statement, c.Declare) for statement in body)
-    return before + ([c.Block(body)] if has_locals else body)
+    return before + ([c.Compound(body)] if has_locals else body)
 
 
 def _contract(places: Places, product: Product, targets: dict[View, c.Expr]) -> Statements | None:
@@ -56,7 +56,7 @@ def _contract(places: Places, product: Product, targets: dict[View, c.Expr]) -> 
     init = None if start.base.number == 0 else operand(start)
     out = Strided(target.dtype, target.strides, targets[target])
     problem = Contraction(target.shape, operand(product.lhs), operand(product.rhs), init, out)
-    return contraction.emit(problem, places)
+    return tiled.emit(problem, places)
 
 
 def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:

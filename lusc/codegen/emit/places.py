@@ -9,8 +9,6 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lusc.codegen import c
-from lusc.codegen.emit import scalars
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.emit.variables import CVariable, Define
 from lusc.codegen.ir.ops import Routine
 from lusc.codegen.ir.values import DType, Value, View
@@ -18,6 +16,8 @@ from lusc.codegen.storage.coalesce import Coalesced, coalesce
 from lusc.codegen.storage.liveness import Liveness
 from lusc.codegen.storage.memory import Buffer
 from lusc.codegen.targets import Target
+from lusc.codegen.writing import scalars
+from lusc.codegen.writing.unit import Unit
 
 
 class Places:

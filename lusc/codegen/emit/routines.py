@@ -8,11 +8,11 @@ from lusc.codegen import c
 from lusc.codegen.emit import blocks
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.ports import Pointer
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.emit.variables import CVariable, Define, Placer, divide, variables_in
 from lusc.codegen.ir.ops import Routine
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.memory import STATE, Buffer
+from lusc.codegen.writing.unit import Unit
 
 Statements = list[c.Statement]
 

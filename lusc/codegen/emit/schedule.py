@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import prod
 
-from lusc.codegen.emit.scalars import POLYNOMIALS
-from lusc.codegen.emit.unit import Unit
-from lusc.codegen.emit.vectors import Vectors
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import combiner_of, reads_ahead
 from lusc.codegen.ir.values import IOTA, Value
+from lusc.codegen.writing.scalars import POLYNOMIALS
+from lusc.codegen.writing.unit import Unit
+from lusc.codegen.writing.vectors import Vectors
 
 _HORIZONTAL_COST = 10
 _POLYNOMIAL_COST = 20

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lusc.codegen import c
-from lusc.codegen.emit.unit import Unit
+from lusc.codegen.writing.unit import Unit
 
 LONGEST = 500
 """In statements."""
@@ -43,7 +43,7 @@ class _Part(c.Statement):
 def checked(call: c.Expr) -> c.Statement:
     """A call whose result is a fault's number, or 0."""
     fault = c.Name("fault")
-    return c.Block([c.Declare("int", "fault", call), c.If(fault, [c.Return(fault)])])
+    return c.Compound([c.Declare("int", "fault", call), c.If(fault, [c.Return(fault)])])
 
 
 def _nodes(root: object) -> Iterator[object]:
@@ -73,11 +73,11 @@ def variables_in(statements: Sequence[c.Statement]) -> dict[CVariable, None]:
 def _bodies(statement: c.Statement) -> tuple[str, ...]:
     if isinstance(statement, c.If):
         return "then", "otherwise"
-    return ("body",) if isinstance(statement, c.While | c.For | c.Block) else ()
+    return ("body",) if isinstance(statement, c.While | c.For | c.Compound) else ()
 
 
 def divide(statements: Sequence[c.Statement]) -> list[c.Statement]:
-    """Marks the parts. A `Block` or a `For` has plain locals, so it is never cut."""
+    """Marks the parts. A `Compound` or a `For` has plain locals, so it is never cut."""
     return _divide(statements)[0]
 
 

@@ -12,7 +12,7 @@ VECTORS = {"lus_vf32": "f4", "lus_vf64": "f8", "lus_vi32": "i4", "lus_vi64": "i8
 
 def flushing(statements):
     enter = c.Declare("lus_float_mode", "mode", c.call("lus_float_mode_enter", 1))
-    return c.Block([enter, *statements, c.Do(c.call("lus_float_mode_leave", c.Name("mode")))])
+    return c.Compound([enter, *statements, c.Do(c.call("lus_float_mode_leave", c.Name("mode")))])
 
 
 @pytest.mark.parametrize("target", TARGETS[:-1])

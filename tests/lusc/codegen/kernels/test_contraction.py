@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from lusc.codegen import c
 from lusc.codegen.kernel_api import Contraction, Strided
-from lusc.codegen.kernels import contraction
+from lusc.codegen.kernels import tiled
 from tests.lusc.codegen.kernels.rig import Rig
 from tests.machines import TARGETS
 
@@ -64,7 +64,7 @@ def add_problem(rig, spec, sizes, dtype, random):
     problem = Contraction(tuple(sizes.values()), lhs, rhs, init[0][0] if init else None, out)
     if init and inputs.split()[2] == output:
         problem = replace(problem, out=problem.init)
-    rig.body.append(c.Block(contraction.emit(problem, rig)))
+    rig.body.append(c.Compound(tiled.emit(problem, rig)))
     kept = "".join(loop for loop in sizes if loop in output)
     return problem.out.pointer, np.einsum(f"{kept}->{output.replace(',', '')}", expected).ravel()
 
@@ -119,12 +119,10 @@ def test_a_row_rounds_the_same_alone_as_among_many(target, tmp_path):
         together, alone = (
             Strided(F32, (n, 1, 0), rig.array(np.zeros((rows, n), F32))) for _ in "ab"
         )
-        rig.body += contraction.emit(
-            Contraction((rows, n, k), static, dynamic, None, together), rig
-        )
+        rig.body += tiled.emit(Contraction((rows, n, k), static, dynamic, None, together), rig)
         views = [Strided(F32, v.strides[1:], v.pointer) for v in (static, dynamic, alone)]
         one = Contraction((n, k), replace(views[0], values=weights), views[1], None, views[2])
-        rig.body += contraction.emit(one, rig)
+        rig.body += tiled.emit(one, rig)
         outputs.append((together.pointer, alone.pointer))
     arrays = rig.run(tmp_path, flags=["-O1"])
     for together, alone in outputs:
@@ -141,8 +139,6 @@ def test_overlapping_static_windows_are_not_copied_out():
 def test_other_types_are_left_to_plain_loops():
     view = Strided(np.dtype("f2"), (1,), c.Name("x"))
     assert (
-        contraction.emit(
-            Contraction((8,), view, view, None, replace(view, strides=(0,))), Rig("avx2")
-        )
+        tiled.emit(Contraction((8,), view, view, None, replace(view, strides=(0,))), Rig("avx2"))
         is None
     )

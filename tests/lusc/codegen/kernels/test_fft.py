@@ -21,7 +21,7 @@ def check(rig, problems, folder, **options):
         for inverse, given, expected in (False, signal, there), (True, spectrum, back):
             out = rig.array(np.full(expected.shape, np.nan, dtype))
             problem = RealFft(inverse, dtype, ROWS, length, rig.array(given), out)
-            rig.body.append(c.Block(fft.emit(problem, rig)))
+            rig.body.append(c.Compound(fft.emit(problem, rig)))
             outputs.append((problem, expected))
     arrays = rig.run(folder, **options)
     for problem, expected in outputs:

@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lusc.codegen.kernel_api import KernelContext
-from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
-from lusc.codegen.kernels.contraction.plan import Form, Plan
+from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
+from lusc.codegen.kernels.tiled.plan import Form, Tiling
 
 _Layout = tuple[NDArray[Any], list[int]]
 """An array, and its stride for each loop of the array that it was made from."""
 
 
-def packed(nest: Nest, plan: Plan, context: KernelContext) -> Nest:
+def packed(nest: MergedLoops, plan: Tiling, context: KernelContext) -> MergedLoops:
     return replace(nest, factors=tuple(_packed(each, plan, context) for each in nest.factors))
 
 
-def _packed(operand: Operand, plan: Plan, context: KernelContext) -> Operand:
+def _packed(operand: Operand, plan: Tiling, context: KernelContext) -> Operand:
     vectorized = plan.vectorized
     if operand.values is None or vectorized is None or not operand.stride(vectorized):
         return operand
-    inner: list[Loop] = [vectorized] if plan.form is Form.ACROSS else []
+    inner: list[MergedLoop] = [vectorized] if plan.form is Form.ACROSS else []
     inner += plan.reductions
     axes = list(operand.strides)
     order = [loop for loop in axes if loop not in inner] + inner
@@ -39,7 +39,7 @@ def _packed(operand: Operand, plan: Plan, context: KernelContext) -> Operand:
     )
 
 
-def _panels(values: NDArray[Any], columns: int, plan: Plan) -> _Layout:
+def _panels(values: NDArray[Any], columns: int, plan: Tiling) -> _Layout:
     """One panel for each vector of columns, holding those columns' terms step by step.
 
     The layout is the same for every tile, so kernels for one row and for many can share it.

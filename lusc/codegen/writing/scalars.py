@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from lusc.codegen import c
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import (
     COMPLEX_FUNCTIONS,
@@ -14,6 +13,7 @@ from lusc.codegen.ir.primitives import (
     Prim,
 )
 from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
+from lusc.codegen.writing.unit import Unit
 
 OPERATORS = {
     Prim.ADD: "+",

@@ -14,7 +14,7 @@ from lusc.codegen.kernel_api import Contraction, Strided
 
 
 @dataclass(frozen=True, eq=False)
-class Loop:
+class MergedLoop:
     name: str
     size: int
 
@@ -24,21 +24,21 @@ class Operand:
     name: str
     dtype: np.dtype[Any]
     pointer: c.Expr
-    strides: Mapping[Loop, int]
+    strides: Mapping[MergedLoop, int]
     """Only of the loops that it depends on."""
     values: NDArray[Any] | None = None
     """If it may be laid out anew: an axis for each key of `strides`."""
     is_packed: bool = False
     """Whether it has been: it then holds whole vectors, padded with zeros."""
 
-    def stride(self, loop: Loop | None) -> int:
+    def stride(self, loop: MergedLoop | None) -> int:
         return self.strides.get(loop, 0) if loop else 0
 
 
 @dataclass(frozen=True)
-class Nest:
-    parallel: tuple[Loop, ...]
-    reductions: tuple[Loop, ...]
+class MergedLoops:
+    parallel: tuple[MergedLoop, ...]
+    reductions: tuple[MergedLoop, ...]
     factors: tuple[Operand, ...]
     init: Operand | None
     out: Operand
@@ -48,11 +48,11 @@ class Nest:
         return (*self.factors, self.init, self.out) if self.init else (*self.factors, self.out)
 
 
-def nest_of(problem: Contraction) -> Nest:
+def nest_of(problem: Contraction) -> MergedLoops:
     views = {"lhs": problem.lhs, "rhs": problem.rhs, "init": problem.init, "out": problem.out}
     groups = _merged(problem.sizes, [view for view in views.values() if view])
     loops = {
-        Loop(f"i{number}", prod(problem.sizes[axis] for axis in group)): group
+        MergedLoop(f"i{number}", prod(problem.sizes[axis] for axis in group)): group
         for number, group in enumerate(groups)
     }
     reductions = tuple(loop for loop, group in loops.items() if not problem.out.strides[group[0]])
@@ -61,7 +61,7 @@ def nest_of(problem: Contraction) -> Nest:
     }
     parallel = tuple(loop for loop in loops if loop not in reductions)
     factors = operands["lhs"], operands["rhs"]
-    return Nest(parallel, reductions, factors, operands.get("init"), operands["out"])
+    return MergedLoops(parallel, reductions, factors, operands.get("init"), operands["out"])
 
 
 def _merged(sizes: Sequence[int], views: Sequence[Strided]) -> list[list[int]]:
@@ -79,7 +79,10 @@ def _merged(sizes: Sequence[int], views: Sequence[Strided]) -> list[list[int]]:
 
 
 def _operand(
-    name: str, view: Strided, loops: Mapping[Loop, list[int]], reductions: Sequence[Loop]
+    name: str,
+    view: Strided,
+    loops: Mapping[MergedLoop, list[int]],
+    reductions: Sequence[MergedLoop],
 ) -> Operand:
     strides = {loop: stride for loop, group in loops.items() if (stride := view.strides[group[-1]])}
     shape = [loop.size for loop in strides]

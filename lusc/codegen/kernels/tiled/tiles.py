@@ -7,16 +7,16 @@ from math import ceil
 from typing import Any
 
 from lusc.codegen import c
-from lusc.codegen.kernels.contraction.arithmetic import element
-from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
-from lusc.codegen.kernels.contraction.plan import Form, Plan, Section, sections
+from lusc.codegen.kernels.tiled.arithmetic import element
+from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
+from lusc.codegen.kernels.tiled.plan import Form, Section, Tiling, sections
 
 _Position = Mapping[Any, c.Term]
 """Where some of the loops stand. A tile that has no loop of rows or of columns has `None`."""
 _SLIDING_TERMS = 4
 
 
-def loops(nest: Nest, plan: Plan) -> list[c.Statement]:
+def loops(nest: MergedLoops, plan: Tiling) -> list[c.Statement]:
     """Columns are outside rows, so that a panel of weights serves all rows while it is cached."""
     outer = [loop for loop in nest.parallel if loop not in (plan.columns, plan.rows)]
     body: list[c.Statement] = []
@@ -29,34 +29,34 @@ def loops(nest: Nest, plan: Plan) -> list[c.Statement]:
                 plan.rows: _index(plan.rows, rows),
             }
             tile = _Tile(nest, plan, columns.extent, rows.extent).statements(corner)
-            tiles += _over(plan.rows, rows, [c.Block(tile)])
+            tiles += _over(plan.rows, rows, [c.Compound(tile)])
         body += _over(plan.columns, columns, tiles)
     return _nested(outer, body)
 
 
-def _variables(loops: Sequence[Loop]) -> dict[Loop | None, c.Term]:
+def _variables(loops: Sequence[MergedLoop]) -> dict[MergedLoop | None, c.Term]:
     return {loop: c.Name(loop.name) for loop in loops}
 
 
-def _index(loop: Loop | None, section: Section) -> c.Term:
+def _index(loop: MergedLoop | None, section: Section) -> c.Term:
     repeats = section.stop - section.start > section.extent
     return c.Name(loop.name) if loop and repeats else section.start
 
 
-def _over(loop: Loop | None, section: Section, body: list[c.Statement]) -> list[c.Statement]:
+def _over(loop: MergedLoop | None, section: Section, body: list[c.Statement]) -> list[c.Statement]:
     if loop is None or isinstance(_index(loop, section), int):
         return body
     return [c.For(loop.name, section.start, section.stop, _unwrapped(body), section.extent)]
 
 
-def _nested(loops: Sequence[Loop], body: list[c.Statement]) -> list[c.Statement]:
+def _nested(loops: Sequence[MergedLoop], body: list[c.Statement]) -> list[c.Statement]:
     for loop in reversed(loops):
         body = [c.For(loop.name, 0, loop.size, _unwrapped(body))]
     return _unwrapped(body)
 
 
 def _unwrapped(body: list[c.Statement]) -> list[c.Statement]:
-    return list(body[0].body) if len(body) == 1 and isinstance(body[0], c.Block) else body
+    return list(body[0].body) if len(body) == 1 and isinstance(body[0], c.Compound) else body
 
 
 def _offset(operand: Operand, *positions: _Position) -> c.Term:
@@ -85,8 +85,8 @@ def _added_as_lanes(terms: Sequence[c.Expr]) -> c.Expr:
 
 @dataclass(frozen=True)
 class _Tile:
-    nest: Nest
-    plan: Plan
+    nest: MergedLoops
+    plan: Tiling
     width: int
     height: int
 
@@ -142,7 +142,7 @@ class _Tile:
         for section in sections(slid, inner.size, plan.terms * plan.chains):
             position = _variables(outer) | {inner: _index(inner, section)}
             steps = self._round(position, section.extent, plan.terms)
-            body += _over(inner, section, [c.Block(list(steps))])
+            body += _over(inner, section, [c.Compound(list(steps))])
         return _nested(outer, body) if outer else body
 
     def _reduce_in_strands(self) -> list[c.Statement]:
@@ -157,7 +157,7 @@ class _Tile:
             for shift in shifts:
                 body += [c.Declare(register, f"strand{shift}_{n}") for n in points]
                 body.append(
-                    c.Block(self._strand(shift, ceil((terms - start - shift) / plan.strands)))
+                    c.Compound(self._strand(shift, ceil((terms - start - shift) / plan.strands)))
                 )
             for n in points:
                 total = _added_as_lanes([c.Name(f"strand{shift}_{n}") for shift in shifts])
@@ -173,7 +173,7 @@ class _Tile:
         for section in sections(0, terms * plan.strands, steps_a_round * plan.strands):
             position = {inner: c.Name("part") + shift + _index(inner, section)}
             steps = self._round(position, section.extent, plan.strands)
-            body += _over(inner, section, [c.Block(list(steps))])
+            body += _over(inner, section, [c.Compound(list(steps))])
         for n, point in enumerate(self._points()):
             body.append(c.Assign(c.Name(f"strand{shift}_{n}"), self._chained(*point)))
         return body

@@ -6,11 +6,11 @@
 
 from lusc.codegen import c
 from lusc.codegen.kernel_api import Contraction, KernelContext
-from lusc.codegen.kernels.contraction.arithmetic import arithmetics_for
-from lusc.codegen.kernels.contraction.nest import nest_of
-from lusc.codegen.kernels.contraction.packing import packed
-from lusc.codegen.kernels.contraction.plan import plan_for
-from lusc.codegen.kernels.contraction.tiles import loops
+from lusc.codegen.kernels.tiled.arithmetic import arithmetics_for
+from lusc.codegen.kernels.tiled.loops import nest_of
+from lusc.codegen.kernels.tiled.packing import packed
+from lusc.codegen.kernels.tiled.plan import plan_for
+from lusc.codegen.kernels.tiled.tiles import loops
 
 __all__ = ["emit"]
 

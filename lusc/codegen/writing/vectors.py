@@ -10,9 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from lusc.codegen import c
-from lusc.codegen.emit import scalars
-from lusc.codegen.emit.scalars import OPERATORS, POLYNOMIALS
-from lusc.codegen.emit.unit import Unit
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import (
     COMPARISONS,
@@ -25,6 +22,9 @@ from lusc.codegen.ir.primitives import (
 )
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
+from lusc.codegen.writing import scalars
+from lusc.codegen.writing.scalars import OPERATORS, POLYNOMIALS
+from lusc.codegen.writing.unit import Unit
 
 _ANY_WIDTH = {Prim.SELECT, Prim.CONVERT, Prim.AND, Prim.OR, Prim.XOR, Prim.NOT, Prim.SHR}
 _ANY_WIDTH |= COMPARISONS | EXTREMES

@@ -12,8 +12,8 @@ from itertools import permutations, product
 from math import ceil, prod
 from typing import NamedTuple
 
-from lusc.codegen.kernels.contraction.arithmetic import Arithmetic
-from lusc.codegen.kernels.contraction.nest import Loop, Nest, Operand
+from lusc.codegen.kernels.tiled.arithmetic import Arithmetic
+from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.targets import Target
 
 _IN_FLIGHT = 8
@@ -49,10 +49,10 @@ class Section(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Tiling:
     form: Form
     arithmetic: Arithmetic
-    reductions: tuple[Loop, ...]
+    reductions: tuple[MergedLoop, ...]
     """Outermost first."""
     chains: int
     """How many partial sums take turns at the steps of the innermost reduction."""
@@ -60,13 +60,13 @@ class Plan:
     """Above 1, a lane adds up its terms as `Form.ALONG` would with so many lanes."""
     slides: bool
     """Whether neighbouring sums read one window of an operand, each a term further on."""
-    columns: Loop | None
-    rows: Loop | None
+    columns: MergedLoop | None
+    rows: MergedLoop | None
     column_sections: tuple[Section, ...]
     row_sections: tuple[Section, ...]
 
     @property
-    def vectorized(self) -> Loop | None:
+    def vectorized(self) -> MergedLoop | None:
         return {Form.ACROSS: self.columns, Form.ALONG: self.reductions[-1]}.get(self.form)
 
     @property
@@ -84,7 +84,9 @@ class Plan:
         return self.arithmetic.lanes if self.form is Form.ACROSS else 1
 
 
-def plan_for(nest: Nest, scalar: Arithmetic, vector: Arithmetic | None, target: Target) -> Plan:
+def plan_for(
+    nest: MergedLoops, scalar: Arithmetic, vector: Arithmetic | None, target: Target
+) -> Tiling:
     form, loop = _cheapest_form(nest, vector) if vector else (Form.SCALAR, None)
     lone = None
     if vector and vector.depth == 1 and (cycles := _filtered_loop(nest)):
@@ -110,10 +112,10 @@ def plan_for(nest: Nest, scalar: Arithmetic, vector: Arithmetic | None, target: 
     tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, widest)
     tiling = min(tilings, key=lambda each: _cost(*each, lanes, chains))
     slides = form is Form.ACROSS and not lone and _slides(nest, columns, reductions[-1], arithmetic)
-    return Plan(form, arithmetic, reductions, chains, strands, slides, columns, rows, *tiling)
+    return Tiling(form, arithmetic, reductions, chains, strands, slides, columns, rows, *tiling)
 
 
-def _filtered_loop(nest: Nest) -> Loop | None:
+def _filtered_loop(nest: MergedLoops) -> MergedLoop | None:
     """The loop along which a signal slides past taps, with any channels that lie in between."""
     if len(nest.reductions) != 1:
         return None
@@ -125,10 +127,10 @@ def _filtered_loop(nest: Nest) -> Loop | None:
     return None
 
 
-def _one_cycle(nest: Nest, cycles: Loop) -> Nest:
+def _one_cycle(nest: MergedLoops, cycles: MergedLoop) -> MergedLoops:
     """The nest with that loop cut down to its channels."""
     count = max(each.stride(nest.reductions[0]) for each in nest.factors if each.stride(cycles))
-    channels = Loop(cycles.name, count)
+    channels = MergedLoop(cycles.name, count)
 
     def cut(operand: Operand) -> Operand:
         return replace(operand, strides={**operand.strides, channels: operand.stride(cycles)})
@@ -138,7 +140,7 @@ def _one_cycle(nest: Nest, cycles: Loop) -> Nest:
     return replace(nest, parallel=kept, factors=tuple(map(cut, nest.factors)), out=cut(nest.out))
 
 
-def _size(loop: Loop | None) -> int:
+def _size(loop: MergedLoop | None) -> int:
     return loop.size if loop else 1
 
 
@@ -146,10 +148,10 @@ def _terms(form: Form, arithmetic: Arithmetic) -> int:
     return arithmetic.depth * (arithmetic.lanes if form is Form.ALONG else 1)
 
 
-def _cheapest_form(nest: Nest, vector: Arithmetic) -> tuple[Form, Loop | None]:
+def _cheapest_form(nest: MergedLoops, vector: Arithmetic) -> tuple[Form, MergedLoop | None]:
     """By the cost of one output."""
     terms, lanes = prod(loop.size for loop in nest.reductions), vector.lanes
-    costs: dict[tuple[Form, Loop | None], float] = {(Form.SCALAR, None): terms}
+    costs: dict[tuple[Form, MergedLoop | None], float] = {(Form.SCALAR, None): terms}
     for loop in nest.parallel + nest.reductions:
         strides = [factor.stride(loop) for factor in nest.factors if factor.values is None]
         if loop in nest.parallel and set(strides) <= {0, 1}:
@@ -163,22 +165,24 @@ def _cheapest_form(nest: Nest, vector: Arithmetic) -> tuple[Form, Loop | None]:
     return min(costs, key=costs.__getitem__)
 
 
-def _rows(nest: Nest, columns: Loop | None) -> Loop | None:
+def _rows(nest: MergedLoops, columns: MergedLoop | None) -> MergedLoop | None:
     """Best is a long loop over which what the columns load stays the same."""
 
-    def merit(loop: Loop) -> tuple[bool, int]:
+    def merit(loop: MergedLoop) -> tuple[bool, int]:
         return any(f.stride(columns) and not f.stride(loop) for f in nest.factors), loop.size
 
     return max((loop for loop in nest.parallel if loop is not columns), key=merit, default=None)
 
 
-def _is_window(nest: Nest, reduction: Loop, *columns: Loop | None) -> bool:
+def _is_window(nest: MergedLoops, reduction: MergedLoop, *columns: MergedLoop | None) -> bool:
     """Whether neighbouring sums along one of `columns`, or any loop, read on by one term each."""
     pairs = product(nest.factors, columns or nest.parallel)
     return any(factor.stride(reduction) == factor.stride(loop) == 1 for factor, loop in pairs)
 
 
-def _slides(nest: Nest, columns: Loop | None, inner: Loop, vector: Arithmetic) -> bool:
+def _slides(
+    nest: MergedLoops, columns: MergedLoop | None, inner: MergedLoop, vector: Arithmetic
+) -> bool:
     is_long = min(_size(columns), inner.size) >= 2 * vector.lanes
     return is_long and vector.depth == 1 and _is_window(nest, inner, columns)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from lusc.codegen import c
-from lusc.codegen.emit.pool import Pool
 from lusc.codegen.targets import Target
+from lusc.codegen.writing.pool import Pool
 
 _HEADERS = Path(__file__).parent.parent / "include"
 _INCLUDE = re.compile(r'^#include "(.*)"\n', re.MULTILINE)
