@@ -225,7 +225,7 @@ def test_a_fault_is_located_at_the_innermost_op_that_the_user_wrote():
         }""")
     instance = program.instantiate(backend="reference")
     assert instance.step({"x": [3, 0], "c": False})["y"].tolist() == [3, 0]
-    with pytest.raises(EvaluationError, match="division by zero") as caught:
+    with pytest.raises(lusc.Fault, match="division by zero") as caught:
         instance.step({"x": [3, 0], "c": True})
     assert caught.value.diagnostics[0].span.line == 4
 
