@@ -31,14 +31,14 @@ _SHORTEST_BLOCK = 2**11
 _TWO_CELLS = re.compile(r'\s*"[^"]*"\s*,')
 
 
-class _Extent(NamedTuple):
+class _CellCount(NamedTuple):
     """How many cells a row has, with and without the empty ones at its end."""
 
     width: int
     filled: int
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "_Extent":
+    def of(cls, cells: Sequence[str]) -> "_CellCount":
         filled = len(cells)
         while filled and not cells[filled - 1]:
             filled -= 1
@@ -53,8 +53,8 @@ class CsvReader(RowSource):
         header = find_header(lines, ports, needs_all)
         super().__init__(lines, list(header.columns), warn)
         self._columns = header.columns
-        self._header = _Extent.of(header.names)
-        self._first_row = _Extent(0, 0)
+        self._header = _CellCount.of(header.names)
+        self._first_row = _CellCount(0, 0)
         self._empty_line = 0
         """Of a row of empty cells, which is harmless if only such rows follow."""
         # With one column there is no delimiter to see, and a comma can only be in a number.
@@ -155,10 +155,10 @@ class CsvReader(RowSource):
         if self._empty_line:
             raise self._empty_row(self._empty_line)
         if not len(cells) == self._header.width == self._first_row.width:
-            self._require_aligned(_Extent.of(cells), line)
+            self._require_aligned(_CellCount.of(cells), line)
         return Row(line, self._values(cells, line))
 
-    def _require_aligned(self, row: _Extent, line: int) -> None:
+    def _require_aligned(self, row: _CellCount, line: int) -> None:
         """Refuses a row that has lost or gained a cell. Spare delimiters at its end are none."""
         header = self._header
         first = self._first_row = self._first_row if self._first_row.width else row
