@@ -14,13 +14,14 @@ from pyarrow import compute, csv
 from lus.arrays import Array
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
-from lusc.support.values import Misfit, fit, kind_of, overflow_bound
+from lusc.support.values import Misfit, kind_of, overflow_bound
 from lusc.traces.cells import ABSENT, cell_reader
 from lusc.traces.chunk import size_of
 from lusc.traces.decimals import MAYBE_THOUSANDS, DecimalMarks
 
 _compute: Any = compute  # Its functions are made as it is imported.
 _ABSENT = pa.array(sorted(ABSENT))
+_LONGEST_ABSENT = max(map(len, ABSENT))
 _MOST_PARSED_COLUMNS = 16
 
 
@@ -41,7 +42,7 @@ class BlockParser:
     ) -> None:
         self._delimiter = delimiter
         self._marks = marks
-        self._columns = columns
+        self._columns = {port: np.array(places) for port, places in columns.items()}
         self._width = width
         self._named = named
 
@@ -94,7 +95,7 @@ class BlockParser:
         """`cells` are the port's, row after row."""
         if " " in text:
             cells = _compute.ascii_trim(cells, " ")
-        is_given = ~_flags(_compute.is_in(cells, _ABSENT)).reshape(-1, size_of(port))
+        is_given = _are_given(cells).reshape(-1, size_of(port))
         present = is_given[:, 0].copy()
         if (is_given != present[:, None]).any():
             raise _Declined
@@ -136,6 +137,14 @@ def _picked(cells: Any, places: Array) -> Any:
     return cells.slice(places[0], len(places)) if is_run else cells.take(places)
 
 
+def _are_given(cells: Any) -> Array:
+    """Which cells are not absent. To save time, only the short ones are looked up."""
+    is_given = _lengths(cells) > _LONGEST_ABSENT
+    short = np.flatnonzero(~is_given)
+    is_given[short] = ~_flags(_compute.is_in(cells.take(short), _ABSENT))
+    return is_given
+
+
 def _flags(array: Any) -> Array:
     return array.to_numpy(zero_copy_only=False)
 
@@ -166,7 +175,7 @@ def _floats(cells: Any, port: Port) -> Array:
     if not is_plain.all():
         # `inf` is a value, but `1e999` is a misfit.
         _by_spelling(cells.take(np.flatnonzero(~is_plain)), port)
-    return fit(values, port)
+    return values.astype(port.dtype)
 
 
 _CONVERSIONS = {"b": _by_spelling, "c": _by_spelling, "i": _integers, "f": _floats}
