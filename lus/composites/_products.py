@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from lus.base.types import COMPLEX, ELEMENT_BYTES, FLOATS, element_of, index
 from lus.builder import Builder, Indexing
 from lus.composites._use import Use
-
-_INTEGERS = (i8, i16, i32, i64)
+from lus.composites._zero_points import SIGNED
 
 
 def product_element(use: Use) -> Attribute:
     """Picks the result's element: as declared, if the operands widen to that without loss."""
     lhs, rhs = map(element_of, use.operands)
     widest = max(lhs, rhs, key=lambda element: ELEMENT_BYTES[element])
-    if lhs in _INTEGERS and rhs in _INTEGERS:
-        family = _INTEGERS
+    if lhs in SIGNED and rhs in SIGNED:
+        family = SIGNED
     elif lhs == rhs and (lhs in FLOATS or lhs in COMPLEX or lhs == index):
         family = FLOATS if lhs in FLOATS else ()
     else:

@@ -4,7 +4,16 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, StringAttr, i1, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    FloatAttr,
+    IntegerAttr,
+    StringAttr,
+    f32,
+    i1,
+    i64,
+)
 from xdsl.ir import Attribute
 
 from lus.base.types import FLOATS, element_of, is_tensor, shape_of
@@ -12,7 +21,7 @@ from lus.diagnostics import Code, Error, error
 
 
 def to_attributes(**values: Any) -> dict[str, Attribute]:
-    """Makes attributes of strings, booleans, integers and lists of those. `None` is left out."""
+    """Makes attributes of strings, booleans, integers, f32s and lists. `None` is left out."""
     return {name: _to_attribute(value) for name, value in values.items() if value is not None}
 
 
@@ -21,6 +30,8 @@ def _to_attribute(value: Any) -> Attribute:
         return StringAttr(value)
     if isinstance(value, Sequence):
         return ArrayAttr([_to_attribute(item) for item in value])
+    if isinstance(value, float):
+        return FloatAttr(value, f32)
     return IntegerAttr(int(value), i1 if isinstance(value, bool) else i64)
 
 
@@ -30,12 +41,17 @@ def _to_python(attribute: Attribute) -> Any:
             return attribute.data
         case IntegerAttr():
             return bool(attribute.value.data) if attribute.type == i1 else attribute.value.data
+        case FloatAttr():
+            return attribute.value.data
         case ArrayAttr():
             return [_to_python(item) for item in attribute]
         case DenseArrayBase():
             return list(cast(Any, attribute).get_values())
         case _:
             return attribute
+
+
+_GREATEST_F32 = (2 - 2**-23) * 2**127
 
 
 def _are_integers(value: Any, count: int) -> bool:
@@ -96,6 +112,36 @@ class Use:
         if type(value) is not int or not low <= value <= high:
             raise self._misread(name, f"an integer from {low} to {high}")
         return value
+
+    def pair(self, name: str, example: str, default: list[int] | None = None) -> tuple[int, int]:
+        value = self._read(name, example, default)
+        if not _are_integers(value, 2):
+            raise self._misread(name, f"two integers, as {example}")
+        return value[0], value[1]
+
+    def integers_along(self, name: str, count: int | None, low: int, high: int) -> tuple[int, ...]:
+        """Reads an integer for each of the `count` indices of `axis`, or with no axis just one."""
+        values = self._along(name, "1", count)
+        if not all(type(n) is int and low <= n <= high for n in values):
+            raise self.error(f"needs `{name}` to hold integers from {low} to {high}")
+        return values
+
+    def floats_along(self, name: str, count: int | None) -> tuple[float, ...]:
+        """Reads floats as `integers_along` reads integers."""
+        values = self._along(name, "0.5", count)
+        if not all(type(x) is float and abs(x) <= _GREATEST_F32 for x in values):
+            raise self.error(f"needs `{name}` to hold floats that are finite in f32")
+        return values
+
+    def _along(self, name: str, example: str, count: int | None) -> tuple[Any, ...]:
+        value = self._read(name, example, None)
+        if not isinstance(value, list):
+            return (value,) * (1 if count is None else count)
+        if count is None:
+            raise self.error(f"needs an `axis` for the list `{name}`", "write {axis = -1}")
+        if len(value) != count:
+            raise self.error(f"has {len(value)} of `{name}` for an axis of {count}")
+        return tuple(value)
 
     def sizes(self, name: str, count: int, required: bool = False) -> tuple[int, ...]:
         """Reads a positive integer for each spatial axis; ones by default."""

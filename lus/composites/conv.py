@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Attribute, SSAValue
 
-from lus.base.types import shape_of, tensor
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
 from lus.composites._base import Composite, working_element
 from lus.composites._geometry import (
@@ -18,6 +18,7 @@ from lus.composites._geometry import (
 )
 from lus.composites._products import add_products, product_element
 from lus.composites._use import Use
+from lus.composites._zero_points import SIGNED, centred, extremes, read_zero_points
 from lus.diagnostics import Code
 
 _EXAMPLE = "bf01,oi01->bf01"
@@ -32,6 +33,10 @@ class Convolution:
     result_layout: str
     result_shape: tuple[int, ...]
     groups: int
+    zero_points: tuple[int, int]
+    """The input's and the kernel's."""
+    padding_value: int
+    """What padding and `input_dilation` put into the input."""
 
 
 class Conv(Composite):
@@ -40,6 +45,7 @@ class Conv(Composite):
     attribute_names = (
         *("layout", "strides", "padding"),
         *("input_dilation", "kernel_dilation", "groups"),
+        *("zero_points", "padding_value"),
     )
 
     def infer(self, use: Use) -> Attribute:
@@ -75,8 +81,11 @@ class Conv(Composite):
             [loops.index(label) for label in kernel_labels],
             range(len(result_labels)),
         ]
+        x = geometry.padded(b, x, conv.padding_value)
+        x = centred(b, x, conv.zero_points[0], type)
+        kernel = centred(b, kernel, conv.zero_points[1], type)
         factors = [
-            grouped(geometry.padded(b, x, 0), geometry.layout, "f"),
+            grouped(x, geometry.layout, "f"),
             grouped(kernel, conv.kernel_layout, "o"),
         ]
         zero = b.zero(tensor(conv.result_shape, working_element(type)))
@@ -100,7 +109,18 @@ def read_convolution(use: Use) -> Convolution:
     geometry = read_geometry(use, layout, [kernel[digit] for digit in spatial_digits(layout)])
     sizes |= {"f": kernel["o"]} | {digit: axis.result_size for digit, axis in geometry.axes.items()}
     shape = tuple(sizes[label] for label in result_layout)
-    return Convolution(geometry, kernel_layout, result_layout, shape, groups)
+    zero_points = read_zero_points(use)
+    fill = _padding_value(use, default=zero_points[0])
+    return Convolution(geometry, kernel_layout, result_layout, shape, groups, zero_points, fill)
+
+
+def _padding_value(use: Use, default: int) -> int:
+    type = use.operands[0]
+    if "padding_value" not in use.attributes:
+        return default
+    if element_of(type) not in SIGNED:
+        raise use.error(f"has a `padding_value` for integers only, not for {type}")
+    return use.integer("padding_value", *extremes(type), default=default)
 
 
 def _layouts(use: Use) -> tuple[str, str, str]:

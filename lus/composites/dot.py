@@ -12,6 +12,7 @@ from lus.composites._base import Composite, working_element
 from lus.composites._einsum import Einsum, read_einsum
 from lus.composites._products import add_products, product_element
 from lus.composites._use import Use
+from lus.composites._zero_points import centred, read_zero_points
 from lus.diagnostics import Code
 
 
@@ -43,10 +44,11 @@ _TF32_DROPS = {f32: (i32, 13), f64: (i64, 42)}
 class Dot(Composite):
     name = "dot"
     operand_names = ("lhs", "rhs")
-    attribute_names = ("spec", "algorithm")
+    attribute_names = ("spec", "algorithm", "zero_points")
 
     def infer(self, use: Use) -> Attribute:
         shape = read_einsum(use).result_shape
+        read_zero_points(use)
         algorithm = _algorithm(use)
         element = product_element(use) if algorithm is None else _float_result(use, algorithm)
         wants_tensor = use.declared is not None and is_tensor(use.declared)
@@ -58,7 +60,9 @@ class Dot(Composite):
         type = self.infer(use)
         if algorithm is None:
             zero = b.zero(tensor(einsum.result_shape, working_element(type)))
-            total = add_products(b, operands, zero, einsum.maps, einsum.iterators)
+            pairs = zip(operands, read_zero_points(use), strict=True)
+            factors = [centred(b, x, zero_point, type) for x, zero_point in pairs]
+            total = add_products(b, factors, zero, einsum.maps, einsum.iterators)
         else:
             total = _follow(b, algorithm, einsum, operands)
         return b.cast(total if is_tensor(type) else b.extract(total), type)

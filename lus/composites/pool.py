@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import inf, prod
 
-from xdsl.dialects.builtin import i1
+from xdsl.dialects.builtin import i1, i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from lus.base.types import FLOATS, INTEGERS, element_of, shape_of, tensor
@@ -29,7 +29,8 @@ class Pooling(Composite):
     def infer(self, use: Use) -> Attribute:
         element = element_of(use.operands[0])
         kind = use.choice("kind", ("max", "mean"))
-        if element not in FLOATS and (kind == "mean" or element not in INTEGERS or element == i1):
+        integers = (i8, i16, i32) if kind == "mean" else INTEGERS
+        if element not in FLOATS and (element not in integers or element == i1):
             raise use.error(f"cannot take the {kind} of {element}")
         if use.flag("count_padding") and kind == "max":
             raise use.error("counts padding for a mean only")
@@ -45,8 +46,10 @@ class Pooling(Composite):
         if use.string("kind", "max") == "max":
             lowest = -inf if element in FLOATS else -(2 ** (8 * INTEGERS[element] - 1))
             return _over_windows(b, geometry, x, lowest, Builder.maximum)
-        total = _over_windows(b, geometry, b.cast(x, working_element(type)), 0.0, Builder.add)
-        return b.cast(b.div(total, _counts(b, geometry, total, use.flag("count_padding"))), type)
+        total = _over_windows(b, geometry, b.cast(x, _sum_element(geometry, type)), 0, Builder.add)
+        counts = _counts(b, geometry, total, use.flag("count_padding"))
+        divide = Builder.div if element in FLOATS else _divide_ties_away
+        return b.cast(divide(b, total, counts), type)
 
 
 def read_pooling(use: Use) -> Geometry:
@@ -61,6 +64,22 @@ def read_pooling(use: Use) -> Geometry:
 def _result_shape(geometry: Geometry, shape: Sequence[int]) -> list[int]:
     pairs = zip(geometry.layout, shape, strict=True)
     return [geometry.axes[label].result_size if label.isdigit() else n for label, n in pairs]
+
+
+def _sum_element(geometry: Geometry, type: Attribute) -> Attribute:
+    """Picks what a mean is summed in. A sum of integers never overflows."""
+    if element_of(type) in FLOATS:
+        return working_element(type)
+    count = prod(axis.window for axis in geometry.axes.values())
+    return i32 if count * 2 ** (8 * INTEGERS[element_of(type)]) <= 2**31 else i64
+
+
+def _divide_ties_away(b: Builder, total: SSAValue, counts: SSAValue) -> SSAValue:
+    """Divides integers to the nearest. A count of 0 comes with a total of 0, and gives 0."""
+    one = b.like(1, counts)
+    half = b.apply("arith.shrsi", counts, one)
+    nudge = b.select(b.compare("lt", total, b.like(0, total)), b.neg(half), half)
+    return b.div(b.add(total, nudge), b.maximum(counts, one))
 
 
 def _over_windows(
@@ -84,8 +103,8 @@ def _counts(b: Builder, geometry: Geometry, total: SSAValue, count_padding: bool
     """Builds a tensor of how many elements each window holds."""
     axes = geometry.axes.values()
     if count_padding or all(max(axis.padding) <= 0 for axis in axes):
-        return b.like(float(prod(axis.window for axis in axes)), total)
-    ones = b.constant(1.0, tensor((axis.size for axis in axes), element_of(total.type)))
+        return b.like(prod(axis.window for axis in axes), total)
+    ones = b.constant(1, tensor((axis.size for axis in axes), element_of(total.type)))
     counts = _over_windows(b, Geometry("".join(geometry.axes), geometry.axes), ones, 0, Builder.add)
     places = [geometry.layout.index(digit) for digit in geometry.axes]
     return b.broadcast(counts, shape_of(total.type), places)

@@ -78,7 +78,7 @@ REFUSED = [
     ("pool", [X], X, 'kind = "avg", window = [2]', "type", "the choices are max, mean"),
     ("pool", [X], X, 'kind = "max", window = [1], count_padding = true', "type", "for a mean only"),
     ("pool", [X], X, 'kind = "mean", window = [1], count_padding = 1', "type", "true or false"),
-    ("pool", ["tensor<1x1x4xi32>"], X, 'kind = "mean", window = [2]', "type", "the mean of i32"),
+    ("pool", ["tensor<1x1x4xi64>"], X, 'kind = "mean", window = [2]', "type", "the mean of i64"),
 ]
 
 
