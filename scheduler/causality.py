@@ -10,13 +10,20 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks
-from lus.analysis.symbols import callee_of, callees_first, instances_in
+from lus.analysis.symbols import callee_of, callees_first, instances_in, nodes_of
 from lus.base.locations import span_of, use_span
 from lus.base.regions import inputs_of
 from lus.base.spelled import spelled, spelled_symbol
-from lus.diagnostics import Code, Diagnostic, Label, Span
+from lus.diagnostics import Code, Diagnostic, Error, Label, Span
 from lus.ops import ArrowOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
-from scheduler.dependences import Dependences, Needs, Summary, Vertex, opaque_summary
+from scheduler.dependences import (
+    Dependences,
+    Needs,
+    Summary,
+    Vertex,
+    is_written_in_order,
+    opaque_summary,
+)
 
 _STEPS_SHOWN = 16
 _SEARCH_BUDGET = 200_000
@@ -46,6 +53,15 @@ def check_causality(module: ModuleOp, clocks: Mapping[NodeOp, NodeClocks]) -> li
                 summaries[name] = dependences.summary()
                 walker.callees[name] = dependences
     return diagnostics
+
+
+def require_causal(module: ModuleOp) -> None:
+    """Raises if a loop has appeared in a clocked module since it was checked."""
+    nodes = [node for node in nodes_of(module).values() if not node.is_external]
+    if not all(map(is_written_in_order, nodes)):
+        clocks = {node: NodeClocks(node) for node in nodes}
+        if loops := check_causality(module, clocks):
+            raise Error(loops)
 
 
 def _shortest_loop(dependences: Dependences, tangle: set[Vertex]) -> list[Vertex]:

@@ -57,7 +57,8 @@ def callees_in(definition: Operation) -> Iterator[str]:
 
 
 def instances_in(node: NodeOp) -> list[InstanceOp]:
-    return [] if node.is_external else [op for op in node.block.ops if isinstance(op, InstanceOp)]
+    # This runs often, and `isinstance` is slow on xDSL's abstract classes.
+    return [] if node.is_external else [op for op in node.block.ops if type(op) is InstanceOp]
 
 
 def postorder(roots: Iterable[T], successors: Callable[[T], Iterable[T]]) -> Iterator[T]:

@@ -19,6 +19,7 @@ from lus.ops import InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
 from lus.upstream.tables import is_upstream
 from lusc.numerics import EvaluationError, Evaluator
 from lusc.numerics.static_values import StaticValues
+from scheduler.causality import require_causal
 from scheduler.inlining import require_few_ops
 from scheduler.step_functions import require_few_states
 
@@ -30,6 +31,7 @@ _ERRORS_SHOWN = 20
 def require_runnable(module: ModuleOp, name: str) -> None:
     """Raises `Error` for a node that checks, but that no back end can run."""
     audit_module(module)
+    require_causal(module)
     definitions = reachable(module, name)
     top = definitions[-1]
     assert isinstance(top, NodeOp)

@@ -114,6 +114,8 @@ def test_checking_names_the_way_to_infer_again():
 def test_a_loop_that_a_rewrite_closed_is_an_error():
     with pytest.raises(lusc.Error, match="depends on itself"):
         rewritten(close_a_loop).lower()
+    with pytest.raises(lusc.Error, match="depends on itself"):
+        rewritten(close_a_loop).instantiate(backend="reference")
 
 
 @pytest.mark.parametrize("backend", ["reference", "native"])

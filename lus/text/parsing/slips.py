@@ -1,6 +1,7 @@
 """Turns a failure to read a statement into a diagnostic, and knows the usual slips."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from xdsl.utils.exceptions import ParseError
@@ -74,6 +75,8 @@ def explain(source: Source, statement: Statement, problem: Exception, resume: in
         return found
     at, line = found.span.column - 1, found.span.text
     before, after = line[max(at - _REACH, 0) : at], line[at : at + _REACH]
+    if found.message.startswith("undefined symbol alias"):
+        return replace(found, help="define an alias above its first use, in the same file")
     for pattern, message, help in _SLIPS:
         if re.search(pattern, f"{before}‸{after}"):
             return Diagnostic(Code.SYNTAX, message, found.span, help=help)
