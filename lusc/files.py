@@ -20,12 +20,15 @@ _MAX_LINKS = 40
 
 
 def atomic_write(path: StrPath, content: str | bytes) -> None:
-    """Text is written as UTF-8, with its line ends as they are."""
+    """Writes a file whole or not at all.
+
+    Text is written as UTF-8, with its line ends as they are.
+    """
     atomic_write_all({path: content})
 
 
 def atomic_write_all(contents: Mapping[Any, str | bytes]) -> None:
-    """From paths to contents. No file appears until all have been written."""
+    """Writes several files, given by path. None appears until all have been written."""
     with Transaction() as files:
         for path, content in contents.items():
             data = (
@@ -59,7 +62,7 @@ class Transaction:
         self._scratch: list[BinaryIO] = []
 
     def open(self, path: StrPath) -> BinaryIO:
-        """Leave it open: the transaction closes it."""
+        """Opens a file of the transaction. Leave it open: the transaction closes it."""
         draft = _Draft(path)
         for other in self._drafts:
             if same_file(path, other.path):
@@ -157,7 +160,7 @@ class _Draft:
 
 
 class _NamedFile(io.FileIO):
-    """A failed write says which file it was for."""
+    """A file whose failed writes say which path they were for."""
 
     def __init__(self, descriptor: int, path: str, mode: str = "w") -> None:
         super().__init__(descriptor, mode)
@@ -169,7 +172,10 @@ class _NamedFile(io.FileIO):
 
 
 def _descriptor_behind(path: Path) -> int | None:
-    """For `/dev/stdout` and the like. If that is a file, the shell may have opened it to append."""
+    """Finds the descriptor that a path such as `/dev/stdout` stands for.
+
+    If that is a file, the shell may have opened it to append.
+    """
     for _ in range(_MAX_LINKS):
         if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
             return int(path.name)
@@ -184,5 +190,6 @@ def _blaming(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as failure:
-        failure.filename, failure.filename2 = path, None
+        failure.filename = path
+        failure.filename2 = None
         raise

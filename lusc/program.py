@@ -41,7 +41,10 @@ def loads(source: str | ModuleOp, name: str = "<string>", folder: StrPath = ".")
 
 
 class Program:
-    """Where a method takes a node, the default is `@main`, else the one that no other uses."""
+    """A checked program, whose nodes can be run, lowered or compiled.
+
+    Where a method takes a node, the default is `@main`, else the one that no other uses.
+    """
 
     def __init__(self, module: ModuleOp, diagnostics: Sequence[Diagnostic] = ()) -> None:
         self.module = module

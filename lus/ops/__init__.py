@@ -1,4 +1,7 @@
-"""The ops of the lus dialect."""
+"""The ops of the lus dialect: operands and attributes enter, and ops that verify and print leave.
+
+Start with `node.py`, then `delays.py` and `sampling.py`. `lus_context` registers them with xDSL.
+"""
 
 from xdsl.context import Context
 from xdsl.ir import Dialect

@@ -86,7 +86,10 @@ def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
 
 
 def _named_by(path: Path) -> list[Path | Diagnostic]:
-    """A folder with nothing to check is an error, lest a wrong path pass in CI."""
+    """Lists the programs that a path names.
+
+    A folder with nothing to check is an error, lest a wrong path pass in CI.
+    """
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
         return [path]
     found = list(programs_in(path))

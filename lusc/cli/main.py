@@ -68,7 +68,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def parse_arguments(argv: Sequence[str]) -> Namespace:
-    """Exits as argparse does on `--help` and on a wrong call."""
+    """Parses a command line. It exits as argparse does on `--help` and on a wrong call."""
     parser = ArgumentParser(
         prog="lusc",
         description="Checks, runs and compiles clocked stream programs in the lus dialect.",
@@ -126,13 +126,16 @@ def _as_note(message: Warning | str, *_: object, **__: object) -> str:
 
 
 def _escape_what_cannot_be_encoded() -> None:
-    """An ASCII locale, or a file name that is not UTF-8, must not end in a traceback."""
+    """Makes output escape what its encoding lacks.
+
+    An ASCII locale, or a file name that is not UTF-8, must not end in a traceback.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _unwind_on_signals() -> None:
-    """So that half-written files are removed when the process is told to stop, as on Ctrl-C."""
+    """Makes a signal to stop act as Ctrl-C does, so that half-written files are removed."""
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) is signal.SIG_DFL:
@@ -140,7 +143,7 @@ def _unwind_on_signals() -> None:
 
 
 def _drop_unwritten_output() -> None:
-    """Else Python would try a dead standard output again at exit, and complain."""
+    """Discards what a dead standard output holds, or Python would try it again at exit."""
     try:
         sys.stdout.flush()
     except OSError:

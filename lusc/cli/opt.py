@@ -77,14 +77,17 @@ def execute(args: Namespace) -> int:
 
 
 def _files_named_in(text: str, name: str, folder: Path) -> Iterator[Path]:
-    """Parses on its own, since a part with errors has includes too and may still be printed."""
+    """Lists the includes and weights of a text.
+
+    Parses on its own, since a part with errors has includes too and may still be printed.
+    """
     from lus.text.loader import load_text
 
     yield from program_files(load_text(text, name, folder))
 
 
 def _parts(text: str) -> Iterator[str]:
-    """Each is padded so that its lines keep their numbers."""
+    """Splits a text at its separators. Each part is padded so that its lines keep their numbers."""
     above = 0
     for part in re.split(rf"(?m)^{_SEPARATOR}.*", text):
         yield "\n" * above + part

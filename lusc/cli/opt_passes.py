@@ -50,7 +50,7 @@ def parse(text: str, available: PassTable) -> Sequence[ModulePass]:
 
 
 def run(text: str, name: str, folder: Path, passes: Sequence[ModulePass], flags: Namespace) -> str:
-    """What to print for one program."""
+    """Runs passes over one program, and gives what to print."""
     module = pipeline.parse_text(text, name, folder)
     printed: list[str] = []
     for number, stage in enumerate(passes, 1):

@@ -20,7 +20,10 @@ _OPENING_BYTES = 4096
 
 
 def require_unread(output: StrPath | None, inputs: Iterable[StrPath]) -> None:
-    """`-` is the standard stream on either side. `inputs` is not consumed if nothing is at risk."""
+    """Refuses an output that is one of the inputs.
+
+    `-` is the standard stream on either side. `inputs` is not consumed if nothing is at risk.
+    """
     if output is None or os.fspath(output) == "-" or not Path(output).is_file():
         return
     for path in inputs:

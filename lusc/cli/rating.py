@@ -36,7 +36,7 @@ def stated_rates(module: ModuleOp, top: str) -> list[StatedRate]:
 
 
 def word_shares(module: ModuleOp, top: str) -> dict[str, WordShare]:
-    """For each port of `top`, by label."""
+    """Gives each port of `top`, by label, the share of cycles that words leave it."""
     node = nodes_of(module)[top]
     clocks = NodeClocks(node)
     rates = Rates(module)
@@ -48,7 +48,10 @@ def word_shares(module: ModuleOp, top: str) -> dict[str, WordShare]:
 
 
 def _share_of(clock: Clock | None, rates: Rates) -> WordShare:
-    """A word that ends in zeros is a gate, which closes for good."""
+    """Multiplies the shares of the words that lead to a clock.
+
+    A word that ends in zeros is a gate, which closes for good.
+    """
     share = Fraction(1)
     is_whole = clock is not None
     while clock is not None:

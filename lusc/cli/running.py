@@ -60,7 +60,10 @@ def run(args: Namespace) -> None:
 
 
 def traceable_interface(program: Program, node: str | None) -> Interface:
-    """Traces are opened before the node is built, so its ports must be checked sooner."""
+    """Gives a node's ports, if traces can hold them.
+
+    Traces are opened before the node is built, so its ports must be checked sooner.
+    """
     interface = program.interface(node)
     ports_fit = all(is_data(p.type) and byte_size(p.type) <= MEMORY_BYTES for p in interface.ports)
     if not ports_fit or top_node(program.module, interface.name).is_external:

@@ -34,7 +34,10 @@ def _import_compiler() -> None:
 
 
 def check_path(path: Path) -> "Checked":
-    """`-` is standard input, whose includes and weights are in the current folder."""
+    """Checks a file.
+
+    `-` is standard input, whose includes and weights are in the current folder.
+    """
     _import_compiler()
     from lusc.pipeline import check_file, check_text
 
@@ -42,7 +45,7 @@ def check_path(path: Path) -> "Checked":
 
 
 def checked_program(path: Path) -> "Checked":
-    """Its warnings are shown; its errors are raised."""
+    """Checks a file, shows its warnings and raises its errors."""
     from lusc.views.diagnostics import show
 
     checked = check_path(path)
@@ -59,7 +62,7 @@ def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
 
 
 def emit(text: str, path: Path | None) -> None:
-    """Writes to standard output where there is no path, or it is `-`."""
+    """Writes text to a file, or to standard output where there is no path or it is `-`."""
     from lusc.files import atomic_write
 
     if path is None or path == STANDARD_STREAM:

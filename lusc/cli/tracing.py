@@ -82,7 +82,7 @@ def add_build_options(parser: ArgumentParser, backend_help: str) -> None:
 
 
 def build_options(args: Namespace) -> dict[str, Any]:
-    """For `Program.instantiate`."""
+    """Turns flags into keywords for `Program.instantiate`."""
     kernels = by_name(args.kernel, "--kernel")
     return {"link": args.link, "kernels": kernels, "blocks": not args.no_blocks}
 
@@ -106,7 +106,7 @@ def warn(diagnostic: Diagnostic) -> None:
 
 
 def bindings(flag: str, texts: Sequence[str], ports: Sequence["Port"]) -> list["Binding"]:
-    """From `[PORT=]FILE`. Ports that are named for the same file share it."""
+    """Reads arguments of the form `[PORT=]FILE`. Ports named for the same file share it."""
     from lusc.traces.reading import Binding
 
     named: dict[str, list[Port]] = {}
@@ -125,10 +125,11 @@ def bindings(flag: str, texts: Sequence[str], ports: Sequence["Port"]) -> list["
 
 
 def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> list["Source"]:
-    """Those of `--set` and `--input`, which hold every input between them."""
+    """Opens the sources of `--set` and `--input`, which hold every input between them."""
     from lusc.traces.reading import STANDARD_STREAM, Opener, missing_inputs
 
-    held, files = held_inputs(args, interface), bindings("--input", args.input, interface.inputs)
+    held = held_inputs(args, interface)
+    files = bindings("--input", args.input, interface.inputs)
     if not files and (missing := missing_inputs(interface, held)):
         labels = ", ".join(f"%{port.label}" for port in missing)
         raise UsageError(f"@{interface.name} needs {labels}: pass --input [PORT=]FILE or --set")

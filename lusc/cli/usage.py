@@ -26,12 +26,12 @@ def add_node(
 
 
 def node_name(text: str) -> str:
-    """`@main` and `main` name the same node."""
+    """Reads a node's name, with or without its `@`."""
     return text.removeprefix("@")
 
 
 def assignment(text: str) -> tuple[str, str]:
-    """`NAME=VALUE`."""
+    """Reads `NAME=VALUE`."""
     name, _, value = text.partition("=")
     if not name or not value:
         raise ArgumentTypeError(f"expected NAME=VALUE, not {text!r}")
@@ -49,7 +49,7 @@ def by_name(assignments: Iterable[tuple[str, T]], option: str) -> dict[str, T]:
 
 
 def byte_count(text: str) -> int:
-    """`4096`, `64K`, `64KiB` or `1M`, in powers of 1024 as in a linker script."""
+    """Reads a size such as `4096`, `64K` or `1MiB`, in powers of 1024 as in a linker script."""
     match = re.fullmatch(r"([0-9]{1,18}) ?([kmg]?)(?:(?<=[kmg])ib|b)?", text.strip().lower())
     if match is None:
         raise ArgumentTypeError(f"expected a size such as 4096, 64K or 1M, not {text!r}")

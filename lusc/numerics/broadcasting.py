@@ -11,7 +11,10 @@ from lusc.numerics.execution import Preparer
 
 
 def can_broadcast(body: Block, per_point: Iterable[SSAValue], preparer: Preparer) -> bool:
-    """`per_point` are the scalars that would be arrays. Whatever sees one must broadcast."""
+    """Tells whether a body can take whole arrays in place of its scalars.
+
+    `per_point` are the scalars that would be arrays. Whatever sees one must broadcast.
+    """
     pending = [(body, set(per_point))]
     seen = {body}
     while pending:

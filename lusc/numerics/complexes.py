@@ -15,25 +15,31 @@ def _parts(z: Any) -> tuple[Array, Array]:
 
 
 def _create(real: Array, imaginary: Array) -> Array:
-    """`real + 1j * imaginary` would turn an infinity into NaN."""
+    """Makes complex numbers of their parts.
+
+    `real + 1j * imaginary` would turn an infinity into NaN.
+    """
     z: Any = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))
     z.real, z.imag = real, imaginary
     return z
 
 
 def _multiply(a: Array, b: Array) -> Array:
-    """Spelled out, since NumPy fuses the multiply-adds for some shapes only."""
+    """Multiplies part by part, since NumPy fuses the multiply-adds for some shapes only."""
     (p, q), (r, s) = _parts(a), _parts(b)
     return _create(p * r - q * s, p * s + q * r)
 
 
 def _direction(z: Array) -> Array:
-    """Of an infinite number: ±1 for an infinite part, and ±0 for the other."""
+    """Gives an infinite number's direction: ±1 for an infinite part, and ±0 for the other."""
     return _create(*(np.copysign(np.isinf(part), part) for part in _parts(z)))
 
 
 def _divide(a: Array, b: Array) -> Array:
-    """Where the formula gives only NaN, C still knows some quotients to be infinite or zero."""
+    """Divides as C does.
+
+    Where the formula gives only NaN, C still knows some quotients to be infinite or zero.
+    """
     quotient = np.divide(a, b)
     lost = np.logical_and(*map(np.isnan, _parts(quotient)))
 
@@ -52,7 +58,7 @@ def _divide(a: Array, b: Array) -> Array:
 
 
 def _log1p(z: Array) -> Array:
-    """NumPy's loses the real part of a small argument."""
+    """Computes log(1 + z). NumPy's loses the real part of a small argument."""
     x, y = _parts(z)
     small = np.log1p(x * (2 + x) + y * y) / 2
     return _create(np.where(np.abs(z) < 0.5, small, np.log(np.hypot(x + 1, y))), np.atan2(y, x + 1))
@@ -72,7 +78,7 @@ def _atan2(y: Array, x: Array) -> Array:
 
 
 def _power(z: Array, w: Array) -> Array:
-    """NumPy's has special values of its own."""
+    """Raises to a power without NumPy's own, which has other special values."""
     return np.where(w == 0, 1, np.exp(_multiply(w, np.log(z))))
 
 

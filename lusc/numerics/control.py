@@ -12,7 +12,7 @@ from lusc.numerics.integers import signed, unsigned, wrap
 
 
 def _programs(op: Operation, preparer: Preparer) -> list[OpSequence]:
-    """One for each region. All take every value that the op captures."""
+    """Prepares each region of an op. All take every value that the op captures."""
     captured = captured_by(op)
     return [
         OpSequence.of_block(region.block, captured, preparer)

@@ -71,7 +71,8 @@ class Evaluator:
             return self._functions[callee].regions[0].block if callee in self._functions else None
         if op.name != "lus.composite":
             return expansion(op)
-        name, attributes = op.properties["name"], op.properties["composite_attributes"]
+        name = op.properties["name"]
+        attributes = op.properties["composite_attributes"]
         assert isinstance(name, StringAttr) and isinstance(attributes, DictionaryAttr)
         if (composite := composites.builtin(name.data)) is None:
             raise error(Code.UNDEFINED, f"the composite {name} has no decomposition", span_of(op))
@@ -79,7 +80,7 @@ class Evaluator:
 
     @cached_property
     def _functions(self) -> dict[str, Operation]:
-        """Those with a body."""
+        """The module's functions that have a body, by name."""
         return {
             name.data: op
             for op in self._module.ops
@@ -88,7 +89,7 @@ class Evaluator:
         }
 
     def _fourier_transform(self, op: Operation) -> str | None:
-        """The name of the one that `op` is, before lowering or after."""
+        """Names the Fourier transform that `op` is, if any, before lowering or after."""
         if op.name == "lus.composite" and _callee(op) is None:
             name = op.properties["name"]
         elif op.name == "func.call" and (function := self._functions.get(_callee(op) or "")):

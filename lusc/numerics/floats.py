@@ -14,7 +14,10 @@ from lusc.numerics.rounding import to_float, to_odd
 
 
 def _through_f64(function: Kernel) -> Kernel:
-    """The narrower types get a result within half an ulp, or very nearly, on every machine."""
+    """Makes a kernel compute in f64 and round once.
+
+    The narrower types get a result within half an ulp, or very nearly, on every machine.
+    """
 
     def kernel(*operands: Array) -> Array:
         return to_float(function(*[x.astype(float) for x in operands]), operands[0].dtype)
@@ -61,7 +64,8 @@ def _fma(a: Array, b: Array, c: Array) -> Array:
     if a.dtype == np.float64:
         return np.vectorize(_exact_fma, [float])(a, b, c)
     # In f64 the product is exact, and Knuth's two-sum gives what the addition loses.
-    product, addend = a.astype(float) * b.astype(float), c.astype(float)
+    product = a.astype(float) * b.astype(float)
+    addend = c.astype(float)
     total = product + addend
     kept = total - product
     return to_float(to_odd(total, (product - (total - kept)) + (addend - kept)), a.dtype)

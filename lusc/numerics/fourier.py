@@ -11,7 +11,10 @@ from lusc.numerics.execution import Kernel
 
 
 def fits(name: str, op: Operation) -> bool:
-    """A composite of the user's own may have one of our names, and other types."""
+    """Tells whether an op is the built-in transform of this name.
+
+    A composite of the user's own may have one of our names, and other types.
+    """
     if name not in ("rfft", "irfft") or (composite := composites.builtin(name)) is None:
         return False
     try:
@@ -23,7 +26,8 @@ def fits(name: str, op: Operation) -> bool:
 
 def prepare(name: str, op: Operation) -> Kernel:
     type = op.results[0].type
-    dtype, length = dtype_of(type), shape_of(type)[-1]
+    dtype = dtype_of(type)
+    length = shape_of(type)[-1]
     if name == "rfft":
         return lambda x: np.fft.rfft(x.astype(float)).astype(dtype)
     return lambda z: np.fft.irfft(z.astype(complex), length).astype(dtype)

@@ -21,7 +21,7 @@ def width(dtype: DType) -> int:
 
 
 def signed(x: Array) -> Array:
-    """A true `i1` is -1."""
+    """Reads integers as signed. A true `i1` is -1."""
     return -x.astype(np.int8) if x.dtype == _BOOL else x
 
 
@@ -30,7 +30,7 @@ def unsigned(x: Array) -> Array:
 
 
 def wrap(x: Array, dtype: DType) -> Array:
-    """The low bits of `x`."""
+    """Keeps the low bits of `x`."""
     return (x & 1 if dtype == _BOOL else x).astype(dtype)
 
 
@@ -42,7 +42,7 @@ def _wrapping(function: Kernel, read: Reading) -> Kernel:
 
 
 def _ring(of_integers: Kernel, of_bits: Kernel) -> Kernel:
-    """For the commonest ops, which NumPy already wraps."""
+    """Makes the kernel of an op that NumPy already wraps, with another form for `i1`."""
     return lambda a, b: of_bits(a, b) if a.dtype == _BOOL else of_integers(a, b)
 
 

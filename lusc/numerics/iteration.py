@@ -101,7 +101,7 @@ class Access:
 
 
 class StridedAccess(Access):
-    """A linear map gives a view, so that a convolution's windows take no memory."""
+    """An operand under a linear map, as a view, so that windows take no memory."""
 
     def __init__(self, map: AffineMap, shape: Sequence[int]) -> None:
         super().__init__(map, shape)
@@ -115,7 +115,8 @@ class StridedAccess(Access):
         self._strides = [position([int(i == j) for j in loops]) - self._origin for i in loops]
 
     def read(self, array: Array, tile: Tile) -> Array:
-        start, shape = self._origin, []
+        start = self._origin
+        shape = []
         for loop, part in enumerate(tile):
             start += part.start * self._strides[loop]
             shape.append(part.stop - part.start if loop in self.loops else 1)
@@ -128,6 +129,9 @@ class StridedAccess(Access):
 
 
 def access(map: AffineMap, shape: Sequence[int]) -> Access:
-    """The arrays that it is given must be contiguous."""
+    """Picks the way to read an operand under its map.
+
+    The arrays that it is given must be contiguous.
+    """
     kind = StridedAccess if all(_is_linear(expr) for expr in map.results) else Access
     return kind(map, shape)

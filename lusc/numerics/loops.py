@@ -61,7 +61,7 @@ class LoopNest:
         self._body = OpSequence(ops, [*body.args, *indices, *captured_by(op)], results, preparer)
 
     def _find_reductions(self, form: Structured, terminator: Operation) -> list[Reduction]:
-        """One for each output, or none at all."""
+        """Finds a reduction for each output, or none at all."""
         if not self._broadcasts or any(w.loops != w.axis_loops for w in self._writes):
             return []
         if all(len(write.loops) == len(form.sizes) for write in self._writes):

@@ -48,7 +48,7 @@ class Reduction:
         return self.combine(accumulator, np.reshape(total, accumulator.shape))
 
     def _pairwise(self, terms: Array) -> Array:
-        """Along the first axis, with the op's own kernel, so its rules for NaN and sign hold."""
+        """Reduces the first axis with the op's own kernel, so its rules for NaN and sign hold."""
         while len(terms) > 1:
             half = len(terms) // 2
             pairs = self.combine(terms[:half], terms[half : 2 * half])
@@ -57,7 +57,10 @@ class Reduction:
 
 
 def _would_factor_out(factors: Values, reduced: Sequence[int]) -> bool:
-    """einsum turns `a*x + a*y` into `a*(x + y)`, which differs where either overflows."""
+    """Tells whether a factor is constant along a reduced loop.
+
+    einsum turns `a*x + a*y` into `a*(x + y)`, which differs where either overflows.
+    """
     return factors[0].dtype.kind in "fc" and any(
         x.shape[loop] > 1 and not x.strides[loop] for x in factors for loop in reduced
     )

@@ -20,7 +20,7 @@ def to_odd(nearest: Array, excess: Array) -> Array:
 
 
 def to_float(x: Array, dtype: DType) -> Array:
-    """From any number, to nearest with ties to even."""
+    """Converts any number to a float, to nearest with ties to even."""
     if dtype != _BF16 or x.dtype == np.float32:
         return x.astype(dtype)
     # ml_dtypes goes by way of f32.
@@ -37,7 +37,7 @@ def _without_low_bits(x: Array) -> Array:
 
 
 def to_integer(x: Array, dtype: DType, is_signed: bool) -> Array:
-    """Toward zero, saturating, with NaN as 0."""
+    """Converts floats to integers: toward zero, saturating, with NaN as 0."""
     bits = width(dtype)
     low, end = (-(2 ** (bits - 1)), 2 ** (bits - 1)) if is_signed else (0, 2**bits)
     exact = x.astype(float)

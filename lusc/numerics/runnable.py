@@ -75,11 +75,15 @@ def _types_of(op: Operation) -> Sequence[Attribute]:
 
 
 def _require_small(definitions: Sequence[Operation], top: NodeOp) -> None:
-    """Both back ends expand every instance and call. `definitions` come callees first."""
+    """Refuses recursion, and a node with too many ops or too much state.
+
+    Both back ends expand every instance and call. `definitions` come callees first.
+    """
     ops: dict[str | None, int] = {None: 0}
     state: dict[str | None, int] = {}
     for definition in definitions:
-        count, size = 0, definition.state_bytes if isinstance(definition, NodeOp) else 0
+        count = 0
+        size = definition.state_bytes if isinstance(definition, NodeOp) else 0
         for op in nested_ops(definition):
             callee = callee_of(op)
             if callee not in ops:
@@ -90,7 +94,8 @@ def _require_small(definitions: Sequence[Operation], top: NodeOp) -> None:
                 size += state[callee]
             elif isinstance(op, StatefulOp | PreOp) and op.name != "lus.arrow":
                 size += byte_size(op.results[0].type)
-        ops[symbol_name(definition)], state[symbol_name(definition)] = count, size
+        ops[symbol_name(definition)] = count
+        state[symbol_name(definition)] = size
     require_few_ops(ops[top.sym_name.data], top)
     if state[top.sym_name.data] > limits.MEMORY_BYTES:
         raise error(Code.LIMIT, f"@{top.sym_name.data} has more than 2 GiB of state", span_of(top))

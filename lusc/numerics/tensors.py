@@ -34,7 +34,8 @@ def _splat(op: Operation, _: Preparer) -> Kernel:
 
 
 def _from_elements(op: Operation, _: Preparer) -> Kernel:
-    shape, dtype = _result_shape(op), dtype_of(op.results[0].type)
+    shape = _result_shape(op)
+    dtype = dtype_of(op.results[0].type)
     return lambda *elements: np.array(elements, dtype).reshape(shape)
 
 
@@ -54,7 +55,10 @@ def _check(index: int, size: int) -> None:
 
 
 def _checked(indices: tuple[Array, ...], shape: Sequence[int]) -> tuple[Array, ...]:
-    """In a linalg body, each index may be an array."""
+    """Passes on indices that lie within a shape, and traps on others.
+
+    In a linalg body, each index may be an array.
+    """
     for index, size in zip(indices, shape, strict=True):
         for extreme in (index.min(), index.max()) if index.ndim else (index,):
             _check(int(extreme), size)
@@ -94,10 +98,12 @@ def _selection(
 
 
 def _extract_slice(op: Operation, _: Preparer) -> Kernel:
-    shape, bounds = _result_shape(op), _numbers(op, slice_of(op))
+    shape = _result_shape(op)
+    bounds = _numbers(op, slice_of(op))
 
     def kernel(*inputs: Array) -> Array:
-        x, (offsets, sizes, strides) = inputs[0], bounds(inputs)
+        x = inputs[0]
+        offsets, sizes, strides = bounds(inputs)
         if 0 in sizes:
             return np.zeros(shape, x.dtype)
         part = x[_selection(x.shape, offsets, sizes, strides)]
@@ -110,7 +116,9 @@ def _insert_slice(op: Operation, _: Preparer) -> Kernel:
     bounds = _numbers(op, slice_of(op))
 
     def kernel(*inputs: Array) -> Array:
-        part, result, (offsets, sizes, strides) = inputs[0], np.array(inputs[1]), bounds(inputs)
+        part = inputs[0]
+        result = np.array(inputs[1])
+        offsets, sizes, strides = bounds(inputs)
         if 0 not in sizes:
             # With a stride of 0, the last element is the one that stays.
             written = tuple(slice(None if stride else -1, None) for stride in strides)
@@ -143,7 +151,9 @@ def _filler(op: Operation, preparer: Preparer) -> Callable[[Array, Array, Values
 
 
 def _generate(op: Operation, preparer: Preparer) -> Kernel:
-    shape, dtype, fill = _result_shape(op), dtype_of(op.results[0].type), _filler(op, preparer)
+    shape = _result_shape(op)
+    dtype = dtype_of(op.results[0].type)
+    fill = _filler(op, preparer)
 
     def kernel(*captured: Array) -> Routine:
         return (yield fill(np.zeros(shape, dtype), np.ones(shape, bool), captured))
@@ -152,17 +162,22 @@ def _generate(op: Operation, preparer: Preparer) -> Kernel:
 
 
 def _pad(op: Operation, preparer: Preparer) -> Kernel:
-    shape, amounts, fill = _result_shape(op), _numbers(op, padding_of(op)), _filler(op, preparer)
+    shape = _result_shape(op)
+    amounts = _numbers(op, padding_of(op))
+    fill = _filler(op, preparer)
     operand_count = len(op.operands)
 
     def kernel(*inputs: Array) -> Routine:
-        x, (low, high) = inputs[0], amounts(inputs)
+        x = inputs[0]
+        low, high = amounts(inputs)
         padded = tuple(map(sum, zip(low, x.shape, high, strict=True)))
         if min([0, *low, *high]) < 0 or padded != shape:
             raise Trap(f"the padding {low}, {high} does not fit the result")
         inside = tuple(slice(n, n + size) for n, size in zip(low, x.shape, strict=True))
-        result, outside = np.zeros(shape, x.dtype), np.ones(shape, bool)
-        result[inside], outside[inside] = x, False
+        result = np.zeros(shape, x.dtype)
+        outside = np.ones(shape, bool)
+        result[inside] = x
+        outside[inside] = False
         return (yield fill(result, outside, inputs[operand_count:]))
 
     return kernel

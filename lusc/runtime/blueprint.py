@@ -38,7 +38,7 @@ def available_backend() -> tuple[Backend, str | None]:
 
 
 def choose_backend(asked: str) -> Backend:
-    """Warns where `auto` cannot be native."""
+    """Resolves the back end that a user asked for, and warns where `auto` cannot be native."""
     if asked == "native" or asked == "reference":
         return asked
     if asked != "auto":
@@ -67,7 +67,7 @@ class Blueprint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Equal for two blueprints only if each can take the other's state."""
+        """A digest that two blueprints share only if each can take the other's state."""
         return fingerprint(self.bundle.module, self.node)
 
     @cached_property
@@ -117,5 +117,8 @@ class Blueprint:
 
 
 def _unpickle_auto(*arguments: Any) -> Blueprint:
-    """Stored pickles name this function."""
+    """Rebuilds a blueprint with the back end that this machine offers.
+
+    Stored pickles name this function.
+    """
     return replace(Blueprint(*arguments), backend=choose_backend("auto"))

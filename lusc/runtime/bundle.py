@@ -24,7 +24,10 @@ class Bundle:
 
 
 def _unpickle(format: int | str, text: str, *_: object) -> Bundle:
-    """Stored pickles name this function. Those of 0.1.0, which are format 1, hold a string."""
+    """Rebuilds a bundle from its text.
+
+    Stored pickles name this function. Those of 0.1.0, which are format 1, hold a string.
+    """
     if isinstance(format, int) and format > FORMAT:
         message = f"this pickle has format {format}, but this lusc reads up to format {FORMAT}"
         raise error(Code.INPUT, message, help="upgrade lusc")

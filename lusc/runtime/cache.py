@@ -86,7 +86,7 @@ def _is_trusted() -> bool:
 
 
 def _prepare_folder() -> bool:
-    """Makes what is missing of it, whatever the umask, and tells whether it can be trusted."""
+    """Creates the cache's folder, whatever the umask, and tells whether it can be trusted."""
     with suppress(FileNotFoundError):
         return _is_trusted()
     for each in reversed([folder(), *folder().parents]):
@@ -96,7 +96,10 @@ def _prepare_folder() -> bool:
 
 
 def _read_if_private(path: Path) -> bytes:
-    """Else nothing. The very file that is read is checked, and it may have no second name."""
+    """Reads a file that is this user's alone, and else gives nothing.
+
+    The very file that is read is checked, and it may have no second name.
+    """
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())
         if not (stat.S_ISREG(status.st_mode) and is_private(status) and status.st_nlink <= 1):

@@ -83,7 +83,9 @@ def _function(name: str, op: Operation, function: Callable[..., Any]) -> Routine
 
 class _Node:
     def __init__(self, name: str, op: NodeOp, bindings: Bindings) -> None:
-        self._name, self._op, self._interface = name, op, interface_of(op)
+        self._name = name
+        self._op = op
+        self._interface = interface_of(op)
         self._reset = bindings.get(f"{name}_reset")
         self._takes_state = f"{name}_step" in bindings
         if self._takes_state == (name in bindings):
@@ -120,7 +122,7 @@ class _Node:
 
 
 def _lend(value: Array) -> Any:
-    """A copy, which the callable may keep or change; a scalar as a NumPy scalar."""
+    """Copies a value for a callable, which may keep or change it. A scalar is a NumPy scalar."""
     return np.array(value)[()]
 
 
@@ -136,7 +138,7 @@ def _unpack(returned: Any, ports: Sequence[Port], name: str, op: Operation) -> S
 
 
 def _take(result: Any, port: Port, name: str, op: Operation) -> Array:
-    """A copy, since the callable may reuse its buffer."""
+    """Copies a callable's result, since it may reuse its buffer."""
     try:
         return port.inward(np.array(fit_one(result, port)))
     except Misfit as misfit:

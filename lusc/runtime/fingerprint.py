@@ -30,7 +30,7 @@ _WITHOUT_MEANING = ("inline", "sym_visibility", "arg_attrs", "res_attrs")
 
 
 def fingerprint(module: ModuleOp, node: str) -> str:
-    """`module` has its weights embedded."""
+    """Digests what a node computes. `module` must have its weights embedded."""
     whole = sha256()
     for definition in reachable(module, node):
         for record in _records(definition):
@@ -39,7 +39,7 @@ def fingerprint(module: ModuleOp, node: str) -> str:
 
 
 def _records(definition: Operation) -> Iterator[object]:
-    """One for each op, in which a value is the number of its definition."""
+    """Describes each op of a definition, with each value as the number of its definition."""
     ops = [op for op in definition.walk() if not isinstance(op, SubclockOp)]
     defined = (value for op in ops for value in _defined_by(op))
     numbers = {value: number for number, value in enumerate(defined)}
@@ -58,7 +58,7 @@ def _defined_by(op: Operation) -> list[SSAValue]:
 
 
 def _settings(attributes: Mapping[str, Attribute]) -> dict[str, object]:
-    """Without notes such as `lus.on`, and without empty flags, which a parser may fill in."""
+    """Lists an op's settings, without notes such as `lus.on` and the empty flags of a parser."""
     kept = (key for key in attributes if "." not in key and key not in _WITHOUT_MEANING)
     settings = {key: _plain(attributes[key]) for key in kept}
     return {key: value for key, value in settings.items() if not str(value).endswith("<none>")}
@@ -78,7 +78,10 @@ def _plain(attribute: Attribute) -> object:
 
 
 def _digest_of_numbers(numbers: Array) -> str:
-    """Equal elements count once, whether or not they were written as one."""
+    """Digests the elements of a constant.
+
+    Equal elements count once, whether or not they were written as one.
+    """
     first = numbers.flat[:1].tobytes()
     data = numbers.tobytes() if any(numbers.strides) else first
     is_uniform = data.count(first) * len(first) == len(data)

@@ -28,7 +28,10 @@ class InputChecker:
         self._all_absent: list[Any] = [None] * len(interface.inputs)
 
     def one_cycle(self, given: Mapping[str, Any]) -> list[Array | None]:
-        """In port order. This is on the path of every step, so explaining is left to others."""
+        """Checks one cycle's inputs, and puts them in port order.
+
+        This is on the path of every step, so explaining a refusal is left to others.
+        """
         if type(given) is not dict or not self._labels.issuperset(given):
             self._require_known_labels(given)
         values = self._all_absent.copy()
@@ -74,7 +77,8 @@ class InputChecker:
         if isinstance(trace, Stream) and len(trace.present) == len(stream.present):
             for cycle in np.flatnonzero(trace.present != stream.present)[:1]:
                 raise self._wrong_presence(port, not stream.present[cycle], f"at cycle {cycle}, ")
-        count, ticks = len(stream.values), np.count_nonzero(stream.present)
+        count = len(stream.values)
+        ticks = np.count_nonzero(stream.present)
         if count != ticks:
             message = (
                 f"%{port.label} has {count} values, but its clock "

@@ -15,7 +15,10 @@ from lusc.support.ports import Interface
 
 
 class Instance:
-    """Made by `Program.instantiate`. Instances share no state; each is for one thread at a time."""
+    """A running copy of a node, made by `Program.instantiate`.
+
+    Instances share no state. Each is for one thread at a time.
+    """
 
     def __init__(self, blueprint: Blueprint) -> None:
         self._blueprint = blueprint
@@ -74,7 +77,8 @@ class Instance:
         """Goes back to before the first cycle."""
         self._is_stopped = True
         self._machine.reset()
-        self._cycle, self._is_stopped = 0, False
+        self._cycle = 0
+        self._is_stopped = False
 
     def snapshot(self) -> bytes:
         """The whole state, for `restore` on any instance of the same node."""
@@ -119,7 +123,7 @@ class Instance:
         }
 
     def _dated(self, fault: Fault) -> Fault:
-        """A machine counts from the start of a call; users count from the reset."""
+        """Gives a fault its cycle since the reset. A machine counts from the start of a call."""
         self._cycle += fault.cycle
         diagnostics = [
             replace(diagnostic, message=f"{diagnostic.message} at cycle {self._cycle}")

@@ -15,7 +15,10 @@ from lusc.runtime.native import NativeLibrary
 
 
 def linked_externals(library: NativeLibrary, in_python: Collection[str]) -> ExternalTable:
-    """Kernels are left out: the interpreter always follows a composite's decomposition."""
+    """Makes the externals of linked C files callable by the interpreter.
+
+    Kernels are left out: the interpreter always follows a composite's decomposition.
+    """
     declared = library.generated.externals
     addresses = (ctypes.c_void_p * len(declared)).in_dll(library.code, "lus_addresses")
     return {
@@ -34,7 +37,8 @@ class _Routine:
         self._function = ctypes.CFUNCTYPE(self._result, *self._types)(address)
 
     def __call__(self, operands: Sequence[Array]) -> list[Array]:
-        external, remaining = self._external, iter(operands)
+        external = self._external
+        remaining = iter(operands)
         values = [
             _buffer(parameter, next(remaining) if self._is_given(parameter) else None)
             for parameter in external.parameters
@@ -77,7 +81,7 @@ def _passed_as(parameter: Parameter) -> Any:
 
 
 def _by_value(type: Attribute) -> Any:
-    """A 16-bit float travels as its bits."""
+    """Gives the ctypes type of a scalar argument. A 16-bit float travels as its bits."""
     dtype = dtype_of(type)
     is_half = dtype.itemsize == 2 and dtype.kind != "i"
     return ctypes.c_uint16 if is_half else np.ctypeslib.as_ctypes_type(dtype)

@@ -50,7 +50,10 @@ class Machine(Protocol):
         ...
 
     def read_state(self, entries: Sequence[StateEntry]) -> StateValues:
-        """`entries` are all of the node's. The values are the caller's to keep."""
+        """Copies the state out.
+
+        `entries` are all of the node's. The values are the caller's to keep.
+        """
         ...
 
     def write_state(self, entries: Sequence[StateEntry], values: StateValues) -> None:

@@ -16,7 +16,7 @@ def carriers_first(interface: Interface) -> list[int]:
 
 
 def ticks_of(port: Port, known: Mapping[int, Stream], cycles: int) -> Array:
-    """A flag for each cycle. `known` holds the port's carriers, by position."""
+    """Tells on which cycles a port ticks. `known` holds its carriers, by position."""
     if not port.clock:
         return np.ones(cycles, bool)
     position, wanted = port.clock[-1]
@@ -26,7 +26,7 @@ def ticks_of(port: Port, known: Mapping[int, Stream], cycles: int) -> Array:
 
 
 def ticks_now(port: Port, values: Sequence[object]) -> bool:
-    """The same for one cycle, from the values of all ports; `None` is absent."""
+    """Tells whether a port ticks in one cycle, from all ports' values; `None` is absent."""
     return all(case.holds_for(values[case.carrier]) for case in port.clock)
 
 

@@ -88,7 +88,8 @@ class Snapshot:
             values[entry.name] = None
             if form is None:
                 continue
-            dtype, shape = dtype_of(entry.type), shape_of(entry.type)
+            dtype = dtype_of(entry.type)
+            shape = shape_of(entry.type)
             end = start + prod(shape) * dtype.itemsize
             if form != _form(dtype, shape) or end > len(self.data):
                 raise _damaged()

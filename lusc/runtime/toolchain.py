@@ -25,20 +25,20 @@ class Compiler:
 
     @property
     def identity(self) -> str:
-        """Changes when the compiler does, and is found without running it."""
+        """A mark that changes when the compiler does, and is found without running it."""
         programs = [Path(found).stat() for word in self.command if (found := shutil.which(word))]
         return repr((self.command, [(each.st_size, each.st_mtime_ns) for each in programs]))
 
     @property
     def library_flags(self) -> tuple[str, ...]:
-        """For a shared library whose own definitions win over those of the process."""
+        """The flags for a shared library whose own definitions win over those of the process."""
         if sys.platform == "darwin":
             return ("-shared",)
         # Zig would first build a C library, for ten seconds; the process has one already.
         return "-shared", "-Wl,-Bsymbolic", "-nostdlib" if self.is_zig else "-lm"
 
     def run(self, arguments: Sequence[str], folder: Path) -> None:
-        """Runs in `folder`, which takes the compiler's temporary files too."""
+        """Runs the compiler in `folder`, which takes its temporary files too."""
         scratch = dict.fromkeys(("TMPDIR", "ZIG_LOCAL_CACHE_DIR", "ZIG_GLOBAL_CACHE_DIR"), folder)
         try:
             ended = subprocess.run(
@@ -62,14 +62,17 @@ class Compiler:
 
 
 def find_compiler() -> Compiler | None:
-    """`$CC` and no other if that is set; else `cc`; else the one in the `ziglang` package."""
+    """Finds a C compiler: `$CC` and no other if that is set; else `cc`; else `ziglang`'s."""
     if named := os.environ.get("CC", "").strip():
         return _named(named)
     return _named("cc") or zig_compiler()
 
 
 def can_load_code() -> bool:
-    """Native runs look symbols up in the process itself and unload code, as POSIX allows."""
+    """Tells whether this system can run native code.
+
+    Native runs look symbols up in the process itself and unload code, as POSIX allows.
+    """
     try:
         return hasattr(ctypes.CDLL(None), "dlclose")
     except (TypeError, OSError):
@@ -77,7 +80,7 @@ def can_load_code() -> bool:
 
 
 def require_compiler() -> Compiler:
-    """One whose code this process can run."""
+    """Finds a compiler whose code this process can run, or raises."""
     if not can_load_code():
         help = "use the reference back end, or build the C that `lusc compile` writes"
         raise error(Code.UNSUPPORTED, "native code cannot be loaded on this system", help=help)

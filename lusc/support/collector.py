@@ -7,7 +7,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """IR is all cycles and none of it garbage, so collecting while it grows only costs time."""
+    """Turns the garbage collector off for a block or a call.
+
+    IR is all cycles and none of it garbage, so collecting while it grows only costs time.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -46,7 +46,7 @@ def programs_in(root: Path) -> Iterator[Path | Diagnostic]:
 
 
 def _unreachable(path: Path, failure: OSError) -> Diagnostic:
-    """An error, unless the name is that of some other kind of file."""
+    """Reports a path that cannot be read: as an error, unless it names another kind of file."""
     is_link = os.path.islink(path)  # noqa: PTH114 (never raises)
     message = f"cannot {'follow this link' if is_link else 'read this'}: {failure.strerror}"
     is_other_file = path.suffix != _PROGRAM and _FILE_SUFFIX.fullmatch(path.suffix)

@@ -60,7 +60,7 @@ class Port:
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
-        """Of the values that users give and get."""
+        """The dtype of the values that users give and get."""
         dtype = dtype_of(self.type)
         return np.dtype(f"u{dtype.itemsize}") if self.unsigned else dtype
 
@@ -95,7 +95,7 @@ class Interface:
         return self.inputs + self.outputs + self.escaped
 
     def clock_text(self, port: Port) -> str:
-        """As in `base on not %c`."""
+        """Spells a port's clock, as in `base on not %c`."""
         ports = self.ports
         return clock_text(case.over(f"%{ports[case.carrier].label}") for case in port.clock)
 
@@ -123,7 +123,8 @@ class Interface:
     @classmethod
     def of_step(cls, step: Operation) -> Self:
         """The interface that a lowered `@f_step` states."""
-        name, count = step.attributes[tags.NODE], step.attributes[tags.STATE_COUNT]
+        name = step.attributes[tags.NODE]
+        count = step.attributes[tags.STATE_COUNT]
         signature = step.properties["function_type"]
         assert isinstance(name, StringAttr) and isinstance(count, IntegerAttr)
         assert isinstance(signature, FunctionType)

@@ -24,7 +24,7 @@ class Misfit(Exception):
 
 
 def kind_of(dtype: np.dtype[Any]) -> str:
-    """NumPy's letter for it (`b`, `i`, `f`, `c`, …), where bf16 is `f` and unsigned is `i`."""
+    """Gives NumPy's letter for a dtype (`b`, `i`, `f`, …), where bf16 is `f` and unsigned `i`."""
     return "f" if dtype == BFLOAT16 else dtype.kind.replace("u", "i")
 
 
@@ -46,7 +46,8 @@ def overflow_bound(dtype: np.dtype[Any]) -> float:
 
 
 def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
-    dtype, element = port.dtype, element_of(port.shown_type)
+    dtype = port.dtype
+    element = element_of(port.shown_type)
     if dtype.kind == "b":
         holds = "true or false, or 1 or 0"
     elif kind_of(dtype) == "i":
@@ -58,8 +59,9 @@ def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
 
 
 def fit(value: object, port: Port) -> Array:
-    """An array of any shape in the port's dtype; the same array if it already is one."""
-    array, dtype = _as_numbers(value, port), port.dtype
+    """Converts an array of any shape to a port's dtype. One that already has it is not copied."""
+    array = _as_numbers(value, port)
+    dtype = port.dtype
     if array.dtype == dtype:
         return array
     array = widened(array)
@@ -117,7 +119,8 @@ def _changed(given: Array, fitted: Array) -> Array:
         if fitted.dtype.kind == "c":
             return changed | (np.isinf(np.imag(fitted)) & ~np.isinf(np.imag(given)))
     else:
-        allowed, real = integer_range(fitted.dtype), np.real(given)
+        allowed = integer_range(fitted.dtype)
+        real = np.real(given)
         if real.dtype.kind == "b":
             return np.zeros(given.shape, bool)
         if real.dtype.kind == "f":
@@ -127,7 +130,7 @@ def _changed(given: Array, fitted: Array) -> Array:
 
 
 def fit_one(value: object, port: Port) -> Array:
-    """The value of one tick."""
+    """Converts the value of one tick to a port's dtype and shape."""
     array = fit(value, port)
     if array.shape != port.shape:
         raise Misfit(f"expected the shape {port.shape} of {port.shown_type}, not {array.shape}")
@@ -136,7 +139,9 @@ def fit_one(value: object, port: Port) -> Array:
 
 def quick_fit(port: Port) -> Callable[[Any], Any]:
     """`fit_one`, with a short cut for what is passed most: it runs once a port in every step."""
-    dtype, shape, scalar = port.dtype, port.shape, port.dtype.type
+    dtype = port.dtype
+    shape = port.shape
+    scalar = port.dtype.type
 
     def fit_tensor(value: Any) -> Any:
         if type(value) is np.ndarray and value.dtype == dtype and value.shape == shape:
@@ -151,10 +156,12 @@ def quick_fit(port: Port) -> Callable[[Any], Any]:
     if shape or dtype.kind in "bc":
         return fit_flag if not shape and dtype.kind == "b" else fit_tensor
     if kind_of(dtype) == "i":
-        plain, allowed = (int, np.int64), integer_range(dtype)
+        plain = (int, np.int64)
+        allowed = integer_range(dtype)
         low, high = allowed.start - 1, allowed.stop
     else:
-        plain, high = (float, np.float64), overflow_bound(dtype)
+        plain = (float, np.float64)
+        high = overflow_bound(dtype)
         low = -high
 
     def fit_number(value: Any) -> Any:

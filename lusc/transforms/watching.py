@@ -33,7 +33,8 @@ def _expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None
     node = nodes[top]
     defined = (*node.inputs, *(result for op in node.block.ops for result in op.results))
     values = {name: value for value in defined if (name := given_name(value))}
-    header, outputs = node.header, _pinned_outputs(node)
+    header = node.header
+    outputs = _pinned_outputs(node)
     ports = dict(zip(header.output_labels, node.outputs, strict=True))
     ports |= zip(header.input_labels, node.inputs, strict=True)
     labels = UniqueNames(*ports)
@@ -69,8 +70,10 @@ def _attributes_of_values(
 
 def _pinned_outputs(node: NodeOp) -> list[SSAValue]:
     """A static output has only the signature for a clock, so it gets one of its own."""
-    outputs, stated = list(node.outputs), stated_signature(node)
-    recorder, base = Recorder(node), NodeClocks(node).base
+    outputs = list(node.outputs)
+    stated = stated_signature(node)
+    recorder = Recorder(node)
+    base = NodeClocks(node).base
     for n, declared in enumerate(stated.outputs if stated else ()):
         if recorded.is_static(outputs[n]) and declared.data:
             clock = base

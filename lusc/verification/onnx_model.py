@@ -35,7 +35,8 @@ _HELP = "name the node that `lusc import` made from this model, with --node"
 class OnnxModel:
     def __init__(self, path: Path, module: ModuleOp, interface: Interface) -> None:
         """A node that was not imported stands for a stateless model with its ports' names."""
-        self._path, self._interface = path, interface
+        self._path = path
+        self._interface = interface
         node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Origin(*labels, states=[], fixed={})
@@ -50,9 +51,13 @@ class OnnxModel:
         self._state = self._first
 
     def answer(self, inputs: Chunk) -> tuple[Chunk, Fault | None]:
-        """An input that the runtime rejects, such as an index out of range, is a fault."""
+        """Runs the model over a chunk.
+
+        An input that the runtime rejects, such as an index out of range, is a fault.
+        """
         streams = [inputs.streams[port.label].values for port in self._interface.inputs]
-        rows, fault = list[list[Array]](), None
+        rows = list[list[Array]]()
+        fault = None
         try:
             for cycle in range(inputs.cycles):
                 rows.append(self._step([values[cycle] for values in streams]))
@@ -65,7 +70,7 @@ class OnnxModel:
         return Chunk(inputs.start, len(rows), outputs), fault
 
     def _first_state(self, node: NodeOp) -> dict[str, Array]:
-        """An imported node opens with a delay for each state, which starts from a constant.
+        """Reads each state's start from the delays with which an imported node opens.
 
         A state that has a default is left out, so that the model says how it starts.
         """
@@ -93,8 +98,12 @@ class OnnxModel:
         return [self._as_output(results[name], port) for name, port in outputs]
 
     def _as_declared(self, name: str, value: Array) -> Array:
-        """Unsigned states and fixed inputs are held as signed numbers with the same bits."""
-        value, element = np.asarray(value), self._types[name].removeprefix("tensor(").rstrip(")")
+        """Gives a value the type that the model declares.
+
+        Unsigned states and fixed inputs are held as signed numbers with the same bits.
+        """
+        value = np.asarray(value)
+        element = self._types[name].removeprefix("tensor(").rstrip(")")
         is_unsigned = element == f"u{value.dtype.name}"
         return value.view(element) if is_unsigned else value
 
@@ -114,14 +123,16 @@ class OnnxModel:
             raise packages.missing("onnxruntime", "--against") from None
         self._path.stat()
         options = onnxruntime.SessionOptions()
-        options.log_severity_level, options.intra_op_num_threads = _QUIET, 1
+        options.log_severity_level = _QUIET
+        options.intra_op_num_threads = 1
         # The model as written is the oracle, and some rewrites change what is rounded where.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         with self._blaming("load", Error):
             return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
 
     def _require_match(self) -> None:
-        origin, interface = self._origin, self._interface
+        origin = self._origin
+        interface = self._interface
         counts = len(origin.inputs), len(origin.outputs)
         if counts != (len(interface.inputs), len(interface.outputs)):
             raise self._error(f"@{interface.name} no longer has the ports it was imported with")
@@ -161,7 +172,7 @@ def _wrapped(array: Array) -> Any:
 
 
 def _unwrapped(value: Any) -> Array:
-    """A copy: the value may share its memory with an input."""
+    """Copies one of the runtime's values, which may share its memory with an input."""
     if value.element_type() != _BFLOAT16:
         return np.array(value.numpy())
     data = ctypes.string_at(value.data_ptr(), 2 * prod(value.shape()))

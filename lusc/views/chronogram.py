@@ -19,7 +19,7 @@ _LIVE_CELL_WIDTH = 11
 
 
 class Chronogram:
-    """Time runs to the right, and each port has a row."""
+    """A trace as text, in which time runs to the right and each port has a row."""
 
     def __init__(
         self,
@@ -28,7 +28,8 @@ class Chronogram:
         ports: Sequence[Port],
         cycles_per_second: Fraction | None = None,
     ) -> None:
-        self._stream, self._ports = stream, ports
+        self._stream = stream
+        self._ports = ports
         self._summary = Summary(interface, ports, cycles_per_second)
         self._cells: list[list[Piece]] = [[] for _ in ports]
 
@@ -45,11 +46,12 @@ class Chronogram:
         terminal.write(for_stream(lines, self._stream), self._stream)
 
     def _exact(self, width: int) -> Iterator[Line]:
-        """In as many blocks, one below the other, as the width calls for."""
+        """Lays out every cycle, in as many blocks, one below the other, as the width calls for."""
         titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in self._ports)]
         numbers = [(str(cycle), "dim") for cycle in range(self._summary.cycles)]
         margin = _padded(titles, to_left=True)
-        blocks, room = [[margin]], width - _width(margin)
+        blocks = [[margin]]
+        room = width - _width(margin)
         for column in map(_padded, zip(numbers, *self._cells, strict=True)):
             if _width(column) > room and len(blocks[-1]) > 1:
                 blocks.append([margin])
@@ -63,10 +65,11 @@ class Chronogram:
 
 
 class LiveTable:
-    """Time runs downwards, so that each cycle can be shown as soon as it has run."""
+    """A trace as a table, a row a cycle, so that each can be shown as soon as it has run."""
 
     def __init__(self, stream: TextIO, ports: Sequence[Port]) -> None:
-        self._stream, self._ports = stream, ports
+        self._stream = stream
+        self._ports = ports
         titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in ports)]
         least = [0, *(_live_width(port) for port in ports)]
         self._widths = [max(terminal.width(t), n) for (t, _), n in zip(titles, least, strict=True)]

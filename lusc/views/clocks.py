@@ -34,7 +34,8 @@ def annotated_nodes(module: ModuleOp, nodes: Sequence[NodeOp]) -> Iterator[Line]
 
 
 def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
-    origin, start = origin_of(node.location), span_of(node)
+    origin = origin_of(node.location)
+    start = span_of(node)
     assert origin and start, "the node was read from text"
     text = origin.source.text
     source = text[text.rfind("\n", 0, origin.start) + 1 : origin.end].split("\n")
@@ -74,7 +75,10 @@ def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]
 
 
 def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:
-    """Names appear only where a line has more than one clock. Each clock keeps one colour."""
+    """Writes the clocks of one line.
+
+    Names appear only where a line has more than one clock. Each clock keeps one colour.
+    """
     groups = [(clock, list(group)) for clock, group in groupby(entries, lambda entry: entry[1])]
     comment: Line = []
     for clock, group in groups:

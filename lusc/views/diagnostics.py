@@ -16,7 +16,7 @@ _FRAME = "blue"
 
 
 def show(diagnostics: Iterable[Diagnostic], stream: TextIO | None = None) -> None:
-    """Writes to standard error unless told otherwise, in colour if that is a terminal."""
+    """Writes diagnostics, by default to standard error, and in colour if that is a terminal."""
     terminal.write(_all_lines(diagnostics), stream or sys.stderr)
 
 
@@ -26,7 +26,7 @@ def render(diagnostics: Iterable[Diagnostic]) -> str:
 
 
 def tally(diagnostics: Sequence[Diagnostic]) -> str:
-    """As in `2 errors, 1 warning`."""
+    """Counts diagnostics in words, as in `2 errors, 1 warning`."""
     counts = {kind: sum(d.severity is kind for d in diagnostics) for kind in Severity}
     return ", ".join(counted(n, kind) for kind, n in counts.items() if n) or "no errors"
 

@@ -92,7 +92,7 @@ def _dot_group(group: Group, depth: int) -> Iterator[str]:
 
 
 def _dot_text(*lines: str) -> str:
-    """Graphviz reads backslash sequences and HTML entities in a label."""
+    """Escapes a label, in which Graphviz would read backslash sequences and HTML entities."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
     return '"' + "\\n".join(visible(line).translate(escapes) for line in lines) + '"'
 

@@ -12,7 +12,8 @@ from lusc.views.terminal import Line
 ABSENT = "·"
 BARS = "▁▂▃▄▅▆▇█"
 NOT_FINITE = "!"
-RULE, NOTCH = "─", "┬"
+RULE = "─"
+NOTCH = "┬"
 
 _FANCY = f"{ABSENT}{BARS}{RULE}{NOTCH}…–"
 _TO_ASCII = str.maketrans(_FANCY, "._,-=+*%#-+~-")
@@ -20,7 +21,10 @@ _MOST_SPELLED = 4
 
 
 def spell(value: Array) -> str:
-    """A large tensor is shown by its range, or by how many of its flags are true."""
+    """Writes a value in brief.
+
+    A large tensor is shown by its range, or by how many of its flags are true.
+    """
     value = widened(np.asarray(value))
     if value.ndim == 0:
         return number(value.item())
@@ -40,7 +44,7 @@ def number(value: Any, digits: int = 6) -> str:
 
 
 def for_stream(lines: Iterable[Line], stream: TextIO) -> Iterator[Line]:
-    """With ASCII in place of the glyphs, where the stream's encoding lacks them."""
+    """Puts ASCII in place of the glyphs, where the stream's encoding lacks them."""
     try:
         _FANCY.encode(getattr(stream, "encoding", None) or "utf-8")
     except UnicodeEncodeError:

@@ -43,7 +43,7 @@ _LONGEST_LABEL = 48
 
 
 def dataflow(module: ModuleOp, node: ops.NodeOp) -> Drawing:
-    """`node` is clocked, and has a body."""
+    """Builds the graph of a node, which must be clocked and have a body."""
     return _Builder(module, node).build()
 
 
@@ -60,7 +60,8 @@ class _Builder:
         self._attributes = node.header.attributes
 
     def build(self) -> Drawing:
-        node, clocks = self._node, self._clocks
+        node = self._node
+        clocks = self._clocks
         header = node.header
         for label, value in zip(header.input_labels, node.inputs, strict=True):
             group = self._group(clocks.of_value(value))

@@ -27,7 +27,8 @@ def overview(summary: Summary, width: int) -> Iterator[Line]:
     labels = [visible(port.label) for port in summary.ports]
     margin = max(map(terminal.width, labels), default=0) + 2
     titles = [(label + " " * (margin - terminal.width(label)), "bold") for label in labels]
-    indent, columns = (" " * margin, ""), min(max(width - margin, 40), summary.cycles)
+    indent = (" " * margin, "")
+    columns = min(max(width - margin, 40), summary.cycles)
 
     length = f", {summary.time(summary.cycles):.6g} s" if summary.cycles_per_second else ""
     yield [
@@ -60,7 +61,7 @@ def _strip(summary: Summary, port: Port, columns: int) -> list[str]:
 
 
 def _scaled(values: Array) -> Array:
-    """From 0 to 1, and rounded rather than cut when it becomes a bar."""
+    """Scales values to lie from 0 to 1, with an offset that rounds them to the nearest bar."""
     halves = values / 2  # whose differences cannot overflow
     low, high = np.fmin.reduce(halves), np.fmax.reduce(halves)
     if not high > low:
@@ -74,17 +75,21 @@ def _axis(summary: Summary, columns: int) -> tuple[str, str]:
     least = end * max(_COLUMNS_PER_NOTCH, len(f"{end:,.0f}{unit}") + 2) / columns
     power = 10.0 ** math.floor(math.log10(least))
     step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= least)
-    rule, numbers = [RULE] * columns, ""
+    rule = [RULE] * columns
+    numbers = ""
     for notch in range(math.ceil(end / step)):
-        column, text = int(notch * step * columns / end), f"{notch * step:,.12g}{unit}"
+        column = int(notch * step * columns / end)
+        text = f"{notch * step:,.12g}{unit}"
         if column + len(text) <= columns:
-            rule[column], numbers = NOTCH, numbers.ljust(column) + text
+            rule[column] = NOTCH
+            numbers = numbers.ljust(column) + text
     return "".join(rule), numbers
 
 
 def _facts(summary: Summary, port: Port) -> str:
     envelope = summary.envelopes[port.label]
-    ticks, kind = int(envelope.ticks.sum()), str(port.shown_type)
+    ticks = int(envelope.ticks.sum())
+    kind = str(port.shown_type)
     if port.clock:
         kind += f" on {visible(summary.interface.clock_text(port))}, {counted(ticks, 'tick')}"
     if not ticks:

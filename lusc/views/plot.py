@@ -22,7 +22,9 @@ _MOST_MARKED = 200
 _MOST_PANELS = 64
 _LARGEST = 1e300
 """Beyond this, Matplotlib's own arithmetic overflows."""
-_ABSENT, _TRUE, _NOT_FINITE = "#e6e6e6", "#2a9d5c", "#d62728"
+_ABSENT = "#e6e6e6"
+_TRUE = "#2a9d5c"
+_NOT_FINITE = "#d62728"
 _STYLE = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -45,7 +47,10 @@ class Plot:
         if len(summary.ports) > _MOST_PANELS:
             raise error(Code.LIMIT, f"a plot holds at most {_MOST_PANELS} ports")
         self._matplotlib: Any = matplotlib
-        self._file, self._format, self._summary, self._audio = file, format, summary, audio
+        self._file = file
+        self._format = format
+        self._summary = summary
+        self._audio = audio
 
     def write(self, chunk: Chunk) -> None:
         self._summary.add(chunk)
@@ -78,7 +83,9 @@ class Plot:
 
 class _Panel:
     def __init__(self, axes: Any, summary: Summary, port: Port) -> None:
-        self._axes, self._summary, self._port = axes, summary, port
+        self._axes = axes
+        self._summary = summary
+        self._port = port
         envelope = summary.envelopes[port.label]
         count = envelope.buckets(summary.cycles)
         self._is_exact = envelope.width == 1
@@ -107,7 +114,8 @@ class _Panel:
         self._shade(self._not_finite, _NOT_FINITE, layer=3)
 
     def _flag(self) -> None:
-        flags, spans = self._high[:, 0], self._summary.spans[self._port.label]
+        flags = self._high[:, 0]
+        spans = self._summary.spans[self._port.label]
         if spans.count > _MOST_MARKED:  # its outline would fill the panel, as if always true
             at_times = _shown_buckets(flags == 1, bridges_gaps=True) >= 0
             self._axes.stairs(at_times * 1.0, self._edges, color=_TRUE, hatch="|||", lw=0)
@@ -139,7 +147,7 @@ class _Panel:
             self._axes.plot(self._edges[:-1], high, ".", color=colour, markersize=5, clip_on=False)
 
     def _heat_map(self) -> None:
-        """Each cell shows its value of the largest magnitude."""
+        """Draws a tensor port as a heat map. Each cell shows its value of the largest magnitude."""
         values = np.where(abs(self._low) > abs(self._high), self._low, self._high)
         elements = np.linspace(0, size_of(self._port), values.shape[1] + 1)
         mesh = self._axes.pcolormesh(self._edges, elements, values.T, rasterized=True)
@@ -156,7 +164,7 @@ class _Panel:
 
 
 def _shown_buckets(has_ticks: Array, bridges_gaps: bool) -> Array:
-    """Which bucket each shows; -1 is absent.
+    """Picks the bucket that is drawn at each place; -1 is absent.
 
     In a long run, the regular short gaps of a slow clock would only be a haze of stripes, so a
     value lasts over them.

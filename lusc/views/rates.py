@@ -27,7 +27,7 @@ class Rates:
         self._words: dict[SSAValue, Word | None] = {}
 
     def describe(self, clock: Clock | None) -> str:
-        """As in `base on %hop, rate 1/160` and `base on %on on %hop, rate 1/160 of base on %on`."""
+        """Spells a clock with its rate, as in `base on %on on %hop, rate 1/160 of base on %on`."""
         if clock is None:
             return "static"
         rate, reference = self.of(clock)
@@ -69,7 +69,8 @@ class Rates:
             case WhenOp(case=case):
                 return pair(lambda carrier, bit: bit if case.holds_for(carrier) else None)
             case FbyOp():
-                init, rest = self._word(op.init, depth), self._word(op.value, depth)
+                init = self._word(op.init, depth)
+                rest = self._word(op.value, depth)
                 return init and rest and words.delayed(init[0], rest)
             case InstanceOp() if not (callee := self._nodes[op.callee_name]).is_external:
                 return self._word(callee.outputs[value.index], depth)

@@ -58,7 +58,10 @@ def _message(text: str) -> Json:
 
 
 def _location(span: Span) -> Json:
-    """GitHub wants all four numbers, so a whole file or line is shown by its start."""
+    """Gives a span as a SARIF location.
+
+    GitHub wants all four numbers, so a whole file or line is shown by its start.
+    """
     line = span.line or 1
     column = span.column or 1
     region = {

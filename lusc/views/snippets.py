@@ -46,7 +46,10 @@ def marked_line(marks: Sequence[Mark]) -> list[Line]:
 
 
 def _range(span: Span, text: str) -> tuple[int, int]:
-    """A span with no column stands for its whole line."""
+    """Gives the offsets in a line at which a span starts and ends.
+
+    A span with no column stands for its whole line.
+    """
     if not span.column:
         return len(text) - len(text.lstrip()), len(text.rstrip())
     start = min(span.column - 1, len(text))
@@ -56,7 +59,8 @@ def _range(span: Span, text: str) -> tuple[int, int]:
 def _lay_out(text: str, edges: Sequence[int]) -> tuple[str, dict[int, int]]:
     """The text to show, and the cell at which each of the offsets `edges` lands."""
     is_long = len(text) > LONGEST_LINE
-    shown, cell_at = "", dict[int, int]()
+    shown = ""
+    cell_at = dict[int, int]()
     for start, end in zip([None, *edges], [*edges, None], strict=True):
         part = text[start:end]
         if is_long and len(part) > 2 * _CONTEXT:
@@ -70,7 +74,10 @@ def _lay_out(text: str, edges: Sequence[int]) -> tuple[str, dict[int, int]]:
 
 
 def _rows(underlines: Sequence[_Underline]) -> Iterator[Line]:
-    """The rightmost message follows the underlines; the others hang below their own."""
+    """Draws the rows beneath a line.
+
+    The rightmost message follows the underlines; the others hang below their own.
+    """
     row = _strokes(underlines)
     distinct = {(u.start, u.mark.message): u for u in reversed(underlines) if u.mark.message}
     hanging = sorted(distinct.values(), key=lambda u: u.start)
@@ -88,7 +95,7 @@ def _rows(underlines: Sequence[_Underline]) -> Iterator[Line]:
 
 
 def _strokes(underlines: Sequence[_Underline]) -> Line:
-    """A piece for each cell. Shorter underlines are drawn over longer ones."""
+    """Draws the underlines, a piece for each cell. Shorter ones are drawn over longer ones."""
     row = [(" ", "")] * max(underline.end for underline in underlines)
     for start, end, mark in sorted(underlines, key=lambda u: (u.start - u.end, u.mark.is_primary)):
         row[start:end] = [("^" if mark.is_primary else "─", mark.style)] * (end - start)

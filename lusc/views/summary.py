@@ -108,7 +108,8 @@ class Summary:
     def __init__(
         self, interface: Interface, ports: Sequence[Port], cycles_per_second: Fraction | None
     ) -> None:
-        self.interface, self.ports = interface, ports
+        self.interface = interface
+        self.ports = ports
         self.cycles_per_second = cycles_per_second
         self.cycles = 0
         self.envelopes = {port.label: Envelope(port) for port in ports}
@@ -124,7 +125,7 @@ class Summary:
                 self.latest[label] = np.array(stream.values[-1])
 
     def time(self, cycles: float) -> float:
-        """In seconds if the input is a recording, and else in cycles."""
+        """Gives a place on the time axis: in seconds for a recording, and else in cycles."""
         return cycles / float(self.cycles_per_second or 1)
 
 

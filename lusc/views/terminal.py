@@ -63,5 +63,5 @@ def write(lines: Iterable[Line], stream: TextIO) -> None:
 
 
 def counted(count: int, noun: str) -> str:
-    """As in `1 error` and `2,000 bytes`."""
+    """Spells a count with its noun, as in `1 error` and `2,000 bytes`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -53,7 +53,9 @@ def _overlaps(first: Word, second: Word) -> Iterator[_Overlap]:
     prefix_end = max(first.prefix_length, second.prefix_length)
     end = prefix_end + lcm(_length(first.period), _length(second.period))
     firsts, seconds = _run_ends(first, end), _run_ends(second, end)
-    (a, a_end), (b, b_end), at = next(firsts), next(seconds), 0
+    a, a_end = next(firsts)
+    b, b_end = next(seconds)
+    at = 0
     while at < end:
         if a_end == at:
             a, a_end = next(firsts)

@@ -1,1 +1,4 @@
-"""From text to IR, keeping source spans and going on after errors."""
+"""The parser: text enters, and ops with source spans leave, beside any diagnostics.
+
+Start with `parser.py`. `recovery.py` is how it goes on after an error.
+"""

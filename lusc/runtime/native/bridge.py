@@ -35,7 +35,9 @@ def is_python(external: External, in_python: Collection[str]) -> bool:
 
 
 def _entry_points(generated: Generated) -> list[c.Statement]:
-    name, interface, state = generated.name, generated.interface, _FRAME[STATE]
+    name = generated.name
+    interface = generated.interface
+    state = _FRAME[STATE]
     count = len(interface.inputs) + sum(1 + bool(port.clock) for port in interface.outputs)
     ports = [_FRAME[FIRST_PORT + place] for place in range(count)]
     values = [_as_input(port, at) for port, at in zip(interface.inputs, ports, strict=False)]

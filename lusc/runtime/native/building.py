@@ -21,7 +21,10 @@ from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
 
-_CONSTANTS, _BRIDGE, _OBJECT, _LIBRARY = "lus_data.bin", "lus_bridge.c", "lus_code.o", "lus_code.so"
+_CONSTANTS = "lus_data.bin"
+_BRIDGE = "lus_bridge.c"
+_OBJECT = "lus_code.o"
+_LIBRARY = "lus_code.so"
 
 
 class _Compiled(NamedTuple):
@@ -98,7 +101,10 @@ def _compile(
 def _link(
     generated: Generated, linked: Sequence[str], options: Options, compiler: Compiler, folder: Path
 ) -> None:
-    """Linked files may include the generated header for their prototypes."""
+    """Links the program's object code with the user's files.
+
+    Linked files may include the generated header for their prototypes.
+    """
     atomic_write(folder / f"{generated.name}.h", generated.header)
     flags = [*CODE_FLAGS, *options.target.flags, "-iquote", "."]
     compiler.run([*flags, _OBJECT, *linked, "-o", _LIBRARY, *compiler.library_flags], folder)

@@ -21,12 +21,16 @@ class Callbacks:
     """The Python side of `callbacks.h`."""
 
     def __init__(self, declared: Sequence[External], externals: ExternalTable) -> None:
-        self._declared, self._externals = declared, externals
+        self._declared = declared
+        self._externals = externals
         self._raised: BaseException | None = None
         self.pointer = _Callback(self._called)
 
     def take_exception(self) -> BaseException:
-        """Only an interrupt can arrive too early to be caught."""
+        """Hands over what a callback raised.
+
+        Only an interrupt can arrive too early to be caught.
+        """
         raised, self._raised = self._raised, None
         return KeyboardInterrupt() if raised is None else raised
 

@@ -17,7 +17,7 @@ _PACKAGES = ("lus", "clocks", "scheduler", "lusc")
 
 
 def digest(parts: Iterable[object]) -> str:
-    """Bytes count as they are, and anything else by its `repr`."""
+    """Hashes some parts. Bytes count as they are, and anything else by its `repr`."""
     whole = hashlib.sha256()
     for part in parts:
         data = part if isinstance(part, bytes) else ascii(part).encode()
@@ -27,7 +27,7 @@ def digest(parts: Iterable[object]) -> str:
 
 
 def of_meaning(module: ModuleOp) -> str:
-    """The ops and the weights, wherever their files lie."""
+    """Digests the ops and the weights, wherever their files lie."""
     files = WeightFiles()
     weights = (files.load(op).tobytes() for op in nested_ops(module) if isinstance(op, WeightsOp))
     return digest(
@@ -36,7 +36,7 @@ def of_meaning(module: ModuleOp) -> str:
 
 
 def of_places(module: ModuleOp) -> str:
-    """Where the ops were written, which the messages of faults quote."""
+    """Digests where the ops were written, which the messages of faults quote."""
 
     def places() -> Iterator[object]:
         sources: set[Source] = set()
@@ -54,7 +54,7 @@ def of_places(module: ModuleOp) -> str:
 
 @cache
 def of_release() -> str:
-    """Our own source. A version number would miss the edits in a checkout."""
+    """Digests our own source. A version number would miss the edits in a checkout."""
     root = Path(__file__).parents[3]
     files = (path for package in _PACKAGES for path in sorted((root / package).rglob("*")))
     return digest(path.read_bytes() for path in files if path.suffix in (".py", ".h"))

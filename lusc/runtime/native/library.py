@@ -14,7 +14,7 @@ from lusc.runtime.native.bridge import is_python
 
 
 class NativeLibrary:
-    """A private copy of the code, so that no change to its file can reach it."""
+    """Compiled code, loaded from a private copy so that no change to its file can reach it."""
 
     def __init__(
         self,

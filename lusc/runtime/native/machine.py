@@ -25,11 +25,12 @@ _CACHE_LINE = 64
 
 
 class NativeMachine:
-    """A `Machine`. ctypes releases the GIL for the length of each call."""
+    """A `Machine` that calls compiled code. ctypes releases the GIL during each call."""
 
     def __init__(self, library: NativeLibrary, externals: ExternalTable) -> None:
         generated = library.generated
-        self._library, self._interface = library, generated.interface
+        self._library = library
+        self._interface = generated.interface
         self._callbacks = Callbacks(generated.externals, externals)
         self._memory = _aligned((), np.dtype(np.uint8), generated.ram_bytes)
         self._state = self._memory[: generated.state_bytes]
@@ -45,8 +46,10 @@ class NativeMachine:
         head = [array.ctypes.data for array in (self._memory, self._counts, self._counts[1:])]
         ports = self._addresses(self._inputs, self._outputs)
         frame_type = ctypes.c_void_p * (len(head) + len(ports))
-        frame, self._run_frame = frame_type(*head, *ports), frame_type(*head)
-        self._step, self._reset = self._entry("step", frame), self._entry("reset", frame)
+        frame = frame_type(*head, *ports)
+        self._run_frame = frame_type(*head)
+        self._step = self._entry("step", frame)
+        self._reset = self._entry("reset", frame)
         self._run_entry = self._entry("run", self._run_frame)
         self._sampled_bytes = sum(_size(port) for port in self._interface.outputs if port.clock)
         self.reset()
@@ -110,7 +113,10 @@ class NativeMachine:
         for place in carriers_first(self._interface):
             ticks = ticks_of(self._interface.inputs[place], given, cycles)
             given[place] = Stream(inputs[place], ticks)
-        rest, pieces, status, done = list(inputs), [], 0, 0
+        rest = list(inputs)
+        pieces = []
+        status = 0
+        done = 0
         while done < cycles and not status:
             status, count, outputs = self._run(rest, min(longest, cycles - done))
             for place, stream in given.items():
@@ -122,7 +128,7 @@ class NativeMachine:
     def _addresses(
         self, inputs: Sequence[Array], outputs: Sequence[tuple[Array, Array]]
     ) -> list[int]:
-        """Of the ports, as a frame of `bridge` lists them."""
+        """Gives the addresses of the ports, as a frame of `bridge` lists them."""
         arrays = list(inputs)
         for port, (values, present) in zip(self._interface.outputs, outputs, strict=True):
             arrays += [values, present] if port.clock else [values]
@@ -148,7 +154,10 @@ def _size(port: Port) -> int:
 
 
 def _buffer_maker(port: Port) -> Callable[..., Array]:
-    """It takes the count of ticks, or nothing for one value."""
+    """Makes a function that allocates room for a port.
+
+    It takes the count of ticks, or nothing for one value.
+    """
     return partial(_aligned, port.shape, port.dtype)
 
 
@@ -164,7 +173,10 @@ def _reader(buffer: Array) -> Callable[[], Array]:
 
 
 def _aligned(row: tuple[int, ...], dtype: np.dtype[Any], *rows: int) -> Array:
-    """A vector that straddles two cache lines is slower to load and to store."""
+    """Allocates an array that starts on a cache line.
+
+    A vector that straddles two cache lines is slower to load and to store.
+    """
     shape = (*rows, *row)
     memory = np.empty(prod(shape) * dtype.itemsize + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE)

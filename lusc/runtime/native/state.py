@@ -24,7 +24,8 @@ class NativeState:
 
     def read(self, entry: StateEntry) -> Array | None:
         name = entry.name
-        first, run = name + StatePart.FIRST, name + StatePart.RUN
+        first = name + StatePart.FIRST
+        run = name + StatePart.RUN
         if name not in self._variables or (first in self._variables and self._get(first)[0]):
             return None
         value = self._get(name)
@@ -35,9 +36,10 @@ class NativeState:
         return value.view(dtype_of(entry.type)).reshape(shape_of(entry.type))
 
     def write(self, entry: StateEntry, value: Array) -> None:
-        """Into memory that is as at a reset."""
+        """Stores a state's values in memory that is as at a reset."""
         name = entry.name
-        first, run = name + StatePart.FIRST, name + StatePart.RUN
+        first = name + StatePart.FIRST
+        run = name + StatePart.RUN
         if name not in self._variables:
             return
         if first in self._variables:
@@ -53,12 +55,15 @@ class NativeState:
         self._set(name, value)
 
     def _get(self, label: str) -> Array:
-        """A flat copy."""
+        """Copies a variable out, flat."""
         stored = self._variables[label]
         return np.concatenate([np.empty(0, stored.dtype), *self._pieces(stored)])
 
     def _set(self, label: str, value: Array) -> None:
-        """A ring must be at position 0, as after a reset: its pushes then fill the second copy."""
+        """Stores a variable.
+
+        A ring must be at position 0, as after a reset: its pushes then fill the second copy.
+        """
         stored = self._variables[label]
         elements = value.reshape(-1).view(stored.dtype)
         for number, piece in enumerate(self._pieces(stored)):

@@ -129,7 +129,8 @@ class EquationSystem:
         if node not in self._clocks:
             self._clocks[node] = NodeClocks(node)
             self._names[node] = state_names(node)
-        clocks, slots = self._clocks[node], dict(zip(node.inputs, inputs, strict=True))
+        clocks = self._clocks[node]
+        slots = dict(zip(node.inputs, inputs, strict=True))
         activation = _Activation(clocks, {clocks.base: tick}, reset, slots, path, self._names[node])
         self._pending.append((node, activation))
         return activation
@@ -161,7 +162,7 @@ class EquationSystem:
         return activation.ticks[clock]
 
     def _reset(self, op: Operation, activation: _Activation) -> int:
-        """True when a reset of the op, or of an instance around it, is present and true."""
+        """Gives a slot that is true when a reset of the op, or of an instance around it, fires."""
         if not isinstance(op, StatefulOp) or not op.resets:
             return activation.reset
         # By their clocks, as the slot of a static value is full even where it is absent.
@@ -223,7 +224,8 @@ class EquationSystem:
         for result, output in zip(op.results, callee.outputs, strict=True):
             clock = activation.clocks.of_value(result)
             assert clock is not None
-            reads, writes = [self._slot(inner, output)], [self._slot(activation, result)]
+            reads = [self._slot(inner, output)]
+            writes = [self._slot(activation, result)]
             self._equations.append(Equation(self._tick(activation, clock), reads, writes, list))
 
 
@@ -296,7 +298,8 @@ def _external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[M
     name = node.sym_name.data
     if f"{name}_step" not in externals:
         raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))
-    init, step = externals[f"{name}_init"], externals[f"{name}_step"]
+    init = externals[f"{name}_init"]
+    step = externals[f"{name}_step"]
     memory = Memory(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
 
     def rule(values: Sequence[Array]) -> Sequence[Array]:
