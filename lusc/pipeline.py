@@ -54,10 +54,20 @@ def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
 def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     """Clocked IR to clocked IR that runs faster. The reference interpreter runs none of these."""
     from lusc.transforms.blocks.passes import AddBlockStep
+    from lusc.transforms.convolutions import ConvsToDots, DropPaddingTaps, SplitTransposedConvs
+    from lusc.transforms.short_loops import UnrollShortLoops
+    from lusc.transforms.unit_axes import DropUnitAxes
     from scheduler.passes import LabelState
 
     if options.labels_state:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
+    yield UnrollShortLoops()
+    # A user's kernel is written for the shapes and attributes that its user sees.
+    if "conv" not in options.kernels and "dot" not in options.kernels:
+        yield SplitTransposedConvs()
+        yield DropPaddingTaps()
+        yield ConvsToDots()
+        yield DropUnitAxes()
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
     if options.blocks and not options.kernels and options.target.vector_bytes:
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)

@@ -7,6 +7,7 @@ from lus.ops import Lus
 from lusc import pipeline
 from lusc.codegen import Options, targets
 from lusc.transforms.blocks.passes import LowerBlocks
+from lusc.transforms.convolutions import FindFfts
 
 _EVERY_PASS = Options(targets.target("avx2"), labels_state=True)
 """Options under which the pipeline leaves no pass out."""
@@ -14,7 +15,7 @@ _EVERY_PASS = Options(targets.target("avx2"), labels_state=True)
 _IN_PIPELINE = [type(stage) for stage in pipeline.passes("main", _EVERY_PASS)]
 
 PASSES: dict[str, type[ModulePass]] = {
-    stage.name: stage for stage in (*_IN_PIPELINE, LowerBlocks, pipeline.InferClocks)
+    stage.name: stage for stage in (*_IN_PIPELINE, LowerBlocks, FindFfts, pipeline.InferClocks)
 }
 
 UNIVERSE = Universe(

@@ -9,9 +9,11 @@ from importlib import import_module
 from pkgutil import iter_modules
 
 from lus.composites._base import Composite
+from lus.composites._einsum import read_einsum
+from lus.composites._geometry import WindowAxis
 from lus.composites._use import Use, to_attributes
 
-__all__ = ["Composite", "Use", "builtin", "names", "to_attributes"]
+__all__ = ["Composite", "Use", "WindowAxis", "builtin", "names", "read_einsum", "to_attributes"]
 
 
 @cache

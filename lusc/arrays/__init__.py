@@ -16,6 +16,7 @@ Start with `tensor.py`, and import each function from its module:
     indexing      gather and scatter
     algebra       reductions, `matmul` and `einsum`
     statistics    norms and moments that neither cancel nor overflow
+    spectra       the real Fourier transform
     loops         scans, branches and while loops
     computing     `emit` and `composite`, from which the others are made
 

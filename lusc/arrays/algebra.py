@@ -32,7 +32,7 @@ Labels = Sequence[Hashable]
 
 
 def reduce(job: str, x: Tensor, axes: Sequence[int]) -> Tensor:
-    """By `add`, `mul`, `max` or `min`. The axes stay, with size 1."""
+    """Reduces by `add`, `mul`, `max` or `min`. The axes stay, with size 1."""
     least, greatest = extremes(x.dtype)
     start = constant({"add": 0, "mul": 1, "max": least, "min": greatest}[job], x.dtype).known("")
     shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
@@ -52,11 +52,12 @@ def reduce(job: str, x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def total(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """Sums over some axes, which stay with size 1."""
     return reduce("add", x, axes)
 
 
 def mean(x: Tensor, axes: Sequence[int]) -> Tensor:
-    """That of integers is exact, and then rounded towards zero."""
+    """Averages over some axes. The mean of integers is exact, and then rounded towards zero."""
     count = prod(x.shape[axis] for axis in axes)
     if count == 1:
         return x
@@ -76,7 +77,7 @@ def mean(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def position_of(job: str, x: Tensor, axis: int, last: bool = False) -> Tensor:
-    """Where the `max` or the `min` is. As in NumPy, a NaN wins."""
+    """Finds where the `max` or the `min` is. As in NumPy, a NaN wins."""
     require(x.shape[axis], "the axis is empty")
     hits = compare("eq", x, reduce(job, x, [axis]))
     if x.kind == "f":
@@ -88,19 +89,19 @@ def position_of(job: str, x: Tensor, axis: int, last: bool = False) -> Tensor:
 def einsum(
     operands: Sequence[tuple[Tensor, Labels]], result: Labels, dtype: DType | None = None
 ) -> Tensor:
-    """From left to right. Axes of size 1 broadcast, and never reach a `dot`."""
+    """Contracts the operands from left to right. An axis of size 1 broadcasts."""
     sizes = _sizes(operands)
-    shape, dtype = [sizes[label] for label in result], dtype or operands[0][0].dtype
+    shape = [sizes[label] for label in result]
+    dtype = dtype or operands[0][0].dtype
     if 0 in sizes.values():
         return full(shape, 0, dtype)
-    terms = [_distinct_axes(x, labels) for x, labels in operands]
-    wanted = [label for label in result if sizes[label] != 1]
+    terms = [_distinct_axes(x, labels, sizes) for x, labels in operands]
     x, labels = terms[0]
     for position, (y, others) in enumerate(terms[1:], 2):
-        needed = [*wanted, *(label for _, later in terms[position:] for label in later)]
+        needed = [*result, *(label for _, later in terms[position:] for label in later)]
         kept = [label for label in dict.fromkeys(needed) if label in (*labels, *others)]
         x, labels = _product((x, labels), (y, others), kept, dtype), kept
-    return reshape(_arranged(astype(x, dtype), labels, wanted), shape)
+    return reshape(_arranged(astype(x, dtype), labels, result), shape)
 
 
 def _sizes(operands: Sequence[tuple[Tensor, Labels]]) -> dict[Hashable, int]:
@@ -115,9 +116,11 @@ def _sizes(operands: Sequence[tuple[Tensor, Labels]]) -> dict[Hashable, int]:
     return sizes
 
 
-def _distinct_axes(x: Tensor, labels: Labels) -> tuple[Tensor, Labels]:
-    """Without axes of size 1, and with the diagonal where a label is repeated."""
-    axes = [(label, size) for label, size in zip(labels, x.shape, strict=True) if size != 1]
+def _distinct_axes(x: Tensor, labels: Labels, whole: dict[Hashable, int]) -> tuple[Tensor, Labels]:
+    """Drops the axes that broadcast, and takes the diagonal where a label is repeated."""
+    axes = [
+        (label, size) for label, size in zip(labels, x.shape, strict=True) if size == whole[label]
+    ]
     sizes = dict(axes)
     if len(sizes) == len(axes):
         return reshape(x, list(sizes.values())), list(sizes)
@@ -131,7 +134,8 @@ def _distinct_axes(x: Tensor, labels: Labels) -> tuple[Tensor, Labels]:
 def _product(
     lhs: tuple[Tensor, Labels], rhs: tuple[Tensor, Labels], kept: Labels, dtype: DType
 ) -> Tensor:
-    (x, left), (y, right) = lhs, rhs
+    x, left = lhs
+    y, right = rhs
     if all(label in kept for label in left if label in right):
         return multiply(*(_arranged(astype(z, dtype), labels, kept) for z, labels in (lhs, rhs)))
     letters = dict(zip(dict.fromkeys([*left, *right]), ascii_letters, strict=False))

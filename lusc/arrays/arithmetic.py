@@ -10,9 +10,18 @@ from xdsl.ir import SSAValue
 
 from lus.builder import Builder
 from lusc.arrays.computing import emit, emitter_of
-from lusc.arrays.dtypes import BOOL, FLOAT, HALVES, INT64, DType, element_for, require_room
+from lusc.arrays.dtypes import (
+    BOOL,
+    FLOAT,
+    HALVES,
+    INT64,
+    DType,
+    element_for,
+    is_packed,
+    require_room,
+)
 from lusc.arrays.layout import broadcast, reshape, without_repeats
-from lusc.arrays.recipes import remembered
+from lusc.arrays.recipes import remembered, unfolded
 from lusc.arrays.refusals import Malformed, Unsupported, require
 from lusc.arrays.tensor import Tensor, constant, full
 
@@ -31,7 +40,10 @@ def common_shape(*shapes: Sequence[int]) -> tuple[int, ...]:
 def elementwise(
     build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType, is_dear: bool = False
 ) -> Tensor:
-    """A known result that `is_dear` to compute is stored as a table, however large."""
+    """Broadcasts the operands, and applies `build` to them.
+
+    A known result that `is_dear` to compute is stored as a table, however large.
+    """
     shape = common_shape(*(x.shape for x in operands))
     if 0 in shape:
         return full(shape, 0, dtype)
@@ -59,6 +71,7 @@ def _applied(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: 
 
 
 def alike(*operands: Operand) -> list[Tensor]:
+    """Makes tensors of the numbers among some operands, and requires one type of all."""
     dtype = next(x.dtype for x in operands if isinstance(x, Tensor))
     tensors = [x if isinstance(x, Tensor) else constant(x, dtype) for x in operands]
     types = dict.fromkeys(x.dtype.name for x in tensors)
@@ -67,7 +80,7 @@ def alike(*operands: Operand) -> list[Tensor]:
 
 
 def by_kind(dtype: DType | None = None, /, **names: str) -> Function:
-    """An upstream op for each kind of element: `f`, `i`, `u`, `b`, or several as in `iu`."""
+    """Makes a function from an upstream op for each kind: `f`, `i`, `u`, `b`, or as in `iu`."""
     table = {kind: name for kinds, name in names.items() for kind in kinds}
 
     def function(*operands: Operand) -> Tensor:
@@ -100,7 +113,10 @@ minimum = by_kind(f="arith.minimumf", i="arith.minsi", u="arith.minui", b="arith
 and_ = by_kind(iub="arith.andi")
 or_ = by_kind(iub="arith.ori")
 xor = by_kind(iub="arith.xori")
-exp, log, sqrt, tanh = real("exp"), real("log"), real("sqrt"), real("tanh")
+exp = real("exp")
+log = real("log")
+sqrt = real("sqrt")
+tanh = real("tanh")
 
 
 def negate(x: Tensor) -> Tensor:
@@ -128,7 +144,7 @@ def scaled(x: Tensor, factor: float) -> Tensor:
 
 
 def compare(relation: str, x: Operand, y: Operand) -> Tensor:
-    """By `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
+    """Compares by `eq`, `ne`, `lt`, `le`, `gt` or `ge`."""
     operands = alike(x, y)
     is_unsigned = operands[0].kind in "ub" and relation not in ("eq", "ne")
     predicate = f"u{relation}" if is_unsigned else relation
@@ -145,19 +161,25 @@ def clamp(x: Tensor, low: Operand, high: Operand) -> Tensor:
 
 
 def extremes(dtype: DType) -> tuple[float, float]:
-    """The least and the greatest value."""
+    """Returns the least and the greatest value of a type."""
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     return (False, True) if dtype == BOOL else (-inf, inf)
 
 
 def astype(x: Tensor, wanted: DTypeLike) -> Tensor:
+    """Converts to another type. Weights of 8 or 16 bits are stored narrow, and widened by ops."""
     dtype = np.dtype(wanted)
     if dtype == x.dtype:
         return x
     element = element_for(dtype)
-    if x.array is not None and x.kind == "V":  # Packed weights, such as int4 or float8.
-        x = constant(x.array.astype(FLOAT), name=x.name)
+    if x.array is not None and is_packed(x.dtype):
+        is_integer = x.dtype.name.startswith(("int", "uint"))
+        return astype(
+            constant(x.array.astype(np.int8 if is_integer else FLOAT), name=x.name), dtype
+        )
+    if x.kind in "iuf" and x.size > 1 and x.dtype.itemsize < min(dtype.itemsize, 4):
+        x = unfolded(x)
     if "c" in (x.kind, dtype.kind):
         raise Unsupported("it casts complex numbers")
     if x.kind == "f" and dtype.kind in "iu" and dtype.itemsize < 4:
@@ -192,5 +214,5 @@ def counting(count: int) -> Tensor:
 
 
 def iota(shape: Sequence[int], axis: int) -> Tensor:
-    """The indices along an axis, ready to broadcast to `shape`."""
+    """Returns the indices along an axis, ready to broadcast to `shape`."""
     return reshape(counting(shape[axis]), [shape[axis], *[1] * len(shape[axis:][1:])])

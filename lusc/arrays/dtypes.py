@@ -31,6 +31,11 @@ def element_for(dtype: DType) -> Attribute:
         raise Unsupported(f"tensors of {name} are not supported") from None
 
 
+def is_packed(dtype: DType) -> bool:
+    """Tells the small numbers that lus has no type for, such as int4 and float8."""
+    return dtype.kind in "Vf" and dtype.itemsize == 1
+
+
 def type_for(shape: Sequence[int], dtype: DType) -> Attribute:
     """Returns a tensor type, even at rank 0."""
     return tensor(shape, element_for(dtype))

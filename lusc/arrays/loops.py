@@ -15,46 +15,73 @@ from lusc.arrays.tensor import Emitter, Tensor
 Tensors = Sequence[Tensor]
 Step = Callable[[Tensors, Tensors], tuple[Tensors, Tensors]]
 """From the carried tensors and a row of each sequence, to the same for the next step."""
+Trip = Callable[[SSAValue, Tensors], tuple[Tensors, Tensors]]
+"""From an `index` that counts the trips, and the carried tensors, to those and a row to stack."""
 
 
 def scan(
-    step: Step, carried: Tensors, sequences: Tensors, backwards: bool = False, reads: Tensors = ()
+    step: Step, carried: Tensors, sequences: Tensors, backwards: bool = False
 ) -> tuple[Tensors, Tensors]:
     """Steps along the first axis. Returns the last carried tensors, and the rows, stacked.
 
-    `reads` is what else the step uses: if that is known too, no loop is needed.
+    It is a loop however short it is, unless every step gives known tensors.
     """
+    length = _length(sequences)
+    emitter = emitter_of([*carried, *sequences])
+    if emitter is not None:
+        return _scan_in_a_loop(emitter, step, carried, sequences, backwards)
+    state = carried
+    rows: dict[int, Tensors] = {}
+    for time in range(length)[:: -1 if backwards else 1]:
+        state, rows[time] = step(state, [row(x, time) for x in sequences])
+        if emitter := emitter_of([*state, *rows[time]]):  # The step reads a value of run time.
+            return _scan_in_a_loop(emitter, step, carried, sequences, backwards)
+    return state, stacked([rows[time] for time in range(length)])
+
+
+def stacked(rows: Sequence[Tensors]) -> Tensors:
+    """Stacks what each trip of a loop gave, with the trips along a new first axis."""
+    return [stack(column) for column in zip(*rows, strict=True)]
+
+
+def _length(sequences: Tensors) -> int:
     length = sequences[0].shape[0]
     require(all(x.shape[0] == length for x in sequences), "the sequences differ in length")
     if length == 0:
         raise Unsupported("its sequence is empty")
-    emitter = emitter_of([*carried, *sequences, *reads])
-    if emitter is not None and length > 1:
-        return _loop(emitter, step, carried, sequences, backwards)
-    rows: dict[int, Tensors] = {}
-    for time in range(length)[:: -1 if backwards else 1]:
-        carried, rows[time] = step(carried, [row(x, time) for x in sequences])
-    return carried, [stack(column) for column in zip(*map(rows.get, range(length)), strict=True)]
+    return length
 
 
-def _loop(
+def _scan_in_a_loop(
     emitter: Emitter, step: Step, carried: Tensors, sequences: Tensors, backwards: bool
 ) -> tuple[Tensors, Tensors]:
-    outer, length = emitter.builder, sequences[0].shape[0]
-    sources, starts = ([emitter.value(x) for x in group] for group in (sequences, carried))
+    sources = [emitter.value(x) for x in sequences]
+
+    def trip(time: SSAValue, before: Tensors) -> tuple[Tensors, Tensors]:
+        slices = (_read_row(emitter.builder, source, time) for source in sources)
+        rows = [emitter.wrap(v, x.dtype) for v, x in zip(slices, sequences, strict=True)]
+        return step(before, rows)
+
+    return repeat(emitter, _length(sequences), trip, carried, backwards)
+
+
+def repeat(
+    emitter: Emitter, length: int, trip: Trip, carried: Tensors, backwards: bool = False
+) -> tuple[Tensors, Tensors]:
+    """Builds a loop of `length` trips. Returns the last carried tensors, and the rows, stacked."""
+    outer = emitter.builder
+    starts = [emitter.value(x) for x in carried]
     dtypes = [x.dtype for x in carried]
     bounds = [outer.index(bound) for bound in (0, length, 1)]
 
     def body(b: Builder, counter: SSAValue, *arguments: SSAValue) -> Sequence[SSAValue]:
-        time = b.sub(b.index(length - 1), counter) if backwards else counter
         with emitter.inside(b):
+            time = b.sub(b.index(length - 1), counter) if backwards else counter
             before = [emitter.wrap(*pair) for pair in zip(arguments, dtypes, strict=True)]
-            slices = (_read_row(b, source, time) for source in sources)
-            rows = [emitter.wrap(v, x.dtype) for v, x in zip(slices, sequences, strict=True)]
-            after, produced = step(before, rows)
+            after, produced = trip(time, before)
             require_same_types(carried, after, "what it carries changes its shape or type")
             results = [emitter.value(x) for x in after]
-            # Only the step knows the shape of its rows, so the loop gains its buffers here.
+            # Only the trip knows the shape of its rows, so the loop gains its buffers here.
             for x in produced:
                 type = type_for([length, *x.shape], x.dtype)
                 starts.append(outer.zero(type))
@@ -78,8 +105,9 @@ def _read_row(b: Builder, source: SSAValue, time: SSAValue) -> SSAValue:
 def branch(
     condition: Tensor, then: Callable[[], Tensors], otherwise: Callable[[], Tensors]
 ) -> Tensors:
-    """On a condition that is known only at run time."""
-    emitter, sides = condition.emitter, list[Tensors]()
+    """Computes one of two sides, by a condition that is known only at run time."""
+    emitter = condition.emitter
+    sides: list[Tensors] = []
     assert emitter is not None
 
     def side(compute: Callable[[], Tensors]) -> Callable[[Builder], Sequence[SSAValue]]:
@@ -98,7 +126,7 @@ def branch(
 
 
 def repeat_while(emitter: Emitter, carried: Tensors, step: Callable[[Tensors], Tensors]) -> Tensors:
-    """For as long as the first carried tensor, a scalar, is true."""
+    """Repeats `step` for as long as the first carried tensor, a scalar, is true."""
 
     def wrapped(values: Sequence[SSAValue]) -> Tensors:
         return [emitter.wrap(value, x.dtype) for value, x in zip(values, carried, strict=True)]

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -86,6 +86,8 @@ class Recipe:
     stored: frozenset[Tensor]
     """The constants that the node then holds."""
     steps: int
+    is_binding: bool = False
+    """Whether it holds even where it saves no room, and for what is made from the tensor."""
 
 
 def constant(value: ArrayLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
@@ -157,9 +159,15 @@ class Emitter:
             operands = [self.wrap(self.value(x), x.dtype) for x in recipe.operands]
             return self.value(recipe.make(*operands))
 
-    def inside(self, builder: Builder) -> AbstractContextManager[None]:
-        """Builds in a region for the length of a `with` block."""
-        return self._using(builder, self._values.new_child())
+    @contextmanager
+    def inside(self, builder: Builder) -> Iterator[None]:
+        """Builds in a region for the length of a `with` block. One that fails uses nothing."""
+        try:
+            with self._using(builder, self._values.new_child()):
+                yield
+        except Exception:
+            builder.block.drop_all_references()
+            raise
 
     @contextmanager
     def _using(self, builder: Builder, values: ChainMap[object, SSAValue]) -> Iterator[None]:

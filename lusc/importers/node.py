@@ -27,9 +27,13 @@ from lusc.importers.origin import ORIGIN, Origin, StatePair
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
 from lusc.support.values import exact_array
+from lusc.transforms.convolutions import FindFfts
 
 if TYPE_CHECKING:
     from lusc import Instance, Program
+
+IMPORT_PASSES = (FindFfts,)
+"""They change rounding, so IR that is written by hand does not get them."""
 
 
 @dataclass(frozen=True)
@@ -111,21 +115,30 @@ def make_node(
     block.add_op(YieldOp(*(value for _, value in outputs)))
     starts = _chosen_starts(model, pairs, initial or {})
     states = _delay(model, pairs, {**model.defaults, **starts})
-    tidy.remove_dead_ops(block)
-    tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
-    tidy.name_values(block, labels[: len(inputs)])
 
     attributes = {
         label: _port_attributes(model, port) for port, label in zip(names, labels, strict=True)
     }
     sides = labels[: len(inputs)], labels[len(inputs) :]
     node = NodeOp(name, Region(block), *sides, port_attributes=attributes)
-    node.name_inputs()
     overridden = [source for source in starts if source in model.defaults]
     origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
-    return Imported(ModuleOp([*model.functions, node]), name, suggestions, model.files)
+    module = ModuleOp([*model.functions, node])
+    _finish(module, node)
+    return Imported(module, name, suggestions, model.files)
+
+
+def _finish(module: ModuleOp, node: NodeOp) -> None:
+    """Runs the passes that only an import asks for, and makes the node fit to read."""
+    block = node.block
+    for rewrite in IMPORT_PASSES:
+        rewrite().transform(module)
+    tidy.remove_dead_ops(block)
+    tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
+    tidy.name_values(block, node.header.input_labels)
+    node.name_inputs()
 
 
 def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:

@@ -39,6 +39,14 @@ class Problems:
             yield
 
     @contextmanager
+    def tentatively(self) -> Iterator[None]:
+        """Forgets any refusal and goes on after the block, for a caller that has another way."""
+        before = dict(self._found)
+        with self.trying("a first attempt"):
+            yield
+        self._found = before
+
+    @contextmanager
     def blaming(self, culprit: str) -> Iterator[None]:
         """Records a refusal, and raises `Blocked` in its place."""
         try:

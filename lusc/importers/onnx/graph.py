@@ -13,6 +13,7 @@ from lus.base import limits
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.computing import verify
+from lusc.arrays.dtypes import Shape
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
 from lusc.importers.onnx import protos, schemas
@@ -36,6 +37,7 @@ class Converter:
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self.problems = Problems()
         self._surveyed: set[tuple[str, str, str]] = set()
+        self._shapes: list[Shape] = []
         self._steps = 0
 
     def convert(self, graph: onnx.GraphProto, opset: int, inputs: dict[str, Any]) -> list[Any]:
@@ -107,8 +109,10 @@ class Converter:
             if name in used:
                 if position >= len(results) or (result := results[position]) is None:
                     raise Unsupported(f"its output `{name}` is not supported")
-                if isinstance(result, Tensor) and scope.caller is None:
-                    result.call(short_name(name))
+                if isinstance(result, Tensor):
+                    self._shapes.append(result.shape)
+                    if scope.caller is None:
+                        result.call(short_name(name))
                 scope.values[name] = result
 
     def _plan(
@@ -129,7 +133,8 @@ class Converter:
         attributes = {a.name: self._attribute(a, scope) for a in given}
         if objections := list(RULES[name].objections(attributes)):
             raise Unsupported("; ".join(objections))
-        context = Node(scope.opset, tuple(output in used for output in node.output), self.emitter)
+        wanted = tuple(output in used for output in node.output)
+        context = Node(scope.opset, wanted, self.emitter, self.problems, self._shapes)
 
         def compute(inputs: list[Any]) -> Sequence[Any]:
             if schema:

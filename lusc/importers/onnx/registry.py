@@ -12,9 +12,10 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from lusc.arrays.arithmetic import astype, widened
-from lusc.arrays.dtypes import FLOAT, HALVES
+from lusc.arrays.dtypes import FLOAT, HALVES, Shape
 from lusc.arrays.refusals import NotKnown
 from lusc.arrays.tensor import Emitter, Tensor
+from lusc.importers.problems import Problems
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Node(NamedTuple):
+    """What a rule may need to know beyond its inputs and attributes."""
+
     opset: int
     wanted: tuple[bool, ...]
     """For each output, whether the model uses it."""
     emitter: Emitter
+    problems: Problems
+    shapes: Sequence[Shape]
+    """Of each tensor that any node has given so far. It grows as subgraphs are called."""
 
     def wants(self, position: int) -> bool:
         return position < len(self.wanted) and self.wanted[position]

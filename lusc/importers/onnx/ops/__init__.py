@@ -15,6 +15,7 @@ from lusc.importers.onnx.ops import (
     recurrent,
     reductions,
     resizing,
+    sequences,
     shapes,
     signal,
 )
@@ -22,7 +23,8 @@ from lusc.importers.onnx.registry import RULES
 
 FAMILIES = (
     *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
-    *(normalization, recurrent, signal, quantization, resizing, control, fused, fused_quantized),
+    *(normalization, recurrent, signal, quantization, resizing, control, sequences),
+    *(fused, fused_quantized),
 )
 
 EXPANDED = frozenset(

@@ -1,16 +1,18 @@
-"""Branches, loops and sequences. A sequence is a list whose length is known at import."""
+"""Branches and loops. A loop stays one, unless its trips decide shapes: then it is unrolled."""
 
 from collections.abc import Sequence
 from typing import Any
 
+from xdsl.ir import SSAValue
+
 from lusc.arrays import arithmetic as a
-from lusc.arrays import layout
-from lusc.arrays.dtypes import INT64
-from lusc.arrays.layout import axis_of, flip, move_axis, reshape, stack
-from lusc.arrays.loops import Tensors, branch, repeat_while, scan
+from lusc.arrays.computing import emitter_of
+from lusc.arrays.dtypes import INT64, Shape, element_for
+from lusc.arrays.layout import flip, move_axis, reshape, row
+from lusc.arrays.loops import Step, Tensors, branch, repeat, repeat_while, scan, stacked
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor, constant
-from lusc.importers.onnx.registry import Flag, Node, Subgraph, Value, rule, rules
+from lusc.importers.onnx.registry import Node, Subgraph, Value, rule
 from lusc.importers.problems import Blocked
 
 Ints = Sequence[int]
@@ -42,6 +44,7 @@ def if_(condition: Tensor, *, then_branch: Subgraph, else_branch: Subgraph) -> t
 @rule("Scan")
 def scan_(
     *inputs: Tensor,
+    node: Node,
     body: Subgraph,
     num_scan_inputs: int,
     scan_input_axes: Ints = (),
@@ -59,9 +62,25 @@ def scan_(
     sequences = [
         flip(x, 0) if _at(scan_input_directions, n) else x for n, x in enumerate(sequences)
     ]
-    last, stacks = scan(step, inputs[:count], sequences)
+    last, stacks = _scanned(step, inputs[:count], sequences, node)
     stacks = [flip(x, 0) if _at(scan_output_directions, n) else x for n, x in enumerate(stacks)]
     return *last, *(move_axis(x, 0, _at(scan_output_axes, n)) for n, x in enumerate(stacks))
+
+
+def _scanned(
+    step: Step, carried: Tensors, sequences: Tensors, node: Node
+) -> tuple[Tensors, Tensors]:
+    """Scans in a loop, or else step by step, so that what is known of a step may decide shapes."""
+    lengths = {x.shape[0] for x in sequences}
+    if len(lengths) != 1 or not 0 < min(lengths) <= _MOST_UNROLLED:
+        return scan(step, carried, sequences)
+    with node.problems.tentatively():
+        return scan(step, carried, sequences)
+    rows: list[Tensors] = []
+    for time in range(min(lengths)):
+        carried, produced = step(carried, [row(x, time) for x in sequences])
+        rows.append(produced)
+    return carried, stacked(rows)
 
 
 def _at(settings: Ints, position: int) -> int:
@@ -76,7 +95,7 @@ def loop(
     node: Node,
     body: Subgraph,
 ) -> tuple[Value, ...]:
-    """Unrolled for as long as it is known to go on, since shapes may change on the way."""
+    """Follows the trips while it is known to go on. If all have the same shapes, it is a loop."""
     require(trips or condition, "it never ends")
     count = len(starts)
 
@@ -96,60 +115,51 @@ def loop(
         counter = a.add(state[1], 1)
         return [goes_on(counter, going), counter, *results[:count]], results[count:]
 
-    zero, rows = constant(0, INT64), list[Tensors]()
+    zero = constant(0, INT64)
     state: Sequence[Any] = [goes_on(zero, condition or constant(True)), zero, *starts]
+    rows: list[Tensors] = []
+    shapes: set[tuple[Shape, ...]] = set()
     while state[0].array is not None and state[0].array and len(rows) < _MOST_UNROLLED:
+        mark = len(node.shapes)
         state, produced = step(state)
         rows.append(produced)
+        shapes.add(tuple(node.shapes[mark:]))
     is_over = state[0].array is not None and not state[0].array
     if any(node.wanted[count:]) and not (is_over and rows):
         state[0].known("number of trips")
         raise Unsupported(f"it stacks results, so it must make 1 to {_MOST_UNROLLED} trips")
     if not is_over:
         state = repeat_while(node.emitter, _tensors(state), lambda s: _tensors(step(s)[0]))
-    return *state[2:], *(stack(column) for column in zip(*rows, strict=True))
+    unrolled = (*state[2:], *stacked(rows))
+    if is_over and len(shapes) == 1:
+        with node.problems.tentatively():
+            return _rolled(
+                body, len(rows), _tensors(starts), _tensors(unrolled), shapes.pop(), node
+            )
+    return unrolled
 
 
-@rule("SequenceEmpty")
-def sequence_empty(*, dtype: int = 1) -> list[Tensor]:
-    return []
+def _rolled(
+    body: Subgraph,
+    trips: int,
+    starts: Tensors,
+    unrolled: Tensors,
+    shapes: Sequence[Shape],
+    node: Node,
+) -> tuple[Tensor, ...]:
+    """Builds a loop for those `unrolled` results that are not known. Each trip had `shapes`."""
+    emitter = emitter_of(unrolled)
+    if emitter is None:
+        return tuple(unrolled)
 
+    def trip(time: SSAValue, carried: Tensors) -> tuple[Tensors, Tensors]:
+        counter = emitter.wrap(emitter.builder.cast(time, element_for(INT64)))
+        mark = len(node.shapes)
+        _, *results = body(counter, constant(True), *carried)
+        # A slice at a known index is clamped to its tensor, and one at a run-time index is not.
+        require(list(node.shapes[mark:]) == list(shapes), "its counter decides a shape")
+        return results[: len(starts)], results[len(starts) :]
 
-@rule("SequenceInsert")
-def sequence_insert(items: list[Tensor], x: Tensor, position: Tensor | None = None) -> list[Tensor]:
-    at = position.item("position") if position else len(items)
-    require(abs(at) <= len(items), f"a sequence of {len(items)} has no position {at}")
-    return [*items[:at], x, *items[at:]]
-
-
-@rule("SequenceErase")
-def sequence_erase(items: list[Tensor], position: Tensor | None = None) -> list[Tensor]:
-    rest = list(items)
-    del rest[position.item("position") if position else -1]
-    return rest
-
-
-@rule("SplitToSequence")
-def split_to_sequence(
-    x: Tensor, sizes: Tensor | None = None, *, axis: int = 0, keepdims: Flag = 1
-) -> list[Tensor]:
-    axis = axis_of(axis, x.rank)
-    if sizes and sizes.rank:
-        return layout.split(x, sizes.ints("sizes"), axis)
-    each = sizes.item("size") if sizes else 1
-    parts = [layout.along(x, axis, slice(at, at + each)) for at in range(0, x.shape[axis], each)]
-    return parts if sizes or keepdims else [layout.squeeze(part, axis) for part in parts]
-
-
-@rule("ConcatFromSequence")
-def concat_from_sequence(items: list[Tensor], *, axis: int, new_axis: Flag = 0) -> Tensor:
-    return (stack if new_axis else layout.concat)(items, axis)
-
-
-rules(
-    {
-        "SequenceConstruct": lambda *items: list(items),
-        "SequenceAt": lambda items, position: items[position.item("position")],
-        "SequenceLength": lambda items: constant(len(items), INT64),
-    }
-)
+    last, stacks = repeat(emitter, trips, trip, starts)
+    pairs = zip(unrolled, (*last, *stacks), strict=True)
+    return tuple(new if old.array is None else old for old, new in pairs)

@@ -1,4 +1,4 @@
-"""Linear quantization. Weights that are only dequantized are stored as floats."""
+"""Linear quantization. Weights stay integers, and the node has the ops that scale them."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from lusc.arrays.algebra import matmul, reduce
 from lusc.arrays.dtypes import FLOAT, DType, element_for
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import aligned, axis_of, reshape
+from lusc.arrays.recipes import unfolded
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.ops.convolution import conv
@@ -79,7 +80,7 @@ def dequantize(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Tensor:
-    steps = _centred(x, zero and _spread(zero, x, axis, block_size), FLOAT)
+    steps = _centred(unfolded(x), zero and _spread(zero, x, axis, block_size), FLOAT)
     y = a.multiply(steps, a.astype(_spread(scale, x, axis, block_size), FLOAT))
     return a.astype(y, dtype_for(output_dtype) if output_dtype else scale.dtype)
 

@@ -128,6 +128,6 @@ def top_k(
         indices = full(replaced(x.shape, axis, k), 0, INT64)
     else:
         ranks = [full([k], 0, INT64)]
-        _, [rows] = scan(step, [full(x.shape, True, BOOL)], ranks, reads=[x])
+        _, [rows] = scan(step, [full(x.shape, True, BOOL)], ranks)
         indices = move_axis(rows, 0, axis)
     return pick(x, indices.shape, [indices if n == axis else n for n in range(x.rank)]), indices

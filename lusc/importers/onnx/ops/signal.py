@@ -16,18 +16,10 @@ from lusc.arrays.layout import (
     stack,
 )
 from lusc.arrays.refusals import require
+from lusc.arrays.spectra import Parts, real_transform
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.registry import Flag, Node, rule
-
-Parts = tuple[Tensor, Tensor]
-
-
-def real_transform(x: Tensor) -> Parts:
-    """The one-sided spectrum along the last axis."""
-    spectrum = composite("rfft", [x], np.result_type(x.dtype, np.complex64))
-    real, imaginary = (a.by_kind(x.dtype, c=f"complex.{part}")(spectrum) for part in ("re", "im"))
-    return real, imaginary
 
 
 def _two_sided(x: Tensor) -> Parts:

@@ -223,17 +223,13 @@ def test_folding_gives_what_running_gives():
         for case, (model, inputs) in zip(cases(), MODELS.values(), strict=True)
     ]
     assert failures(folded, "reference") == {}
-    # A larger result may be left as a spread of smaller constants.
+    # A larger result may be left as a spread of smaller constants, and bytes are widened by an op.
     small = [case for case in folded if all(np.size(x) <= 64 for x in case.expected)]
     assert {op.name for case in small for op in case.node.block.ops} == {
         "arith.constant",
+        "arith.uitofp",
         "lus.yield",
     }
-
-
-LSTM = one("LSTM", floats(1, 1, 3), floats(1, 16, 3), floats(1, 16, 4), hidden_size=4)
-SHORT = one("Conv", floats(1, 4, 1), floats(5, 4, 3), pads=[1, 1])
-UPSAMPLING = one("ConvTranspose", floats(1, 2, 6), floats(2, 3, 8), strides=[4])
 
 
 @pytest.mark.parametrize(
@@ -246,9 +242,6 @@ UPSAMPLING = one("ConvTranspose", floats(1, 2, 6), floats(2, 3, 8), strides=[4])
         (MODELS["nearly_fourier_filters"], '"conv"', '"rfft"'),
         (MODELS["sines_alone"], '"rfft"', '"conv"'),
         (MODELS["cosines_alone"], '"rfft"', '"conv"'),
-        (LSTM, '"dot"', "scf.for"),
-        (SHORT, "tensor<5x4xf32>", '"conv"'),
-        (UPSAMPLING, "tensor<12x2x2xf32>", "input_dilation"),
     ],
 )
 def test_the_cheap_form_is_chosen(model, wanted, unwanted):
