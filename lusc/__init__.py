@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lus.diagnostics import Diagnostic, Error
-    from lusc.importers.api import import_model
-    from lusc.importers.node import Imported
-    from lusc.importers.stablehlo.from_jax import from_jax
+    from lusc.models.formats import import_model
+    from lusc.models.from_jax import from_jax
+    from lusc.models.node import Imported
     from lusc.program import Program, load, loads
     from lusc.runtime.instance import Instance
     from lusc.runtime.machine import Fault, Stream
@@ -37,12 +37,12 @@ _HOMES = {
     "Diagnostic": "lus.diagnostics",
     "Error": "lus.diagnostics",
     "Fault": "lusc.runtime.machine",
-    "Imported": "lusc.importers.node",
+    "Imported": "lusc.models.node",
     "Instance": "lusc.runtime.instance",
     "Program": "lusc.program",
     "Stream": "lusc.runtime.machine",
-    "from_jax": "lusc.importers.stablehlo.from_jax",
-    "import_model": "lusc.importers.api",
+    "from_jax": "lusc.models.from_jax",
+    "import_model": "lusc.models.formats",
     "load": "lusc.program",
     "loads": "lusc.program",
 }

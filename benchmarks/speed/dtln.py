@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import lusc
 from benchmarks.speed.peers import Signal, Stepper, reading, session
 from benchmarks.speed.racing import Peer, Row, Setting, Unavailable, race
-from lusc.importers.api import import_model
+from lusc.models.formats import import_model
 from samples.recording import synthesize
 
 LENGTH, HOP = 512, 128

@@ -10,7 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 import lusc
 from benchmarks.speed.peers import Signal, Stepper, reading, session
 from benchmarks.speed.racing import Peer, Row, Setting, race
-from lusc.importers.api import import_model
+from lusc.models.formats import import_model
 from lusc.program import Program
 
 INPUTS = 40

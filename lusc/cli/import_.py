@@ -41,8 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    from lusc.importers.api import import_model
     from lusc.importers.saving import weights_path
+    from lusc.models.formats import import_model
     from lusc.views.diagnostics import show
     from lusc.views.terminal import visible
 

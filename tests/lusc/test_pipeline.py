@@ -79,7 +79,8 @@ def test_lus_lower_alone_runs_what_the_list_puts_before_it():
 def test_the_manual_lists_the_passes():
     page = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
     section = page.partition("## The passes, in order")[2].partition("\n## ")[0]
-    assert re.findall(r"(?m)^\| `([\w-]+)` ", section) == names(labels_state=True)
+    first_column = " ".join(re.findall(r"(?m)^\|([^|]*)", section))
+    assert re.findall(r"`([\w-]+)`", first_column) == names(labels_state=True)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pytest
 from jax import lax
 
 import lusc
-from lusc.importers.api import import_model
+from lusc.models.formats import import_model
 from tests.lusc.importers.stablehlo.harness import BACKENDS, assert_same, instantiate, normal
 
 CYCLES = 9

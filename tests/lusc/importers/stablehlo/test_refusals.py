@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import lusc
-from lusc.importers.api import import_model
 from lusc.importers.model import Request
 from lusc.importers.stablehlo import isolated
 from lusc.importers.stablehlo.parse import parse
 from lusc.importers.stablehlo.reader import read
+from lusc.models.formats import import_model
 from tests.cli import lusc as run_lusc
 from tests.lusc.importers.stablehlo.harness import assert_same, normal
 

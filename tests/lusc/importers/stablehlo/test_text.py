@@ -11,10 +11,10 @@ from jaxlib.mlir.dialects import stablehlo
 import lusc
 from lus.text.printer import to_text
 from lusc.importers.model import Request
-from lusc.importers.node import make_node
 from lusc.importers.stablehlo.formats import is_stablehlo, unwrap
 from lusc.importers.stablehlo.parse import parse
 from lusc.importers.stablehlo.reader import read
+from lusc.models.node import make_node
 from tests.lusc.importers.stablehlo.harness import (
     BACKENDS,
     assert_same,

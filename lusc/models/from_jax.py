@@ -1,17 +1,15 @@
 """A JAX step function as a node, in one call."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lus.base.names import UniqueNames
 from lusc.files import StrPath
 from lusc.importers.model import Model, Request
-from lusc.importers.node import make_node
 from lusc.importers.stablehlo.reader import read
+from lusc.models.node import make_node
+from lusc.program import Program
 from lusc.support import packages
-
-if TYPE_CHECKING:
-    from lusc import Program
 
 
 def from_jax(
@@ -21,7 +19,7 @@ def from_jax(
     output: StrPath | None = None,
     *,
     name: str = "main",
-) -> "Program":
+) -> Program:
     """A node that calls `state, y = function(state, x)` once a cycle.
 
     All four are pytrees. `example_input` gives the shapes and types of `x`. The leaves of `x` and

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,11 +26,10 @@ from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for
 from lusc.importers.origin import ORIGIN, Origin, StatePair
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
+from lusc.program import Program, loads
+from lusc.runtime.instance import Instance
 from lusc.support.values import exact_array
 from lusc.transforms.convolutions import FindFfts
-
-if TYPE_CHECKING:
-    from lusc import Instance, Program
 
 IMPORT_PASSES = (FindFfts,)
 """They change rounding, so IR that is written by hand does not get them."""
@@ -73,12 +72,11 @@ class Imported:
         """Writes the node, and any weights beside it as `.safetensors`. Returns the paths."""
         return save(self.module, Path(path), self.sources)
 
-    def load(self) -> "Program":
-        from lusc import loads
-
+    def load(self) -> Program:
+        """Checks a copy of the node, as `lusc.loads` does."""
         return loads(module_of(self.module.ops))
 
-    def instantiate(self, node: str | None = None, **options: Any) -> "Instance":
+    def instantiate(self, node: str | None = None, **options: Any) -> Instance:
         """As `Program.instantiate`."""
         return self.load().instantiate(node or self.name, **options)
 

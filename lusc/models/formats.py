@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike
 from lus.diagnostics import Code, Error, Span, error
 from lusc.files import StrPath, same_file
 from lusc.importers.model import Model, Request
-from lusc.importers.node import Imported, make_node
 from lusc.importers.stablehlo.formats import is_stablehlo
+from lusc.models.node import Imported, make_node
 from lusc.support import packages
 
 FRONT_ENDS = {
