@@ -255,7 +255,7 @@ def test_an_input_with_a_default_is_a_constant_unless_it_is_named():
 
     np.testing.assert_allclose(second_result(), 3 * (X + X @ WEIGHTS), rtol=1e-5)
     named = second_result(state={"h": "h_out"}, fixed={"gain": 5})
-    np.testing.assert_allclose(named, 10 * X @ WEIGHTS, rtol=1e-5)
+    np.testing.assert_allclose(named, 5 * (X + 2 * X @ WEIGHTS), rtol=1e-5)  # from h = X
 
 
 @pytest.mark.parametrize("name", ["state=1", "state\n1"])
