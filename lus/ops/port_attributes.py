@@ -7,13 +7,18 @@ The IR carries them whole, by label, so a new one needs only a rule here and a f
 
 from collections.abc import Callable, Iterator, Mapping
 
-from xdsl.dialects.builtin import DictionaryAttr, UnitAttr, i8, i16, i32, i64
+from xdsl.dialects.builtin import DictionaryAttr, FloatAttr, IntegerAttr, UnitAttr, i8, i16, i32, i64
 from xdsl.ir import Attribute
 
 from lus.base.suggest import did_you_mean
-from lus.base.types import element_of
+from lus.base.types import ELEMENT_BYTES, element_of
 
 UNSIGNED = "unsigned"
+SCALE = "scale"
+ZERO_POINT = "zero_point"
+
+_INTEGERS = (i8, i16, i32, i64)
+_F32_RANGE = (2**-149, (2 - 2**-23) * 2**127)
 
 PortAttributes = Mapping[str, Mapping[str, Attribute]]
 """By label. A port that has none may be left out."""
@@ -22,26 +27,58 @@ Objection = tuple[str, str | None]
 """A message and its help."""
 
 
-def _check_unsigned(value: Attribute, type: Attribute) -> Iterator[Objection]:
-    if not isinstance(value, UnitAttr):
+def _check_unsigned(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
+    if not isinstance(stated[UNSIGNED], UnitAttr):
         yield "`unsigned` takes no value", "write `{unsigned}`, or nothing for a signed port"
-    if element_of(type) not in (i8, i16, i32, i64):
+    if element_of(type) not in _INTEGERS:
         yield f"{type} cannot be unsigned", "only ports of i8, i16, i32 and i64 elements can"
 
 
-_RULES: dict[str, Callable[[Attribute, Attribute], Iterator[Objection]]] = {
+def _check_scale(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
+    scale = stated[SCALE]
+    least, greatest = _F32_RANGE
+    if not isinstance(scale, FloatAttr) or not least <= scale.value.data <= greatest:
+        yield "`scale` must be a positive float that f32 can hold", "write `{scale = 0.5}`"
+    if element_of(type) not in _INTEGERS:
+        yield f"{type} cannot have a scale", "only ports of i8, i16, i32 and i64 elements can"
+
+
+def _check_zero_point(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
+    zero_point = stated[ZERO_POINT]
+    if SCALE not in stated:
+        yield "`zero_point` needs a `scale`", "write `{scale = 0.5, zero_point = -128}`"
+    elif element_of(type) in _INTEGERS:
+        count = 256 ** ELEMENT_BYTES[element_of(type)]
+        least = 0 if UNSIGNED in stated else -count // 2
+        greatest = least + count - 1
+        if not isinstance(zero_point, IntegerAttr) or not least <= zero_point.value.data <= greatest:
+            yield f"`zero_point` must be an integer from {least} to {greatest}", None
+
+
+_RULES: dict[str, Callable[[Mapping[str, Attribute], Attribute], Iterator[Objection]]] = {
     UNSIGNED: _check_unsigned,
+    SCALE: _check_scale,
+    ZERO_POINT: _check_zero_point,
 }
 
 
 def objections(attributes: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
     """What is wrong with the attributes of one port of this type."""
-    for name, value in attributes.items():
+    for name in attributes:
         if name in _RULES:
-            yield from _RULES[name](value, type)
+            yield from _RULES[name](attributes, type)
         else:
             help = did_you_mean(name, _RULES) or f"the port attributes are: {', '.join(_RULES)}"
             yield f"there is no port attribute `{name}`", help
+
+
+def quantization_in(attributes: Mapping[str, Attribute]) -> tuple[float, int] | tuple[None, None]:
+    """Returns the scale and the zero point that a port's valid attributes state, if any."""
+    scale = attributes.get(SCALE)
+    zero_point = attributes.get(ZERO_POINT)
+    if not isinstance(scale, FloatAttr):
+        return None, None
+    return scale.value.data, zero_point.value.data if isinstance(zero_point, IntegerAttr) else 0
 
 
 def packed(attributes: PortAttributes) -> DictionaryAttr | None:

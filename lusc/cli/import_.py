@@ -33,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--name", metavar="N", type=node_name, default="main", help="the node; default: main")
     repeated = {
         "--state": ("IN=OUT", assignment, "feed an output to an input of the next cycle"),
+        "--initial": ("IN=VALUE", _fixed, "where a state starts: a value as for --fix"),
         "--shape": ("IN=1x576", _shape, "the shape of an input that the model leaves open"),
         "--fix": ("IN=VALUE", _fixed, "make an input constant: a number, [1,2] or a .npy file"),
     }
@@ -50,7 +51,7 @@ def execute(args: Namespace) -> int:
         raise UsageError("the node needs a name")
     if str(args.output) == "-":
         raise UsageError("the output must be a file, since the weights go beside it")
-    arrays = [value for _, value in args.fix if isinstance(value, Path)]
+    arrays = [value for _, value in (*args.fix, *args.initial) if isinstance(value, Path)]
     for path in (args.output, weights_path(args.output)):
         require_unread(path, [args.model, *arrays])
     imported = import_model(
@@ -59,7 +60,8 @@ def execute(args: Namespace) -> int:
         format=args.format,
         state=by_name(args.state, "--state"),
         shapes=by_name(args.shape, "--shape"),
-        fixed={name: _loaded(value) for name, value in by_name(args.fix, "--fix").items()},
+        fixed=_arrays(args.fix, "--fix"),
+        initial=_arrays(args.initial, "--initial"),
     )
     written = imported.save(args.output)
     print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)
@@ -89,7 +91,11 @@ def _fixed(text: str) -> tuple[str, Any]:
     raise ArgumentTypeError(f"expected a number, true, false, a list or a .npy file, not {value!r}")
 
 
-def _loaded(value: Any) -> Any:
+def _arrays(pairs: list[tuple[str, Any]], option: str) -> dict[str, Any]:
+    return {name: _loaded(value, option) for name, value in by_name(pairs, option).items()}
+
+
+def _loaded(value: Any, option: str) -> Any:
     import numpy as np
 
     from lusc.support.values import exact_array
@@ -99,4 +105,4 @@ def _loaded(value: Any) -> Any:
     except (ValueError, EOFError):
         if isinstance(value, Path):
             raise error(Code.INPUT, "this is no array of numbers", Span(str(value))) from None
-        raise UsageError("the rows of a --fix value differ in length") from None
+        raise UsageError(f"the rows of a {option} value differ in length") from None

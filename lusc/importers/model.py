@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +42,13 @@ class Request:
     """All three are keyed as the user wrote them: see `pin_inputs`."""
 
 
+class PortScale(NamedTuple):
+    """A quantized port's integer `n` stands for `(n - zero_point) * scale`."""
+
+    scale: float
+    zero_point: int
+
+
 @dataclass
 class Model:
     """A stateless computation. Names are the model's own."""
@@ -55,6 +62,8 @@ class Model:
     fixed: dict[str, Array] = field(default_factory=dict)
     unsigned: list[str] = field(default_factory=list)
     """The ports whose integers are unsigned in the model."""
+    quantized: dict[str, PortScale] = field(default_factory=dict)
+    """The ports that have one positive scale. A state among them starts at its zero point."""
     defaults: dict[str, Array] = field(default_factory=dict)
     """What the model gives an input that is left out. A state starts from that."""
     files: list[Path] = field(default_factory=list)

@@ -49,8 +49,9 @@ def import_model(
 
     `model` is a path, a file's content, StableHLO text, an `onnx.ModelProto` or a JAX `Exported`.
     `state` pairs inputs with the outputs that feed them on the next cycle. They start from
-    `initial`, else from their default in the model, else from zeros. `shapes` gives the sizes that
-    the model leaves open, and `fixed` turns inputs into constants.
+    `initial`, else from their default in the model, else from zero, or a quantized state's zero
+    point. `shapes` gives the sizes that the model leaves open, and `fixed` turns inputs into
+    constants.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")

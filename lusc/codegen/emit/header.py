@@ -3,6 +3,8 @@
 import textwrap
 from collections.abc import Iterator
 
+import numpy as np
+
 from lusc.codegen import c, names
 from lusc.codegen.emit.entry import EntryPoints
 from lusc.codegen.externals import Externals
@@ -55,6 +57,7 @@ def header(
         c.Struct(entry.state_type, plan.members),
         _GAP,
         *_port_table(entry, interface),
+        *_quantization_macros(entry),
     ]
     for explanation, prototype in zip(_EXPLANATIONS, entry.prototypes, strict=True):
         statements += [*_paragraph(explanation), prototype, _GAP]
@@ -70,6 +73,21 @@ def _port_table(entry: EntryPoints, interface: Interface) -> list[c.Statement]:
         if not p.is_presence
     ]
     return [*map(c.Comment, rows), _GAP] if rows else []
+
+
+def _quantization_macros(entry: EntryPoints) -> list[c.Statement]:
+    lines: list[c.Statement] = []
+    taken: set[str] = set()
+    for pointer in entry.pointers:
+        port = pointer.port
+        if port.scale is not None and not pointer.is_presence:
+            # Two labels may differ only in case.
+            stem = names.unique(f"{entry.name}_{pointer.name}".upper().rstrip("_"), taken)
+            taken.add(stem)
+            lines.append(c.Line(f"#define {stem}_SCALE {np.float32(port.scale)!s}f"))
+            lines.append(c.Line(f"#define {stem}_ZERO_POINT ({port.zero_point})"))
+    meaning = c.Comment("A quantized port's integer n stands for (n - ZERO_POINT) * SCALE.")
+    return [meaning, *lines, _GAP] if lines else []
 
 
 def _explain(external: External) -> str:
