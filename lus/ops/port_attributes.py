@@ -7,7 +7,16 @@ The IR carries them whole, by label, so a new one needs only a rule here and a f
 
 from collections.abc import Callable, Iterator, Mapping
 
-from xdsl.dialects.builtin import DictionaryAttr, FloatAttr, IntegerAttr, UnitAttr, i8, i16, i32, i64
+from xdsl.dialects.builtin import (
+    DictionaryAttr,
+    FloatAttr,
+    IntegerAttr,
+    UnitAttr,
+    i8,
+    i16,
+    i32,
+    i64,
+)
 from xdsl.ir import Attribute
 
 from lus.base.suggest import did_you_mean
@@ -51,7 +60,10 @@ def _check_zero_point(stated: Mapping[str, Attribute], type: Attribute) -> Itera
         count = 256 ** ELEMENT_BYTES[element_of(type)]
         least = 0 if UNSIGNED in stated else -count // 2
         greatest = least + count - 1
-        if not isinstance(zero_point, IntegerAttr) or not least <= zero_point.value.data <= greatest:
+        if (
+            not isinstance(zero_point, IntegerAttr)
+            or not least <= zero_point.value.data <= greatest
+        ):
             yield f"`zero_point` must be an integer from {least} to {greatest}", None
 
 

@@ -22,7 +22,7 @@ from lus.arrays import Array, dtype_of
 from lus.base import tags
 from lus.base.cases import Case, clock_text
 from lus.base.types import shape_of, with_element
-from lus.ops.port_attributes import UNSIGNED, PortAttributes, unpacked
+from lus.ops.port_attributes import UNSIGNED, PortAttributes, quantization_in, unpacked
 from lus.ops.rate import rate_in
 
 
@@ -45,6 +45,9 @@ class Port:
     """As the node's ops see it, where integers have no sign."""
     clock: tuple[Condition, ...] = ()
     unsigned: bool = False
+    scale: float | None = None
+    zero_point: int | None = None
+    """If the port is quantized, its integer `n` stands for `(n - zero_point) * scale`."""
 
     @classmethod
     def of(
@@ -52,7 +55,7 @@ class Port:
     ) -> Self:
         """A port from what the IR records: see `tags.PORT_CLOCKS` and `lus.ops.port_attributes`."""
         conditions = tuple(Condition(abs(n) - 1, n > 0) for n in clock)
-        return cls(label, type, conditions, unsigned=UNSIGNED in attributes)
+        return cls(label, type, conditions, UNSIGNED in attributes, *quantization_in(attributes))
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
