@@ -100,7 +100,8 @@ def einsum(
     for position, (y, others) in enumerate(terms[1:], 2):
         needed = [*result, *(label for _, later in terms[position:] for label in later)]
         kept = [label for label in dict.fromkeys(needed) if label in (*labels, *others)]
-        x, labels = _product((x, labels), (y, others), kept, dtype), kept
+        x = _product((x, labels), (y, others), kept, dtype)
+        labels = kept
     return reshape(_arranged(astype(x, dtype), labels, result), shape)
 
 
@@ -154,7 +155,7 @@ def _arranged(x: Tensor, labels: Labels, wanted: Labels) -> Tensor:
 
 
 def matmul(x: Tensor, y: Tensor, dtype: DType | None = None, transposed: bool = False) -> Tensor:
-    """As `numpy.matmul`. With `transposed`, the last two axes of `y` are swapped."""
+    """Multiplies as `numpy.matmul`. With `transposed`, the last two axes of `y` are swapped."""
     require(x.rank and y.rank, "a scalar is no matrix")
     batch = "abcdefghijlopqrstuvwxyz"[: max(x.rank, y.rank, 2) - 2]
     left = (batch + "mk")[-x.rank :]

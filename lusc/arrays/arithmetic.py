@@ -204,7 +204,7 @@ def widened(x: Tensor) -> Tensor:
 
 
 def counting(count: int) -> Tensor:
-    """As `numpy.arange`."""
+    """Counts from 0, as `numpy.arange`."""
 
     def counted(zero: Tensor) -> Tensor:
         return emit(lambda b, _: b.iota([count], 0, element_for(INT64)), [zero], INT64)

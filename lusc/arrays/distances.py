@@ -17,10 +17,12 @@ _MOST_TERMS = 200
 
 
 def distance(start: Tensor, end: Tensor) -> int | None:
-    """`end - start`, if both are one integer of run time and what varies cancels out."""
+    """Returns `end - start`, if each is one integer of run time and what varies cancels out."""
     if start.stored is None or end.stored is None or (start.size, end.size) != (1, 1):
         return None
-    total, unknowns, pending = 0, Counter[SSAValue](), [(end.stored, 1), (start.stored, -1)]
+    total = 0
+    unknowns = Counter[SSAValue]()
+    pending = [(end.stored, 1), (start.stored, -1)]
     for _ in range(_MOST_TERMS if start.kind == "i" else 0):
         if not pending:
             return None if any(unknowns.values()) else total

@@ -33,7 +33,7 @@ Combine = Callable[[Tensor, Tensor], Tensor]
 
 
 def from_front(indices: Tensor, size: int) -> Tensor:
-    """A negative index counts from the end. One out of range is an error now, or a fault later."""
+    """Counts negative indices from the end. One out of range is an error now, or a fault later."""
     if indices.array is None:
         indices = astype(indices, INT64)
         return where(compare("lt", indices, 0), add(indices, size), indices)
@@ -45,7 +45,7 @@ def from_front(indices: Tensor, size: int) -> Tensor:
 
 
 def take(x: Tensor, indices: Tensor | Array, axis: int) -> Tensor:
-    """As `numpy.take`."""
+    """Gathers along an axis, as `numpy.take`."""
     indices = from_front(
         indices if isinstance(indices, Tensor) else constant(indices), x.shape[axis]
     )
@@ -81,7 +81,7 @@ def _as_slices(x: Tensor, indices: Array, axis: int) -> Tensor | None:
 
 
 def _runs(indices: Array) -> list[range] | None:
-    """The indices as a few ranges, one after another."""
+    """Splits the indices into a few ranges, one after another."""
     runs: list[range] = []
     while indices.size and len(runs) < _MOST_RUNS:
         first = int(indices[0])
@@ -94,7 +94,7 @@ def _runs(indices: Array) -> list[range] | None:
 
 
 def pick(x: Tensor, shape: Sequence[int], places: Sequence[int | Tensor]) -> Tensor:
-    """A tensor of `shape` whose elements come from `x`.
+    """Makes a tensor of `shape` whose elements come from `x`.
 
     Each axis of `x` is indexed by a tensor that broadcasts to `shape`, or by an axis of the result.
     """
@@ -111,7 +111,8 @@ def pick(x: Tensor, shape: Sequence[int], places: Sequence[int | Tensor]) -> Ten
             ]
             return b.extract(source, at)
 
-        output, loops = b.empty(tensor(shape, element_of(source.type))), range(len(shape))
+        output = b.empty(tensor(shape, element_of(source.type)))
+        loops = range(len(shape))
         maps = [loops] * (len(values) + 1)
         spread = [b.broadcast(value, shape) for value in values]
         return b.generic(spread, [output], maps, ["parallel"] * len(shape), element)[0]
@@ -123,7 +124,7 @@ def pick(x: Tensor, shape: Sequence[int], places: Sequence[int | Tensor]) -> Ten
 
 
 def read_block(x: Tensor, corner: dict[int, Tensor], sizes: Sequence[int]) -> Tensor:
-    """`corner` has the first index on those axes where it is not 0."""
+    """Reads a block of `sizes`. `corner` has its first index on those axes where it is not 0."""
 
     def build(b: Builder, source: SSAValue, *at: SSAValue) -> SSAValue:
         return b.slice(source, _offsets(b, x.rank, list(corner), at), sizes)
@@ -146,7 +147,7 @@ def _offsets(
 
 
 def scatter(x: Tensor, columns: Tensors, updates: Tensor, combine: Combine | None) -> Tensor:
-    """Row n of `updates` goes where element n of the `columns` points on the leading axes."""
+    """Puts row n of `updates` where element n of the `columns` points on the leading axes."""
     columns = [from_front(column, size) for column, size in zip(columns, x.shape, strict=False)]
     if updates.size == 0:
         return x
@@ -157,7 +158,8 @@ def scatter(x: Tensor, columns: Tensors, updates: Tensor, combine: Combine | Non
     sizes = [*[1] * len(columns), *x.shape[len(columns) :]]
 
     def step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
-        block, corner = reshape(rows[0], sizes), dict(enumerate(rows[1:]))
+        block = reshape(rows[0], sizes)
+        corner = dict(enumerate(rows[1:]))
         if combine:
             block = combine(read_block(carried[0], corner, sizes), block)
         return [write_block(carried[0], corner, block)], []
@@ -166,10 +168,11 @@ def scatter(x: Tensor, columns: Tensors, updates: Tensor, combine: Combine | Non
 
 
 def _box(columns: Tensors, count: int) -> list[range] | None:
-    """The ranges whose product, in order, the columns list."""
+    """Finds the ranges whose product, in order, the columns list."""
     if any(column.array is None for column in columns):
         return None
-    known, box = [column.known("indices") for column in columns], list[range]()
+    known = [column.known("indices") for column in columns]
+    box: list[range] = []
     for column in known:
         runs = _runs(np.unique(column))
         if runs is None or len(runs) != 1:
@@ -184,7 +187,8 @@ def _box(columns: Tensors, count: int) -> list[range] | None:
 def _write_box(x: Tensor, ranges: Sequence[range], block: Tensor) -> Tensor:
     if block.shape == x.shape:
         return block
-    starts, steps = [r.start for r in ranges], [r.step for r in ranges]
+    starts = [r.start for r in ranges]
+    steps = [r.step for r in ranges]
     return emit(
         lambda b, new, old: b.insert_slice(new, old, starts, None, steps), [block, x], x.dtype
     )

@@ -18,7 +18,7 @@ from lusc.arrays.tensor import Tensor, constant, full
 
 
 def axis_of(axis: int, rank: int) -> int:
-    """Counted from the front."""
+    """Checks an axis, and counts it from the front."""
     require(-rank <= axis < rank, f"there is no axis {axis} at rank {rank}")
     return axis % rank
 
@@ -34,7 +34,7 @@ def replaced(sizes: Sequence[int], axis: int, *new: int) -> list[int]:
 
 
 def _moved(x: Tensor, moved: Array, again: Callable[[Tensor], Tensor]) -> Tensor:
-    """The known result of `again(x)`."""
+    """Makes a tensor of `moved`, the known result of `again(x)`."""
     return remembered(constant(moved, name=x.name), again, x)
 
 
@@ -50,7 +50,8 @@ def reshape(x: Tensor, shape: Sequence[int]) -> Tensor:
 
 
 def unsqueeze(x: Tensor, *axes: int) -> Tensor:
-    rank, sizes = x.rank + len(axes), iter(x.shape)
+    rank = x.rank + len(axes)
+    sizes = iter(x.shape)
     new = axes_of(axes, rank)
     return reshape(x, [1 if axis in new else next(sizes) for axis in range(rank)])
 
@@ -61,7 +62,7 @@ def squeeze(x: Tensor, *axes: int) -> Tensor:
 
 
 def aligned(x: Tensor, axis: int, rank: int) -> Tensor:
-    """A vector, shaped to broadcast along `axis`."""
+    """Shapes a vector to broadcast along `axis`."""
     return reshape(x, [x.size] + [1] * (rank - axis - 1))
 
 
@@ -119,8 +120,9 @@ def restride(x: Tensor, start: Sequence[int], loops: Sequence[tuple[int, int, in
 
 
 def section(x: Tensor, ranges: Sequence[range]) -> Tensor:
-    """A range of indices, which must exist, for each axis."""
-    sizes, starts = [len(r) for r in ranges], [r.start for r in ranges]
+    """Slices by a range for each axis. Its indices must exist."""
+    sizes = [len(r) for r in ranges]
+    starts = [r.start for r in ranges]
     steps = [r.step if len(r) > 1 else 1 for r in ranges]
     if x.array is not None or 0 in sizes or min(steps, default=1) < 0:
         return restride(x, starts, list(zip(sizes, range(x.rank), steps, strict=True)))
@@ -130,7 +132,7 @@ def section(x: Tensor, ranges: Sequence[range]) -> Tensor:
 
 
 def without_repeats(x: Tensor) -> Tensor:
-    """A known tensor, with size 1 on the axes along which it was broadcast."""
+    """Shrinks a known tensor to size 1 on the axes along which it was broadcast."""
     axes = zip(x.shape, x.known("operand").strides, strict=True)
     ranges = [range(size if stride else 1) for size, stride in axes]
     return x if tuple(map(len, ranges)) == x.shape else section(x, ranges)
@@ -163,7 +165,8 @@ def chunks(x: Tensor, count: int, axis: int = -1) -> list[Tensor]:
 def concat(parts: Sequence[Tensor], axis: int) -> Tensor:
     # PyTorch exports an empty tensor of any shape as the start of a concatenation.
     parts = [part for part in parts if part.size] or parts
-    first, axis = parts[0], axis_of(axis, parts[0].rank)
+    first = parts[0]
+    axis = axis_of(axis, first.rank)
     fits = all(replaced(p.shape, axis, 0) == replaced(first.shape, axis, 0) for p in parts)
     require(fits, f"the shapes {', '.join(str(list(p.shape)) for p in parts)} cannot be joined")
     require(all(part.dtype == first.dtype for part in parts), "the parts differ in type")
@@ -188,15 +191,17 @@ def crop(x: Tensor, widths: Sequence[tuple[int, int]]) -> Tensor:
 
 
 def pad(x: Tensor, widths: Sequence[tuple[int, int]], fill: Tensor | None = None) -> Tensor:
-    """With a scalar, or zeros. A negative width crops."""
+    """Pads each axis with a scalar, or with zeros. A negative width crops."""
     shape = [a + size + b for size, (a, b) in zip(x.shape, widths, strict=True)]
     require(min(shape, default=0) >= 0, "it removes more than an axis holds")
     require_room(shape, x.dtype)
     fill = constant(0, x.dtype) if fill is None else reshape(fill, ())
     if any(size <= max(-a, 0) + max(-b, 0) for size, (a, b) in zip(x.shape, widths, strict=True)):
         return broadcast(fill, shape)
-    x, widths = crop(x, widths), [(max(a, 0), max(b, 0)) for a, b in widths]
-    low, high = [a for a, _ in widths], [b for _, b in widths]
+    x = crop(x, widths)
+    widths = [(max(a, 0), max(b, 0)) for a, b in widths]
+    low = [a for a, _ in widths]
+    high = [b for _, b in widths]
     if not any((*low, *high)):
         return x
     if x.array is None and fill.array is not None:

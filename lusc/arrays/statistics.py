@@ -22,11 +22,11 @@ class Moments(NamedTuple):
     """What is left without the centre, times `gain`."""
 
     def divided_by(self, divisor: Tensor) -> Tensor:
-        """(x - centre) / divisor"""
+        """Computes (x - centre) / divisor."""
         return a.multiply(self.amplified, a.divide(1, a.multiply(divisor, self.gain)))
 
     def padded_spread(self, epsilon: float) -> Tensor:
-        """sqrt(variance + epsilon)"""
+        """Computes sqrt(variance + epsilon)."""
         if epsilon == 0:
             return self.spread
         padded = a.sqrt(a.add(a.square(self.spread), epsilon))
@@ -34,7 +34,7 @@ class Moments(NamedTuple):
 
 
 def moments(x: Tensor, axes: Sequence[int]) -> Moments:
-    """About the mean."""
+    """Computes the moments about the mean."""
     gain = _gain(x, axes)
     x = a.multiply(x, gain)
     # A long sum on an offset is off by more than the signal. What it leaves has no offset.
@@ -53,7 +53,7 @@ def moments_about_zero(x: Tensor, axes: Sequence[int]) -> Moments:
 
 
 def norm(x: Tensor, axes: Sequence[int], p: int) -> Tensor:
-    """The `p`th root of the sum of the `p`th powers of the magnitudes."""
+    """Computes the `p`th root of the sum of the `p`th powers of the magnitudes."""
     if p == 1:
         return total(a.absolute(x), axes)
     if p == 2:
@@ -66,7 +66,7 @@ def norm(x: Tensor, axes: Sequence[int], p: int) -> Tensor:
 
 
 def normalized(x: Tensor, axes: Sequence[int], p: int) -> Tensor:
-    """`x` over its norm, which may itself be too large for the type. Zeros stay zeros."""
+    """Divides `x` by its norm, which may itself be too large for the type. Zeros stay zeros."""
     x = a.multiply(x, _gain(x, axes))
     length = a.sqrt(total(a.square(x), axes)) if p == 2 else norm(x, axes, p)
     return a.where(a.compare("eq", length, 0), 0, a.divide(x, length))
@@ -81,7 +81,7 @@ def _peak(x: Tensor, axes: Sequence[int]) -> Tensor:
 
 
 def _gain(x: Tensor, axes: Sequence[int]) -> Tensor:
-    """A power of two, so it rounds nothing, after which sums of squares stay in range.
+    """Picks a power of two, so it rounds nothing, after which sums of squares stay in range.
 
     In `f32` it is 1 for a peak between 2^-32 and 2^48, and brings any other near that range.
     """

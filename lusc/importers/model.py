@@ -80,8 +80,10 @@ class Declared:
 
 
 def labels_for(names: Iterable[str]) -> list[str]:
-    """Distinct port labels. A name that is already a label is the last to be changed."""
-    names, labels, unique = list(names), dict[int, str](), UniqueNames()
+    """Makes distinct port labels. A name that is already a label is the last to be changed."""
+    names = list(names)
+    labels: dict[int, str] = {}
+    unique = UniqueNames()
     for position, name in sorted(enumerate(names), key=lambda item: label_for(item[1]) != item[1]):
         labels[position] = unique.take(label_for(name))
     return [labels[position] for position in range(len(names))]
@@ -93,14 +95,14 @@ def label_for(name: str) -> str:
 
 
 def flag(option: str, name: str, value: str) -> str:
-    """An option of `lusc import`, safe to paste into a shell."""
+    """Spells an option of `lusc import`, safe to paste into a shell."""
     name = label_for(name) if "=" in name or not name.isprintable() else name
     joint = "=" if name.startswith("-") else " "
     return f"{option}{joint}{shlex.quote(f'{name}={value}')}"
 
 
 def find_port(wanted: str, names: Sequence[str], side: str) -> str:
-    """The model's name for the input or output that the user calls by that name or its label."""
+    """Finds the model's name for a port that the user calls by that name or by its label."""
     if wanted in names:
         return wanted
     by_label = dict(zip(labels_for(names), names, strict=True))
@@ -116,7 +118,7 @@ def find_port(wanted: str, names: Sequence[str], side: str) -> str:
 def pin_inputs(
     inputs: Sequence[Declared], request: Request, defaults: Mapping[str, Array] | None = None
 ) -> tuple[dict[str, tuple[int, ...]], dict[str, Array]]:
-    """The shape of every input and the value of each fixed one, by the model's names.
+    """Settles the shape of every input and the value of each fixed one, by the model's names.
 
     A size given for a named dimension holds for every input that has that dimension. Sizes
     that are still open are those of the input's default.
@@ -136,7 +138,8 @@ def pin_inputs(
             named = _named_sizes(declared, default.shape) | named
             if declared.dimensions is None or None in declared.dimensions:
                 given[declared.name] = default.shape
-    shapes, unpinned = dict(given), list[Diagnostic]()
+    shapes = dict(given)
+    unpinned: list[Diagnostic] = []
     for declared in inputs:
         if declared.name in given:
             continue
@@ -159,7 +162,7 @@ def pin_inputs(
 
 
 def cast_exactly(value: Array, dtype: np.dtype[Any], shape: Sequence[int], what: str) -> Array:
-    """A single number fills the shape. Floats are rounded; nothing else may change."""
+    """Casts a value, of which one number fills the shape. Only floats may change, by rounding."""
     if value.ndim and value.shape != tuple(shape):
         shapes = f"{shape_text(value.shape)}, not {shape_text(shape)}"
         raise error(Code.INPUT, f"{what} has the shape {shapes}")
@@ -177,7 +180,7 @@ def cast_exactly(value: Array, dtype: np.dtype[Any], shape: Sequence[int], what:
 
 
 def shape_text(dimensions: Dimensions) -> str:
-    """As `--shape` takes it."""
+    """Spells a shape as `--shape` takes it."""
     return "x".join("?" if size is None else str(size) for size in dimensions) or "scalar"
 
 
@@ -203,7 +206,8 @@ def _require_fit(declared: Declared, shape: Sequence[int]) -> None:
 
 def _ask_for_shape(declared: Declared, sizes: Sequence[int | None]) -> Diagnostic:
     if declared.dimensions is None:
-        problem, guess = "has no shape in the model", "1x128"
+        problem = "has no shape in the model"
+        guess = "1x128"
     else:
         problem = f"has a dynamic dimension: its shape is {_declared_text(declared.dimensions)}"
         guess = shape_text([1 if size is None else size for size in sizes])

@@ -24,7 +24,7 @@ class StatePair(NamedTuple):
 
 @dataclass(frozen=True)
 class Origin:
-    """Names are the model's own."""
+    """What became of a model's ports, by the model's own names."""
 
     inputs: list[str]
     outputs: list[str]
@@ -48,7 +48,7 @@ class Origin:
 
 
 def origin_of(node: Operation) -> Origin | None:
-    """None for a node that was not imported."""
+    """Reads a node's record, or gives None if it was not imported."""
     record: Any = node.attributes.get(ORIGIN)
     if record is None:
         return None

@@ -10,7 +10,7 @@ from lusc.importers.model import label_for
 
 
 def remove_dead_ops(block: Block) -> None:
-    """A model has no effects, so an op with unused results is dead. Uses follow definitions."""
+    """Erases the ops with unused results. A model has no effects, and uses follow definitions."""
     for op in reversed(list(block.ops)):
         if op.results and all(result.first_use is None for result in op.results):
             block.erase_op(op)
@@ -49,7 +49,7 @@ def name_values(block: Block, reserved: Iterable[str]) -> None:
 
 
 def prefix_functions(functions: Sequence[Operation], node: Operation, prefix: str) -> None:
-    """So that several imported models can be included in one program."""
+    """Renames a model's functions, so that several models can be included in one program."""
     renamed: dict[str, str] = {}
     for function in functions:
         name = function.properties["sym_name"]

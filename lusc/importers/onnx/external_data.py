@@ -35,7 +35,7 @@ def read_external(proto: onnx.TensorProto, model: Path | None) -> Array:
 
 
 def data_files(proto: onnx.ModelProto, model: Path) -> list[Path]:
-    """The files that hold a model's tensors, those that an import leaves unread included."""
+    """Lists the files that hold a model's tensors, even those that an import leaves unread."""
     files: list[Path] = []
     for location in dict.fromkeys(_locations(proto)):
         with suppress(ValueError):  # Reading the tensor reports it.
@@ -54,7 +54,7 @@ def _locations(message: Message) -> Iterator[str]:
 
 
 def _locate(location: str, model: Path) -> Path:
-    """The file behind all links. A linked model has two folders: its own and its target's."""
+    """Finds the file behind all links. A linked model has two folders: its and its target's."""
     folders = [_resolved(model.parent), _resolved(model).parent]
     named = [folder / location for folder in folders]
     file = _resolved(next(filter(os.path.lexists, named), named[0]))

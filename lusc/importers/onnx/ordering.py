@@ -11,9 +11,10 @@ from lusc.importers.onnx.protos import names_read
 
 
 def needed(nodes: Sequence[NodeProto], outputs: Sequence[str]) -> tuple[list[NodeProto], set[str]]:
-    """The nodes that the outputs depend on, each after its inputs, and the names that are read."""
+    """Returns the nodes that the outputs need, each after its inputs, and the names they read."""
     makers = {name: n for n, node in enumerate(nodes) for name in node.output if name}
-    used, sources = set(outputs), dict[int, list[int]]()
+    used = set(outputs)
+    sources: dict[int, list[int]] = {}
     pending = [makers[name] for name in outputs if name in makers]
     while pending:
         if (reader := pending.pop()) not in sources:
@@ -26,7 +27,8 @@ def needed(nodes: Sequence[NodeProto], outputs: Sequence[str]) -> tuple[list[Nod
 
 def _lowest_first(sources: dict[int, list[int]]) -> Iterator[int]:
     """Keeps the file's own order, if that is a possible one."""
-    sorter, ready = TopologicalSorter(sources), list[int]()
+    sorter = TopologicalSorter(sources)
+    ready: list[int] = []
     try:
         sorter.prepare()
     except CycleError:

@@ -29,9 +29,10 @@ def code_for(dtype: DType) -> int:
 
 
 def array_of(proto: Stored, model: Path | None) -> Array:
-    """`model` is the model's path, which leads to any external data."""
+    """Reads a tensor. `model` is the model's path, which leads to any external data."""
     if isinstance(proto, onnx.SparseTensorProto):
-        values, places = array_of(proto.values, model), array_of(proto.indices, model)
+        values = array_of(proto.values, model)
+        places = array_of(proto.indices, model)
         require_room(proto.dims, values.dtype)
         dense = np.zeros(prod(proto.dims), values.dtype)
         dense[places if places.ndim == 1 else np.ravel_multi_index(places.T, proto.dims)] = values
@@ -43,7 +44,7 @@ def array_of(proto: Stored, model: Path | None) -> Array:
 
 
 def attribute_value(attribute: AttributeProto, model: Path | None) -> Any:
-    """Text is decoded, and tensors are arrays. Graphs stay as they are."""
+    """Reads an attribute. Text is decoded, and tensors are arrays. Graphs stay as they are."""
     value = helper.get_attribute_value(attribute)
     match attribute.type:
         case AttributeProto.STRING:
@@ -61,7 +62,7 @@ def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
 
 
 def names_read(node: onnx.NodeProto) -> Iterator[str]:
-    """Its inputs, and what its graphs capture."""
+    """Yields a node's inputs, and what its graphs capture."""
     yield from node.input
     for graph in subgraphs(node):
         own = {value.name for value in (*graph.input, *graph.initializer)}

@@ -119,7 +119,7 @@ def _parse(data: bytes) -> onnx.ModelProto:
 
 
 def _is_text(message: Message) -> bool:
-    """Protobuf hands out a string that is not UTF-8 as bytes."""
+    """Tells whether every string is UTF-8. Protobuf hands out any other as bytes."""
     for field in message.DESCRIPTOR.fields:
         if field.type == field.TYPE_STRING and field.name != "doc_string":
             value = getattr(message, field.name)

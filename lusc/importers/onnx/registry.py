@@ -97,8 +97,9 @@ RULES: dict[str, Rule] = {}
 def rule(
     *names: str, widens: bool = False, shares: Callable[..., Any] | None = None
 ) -> Callable[[F], F]:
-    """A rule that `widens` computes 16-bit floats in 32 bits, and rounds once at its end.
+    """Enters a function in the table, as the rule for the named ops.
 
+    A rule that `widens` computes 16-bit floats in 32 bits, and rounds once at its end.
     One that passes its `**options` on to `shares` implements that one's attributes too.
     """
 

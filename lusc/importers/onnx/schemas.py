@@ -40,7 +40,8 @@ def schema_for(op: str, opset: int) -> defs.OpSchema:
 
 
 def check_attributes(schema: defs.OpSchema, attributes: Sequence[onnx.AttributeProto]) -> None:
-    declared, given = schema.attributes, {attribute.name: attribute for attribute in attributes}
+    declared = schema.attributes
+    given = {attribute.name: attribute for attribute in attributes}
     for name, attribute in given.items():
         if name not in declared:
             raise Unsupported(f"its attribute `{name}` is not supported at this opset")
@@ -63,7 +64,7 @@ def with_wide_indices(schema: defs.OpSchema, inputs: Sequence[Any]) -> list[Any]
 
 
 def half_outputs(schema: defs.OpSchema, inputs: Sequence[Any]) -> list[DType | None]:
-    """For each output, its type if that is a 16-bit float.
+    """Gives each output's type, if that is a 16-bit float.
 
     One whose type no input shares has the first input's.
     """
@@ -101,7 +102,7 @@ def check_inputs(schema: defs.OpSchema, inputs: Sequence[Value | None]) -> None:
 def definition(
     schema: defs.OpSchema, opset: int, node: onnx.NodeProto, inputs: Sequence[Tensor | None]
 ) -> onnx.FunctionProto:
-    """The op in terms of simpler ones, with its defaults."""
+    """Returns the op in terms of simpler ones, with its defaults."""
     native = cast(Any, schema)  # The stubs lack these methods.
     if native.has_context_dependent_function:
         versions = native.context_dependent_function_opset_versions

@@ -26,7 +26,7 @@ from lusc.transforms.rewriting import KnownValues, RewritePass
 class SplitTransposedConvs(RewritePass):
     """Splits a conv with an input dilation into plain ones, with features for each phase."""
 
-    name = "lus-split-transposed-convs"
+    name = "lus-split-conv-phases"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _SplitByPhase(KnownValues(module))
