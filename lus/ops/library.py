@@ -82,12 +82,14 @@ class CompositeOp(LusOp):
 
     def verify_(self) -> None:
         name = self.composite.data
+        if self.decomposition is not None:
+            return  # It is the user's own, even if a built-in has come to have its name.
         if builtin := composites.builtin(name):
             try:
                 builtin.verify(self.operand_types, self.result_types, self.options.data)
             except Error as problem:
                 raise InvalidOp(replace(problem.diagnostics[0], span=span_of(self))) from None
-        elif self.decomposition is None:
+        else:
             help = did_you_mean(name, composites.names(), '"{}"')
             help = help or "name the function that defines it: `decomposition @f`"
             self.reject(f'"{name}" is no built-in composite', help=help, code=Code.UNDEFINED)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, UnitAttr, f32, i64
 from xdsl.ir import Attribute, Region, SSAValue
 
 from lus.arrays import dtype_of
@@ -17,7 +17,7 @@ from lus.base.types import shape_of
 from lus.builder import Builder
 from lus.diagnostics import Code, Diagnostic, Severity, Span, error
 from lus.ops import FbyOp, NodeOp, YieldOp
-from lus.ops.port_attributes import UNSIGNED
+from lus.ops.port_attributes import SCALE, UNSIGNED, ZERO_POINT
 from lus.text.printer import to_text
 from lusc.arrays.dtypes import as_signed
 from lusc.files import StrPath
@@ -112,7 +112,7 @@ def make_node(
     block = model.block
     block.add_op(YieldOp(*(value for _, value in outputs)))
     starts = _chosen_starts(model, pairs, initial or {})
-    states = _delay(model, pairs, {**model.defaults, **starts})
+    states = _delay(model, pairs, {**_zero_points(model, pairs), **model.defaults, **starts})
 
     attributes = {
         label: _port_attributes(model, port) for port, label in zip(names, labels, strict=True)
@@ -140,7 +140,11 @@ def _finish(module: ModuleOp, node: NodeOp) -> None:
 
 
 def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:
-    return {UNSIGNED: UnitAttr()} if port in model.unsigned else {}
+    attributes: dict[str, Attribute] = {UNSIGNED: UnitAttr()} if port in model.unsigned else {}
+    if quantized := model.quantized.get(port):
+        attributes[SCALE] = FloatAttr(float(quantized.scale), f32)
+        attributes[ZERO_POINT] = IntegerAttr(int(quantized.zero_point), i64)
+    return attributes
 
 
 def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
@@ -171,6 +175,13 @@ def _mismatch_help(
         return "a cache cannot grow: export a step that keeps a fixed number of entries"
     fitting = [f"`{name}`" for name, value in outputs.items() if value.type == before]
     return f"the outputs of that type are {', '.join(fitting)}" if fitting else None
+
+
+def _zero_points(model: Model, pairs: Mapping[str, str]) -> dict[str, int]:
+    """Finds what stands for zero in each quantized state: as it is read, or else as written."""
+    known = model.quantized
+    scales = {source: known.get(source) or known.get(target) for source, target in pairs.items()}
+    return {source: found.zero_point for source, found in scales.items() if found}
 
 
 def _chosen_starts(
