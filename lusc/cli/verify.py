@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--tolerance",
         metavar="T",
         type=_tolerance,
-        help="how far floats may differ, as a share of the larger of 1 and the tick's largest "
-        "magnitude; default: 1e-4 for f32, 1e-9 for f64",
+        help="how far floats may differ, as a share of the tick's largest magnitude, or of the "
+        "stream's up to 1 if that is more; default: 1e-4 for f32, 1e-9 for f64",
     )
     add_build_options(parser, backend_help="which to compare with the model")
 

@@ -1,6 +1,7 @@
 """The work of `lusc verify`, apart from its arguments so that `--help` imports none of it."""
 
 from argparse import Namespace
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,14 +11,16 @@ from lusc.cli.shared import checked_module
 from lusc.cli.tracing import build_options, held_inputs
 from lusc.cli.usage import UsageError
 from lusc.program import Program
-from lusc.support.ports import Interface
-from lusc.traces.chunk import chunk_length
+from lusc.support.ports import Interface, Port
+from lusc.traces.chunk import Chunk, chunk_length
 from lusc.traces.feed import Feed
 from lusc.traces.playing import INTERPRETED_CYCLES
 from lusc.traces.reading import missing_inputs
-from lusc.traces.synthetic import Random
 from lusc.verification.comparison import Comparison, Difference
-from lusc.verification.lockstep import Lockstep, Runner
+from lusc.verification.lockstep import Lockstep
+from lusc.verification.runner import Runner
+from lusc.verification.stimulus import Stimulus, is_float, loud_starts
+from lusc.verification.witness import Witness
 from lusc.views.diagnostics import show
 from lusc.views.progress import progress_bar
 from lusc.views.terminal import counted, visible
@@ -29,51 +32,86 @@ def verify(args: Namespace, random_cycles: int) -> bool:
         raise UsageError("--backend reference needs a model to compare with: pass --against")
     program = Program(checked_module(args.file))
     interface = traceable_interface(program, args.node)
-    is_random = not args.input and bool(missing_inputs(interface, held_inputs(args, interface)))
+    random_ports = [] if args.input else missing_inputs(interface, held_inputs(args, interface))
+    is_random = bool(random_ports)
     with ExitStack() as stack:
         if args.input:
             feed = open_feed(args, program, interface, stack)
+            lockstep = _lockstep(args, program, interface, survives_faults=False)
+            difference = _first_difference(lockstep, feed, interface)
         else:
-            feed = _random_feed(args, interface, random_cycles)
-        ours, theirs = _runners(args, program, interface)
-        comparison = Comparison(interface.outputs, args.tolerance)
-        lockstep = Lockstep(ours, theirs, comparison, survives_faults=is_random)
-        difference = _first_difference(lockstep, feed, interface)
+            cycles = random_cycles if args.cycles is None else args.cycles
+            lockstep, difference = _try_at_random(args, program, interface, random_ports, cycles)
     source = f" of random input (seed {args.seed})" if is_random else ""
     if difference is not None:
         _report_difference(lockstep, difference, source)
     elif not lockstep.cycles:
         raise _nothing_compared(lockstep.latest_fault)
+    elif not any(lockstep.comparison.ticks.values()):
+        message = (
+            f"no output ticked in {counted(lockstep.cycles, 'cycle')}, so nothing was compared"
+        )
+        help = "give input that makes one tick, with --input or --set, or more --cycles"
+        raise error(Code.INPUT, message, help=help)
     else:
         _report_agreement(lockstep, interface, source)
     return difference is None
 
 
-def _random_feed(args: Namespace, interface: Interface, random_cycles: int) -> Feed:
-    sources = held_inputs(args, interface)
-    sources += [Random(port, args.seed) for port in missing_inputs(interface, sources)]
-    return Feed(interface, sources, random_cycles if args.cycles is None else args.cycles)
+def _try_at_random(
+    args: Namespace, program: Program, interface: Interface, ports: Sequence[Port], cycles: int
+) -> tuple[Lockstep, Difference | None]:
+    """A difference on loud input may be mere rounding. A second run, with a witness, tells."""
+    floats = list(filter(is_float, ports))
+    starts = loud_starts(cycles) if floats else []
+
+    def attempt(witness: Witness | None) -> tuple[Lockstep, Difference | None]:
+        sources = held_inputs(args, interface)
+        sources += [Stimulus(port, args.seed, cycles) for port in ports]
+        lockstep = _lockstep(args, program, interface, survives_faults=bool(ports))
+        lockstep = replace(lockstep, loud_starts=starts, witness=witness)
+        return lockstep, _first_difference(lockstep, Feed(interface, sources, cycles), interface)
+
+    lockstep, difference = attempt(None)
+    if difference is None or not starts or difference.cycle < starts[0] or args.tolerance == 0:
+        return lockstep, difference
+    return attempt(Witness(_oracle(args, program, interface), floats, interface.outputs))
 
 
-def _runners(args: Namespace, program: Program, interface: Interface) -> tuple[Runner, Runner]:
-    def runner(backend: str) -> Runner:
-        return Runner.of(program.instantiate(interface.name, backend, **build_options(args)))
-
+def _lockstep(
+    args: Namespace, program: Program, interface: Interface, survives_faults: bool
+) -> Lockstep:
     if args.against is None:
-        return runner("native"), runner("reference")
+        ours = _runner(args, program, interface, "native")
+        theirs = _oracle(args, program, interface)
+    else:  # A model that does not fit is refused before any code is built.
+        theirs = _oracle(args, program, interface)
+        ours = _runner(args, program, interface, choose_backend(args.backend))
+    return Lockstep(ours, theirs, Comparison(interface.outputs, args.tolerance), survives_faults)
+
+
+def _runner(args: Namespace, program: Program, interface: Interface, backend: str) -> Runner:
+    return Runner.of(program.instantiate(interface.name, backend, **build_options(args)))
+
+
+def _oracle(args: Namespace, program: Program, interface: Interface) -> Runner:
+    if args.against is None:
+        return _runner(args, program, interface, "reference")
     from lusc.verification.onnx_model import OnnxModel
 
     model = OnnxModel(args.against, program.module, interface)
-    return runner(choose_backend(args.backend)), Runner("ONNX Runtime", model.answer, model.reset)
+    return Runner("ONNX Runtime", model.answer, model.reset)
 
 
 def _first_difference(lockstep: Lockstep, feed: Feed, interface: Interface) -> Difference | None:
     with progress_bar() as advance:
-        for chunk in feed.chunks(min(chunk_length(interface.ports), INTERPRETED_CYCLES)):
-            if difference := lockstep.advance(chunk):
-                return difference
-            advance(feed.done, feed.progress())
-    return None
+
+        def chunks() -> Iterator[Chunk]:
+            for chunk in feed.chunks(min(chunk_length(interface.ports), INTERPRETED_CYCLES)):
+                yield chunk
+                advance(feed.done, feed.progress())
+
+        return lockstep.run(chunks())
 
 
 def _nothing_compared(fault: Error | None) -> Error:
@@ -105,8 +143,14 @@ def _report_agreement(lockstep: Lockstep, interface: Interface, source: str) -> 
         if largest:
             tolerance = comparison.tolerance_of(port)
             verdict = f"{counted(ticks, 'tick')}, within {largest:.2g} (tolerance {tolerance:g})"
+        if excused := comparison.excused[port.label]:
+            verdict += f", but for {excused:,} loud ones where rounding or overflow explains more"
         if blank := comparison.blank[port.label]:
             verdict += f"; all NaN on {blank:,} of them"
         print(f"  %{visible(port.label)}: {verdict}")
+    if lockstep.has_parted:
+        print(
+            "  it ends there: on the loud input that follows, rounding decides a clock or a fault"
+        )
     if lockstep.faults:
         print(f"  both stopped at a fault, and were reset, in {counted(lockstep.faults, 'cycle')}")

@@ -1,24 +1,13 @@
 """Takes two runners through the same chunks until they part."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
 
-from lusc.runtime.instance import Instance
 from lusc.runtime.machine import Fault
 from lusc.traces.chunk import Chunk
-from lusc.traces.playing import answer
 from lusc.verification.comparison import Comparison, Difference
-
-
-class Runner(NamedTuple):
-    name: str
-    answer: Callable[[Chunk], tuple[Chunk, Fault | None]]
-    reset: Callable[[], None]
-
-    @classmethod
-    def of(cls, instance: Instance) -> Self:
-        return cls(instance.backend, lambda chunk: answer(instance, chunk), instance.reset)
+from lusc.verification.runner import Runner
+from lusc.verification.witness import Witness
 
 
 @dataclass
@@ -28,15 +17,43 @@ class Lockstep:
     comparison: Comparison
     survives_faults: bool
     """Random input is bound to divide by zero. Where both stop alike, both start again."""
+    loud_starts: Sequence[int] = ()
+    """The cycles in which the input turns loud, and then louder."""
+    witness: Witness | None = None
     cycles: int = 0
     """On which they have agreed."""
     faults: int = 0
     latest_fault: Fault | None = None
+    has_parted: bool = False
+    """Whether it ended early, where rounding decides a clock or a fault."""
 
-    def advance(self, inputs: Chunk) -> Difference | None:
+    def run(self, chunks: Iterable[Chunk]) -> Difference | None:
+        for chunk in chunks:
+            while chunk.cycles and not self.has_parted:
+                ahead = (at - chunk.start for at in self.loud_starts if at > chunk.start)
+                piece = chunk.first(min([chunk.cycles, *ahead]))
+                # Loud results must not count for the size by which the calm ones are judged.
+                doubt = self.comparison.settle() if piece.start in self.loud_starts[:1] else None
+                if difference := doubt or self._advance(piece):
+                    return self.comparison.settle(before=difference.cycle) or difference
+                chunk = chunk.after(piece.cycles)
+        return self.comparison.settle()
+
+    def _advance(self, inputs: Chunk) -> Difference | None:
         while inputs.cycles:
-            (a, our_fault), (b, their_fault) = self.ours.answer(inputs), self.theirs.answer(inputs)
-            if difference := self.comparison.first_difference(a, b):
+            a, our_fault = self.ours.answer(inputs)
+            b, their_fault = self.theirs.answer(inputs)
+            leeway = None
+            if self.witness and inputs.start < self.loud_starts[0]:
+                self.witness.runner.answer(inputs)
+            elif self.witness:
+                leeway = self.witness.leeway
+                if (parting := self.witness.follow(inputs, b)) is not None:
+                    self.has_parted = True
+                    inputs, a, b = (
+                        each.first(min(parting, each.cycles)) for each in (inputs, a, b)
+                    )
+            if difference := self.comparison.first_difference(a, b, leeway):
                 return difference
             done = min(a.cycles, b.cycles)
             self.cycles += done
@@ -54,5 +71,7 @@ class Lockstep:
             self.faults += 1
             self.ours.reset()
             self.theirs.reset()
+            if self.witness:
+                self.witness.runner.reset()
             inputs = inputs.after(done + 1)
         return None

@@ -172,3 +172,61 @@ def test_agreeing_on_nothing_but_nan_is_pointed_out(folder):
     np.save("x.npy", [[-1, -1], [1, -1], [1, 1], [-2, -3]] * 5)
     out = against("m.onnx", "-i", "x.npy", "--backend", "reference", status=0).out
     assert "%y: 20 ticks, equal; all NaN on 10 of them" in out
+
+
+def test_a_run_in_which_no_output_ticked_is_no_agreement(verify):
+    program = """lus.node @main(%x: f32, %c: i1) -> (%y: f32) {
+      %y = lus.when %c %x : f32
+      lus.yield(%y : f32)
+    }"""
+    result = verify(program, "--set", "c=false", status=1)
+    assert "no output ticked in 1,000 cycles" in result.err
+    assert "agree" not in result.out
+
+
+def two_models(ours, theirs, *arguments, status):
+    """Verifies the import of one body, from `x` to `y`, against a model with another."""
+    graph = "g (float[8] x) => (float[8] y) {{ {} }}"
+    imported(graph.format(theirs))
+    onnx.save(onnx.load("m.onnx"), "theirs.onnx")
+    imported(graph.format(ours))
+    options = ["--backend", "reference", "--cycles", 120, *arguments]
+    return against("theirs.onnx", *options, status=status).out
+
+
+def affine(gain, bias=0.0):
+    return f"""k = Constant <value_float = {gain:e}> () b = Constant <value_float = {bias:e}> ()
+        p = Mul(x, k) y = Add(p, b)"""
+
+
+@pytest.mark.parametrize("other", [affine(-4e-5), affine(5e-5, 1e-6)], ids=["sign", "bias"])
+def test_small_outputs_are_judged_by_their_own_size(other):
+    assert "first differ at cycle 0" in two_models(affine(5e-5), other, status=1)
+
+
+@pytest.mark.parametrize(("peak", "status"), [(0.5, 0), (0.05, 1)])
+def test_the_floor_is_that_of_the_whole_stream(peak, status):
+    x = np.full((600, 8), 1e-3, np.float32)
+    x[-1] = peak
+    np.save("x.npy", x)
+    out = two_models(affine(1, 1e-5), affine(1), "-i", "x.npy", "--cycles", 600, status=status)
+    assert ("first differ at cycle 0," if status else "within 2e-05") in out
+
+
+CENTERED = "m = ReduceMean(x) d = Sub(x, m)"
+VARIANCE = f"{CENTERED} s = Mul(d, d) v = ReduceMean(s) y = Add(d, v)"
+CANCELLING = f"{CENTERED} s = Mul(x, x) a = ReduceMean(s) b = Mul(m, m) v = Sub(a, b) y = Add(d, v)"
+
+
+def test_an_offset_shows_a_variance_that_cancels():
+    assert "first differ" in two_models(CANCELLING, VARIANCE, status=1)
+
+
+def test_rounding_in_the_model_itself_is_no_difference():
+    assert "where rounding or overflow explains more" in two_models(VARIANCE, CANCELLING, status=0)
+
+
+def test_a_tone_shows_what_only_loud_swings_reach():
+    limited = f"{CENTERED} top = Constant <value_float = 1000.0> () y = Min(d, top)"
+    out = two_models(limited, f"{CENTERED} y = Identity(d)", status=1)
+    assert "first differ at cycle 11" in out
