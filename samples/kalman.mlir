@@ -72,6 +72,12 @@ func.func @correct(%x: !state, %p: !matrix, %measured: f32) -> (!state, !matrix)
   %new_x = arith.addf %x, %correction : !state
 
   %learned = lus.composite "dot"(%gain, %column) {spec = "i,j->ij"} : (!state, !state) -> !matrix
-  %new_p = arith.subf %p, %learned : !matrix
+  %rough_p = arith.subf %p, %learned : !matrix
+
+  // Rounding leaves P a little lopsided, and no fix would ever correct that: P ← (P + Pᵀ) / 2.
+  %half = arith.constant 0.5 : f32
+  %one_half = lus.composite "dot"(%rough_p, %half) {spec = "ij,->ij"} : (!matrix, f32) -> !matrix
+  %mirrored = lus.composite "dot"(%rough_p, %half) {spec = "ij,->ji"} : (!matrix, f32) -> !matrix
+  %new_p = arith.addf %one_half, %mirrored : !matrix
   return %new_x, %new_p : !state, !matrix
 }
