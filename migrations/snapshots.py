@@ -54,12 +54,12 @@ Values = dict[str, np.ndarray | None]
 """By name, in the order in which the ops are written. `None` is as at a reset."""
 
 
-class Refusal(Exception):
+class Unconvertible(Exception):
     pass
 
 
 @dataclass
-class Origin:
+class SnapshotOrigin:
     """A node that a snapshot may be of."""
 
     module: builtin.ModuleOp
@@ -86,11 +86,11 @@ class Origin:
         return sha256(self.digest + repr((self.node, backend, build)).encode()).digest()
 
 
-def origins_of(program: builtin.ModuleOp, kernels: dict[str, str]) -> Iterator[Origin]:
+def origins_of(program: builtin.ModuleOp, kernels: dict[str, str]) -> Iterator[SnapshotOrigin]:
     for node in nodes_of(program):
         module = pipeline.embed_weights(program, node)
         digest = sha256(f"0.1.0\n{to_text(module, generic=True)}".encode()).digest()
-        yield Origin(module, node, digest, kernels)
+        yield SnapshotOrigin(module, node, digest, kernels)
 
 
 # The old layouts
@@ -232,13 +232,13 @@ def starts_of(
 # Format 2, as lusc/runtime/snapshots.py and fingerprint.py define it
 
 
-def converted(snapshot: bytes, origins: Sequence[Origin]) -> bytes:
+def converted(snapshot: bytes, origins: Sequence[SnapshotOrigin]) -> bytes:
     identity, cycle = struct.unpack_from("<32sQ", snapshot)
     for origin in origins:
         if (values := origin.read(identity, snapshot[40:-32])) is not None:
             break
     else:
-        raise Refusal(
+        raise Unconvertible(
             "a snapshot is not of a program at hand: "
             "give the --program, and each --kernel, with which it was taken; "
             "for a program that was imported or built in memory, give a pickle of it"
@@ -328,14 +328,16 @@ class Survey(pickle.Unpickler):
     def __init__(self, stream: io.BytesIO, kernels: dict[str, str]) -> None:
         super().__init__(stream)
         self.kernels = kernels
-        self.origins: list[Origin] = []
+        self.origins: list[SnapshotOrigin] = []
         self.states: list[object] = []
         try:
             self.load()
         except lusc.Error:
             raise
         except Exception:  # Unpickling names no narrower kind.
-            raise Refusal("this is no snapshot or pickle of lusc 0.1.0, or it is damaged") from None
+            raise Unconvertible(
+                "this is no snapshot or pickle of lusc 0.1.0, or it is damaged"
+            ) from None
 
     def find_class(self, module: str, name: str) -> Any:
         match f"{module}.{name}":
@@ -357,7 +359,7 @@ class Survey(pickle.Unpickler):
     def blueprint(self, bundled: Inert, node: str, *choices: Any) -> Inert:
         _release, text, digest = bundled.arguments
         _backend, _externals, _link, kernels, _blocks = choices
-        self.origins.append(Origin(lusc.loads(text).module, node, digest, kernels))
+        self.origins.append(SnapshotOrigin(lusc.loads(text).module, node, digest, kernels))
         return Inert()
 
 
@@ -366,12 +368,14 @@ def bytes_of_text(text: str, *_: str) -> bytes:
     return text.encode("latin-1", "replace")
 
 
-def converted_pickle(old: io.BytesIO, origins: list[Origin], kernels: dict[str, str]) -> bytes:
+def converted_pickle(
+    old: io.BytesIO, origins: list[SnapshotOrigin], kernels: dict[str, str]
+) -> bytes:
     """Replaces each snapshot where it stands, and copies all the rest."""
     start = old.tell()
     survey = Survey(old, kernels)
     if not all(isinstance(state, bytes) and is_whole_snapshot(state) for state in survey.states):
-        raise Refusal("the state of an instance is damaged")
+        raise Unconvertible("the state of an instance is damaged")
     old.seek(start)
     opcodes = list(pickletools.genops(old))
     ends = [at for _, _, at in opcodes[1:]] + [old.tell()]
@@ -390,14 +394,14 @@ def converted_pickle(old: io.BytesIO, origins: list[Origin], kernels: dict[str, 
     return b"".join(pieces)
 
 
-def origins_in(path: Path, kernels: dict[str, str]) -> list[Origin]:
+def origins_in(path: Path, kernels: dict[str, str]) -> list[SnapshotOrigin]:
     content = path.read_bytes()
     if content.startswith(pickle.PROTO):
         return Survey(io.BytesIO(content), kernels).origins
     return list(origins_of(lusc.load(path).module, kernels))
 
 
-def converted_file(old: bytes, origins: list[Origin], kernels: dict[str, str]) -> bytes:
+def converted_file(old: bytes, origins: list[SnapshotOrigin], kernels: dict[str, str]) -> bytes:
     if is_whole_snapshot(old):
         return old if old.startswith(b"LUSSTATE") else converted(old, origins)
     stream = io.BytesIO(old)
@@ -431,10 +435,10 @@ def main() -> None:
     try:
         read = filter(None, (args.old, args.program))
         if args.new.exists() and any(map(args.new.samefile, read)):
-            raise Refusal(f"{args.new} is being read, so write to another file")
+            raise Unconvertible(f"{args.new} is being read, so write to another file")
         origins = origins_in(args.program, kernels) if args.program else []
         atomic_write(args.new, converted_file(args.old.read_bytes(), origins, kernels))
-    except Refusal as refusal:
+    except Unconvertible as refusal:
         sys.exit(f"error: {args.old}: {refusal}")
     except OSError as failure:
         sys.exit(f"error: {failure.filename}: {failure.strerror}")

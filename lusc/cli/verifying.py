@@ -27,7 +27,7 @@ from lusc.views.terminal import counted, visible
 
 
 def verify(args: Namespace, random_cycles: int) -> bool:
-    """Whether the two agree."""
+    """Runs a node two ways, reports on it, and tells whether the two agree."""
     if args.backend == "reference" and args.against is None:
         raise UsageError("--backend reference needs a model to compare with: pass --against")
     program = Program(checked_module(args.file))
@@ -61,7 +61,10 @@ def verify(args: Namespace, random_cycles: int) -> bool:
 def _try_at_random(
     args: Namespace, program: Program, interface: Interface, ports: Sequence[Port], cycles: int
 ) -> tuple[Lockstep, Difference | None]:
-    """A difference on loud input may be mere rounding. A second run, with a witness, tells."""
+    """Compares the two on generated inputs.
+
+    A difference on loud input may be mere rounding. A second run, with a witness, tells.
+    """
     floats = list(filter(is_float, ports))
     starts = loud_starts(cycles) if floats else []
 
@@ -123,7 +126,8 @@ def _nothing_compared(fault: Error | None) -> Error:
 
 def _report_difference(lockstep: Lockstep, difference: Difference, source: str) -> None:
     ours, theirs = lockstep.ours.name, lockstep.theirs.name
-    cycle, place = difference.cycle, visible(difference.place)
+    cycle = difference.cycle
+    place = visible(difference.place)
     print(f"{ours} and {theirs} first differ at cycle {cycle}{source}, in {place}")
     rows = {ours: difference.ours, theirs: difference.theirs}
     if difference.tolerance:
@@ -135,10 +139,12 @@ def _report_difference(lockstep: Lockstep, difference: Difference, source: str) 
 
 
 def _report_agreement(lockstep: Lockstep, interface: Interface, source: str) -> None:
-    names, comparison = f"{lockstep.ours.name} and {lockstep.theirs.name}", lockstep.comparison
+    names = f"{lockstep.ours.name} and {lockstep.theirs.name}"
+    comparison = lockstep.comparison
     print(f"{names} agree on {counted(lockstep.cycles + lockstep.faults, 'cycle')}{source}")
     for port in interface.outputs:
-        ticks, largest = comparison.ticks[port.label], comparison.largest[port.label]
+        ticks = comparison.ticks[port.label]
+        largest = comparison.largest[port.label]
         verdict = f"{counted(ticks, 'tick')}, equal" if ticks else "never present, so not compared"
         if largest:
             tolerance = comparison.tolerance_of(port)

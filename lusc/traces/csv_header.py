@@ -19,7 +19,7 @@ _MOST_TITLE_LINES = 100
 _INDEXED = re.compile(r"([^\[]*)\[([0-9, \]\[]{1,200})\]")
 
 
-class Header(NamedTuple):
+class CsvHeader(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
@@ -34,7 +34,7 @@ def split(line: str, delimiter: str) -> list[str]:
         return []
 
 
-def find_header(lines: Lines, ports: Sequence[Port], needs_all: bool) -> Header:
+def find_header(lines: Lines, ports: Sequence[Port], needs_all: bool) -> CsvHeader:
     """Reads up to the first line that names all of `ports`, or else any of them."""
     ports = [port for port in ports if size_of(port)]
     best: tuple[int, int, list[str]] | None = None
@@ -48,7 +48,7 @@ def find_header(lines: Lines, ports: Sequence[Port], needs_all: bool) -> Header:
             count = len(set(named) - {None})
             if count == len(ports) or (count and not needs_all):
                 columns = _columns(names, ports, Span(lines.name, lines.number))
-                return Header(lines.number, delimiter, names, columns)
+                return CsvHeader(lines.number, delimiter, names, columns)
             if best is None or (count, len(names)) > (best[0], len(best[2])):
                 best = count, lines.number, names
         if lines.is_live and best is not None and best[0]:

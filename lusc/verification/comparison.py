@@ -48,7 +48,8 @@ class _Doubt(NamedTuple):
 
 class Comparison:
     def __init__(self, ports: Sequence[Port], tolerance: float | None = None) -> None:
-        self._ports, self._tolerance = ports, tolerance
+        self._ports = ports
+        self._tolerance = tolerance
         self.ticks = {port.label: 0 for port in ports}
         self.largest = {port.label: 0.0 for port in ports}
         """The largest difference so far, on the scale of the tolerance."""
@@ -122,7 +123,7 @@ class Comparison:
         cycles: Array,
         leeway: Mapping[str, float] | None,
     ) -> Difference | None:
-        """For ticks along the first axis."""
+        """Compares the values of one port, whose ticks lie along the first axis."""
         label = port.label
         tolerance = self.tolerance_of(port)
         gaps = gaps_between(ours, theirs)
@@ -178,5 +179,5 @@ def _sizes(values: Array) -> Array:
 
 
 def _least_floor(port: Port) -> float:
-    """Below the smallest normal float, rounding errors shrink no further."""
+    """Gives the lowest floor: below the smallest normal float, errors shrink no further."""
     return float(finfo(port.dtype).tiny) if port.dtype.name in TOLERANCES else 1

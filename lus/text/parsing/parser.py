@@ -17,7 +17,7 @@ from lus.diagnostics import Code, Diagnostic, Error, Label
 from lus.ops import LusOp, NodeOp, YieldOp, lus_context
 from lus.text.parsing import recovery, slips, spelling
 from lus.text.parsing.references import References
-from lus.text.parsing.scopes import Definition, Scope, Statement, Use
+from lus.text.parsing.scopes import Definition, NameUse, ParsedStatement, Scope
 from lus.upstream.classes import CarriedOp
 from lus.upstream.parser import FixedParser
 
@@ -63,11 +63,11 @@ class SourceParser(FixedParser):
         self._diagnostics: list[Diagnostic] = []
         self._references = References(source)
         self._scope = Scope(isolated=True)
-        self._statements: list[Statement] = []
-        self._spoiled: set[Statement] = set()
-        self._bad_signatures: list[Statement] = []
+        self._statements: list[ParsedStatement] = []
+        self._spoiled: set[ParsedStatement] = set()
+        self._bad_signatures: list[ParsedStatement] = []
         self._lost_aliases: set[str] = set()
-        self._last_node: Statement | None = None
+        self._last_node: ParsedStatement | None = None
 
     def parse_file(self) -> tuple[list[Operation], list[Diagnostic]]:
         """The top-level ops that could be read, and every error."""
@@ -185,14 +185,14 @@ class SourceParser(FixedParser):
             if value.type is type or value.type == type:
                 return value
         stand_in = self._scope.stand_in(name, index, type)
-        use = Use(name, index, operand.span, self._statements[-1], stand_in)
+        use = NameUse(name, index, operand.span, self._statements[-1], stand_in)
         if definition is None:
             self._scope.waiting.append(use)
         else:
             self._match(use, definition)
         return stand_in
 
-    def _match(self, use: Use, definition: Definition) -> SSAValue | None:
+    def _match(self, use: NameUse, definition: Definition) -> SSAValue | None:
         if definition.values is None:
             return None
         if use.index < len(definition.values):
@@ -258,7 +258,7 @@ class SourceParser(FixedParser):
 
     def _parse_or_skip(self, parse: Any) -> Operation | None:
         """Reads one statement. After an error, moves on to the next and gives `None`."""
-        statement, scope = Statement(self.pos), self._scope
+        statement, scope = ParsedStatement(self.pos), self._scope
         dialects = len(self._parser_state.dialect_stack)
         self._statements.append(statement)
         try:
@@ -271,7 +271,7 @@ class SourceParser(FixedParser):
         finally:
             self._statements.pop()
 
-    def _skip(self, statement: Statement, problem: Exception) -> None:
+    def _skip(self, statement: ParsedStatement, problem: Exception) -> None:
         text = self._source.text
         resume = max(recovery.next_statement(text, statement.start), statement.start + 1)
         diagnostic = slips.explain(self._source, statement, problem, resume)
@@ -291,7 +291,7 @@ class SourceParser(FixedParser):
         except ParseError:
             raise _Abandon from None
 
-    def _lose_symbol(self, statement: Statement) -> None:
+    def _lose_symbol(self, statement: ParsedStatement) -> None:
         if alias := recovery.alias_name(self._source.text, statement.start):
             self._lost_aliases.add(alias)
         elif name := recovery.symbol_name(self._source.text, statement.start):
@@ -299,7 +299,7 @@ class SourceParser(FixedParser):
         else:
             self._damage.any_symbol = True
 
-    def _abandon_stray_yield(self, statement: Statement, node: Statement) -> NoReturn:
+    def _abandon_stray_yield(self, statement: ParsedStatement, node: ParsedStatement) -> NoReturn:
         """The rest of a node that was closed too early is no end of errors."""
         span = self._source.span(statement.start, statement.start + len(YieldOp.name))
         help = "if it belongs to the node above, a `}` too many closes that node early"

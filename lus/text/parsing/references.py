@@ -13,7 +13,7 @@ from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.ops import LusOp, NodeOp
 from lus.ops.base import flag_help
 from lus.text.parsing.conversions import conversion_help
-from lus.text.parsing.scopes import Definition, Scope, Statement, Use
+from lus.text.parsing.scopes import Definition, NameUse, ParsedStatement, Scope
 
 _LABELS_SHOWN = 4
 _SUGGESTIONS = 200
@@ -25,8 +25,8 @@ class References:
     """Collects the faults, then tells the causes from their consequences."""
 
     source: Source
-    undefined: list[tuple[Scope, Use]] = field(default_factory=list)
-    mistyped: list[tuple[Use, Definition]] = field(default_factory=list)
+    undefined: list[tuple[Scope, NameUse]] = field(default_factory=list)
+    mistyped: list[tuple[NameUse, Definition]] = field(default_factory=list)
 
     def broken_ops(self) -> set[Operation]:
         """Ops whose stated types are in doubt."""
@@ -38,11 +38,11 @@ class References:
     def _span(self, span: lexer.Span) -> Span:
         return self.source.span(span.start, span.end)
 
-    def _again(self, uses: list[Use]) -> list[Label]:
+    def _again(self, uses: list[NameUse]) -> list[Label]:
         return [Label(self._span(use.span), "and here") for use in uses[1:_LABELS_SHOWN]]
 
     def _undefined(self) -> list[Diagnostic]:
-        groups: dict[tuple[int, str], tuple[Scope, list[Use]]] = {}
+        groups: dict[tuple[int, str], tuple[Scope, list[NameUse]]] = {}
         for scope, use in self.undefined:
             groups.setdefault((id(scope), use.name), (scope, []))[1].append(use)
         return [
@@ -50,7 +50,7 @@ class References:
             for n, (scope, uses) in enumerate(groups.values())
         ]
 
-    def _explain_undefined(self, scope: Scope, uses: list[Use], suggest: bool) -> Diagnostic:
+    def _explain_undefined(self, scope: Scope, uses: list[NameUse], suggest: bool) -> Diagnostic:
         uses.sort(key=lambda use: use.span.start)
         name, labels = uses[0].name, self._again(uses)
         later = scope.definitions.get(name)
@@ -74,8 +74,8 @@ class References:
         broken = self.broken_ops()
         self.mistyped.sort(key=lambda fault: fault[0].span.start)
         causes = [fault for fault in self.mistyped if _owner(*fault) not in broken]
-        blamed: set[Statement] = set()
-        groups: dict[object, tuple[Definition, list[Use]]] = {}
+        blamed: set[ParsedStatement] = set()
+        groups: dict[object, tuple[Definition, list[NameUse]]] = {}
         for use, definition in causes or self.mistyped[:1]:
             if use.statement not in blamed:
                 blamed.add(use.statement)
@@ -83,7 +83,7 @@ class References:
                 groups.setdefault(key, (definition, []))[1].append(use)
         return [self._explain_type(*group) for group in groups.values()]
 
-    def _explain_type(self, definition: Definition, uses: list[Use]) -> Diagnostic:
+    def _explain_type(self, definition: Definition, uses: list[NameUse]) -> Diagnostic:
         use, value = uses[0], _value(uses[0], definition)
         span, there = self._span(use.span), self._span(definition.span)
         if value is None:
@@ -101,7 +101,7 @@ class References:
             help=self._type_help(use, value),
         )
 
-    def _type_help(self, use: Use, value: SSAValue) -> str:
+    def _type_help(self, use: NameUse, value: SSAValue) -> str:
         wanted, kind = use.stand_in.type, use.statement.kind
         if kind is not None and issubclass(kind, LusOp):
             if isinstance(wanted, FunctionType):
@@ -113,7 +113,7 @@ class References:
         return conversion_help(use.name, value.type, wanted)
 
     @cached_property
-    def _with_misplaced_flags(self) -> set[Statement]:
+    def _with_misplaced_flags(self) -> set[ParsedStatement]:
         """The ops with a carrier that were given an `i1` where they wanted something else."""
         return {
             use.statement
@@ -131,11 +131,11 @@ def _output_labels(op: Operation | None) -> list[str]:
     return [label.data for label in found if isinstance(label, StringAttr)]
 
 
-def _value(use: Use, definition: Definition) -> SSAValue | None:
+def _value(use: NameUse, definition: Definition) -> SSAValue | None:
     values = definition.values or ()
     return values[use.index] if use.index < len(values) else None
 
 
-def _owner(use: Use, definition: Definition) -> object:
+def _owner(use: NameUse, definition: Definition) -> object:
     value = _value(use, definition)
     return None if value is None else value.owner

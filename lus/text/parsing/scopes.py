@@ -15,7 +15,7 @@ from lus.base.locations import PartKey
 
 
 @dataclass(eq=False)
-class Statement:
+class ParsedStatement:
     """An op that is being read, or was."""
 
     start: int
@@ -45,11 +45,11 @@ class Statement:
 
 
 @dataclass
-class Use:
+class NameUse:
     name: str
     index: int
     span: Span
-    statement: Statement
+    statement: ParsedStatement
     stand_in: Unknown
 
 
@@ -65,7 +65,7 @@ class Scope:
     isolated: bool
     parent: "Scope | None" = None
     definitions: dict[str, Definition] = field(default_factory=dict)
-    waiting: list[Use] = field(default_factory=list)
+    waiting: list[NameUse] = field(default_factory=list)
     inner_names: dict[str, Span] = field(default_factory=dict)
     """What closed regions in here defined, to explain why it is out of reach."""
     stand_ins: dict[tuple[str, int, Attribute], Unknown] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Scope:
             self.stand_ins[key] = Unknown(type)
         return self.stand_ins[key]
 
-    def close(self, any_order: bool) -> Iterator[tuple[Use, Definition | None]]:
+    def close(self, any_order: bool) -> Iterator[tuple[NameUse, Definition | None]]:
         """Settles the uses that waited, as far as this scope can; `None` is undefined."""
         outer = None if self.isolated else self.parent
         for use in self.waiting:

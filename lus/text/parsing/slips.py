@@ -10,7 +10,7 @@ from lus.base.locations import Source
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lus.ops import LusOp
 from lus.text.parsing import recovery
-from lus.text.parsing.scopes import Statement
+from lus.text.parsing.scopes import ParsedStatement
 
 _REACH = 200
 
@@ -68,7 +68,9 @@ _SLIPS = (
 )
 
 
-def explain(source: Source, statement: Statement, problem: Exception, resume: int) -> Diagnostic:
+def explain(
+    source: Source, statement: ParsedStatement, problem: Exception, resume: int
+) -> Diagnostic:
     """`resume` is where the next statement starts."""
     found = _as_reported(source, statement, problem, resume)
     if found.code is not Code.SYNTAX or found.span is None or found.span.text is None:
@@ -93,7 +95,7 @@ def _is_left_over(at: Span, start: Span, before: str) -> bool:
 
 
 def _as_reported(
-    source: Source, statement: Statement, problem: Exception, resume: int
+    source: Source, statement: ParsedStatement, problem: Exception, resume: int
 ) -> Diagnostic:
     if isinstance(problem, Error):
         return problem.diagnostics[0]
