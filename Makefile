@@ -6,7 +6,7 @@ CORE = $(VENV)/core.installed
 FULL = $(VENV)/full.installed
 OLDEST ?= .venv-oldest
 
-.PHONY: demo test test-long test-oldest lint bench firmware constraints clean
+.PHONY: demo test test-long test-oldest lint bench bench-mcu firmware constraints clean
 
 demo: $(CORE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
@@ -29,6 +29,9 @@ lint: $(FULL)
 
 bench: $(FULL)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(if $(DTLN),--dtln $(DTLN)) $(ROWS)
+
+bench-mcu: $(FULL)
+	$(BIN)/python -m benchmarks.mcu $(if $(TFLITE),--models "$(TFLITE)") $(ROWS)
 
 firmware: $(CORE)
 	$(BIN)/python -m samples.firmware.emulate

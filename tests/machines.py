@@ -1,13 +1,16 @@
-"""Compiling and running C for each target: natively where this machine can, NEON under QEMU."""
+"""Compiling and running C for each target: natively where this machine can, Arm under QEMU."""
 
 import subprocess
 
 import pytest
 
+from benchmarks.mcu import boards
 from lusc.codegen import targets
-from tests.support import tool
+from tests.support import ROOT, tool
 
 TARGETS = ("avx512", "avx2", "sse2", "neon", "portable")
+MICROCONTROLLERS = tuple(name for name in boards.BOARDS if name in targets.NAMES)
+"""Their programs have 512 KiB of RAM, and no files but standard input and output."""
 STRICT = ("-Wall", "-Wextra", "-Werror", "-ffp-contract=off")
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
@@ -23,12 +26,18 @@ def run(command, stdin=b"", **options):
 def compile_for(name, sources, program, flags=("-O2",), sanitize=False):
     """Builds `program`, and returns the command that runs it. Emulated code is not sanitized."""
     target = targets.target(name)
+    dialect = () if target.vector_bytes else ("-std=c99", "-pedantic")
+    if name in boards.BOARDS:
+        tool(boards.COMPILER)
+        tool(boards.EMULATOR)
+        console = [ROOT / "tests" / "console.c", "--specs=nosys.specs", "-Wl,--wrap=main"]
+        run(boards.build_command(name, program, [*STRICT, *dialect, *flags, *sources, *console]))
+        return boards.run_command(name, program)
     if target in targets.runnable():
         compiler, launcher = [tool("gcc"), *(SANITIZERS if sanitize else ())], []
     elif name == "neon":
         compiler, launcher = [tool("aarch64-linux-gnu-gcc"), "-static"], [tool("qemu-aarch64")]
     else:
         pytest.skip(f"this processor has no {name}")
-    dialect = () if target.vector_bytes else ("-std=c99", "-pedantic")
     run([*compiler, *STRICT, *dialect, *target.flags, *flags, *sources, "-o", program, "-lm"])
     return [*launcher, program]

@@ -1,0 +1,86 @@
+"""Counts the instructions of int8 models under QEMU, beside those recorded for CMSIS-NN.
+
+python -m benchmarks.mcu [MODEL…] [--models FOLDER] [--target TARGET]
+"""
+
+import argparse
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import lusc
+from benchmarks.mcu import boards, models, report
+from benchmarks.mcu.measuring import measure
+from lusc.codegen import targets
+from samples.models import fetch
+
+
+def main() -> int:
+    args = _parser().parse_args()
+    for program in boards.COMPILER, boards.EMULATOR:
+        if shutil.which(program) is None:
+            sys.exit(f"{program} is not installed")
+    paths = [path for name in args.names or models.CMSIS_NN if (path := _find(name, args.models))]
+    if not paths:
+        return 1
+    tables = [
+        report.table(target, [_measured(path, target) for path in paths])
+        for target in args.target or [name for name in boards.BOARDS if name in targets.NAMES]
+    ]
+    print("\n\n".join(tables))
+    return int(any(report.MISSED in table for table in tables))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.mcu", description=__doc__)
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="MODEL",
+        help=f"a .tflite file, or its name in the folder; default: {', '.join(models.CMSIS_NN)}",
+    )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=os.environ.get("LUSC_TEST_DATA"),
+        metavar="FOLDER",
+        help="where to look for NAME.tflite, at any depth; default: $LUSC_TEST_DATA",
+    )
+    parser.add_argument("--target", action="append", choices=boards.BOARDS, help="default: both")
+    return parser
+
+
+def _find(name: str, folder: Path | None) -> Path | None:
+    if Path(name).is_file():
+        return Path(name)
+    for path in sorted(folder.rglob("*.tflite")) if folder else ():
+        if path.stem == name:
+            return path
+    reason = f"name a folder that holds {name}.tflite, with TFLITE= or --models"
+    if name == "okay_nabu":
+        try:
+            return fetch.wake_word(name)
+        except fetch.Unreachable as problem:
+            reason = str(problem)
+    print(f"{name} is left out: {reason}", file=sys.stderr)
+    return None
+
+
+def _measured(path: Path, target: str) -> report.ModelRow:
+    """The instructions are those without a final softmax, and the sizes those with it."""
+    print(f"{path.stem} on {target}…", file=sys.stderr)
+    content = path.read_bytes()
+    counted = models.without_final_softmax(content)
+    with tempfile.TemporaryDirectory() as folder:
+        figures = {
+            each: measure(lusc.import_model(each, name="model"), target, Path(folder))
+            for each in {content, counted}
+        }
+    whole = figures[content]._replace(instructions=figures[counted].instructions)
+    return report.ModelRow(path.stem, len(content), whole)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,109 @@
+"""Runs a node on a board, checks its outputs, and takes its figures."""
+
+import re
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+import lusc
+from benchmarks.mcu import boards
+from lusc.support.ports import Interface
+
+STEPS = 4
+
+_MAIN = """
+#include "board.h"
+#include "{name}.h"
+
+static {name}_state state;
+{buffers}
+
+int main(void) {{
+  {name}_reset(&state);
+  for (int step = 0; step < {steps}; step++) {{
+    {reads}
+    count_start();
+    int fault = {name}_step(&state, {arguments});
+    report("instructions", count_stop());
+    if (fault) return 1;
+    {writes}
+  }}
+  return 0;
+}}
+"""
+
+
+class Figures(NamedTuple):
+    instructions: int
+    """Of the dearest step."""
+    flash: int
+    """The whole image: code, constants, the C library's routines and the board's start-up."""
+    constants: int
+    ram: int
+    """The node's state and scratch memory, a buffer for each port, and the board's few words."""
+    stack: int
+
+
+def measure(program: lusc.Program, target: str, folder: Path) -> Figures:
+    """Takes some steps on random inputs. Raises unless they give the reference back end's bits.
+
+    The ports must be integer tensors on the base clock.
+    """
+    code = program.compile(target=target)
+    source = folder / f"{code.name}.c"
+    source.write_text(code.source)
+    source.with_suffix(".h").write_text(code.header)
+    driver = folder / "the driver.c"
+    driver.write_text(_main(code.name, code.interface))
+    image = folder / "image.elf"
+    subprocess.run(boards.build_command(target, image, ["-O2", source, driver]), check=True)
+
+    inputs = _random_inputs(code.interface)
+    command = boards.run_command(target, image)
+    ended = subprocess.run(command, input=_by_step(inputs), capture_output=True, timeout=300)
+    reports = ended.stderr.decode(errors="replace")
+    assert ended.returncode == 0, reports
+    expected = program.instantiate(backend="reference").run(inputs)
+    outputs = {port.label: expected[port.label].values for port in code.interface.outputs}
+    assert ended.stdout == _by_step(outputs), f"{target} differs from the reference back end"
+
+    def reported(label: str) -> int:
+        return max(map(int, re.findall(rf"{label}=(\d+)", reports)))
+
+    flash, ram = boards.footprint(image)
+    return Figures(reported("instructions"), flash, code.constant_bytes, ram, reported("stack"))
+
+
+def _random_inputs(ports: Interface) -> dict[str, NDArray[Any]]:
+    random = np.random.default_rng(0)
+    inputs = {}
+    for port in ports.inputs:
+        limits = np.iinfo(port.dtype)
+        shape = (STEPS, *port.shape)
+        inputs[port.label] = random.integers(limits.min, limits.max, shape, port.dtype, True)
+    return inputs
+
+
+def _by_step(streams: dict[str, NDArray[Any]]) -> bytes:
+    return b"".join(values[step].tobytes() for step in range(STEPS) for values in streams.values())
+
+
+def _main(name: str, ports: Interface) -> str:
+    buffers = [
+        f"static {port.dtype.name}_t port{n}[{np.prod(port.shape)}];"
+        for n, port in enumerate(ports.ports)
+    ]
+    names = [f"port{n}" for n in range(len(buffers))]
+    inputs = names[: len(ports.inputs)]
+    outputs = names[len(ports.inputs) :]
+    return _MAIN.format(
+        name=name,
+        steps=STEPS,
+        buffers="\n".join(buffers),
+        arguments=", ".join(names),
+        reads=" ".join(f"board_read({port}, sizeof {port});" for port in inputs),
+        writes=" ".join(f"board_write({port}, sizeof {port});" for port in outputs),
+    )

@@ -1,0 +1,54 @@
+"""A board's figures as a Markdown table, with the goals that they miss."""
+
+from collections.abc import Sequence
+from math import inf
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.mcu import models
+from benchmarks.mcu.measuring import Figures
+
+MISSED = "**missed**"
+_COLUMNS = ("Instructions", "CMSIS-NN", "Ratio", "Constants", "File", "Flash", "RAM", "Stack")
+
+
+class ModelRow(NamedTuple):
+    name: str
+    file_bytes: int
+    figures: Figures
+
+
+def table(target: str, rows: Sequence[ModelRow]) -> str:
+    lines = [_line([f"`{target}`", *_COLUMNS]), "|---|" + "--:|" * len(_COLUMNS)]
+    ratios = []
+    for name, file_bytes, figures in rows:
+        against = ["", ""]
+        if name in models.CMSIS_NN:
+            theirs = models.CMSIS_NN[name][target]
+            ratios.append(theirs / figures.instructions)
+            against = [f"{theirs:,}", _ratio(ratios[-1], models.LEAST_GOALS[target])]
+        most_flash, most_ram = models.FOOTPRINT_GOALS.get(name, (inf, inf))
+        sizes = [
+            _bytes(figures.constants, file_bytes),
+            _bytes(file_bytes),
+            _bytes(figures.flash, most_flash),
+            _bytes(figures.ram, most_ram),
+            _bytes(figures.stack),
+        ]
+        lines.append(_line([f"`{name}`", f"{figures.instructions:,}", *against, *sizes]))
+    if len(ratios) == len(models.CMSIS_NN):
+        mean = _ratio(geometric_mean(ratios), models.MEAN_GOALS[target])
+        lines.append(_line(["geometric mean", "", "", mean, *[""] * 5]))
+    return "\n".join(lines)
+
+
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _ratio(ratio: float, goal: float) -> str:
+    return f"{ratio:.2f}×" + f" {MISSED}" * (ratio < goal)
+
+
+def _bytes(count: int, goal: float = inf) -> str:
+    return f"{count:,}" + f" {MISSED}" * (count > goal)
