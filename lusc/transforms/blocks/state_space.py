@@ -25,6 +25,8 @@ _MOST_STATES = 256
 _ROUND_TRIP = 40
 """Processor cycles from one span's state to the next."""
 _STEP_LATENCY = 6
+_LEAST_MOVE = 64
+"""In roundings of the input."""
 _LARGEST_POLE = 0.99991
 """Rounding errors must die away, or the two ways of stepping would drift apart."""
 
@@ -139,10 +141,11 @@ def _level(b: Builder, stream: SSAValue) -> SSAValue:
 
 
 def _is_moving_or_silent(b: Builder, stream: SSAValue) -> SSAValue:
-    """On a constant, single steps come to rest, where each cycle of a span would round anew."""
+    """On a near constant the same roundings recur, and spans could pile up more than steps do."""
     (cycles,) = shape_of(stream.type)
     first = b.extract(stream, [0])
-    signs = [b.compare("oeq", first, b.zero(first.type))]
-    for cycle in (1, cycles // 3, cycles // 2, cycles - 1):
-        signs.append(b.compare("one", first, b.extract(stream, [cycle])))
-    return reduce(lambda x, y: b.apply("arith.ori", x, y), signs)
+    share = b.like(_LEAST_MOVE * np.finfo(dtype_of(first.type)).eps, first)
+    least = b.mul(share, b.apply("math.absf", first))
+    later = (b.extract(stream, [cycle]) for cycle in (1, cycles // 3, cycles // 2, cycles - 1))
+    moves = [b.compare("oge", b.apply("math.absf", b.sub(x, first)), least) for x in later]
+    return reduce(lambda x, y: b.apply("arith.ori", x, y), moves)

@@ -56,6 +56,10 @@ FILTERS = {
     "difference last": ("f32", ("transposed", *NOTCH), ("fir", [1, -1])),
     "low-pass cascade": ("f32", *LOW_PASS),
     "low-pass cascade in f64": ("f64", *LOW_PASS),
+    "narrow low-pass cascade": (
+        "f32",
+        *[("df1", row[:3], row[3:]) for row in signal.butter(8, 0.033, output="sos")],
+    ),
     "window after a slow pole": ("f32", ("smoother", 1e-3), ("window", [1] * 8 + [-1] * 8)),
 }
 
