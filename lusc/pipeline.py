@@ -56,12 +56,15 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     from lusc.transforms.blocks.passes import AddBlockStep
     from lusc.transforms.convolutions import ConvsToDots, DropPaddingTaps, SplitTransposedConvs
     from lusc.transforms.short_loops import UnrollShortLoops
+    from lusc.transforms.simplifying import simplifying
     from lusc.transforms.unit_axes import DropUnitAxes
     from scheduler.passes import LabelState
 
     if options.labels_state:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
     yield UnrollShortLoops()
+    if not options.kernels:  # These take every composite to be pure, and make new ones.
+        yield from simplifying()
     # A user's kernel is written for the shapes and attributes that its user sees.
     if "conv" not in options.kernels and "dot" not in options.kernels:
         yield SplitTransposedConvs()

@@ -33,6 +33,11 @@ def copy_name(source: SSAValue, target: SSAValue) -> None:
         set_name(target, name)
 
 
+def forget_name(value: SSAValue) -> None:
+    value.name_hint = None
+    vars(value).pop("spelling", None)
+
+
 def op_name(op: Operation) -> str:
     """Returns an op's name, even if its class is xDSL's for unregistered ops."""
     return op.op_name.data if isinstance(op, UnregisteredOp) else op.name

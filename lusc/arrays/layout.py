@@ -97,6 +97,15 @@ def broadcast(x: Tensor, shape: Sequence[int]) -> Tensor:
     return emit(lambda b, v: b.broadcast(v, shape), [x], x.dtype)
 
 
+def broadcast_along(x: Tensor, shape: Sequence[int], axes: Sequence[int]) -> Tensor:
+    """Broadcasts to a shape, in which `axes` says where each axis of `x` goes."""
+    if x.array is None and x.size != prod(shape):
+        return emit(lambda b, v: b.broadcast(v, shape, axes), [x], x.dtype)
+    sizes = dict(zip(axes, x.shape, strict=True))
+    x = transpose(x, sorted(range(x.rank), key=axes.__getitem__))
+    return broadcast(reshape(x, [sizes.get(axis, 1) for axis in range(len(shape))]), shape)
+
+
 def restride(x: Tensor, start: Sequence[int], loops: Sequence[tuple[int, int, int]]) -> Tensor:
     """Reads from `start` on. Each axis of the result is `(size, axis of x, step along that)`."""
     shape = [size for size, _, _ in loops]
@@ -208,6 +217,19 @@ def pad(x: Tensor, widths: Sequence[tuple[int, int]], fill: Tensor | None = None
         return emit(lambda b, v: b.pad(v, low, high, as_signed(fill.known("value"))), [x], x.dtype)
     padded = emit(lambda b, v, f: b.pad(v, low, high, b.extract(f)), [x, fill], x.dtype)
     return remembered(padded, lambda x: pad(x, widths, fill), x)
+
+
+def spaced(x: Tensor, gaps: Sequence[int], fill: Tensor) -> Tensor:
+    """Puts copies of a scalar between neighbours: along each axis, as many as its gap."""
+    shape = tuple(size + max(size - 1, 0) * gap for size, gap in zip(x.shape, gaps, strict=True))
+    if shape == x.shape:
+        return x
+    room = broadcast(fill, shape)
+    if x.size == 0:
+        return room
+    corner = [0] * x.rank
+    steps = [gap + 1 for gap in gaps]
+    return emit(lambda b, v, into: b.insert_slice(v, into, corner, None, steps), [x, room], x.dtype)
 
 
 def pad_axis(x: Tensor, axis: int, before: int, after: int, fill: Tensor | None = None) -> Tensor:

@@ -23,7 +23,7 @@ class StatePair(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """What became of a model's ports, by the model's own names."""
 
     inputs: list[str]
@@ -47,7 +47,7 @@ class Origin:
         return DictionaryAttr({key: items for key, items in fields.items() if items.data})
 
 
-def origin_of(node: Operation) -> Origin | None:
+def origin_of(node: Operation) -> Provenance | None:
     """Reads a node's record, or gives None if it was not imported."""
     record: Any = node.attributes.get(ORIGIN)
     if record is None:
@@ -56,7 +56,7 @@ def origin_of(node: Operation) -> Origin | None:
         inputs, outputs, states, fixed = (
             record.data.get(key, ()) for key in ("inputs", "outputs", "states", "fixed")
         )
-        origin = Origin(
+        origin = Provenance(
             [_text(name) for name in inputs],
             [_text(name) for name in outputs],
             [StatePair(_text(i), _text(o), type) for i, o, type in states],

@@ -1,9 +1,9 @@
-"""Makes a front end's output fit to read: no dead ops, no repeated constants, distinct names."""
+"""Makes a front end's output fit to read: no dead ops, and distinct names."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Block, Operation
 
 from lus.base.names import UniqueNames, given_name, set_name
 from lusc.importers.model import label_for
@@ -18,24 +18,6 @@ def remove_dead_ops(block: Block) -> None:
             for region in op.regions:
                 for inner in region.blocks:
                     remove_dead_ops(inner)
-
-
-def merge_constants(block: Block, apart: Container[SSAValue]) -> None:
-    seen: dict[object, SSAValue] = {}
-    for op in list(block.ops):
-        if op.name in ("arith.constant", "tensor.empty") and op.results[0] not in apart:
-            [result] = op.results
-            # Dense attributes compare as bytes. Scalar ones would take -0.0 for 0.0.
-            value = op.properties.get("value")
-            is_dense = isinstance(value, DenseIntOrFPElementsAttr)
-            key = (result.type, *op.operands, value if is_dense else str(value))
-            if (first := seen.setdefault(key, result)) is not result:
-                name = given_name(first)
-                result.replace_all_uses_with(first)
-                first.name_hint = None
-                if name:
-                    set_name(first, name)
-                block.erase_op(op)
 
 
 def name_values(block: Block, reserved: Iterable[str]) -> None:

@@ -23,16 +23,19 @@ from lusc.arrays.dtypes import as_signed
 from lusc.files import StrPath
 from lusc.importers import tidy
 from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
-from lusc.importers.origin import ORIGIN, Origin, StatePair
+from lusc.importers.origin import ORIGIN, Provenance, StatePair
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
 from lusc.program import Program, loads
 from lusc.runtime.instance import Instance
+from lusc.support.collector import collector_paused
 from lusc.support.values import exact_array
 from lusc.transforms.convolutions import FindFfts
+from lusc.transforms.simplifying import simplifying
 
-IMPORT_PASSES = (FindFfts,)
-"""They change rounding, so IR that is written by hand does not get them."""
+_INLINE, *_SIMPLIFY = simplifying(halves=True)
+IMPORT_PASSES = (_INLINE, FindFfts(), *_SIMPLIFY)
+"""Idioms in 16 bits and FFTs round otherwise, so IR that is written by hand gets neither."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Imported:
         ]
 
 
+@collector_paused()
 def make_node(
     model: Model,
     name: str = "main",
@@ -120,7 +124,7 @@ def make_node(
     sides = labels[: len(inputs)], labels[len(inputs) :]
     node = NodeOp(name, Region(block), *sides, port_attributes=attributes)
     overridden = [source for source in starts if source in model.defaults]
-    origin = Origin(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
+    origin = Provenance(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
     module = ModuleOp([*model.functions, node])
@@ -129,12 +133,11 @@ def make_node(
 
 
 def _finish(module: ModuleOp, node: NodeOp) -> None:
-    """Runs the passes that only an import asks for, and makes the node fit to read."""
+    """Runs the passes that an import asks for, and makes the node fit to read."""
     block = node.block
     for rewrite in IMPORT_PASSES:
-        rewrite().transform(module)
+        rewrite.transform(module)
     tidy.remove_dead_ops(block)
-    tidy.merge_constants(block, apart={op.init for op in block.ops if isinstance(op, FbyOp)})
     tidy.name_values(block, node.header.input_labels)
     node.name_inputs()
 

@@ -10,7 +10,12 @@ from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.pattern_rewriter import PatternRewriter, PatternRewriteWalker, RewritePattern
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+)
 
 from clocks import recorded
 from lus.analysis.statics import Purity
@@ -41,6 +46,11 @@ class RewritePass(Stage):
         pattern = self.pattern(module)
         walker = PatternRewriteWalker(pattern, walk_regions_first=True, apply_recursively=False)
         walker.rewrite_module(module)
+
+
+def first_of(*patterns: RewritePattern) -> RewritePattern:
+    """Makes one pattern that tries several in turn, without xDSL's own folding and erasing."""
+    return GreedyRewritePatternApplier(list(patterns), folding_enabled=False, dce_enabled=False)
 
 
 class KnownValues:

@@ -17,7 +17,7 @@ from lus.arrays import Array, to_array
 from lus.diagnostics import Code, Error, Span, error
 from lus.ops import FbyOp, NodeOp
 from lusc.arrays.dtypes import as_signed
-from lusc.importers.origin import Origin, origin_of
+from lusc.importers.origin import Provenance, origin_of
 from lusc.pipeline import embed_weights
 from lusc.runtime.machine import Fault, Stream
 from lusc.support import packages
@@ -39,7 +39,7 @@ class OnnxModel:
         self._interface = interface
         node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
-        self._origin = origin_of(node) or Origin(*labels, states=[], fixed={})
+        self._origin = origin_of(node) or Provenance(*labels, states=[], fixed={})
         self._session = self._open()
         self._first = self._first_state(node)
         declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]

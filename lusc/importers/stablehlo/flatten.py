@@ -1,4 +1,4 @@
-"""From a jaxlib module to a `Source`, flattening tuples on the way."""
+"""From a jaxlib module to an `HloProgram`, flattening tuples on the way."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,14 +8,15 @@ from jaxlib.mlir import ir
 from lus.base import limits
 from lus.diagnostics import Code, Span, error
 from lusc.importers.stablehlo.attributes import attributes_of, is_constant, leaves_of, span_of
-from lusc.importers.stablehlo.source import Block, Op, Source, Value
+from lusc.importers.stablehlo.source import HloBlock, HloOp, HloProgram, HloValue
 
 _ONLY_TOKENS = {"stablehlo.create_token", "stablehlo.after_all"}
 
 
-def flatten(main: Any, inputs: list[str], functions: dict[str, Any], file: str) -> Source:
+def flatten(main: Any, inputs: list[str], functions: dict[str, Any], file: str) -> HloProgram:
+    """Copies the main function, and those that it reaches, into plain data."""
     reader = _Reader(file)
-    source = Source(reader.region(main.regions[0], Span(file)), inputs, {})
+    source = HloProgram(reader.region(main.regions[0], Span(file)), inputs, {})
     waiting = [source.main]
     while waiting:
         for op in waiting.pop().walk():
@@ -30,9 +31,9 @@ def flatten(main: Any, inputs: list[str], functions: dict[str, Any], file: str) 
 class _Reader:
     def __init__(self, file: str) -> None:
         self.file = file
-        self.leaves: dict[ir.Value, list[Value]] = {}
+        self.leaves: dict[ir.Value, list[HloValue]] = {}
 
-    def region(self, region: Any, span: Span | None, depth: int = 0) -> Block:
+    def region(self, region: Any, span: Span | None, depth: int = 0) -> HloBlock:
         if depth >= limits.NESTING:
             raise error(Code.LIMIT, f"regions are nested {limits.NESTING} deep", span)
         if len(region.blocks) != 1:
@@ -42,9 +43,9 @@ class _Reader:
         arguments = self._define(block.arguments)
         *body, terminator = (op.operation for op in block.operations)
         ops = [flat for op in body if (flat := self._op(op, span, depth))]
-        return Block(arguments, ops, self._use(terminator.operands))
+        return HloBlock(arguments, ops, self._use(terminator.operands))
 
-    def _op(self, op: Any, outer: Span | None, depth: int) -> Op | None:
+    def _op(self, op: Any, outer: Span | None, depth: int) -> HloOp | None:
         operands = self._use(op.operands)
         if op.name == "stablehlo.tuple" or op.name in _ONLY_TOKENS:
             self.leaves[op.result] = operands
@@ -62,13 +63,13 @@ class _Reader:
         # The regions of an unknown op can be anything, and it is refused whatever they hold.
         known = op.regions if op.name.startswith("stablehlo.") else ()
         regions = [self.region(region, span, depth + 1) for region in known]
-        return Op(name, operands, self._define(op.results), attributes, regions, span)
+        return HloOp(name, operands, self._define(op.results), attributes, regions, span)
 
-    def _define(self, values: Iterable[Any]) -> list[Value]:
+    def _define(self, values: Iterable[Any]) -> list[HloValue]:
         values = list(values)
         for value in values:
-            self.leaves[value] = [Value(type) for type in leaves_of(value.type)]
+            self.leaves[value] = [HloValue(type) for type in leaves_of(value.type)]
         return self._use(values)
 
-    def _use(self, values: Iterable[Any]) -> list[Value]:
+    def _use(self, values: Iterable[Any]) -> list[HloValue]:
         return [leaf for value in values for leaf in self.leaves[value]]

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from lus.diagnostics import Code, Error, Span, error
-from lusc.importers.stablehlo.source import Source
+from lusc.importers.stablehlo.source import HloProgram
 
 _SECONDS = 120
 _BYTES_A_SECOND = 100_000
@@ -27,7 +27,7 @@ class _Crashed(_NoAnswer):
     """In a way that damaged input can cause."""
 
 
-def parse_isolated(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> Source:
+def parse_isolated(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> HloProgram:
     try:
         return _ask_child(data, file, shapes)
     except _NoAnswer as failure:
@@ -47,7 +47,7 @@ def _explain(failure: _NoAnswer, file: str) -> Error:
     return error(Code.UNSUPPORTED, f"jaxlib did not finish reading this: {failure}", Span(file))
 
 
-def _ask_child(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> Source:
+def _ask_child(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> HloProgram:
     try:
         child = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
@@ -62,7 +62,7 @@ def _ask_child(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> S
         raise _NoAnswer(f"its process did not start: {failure.strerror}") from None
     if child.returncode or _ANSWER not in child.stdout:
         raise _ending(child)
-    answer: Source | Error = pickle.loads(child.stdout.partition(_ANSWER)[2])
+    answer: HloProgram | Error = pickle.loads(child.stdout.partition(_ANSWER)[2])
     if isinstance(answer, Error):
         raise answer
     return answer

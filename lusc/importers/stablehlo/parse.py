@@ -14,7 +14,7 @@ from lus.diagnostics import Code, Diagnostic, Error, Span, error
 from lusc.importers.stablehlo.attributes import leaves_of, span_of
 from lusc.importers.stablehlo.flatten import flatten
 from lusc.importers.stablehlo.formats import Payload, unwrap
-from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, Source
+from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, HloProgram
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -27,7 +27,7 @@ _REFINE = (
 )
 
 
-def parse(data: bytes, file: str, shapes: Shapes) -> Source:
+def parse(data: bytes, file: str, shapes: Shapes) -> HloProgram:
     """`shapes` has all inputs or none. Damaged data can crash jaxlib: see `isolated.py`."""
     payload = unwrap(data)
     with _context(), ir.Location.unknown():

@@ -1,4 +1,4 @@
-"""The StableHLO front end: parse with jaxlib, survey, simplify, translate."""
+"""The StableHLO front end: parse with jaxlib, survey, translate."""
 
 from collections.abc import Callable, Mapping, Sequence
 
@@ -7,16 +7,16 @@ import numpy as np
 from lus.diagnostics import Error
 from lusc.importers.model import Declared, Model, Request, pin_inputs
 from lusc.importers.stablehlo.isolated import parse_isolated
-from lusc.importers.stablehlo.simplify import simplify
-from lusc.importers.stablehlo.source import DYNAMIC, Source, Type
+from lusc.importers.stablehlo.source import DYNAMIC, HloProgram, Type
 from lusc.importers.stablehlo.survey import survey
 from lusc.importers.stablehlo.translate import translate
 from lusc.importers.stablehlo.types import ELEMENTS, own_dtype
 
-Parse = Callable[[bytes, str, Mapping[str, Sequence[int]]], Source]
+Parse = Callable[[bytes, str, Mapping[str, Sequence[int]]], HloProgram]
 
 
 def read(request: Request, parse: Parse = parse_isolated) -> Model:
+    """Reads a model, or raises an `Error` that lists all that cannot be imported."""
     file = str(request.path or "<model>")
     source = parse(request.data, file, {})
     types = dict(zip(source.inputs, (value.type for value in source.main.arguments), strict=True))
@@ -28,7 +28,7 @@ def read(request: Request, parse: Parse = parse_isolated) -> Model:
         source = parse(request.data, file, shapes)
     if problems := survey(source, is_pinned=True):
         raise Error(problems)
-    return translate(simplify(source), fixed)
+    return translate(source, fixed)
 
 
 def _declared(name: str, type: Type) -> Declared:

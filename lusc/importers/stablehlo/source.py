@@ -16,6 +16,8 @@ SHAPED_BY_OPERANDS = (
 
 @dataclass(frozen=True)
 class Type:
+    """A tensor type of StableHLO's."""
+
     element: str
     """As StableHLO spells it: `f32`, `ui8`, `complex<f64>`."""
     shape: tuple[int, ...] = ()
@@ -27,7 +29,9 @@ class Type:
 
 
 @dataclass(frozen=True, eq=False)
-class Value:
+class HloValue:
+    """An argument of a block or a result of an op, known by its identity."""
+
     type: Type
 
 
@@ -39,13 +43,15 @@ class Text:
 
 
 @dataclass(eq=False)
-class Op:
+class HloOp:
+    """An op, with its attributes as Python values."""
+
     name: str
     """Without `stablehlo.`; a custom call is `@target`."""
-    operands: list[Value]
-    results: list[Value]
+    operands: list[HloValue]
+    results: list[HloValue]
     attributes: dict[str, Any] = field(default_factory=dict)
-    regions: list["Block"] = field(default_factory=list)
+    regions: list["HloBlock"] = field(default_factory=list)
     span: Span | None = None
 
     def __getitem__(self, attribute: str) -> Any:
@@ -64,12 +70,14 @@ class Op:
 
 
 @dataclass(eq=False)
-class Block:
-    arguments: list[Value]
-    ops: list[Op]
-    returned: list[Value]
+class HloBlock:
+    """The body of a function or a region. `returned` stands for its terminator."""
 
-    def walk(self) -> Iterator[Op]:
+    arguments: list[HloValue]
+    ops: list[HloOp]
+    returned: list[HloValue]
+
+    def walk(self) -> Iterator[HloOp]:
         for op in self.ops:
             yield op
             for region in op.regions:
@@ -77,9 +85,11 @@ class Block:
 
 
 @dataclass
-class Source:
-    main: Block
+class HloProgram:
+    """A whole module."""
+
+    main: HloBlock
     inputs: list[str]
     """The names of the main function's arguments."""
-    functions: dict[str, Block]
+    functions: dict[str, HloBlock]
     """Those that the main function reaches."""

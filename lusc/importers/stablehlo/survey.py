@@ -11,7 +11,7 @@ from lus.composites.dot import ALGORITHMS
 from lus.diagnostics import Code, Diagnostic
 from lusc.importers.stablehlo.rules import RULES
 from lusc.importers.stablehlo.rules.products import algorithm_name
-from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, Op, Source, Type
+from lusc.importers.stablehlo.source import DYNAMIC, SHAPED_BY_OPERANDS, HloOp, HloProgram, Type
 from lusc.importers.stablehlo.types import ELEMENTS, own_dtype
 
 _GONE_ONCE_STATIC = (*SHAPED_BY_OPERANDS, "@shape_assertion", "shape.", "tensor.", "arith.")
@@ -29,8 +29,8 @@ _ULPS = 4
 """How far off our `exp`, `tanh` and the like may be."""
 
 
-def survey(source: Source, is_pinned: bool) -> list[Diagnostic]:
-    """Until the inputs' shapes are pinned, what only dynamic shapes need is passed over."""
+def survey(source: HloProgram, is_pinned: bool) -> list[Diagnostic]:
+    """Lists the problems. Until shapes are pinned, what only dynamic ones need is passed over."""
     found = [
         Diagnostic(Code.UNSUPPORTED, f"the input `{name}` has the unsupported type {element}")
         for name, value in zip(source.inputs, source.main.arguments, strict=True)
@@ -43,11 +43,11 @@ def survey(source: Source, is_pinned: bool) -> list[Diagnostic]:
     return list(dict.fromkeys(found))
 
 
-def _problems(op: Op, is_pinned: bool) -> Iterator[Diagnostic]:
+def _problems(op: HloOp, is_pinned: bool) -> Iterator[Diagnostic]:
     def problem(message: str, help: str | None = None, code: Code = Code.UNSUPPORTED) -> Diagnostic:
         return Diagnostic(code, f"{_title(op)} {message}", op.span, help=help)
 
-    if op.name not in RULES:
+    if op.name not in RULES and op.name != "func.call":
         advice = (text for starts, text in _ADVICE.items() if op.name.startswith(starts))
         yield problem("is not supported", next(advice, None))
         return
@@ -66,7 +66,7 @@ def _problems(op: Op, is_pinned: bool) -> Iterator[Diagnostic]:
         yield problem(*refusal)
 
 
-def _refusal(op: Op) -> tuple[str, str | None] | None:
+def _refusal(op: HloOp) -> tuple[str, str | None] | None:
     """Why this use of a supported op is not supported."""
     if op.name.startswith("@") and not _is_usual_call(op):
         return "is not supported with these types", None
@@ -96,7 +96,7 @@ def _refusal(op: Op) -> tuple[str, str | None] | None:
     return None
 
 
-def _is_usual_call(op: Op) -> bool:
+def _is_usual_call(op: HloOp) -> bool:
     """MLIR checks the types of every other op, but takes a custom call on trust."""
     given, types = ([value.type for value in values] for values in (op.operands, op.results))
     if op.name == "@AllocateBuffer":
@@ -112,7 +112,7 @@ def _is_usual_call(op: Op) -> bool:
     return given == types
 
 
-def _title(op: Op) -> str:
+def _title(op: HloOp) -> str:
     if op.name.startswith("@"):
         return f"the custom call `{op.name}`"
     return f"`{op.name}`" if "." in op.name else f"`stablehlo.{op.name}`"

@@ -16,7 +16,7 @@ from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.composites import to_attributes
 from lus.ops import CompositeOp
-from lusc.importers.stablehlo.source import Op, Value
+from lusc.importers.stablehlo.source import HloOp, HloValue
 from lusc.importers.stablehlo.types import our_type
 
 Rule = Callable[..., SSAValue | Values]
@@ -28,9 +28,9 @@ Region = Callable[..., Values]
 class Site:
     """The op being translated."""
 
-    op: Op
+    op: HloOp
     regions: Sequence[Region]
-    translated: Callable[[Value], SSAValue]
+    translated: Callable[[HloValue], SSAValue]
     """For a value that is defined before the op."""
 
     def __getitem__(self, attribute: str) -> Any:
@@ -61,14 +61,6 @@ def known(x: SSAValue) -> Array | None:
     if isinstance(op, Operation) and op.name in ("arith.constant", "complex.constant"):
         return to_array(op.properties["value"])
     return None
-
-
-def uniform(x: SSAValue) -> Array | None:
-    """The one element of a scalar constant or a splat."""
-    array = known(x)
-    if array is None or array.size == 0 or (array.size > 1 and any(array.strides)):
-        return None
-    return array[(0,) * array.ndim + (...,)]
 
 
 def is_complex(x: SSAValue) -> bool:

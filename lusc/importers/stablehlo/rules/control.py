@@ -13,7 +13,7 @@ from lus.ops import CompositeOp
 from lus.upstream.attributes import integers
 from lusc.importers.stablehlo.rules.base import Rule, Site, known
 from lusc.importers.stablehlo.rules.conversions import read_attribute
-from lusc.importers.stablehlo.source import Op, Value
+from lusc.importers.stablehlo.source import HloOp, HloValue
 
 
 def _case(b: Builder, site: Site, choice: SSAValue) -> Values:
@@ -86,7 +86,7 @@ def _count(site: Site, first: Values) -> _Count | None:
     condition, body = site.op.regions
     defined = {result: op for op in (*condition.ops, *body.ops) for result in op.results}
 
-    def number(value: Value) -> int | SSAValue | None:
+    def number(value: HloValue) -> int | SSAValue | None:
         """What a value is in every round."""
         if value in defined:
             return _integer(defined[value])
@@ -111,7 +111,7 @@ def _count(site: Site, first: Values) -> _Count | None:
     return _Count(position, stop) if counts else None
 
 
-def _integer(op: Op) -> int | None:
+def _integer(op: HloOp) -> int | None:
     return (
         int(op["value"]) if op.name == "constant" and isinstance(op["value"], np.ndarray) else None
     )
@@ -132,7 +132,6 @@ def _composite(b: Builder, site: Site, *operands: SSAValue) -> Values:
 RULES: dict[str, Rule] = {
     "case": _case,
     "composite": _composite,
-    "func.call": lambda b, site, *operands: b.call(site["callee"], operands, site.types),
     "if": lambda b, site, condition: b.if_(condition, *site.regions),
     "while": _while,
 }

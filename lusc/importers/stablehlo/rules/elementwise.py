@@ -18,8 +18,8 @@ from lusc.importers.stablehlo.rules.base import (
     make_complex,
     parts_of,
     spread,
-    uniform,
 )
+from lusc.transforms.matching import uniform
 
 _ONE_FOR_ONE: dict[str, tuple[str | None, str | None, str | None]] = {
     # op: on integers, on floats, on complex numbers

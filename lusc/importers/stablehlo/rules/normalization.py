@@ -1,4 +1,4 @@
-"""Softmax; and batch normalization, in which PyTorch's exporter also writes layer normalization."""
+"""Batch normalization, in which PyTorch's exporter also writes layer normalization."""
 
 from xdsl.ir import SSAValue
 
@@ -9,7 +9,7 @@ from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import aligned, reshape
 from lusc.arrays.statistics import moments
 from lusc.arrays.tensor import Emitter, Tensor
-from lusc.importers.stablehlo.rules.base import Rule, Site, composite
+from lusc.importers.stablehlo.rules.base import Rule, Site
 
 
 def _widened(emitter: Emitter, site: Site, operands: Values) -> list[Tensor]:
@@ -44,6 +44,4 @@ def _training(b: Builder, site: Site, *operands: SSAValue) -> Values:
 RULES: dict[str, Rule] = {
     "batch_norm_inference": _inference,
     "batch_norm_training": _training,
-    # No op of StableHLO's, but one of `idioms.py`.
-    "softmax": lambda b, site, x: composite(b, "softmax", [x], x.type, axis=site["axis"]),
 }

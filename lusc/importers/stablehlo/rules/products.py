@@ -94,8 +94,7 @@ def _spec(site: Site, lhs_rank: int, rhs_rank: int) -> str:
         own = [axis for axis in range(rank) if axis not in shared]
         free = letters(side, len(own))
         letter_of = dict(zip((*shared, *own), batch + summed + free, strict=True))
-        order = site.get(f"{side}_order", range(rank))
-        terms.append("".join(letter_of[order.index(axis)] for axis in range(rank)))
+        terms.append("".join(letter_of[axis] for axis in range(rank)))
         result += free
     return f"{','.join(terms)}->{result}"
 

@@ -1,47 +1,58 @@
 """Ops that move elements to places known ahead of time."""
 
-from collections.abc import Sequence
-from math import prod
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from xdsl.dialects.builtin import ComplexType
-from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.ir import SSAValue
 
 from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
-from lusc.importers.stablehlo.rules.base import Rule, Site, filled, uniform
+from lusc.arrays import layout
+from lusc.arrays.dtypes import element_for
+from lusc.arrays.tensor import Emitter, Tensor, constant
+from lusc.importers.stablehlo.rules.base import Rule, Site, known
+from lusc.transforms.matching import uniform
 
 _LONGEST_STORED_IOTA = 64
 
 
+def moved(b: Builder, move: Callable[..., Tensor], *values: SSAValue) -> SSAValue:
+    """Applies a function of `lusc.arrays` to values. A result of rank 0 is a scalar."""
+    emitter = Emitter(b)
+    result = move(*(_as_tensor(emitter, value) for value in values))
+    if result.shape:
+        return emitter.value(result)
+    if result.stored is None:
+        return b.constant(result.array, element_for(result.dtype))
+    x = result.stored
+    return b.extract(x, [0] * len(shape_of(x.type))) if is_tensor(x.type) else x
+
+
+def _as_tensor(emitter: Emitter, value: SSAValue) -> Tensor:
+    """Wraps a value. Only a scalar counts as known, so that weights stay as the model has them."""
+    number = None if is_tensor(value.type) else known(value)
+    return emitter.wrap(value) if number is None else constant(number)
+
+
 def reshape(b: Builder, x: SSAValue, shape: Sequence[int]) -> SSAValue:
-    """To a scalar, for the shape `()`."""
-    while isinstance(op := x.owner, Operation) and op.name.endswith(
-        ("expand_shape", "collapse_shape")
-    ):
-        x = op.operands[0]
-    if not is_tensor(x.type):
-        return filled(b, x, shape) if shape else x
-    return b.reshape(x, shape) if shape else b.extract(x, [0] * len(shape_of(x.type)))
+    """Reshapes a tensor or a scalar. The shape `()` gives a scalar."""
+    return moved(b, lambda x: layout.reshape(x, shape), x)
 
 
 def broadcast(b: Builder, x: SSAValue, shape: Sequence[int], axes: Sequence[int]) -> SSAValue:
-    if shape and (element := uniform(x)) is not None:
-        return b.constant(element, tensor(shape, element_of(x.type)))
-    if prod(shape) == prod(shape_of(x.type)) and list(axes) == sorted(axes):
-        return reshape(b, x, shape)
-    return b.broadcast(x, shape, axes)
+    """Repeats `x` to fill a shape, in which `axes` says where each of its own goes."""
+    if shape and (number := uniform(x)) is not None:
+        return b.constant(number, tensor(shape, element_of(x.type)))
+    if shape and not is_tensor(x.type):
+        return b.splat(x, shape)
+    return moved(b, lambda x: layout.broadcast_along(x, shape, axes), x)
 
 
 def reverse(b: Builder, x: SSAValue, axes: Sequence[int]) -> SSAValue:
-    shape = shape_of(x.type)
-    axes = [axis for axis in axes if shape[axis] > 1]
-    indexing = [
-        AffineDimExpr(axis) * -1 + (size - 1) if axis in axes else axis
-        for axis, size in enumerate(shape)
-    ]
-    return b.rearrange(x, shape, indexing) if axes else x
+    """Reverses the order of the elements along some axes."""
+    ranges = [range(n)[:: -1 if axis in axes else 1] for axis, n in enumerate(shape_of(x.type))]
+    return moved(b, lambda x: layout.section(x, ranges), x)
 
 
 def pad(
@@ -52,18 +63,11 @@ def pad(
     high: Sequence[int],
     interior: Sequence[int],
 ) -> SSAValue:
-    """Negative padding crops, and can eat into the padding of the other side."""
-    shape = shape_of(x.type)
-    spaced = [size + max(size - 1, 0) * gap for size, gap in zip(shape, interior, strict=True)]
-    result = [sum(sizes) for sizes in zip(low, spaced, high, strict=True)]
-    if any(
-        size + min(0, lo) + min(0, hi) <= 0 for lo, size, hi in zip(low, spaced, high, strict=True)
-    ):
-        return filled(b, fill, result)
-    if tuple(spaced) != shape:
-        strides = [gap + 1 for gap in interior]
-        x = b.insert_slice(x, filled(b, fill, spaced), [0] * len(shape), strides=strides)
-    return b.pad(x, low, high, fill)
+    """Puts `fill` between the elements, and then around them. Negative padding crops."""
+    widths = list(zip(low, high, strict=True))
+    return moved(
+        b, lambda x, fill: layout.pad(layout.spaced(x, interior, fill), widths, fill), x, fill
+    )
 
 
 def _iota(b: Builder, site: Site) -> SSAValue:
@@ -81,14 +85,17 @@ def _pad(b: Builder, site: Site, x: SSAValue, fill: SSAValue) -> SSAValue:
 
 
 def _slice(b: Builder, site: Site, x: SSAValue) -> SSAValue:
-    if x.type == site.type:
-        return x
-    return b.slice(x, site["start_indices"], site.shape, site["strides"])
+    bounds = zip(site["start_indices"], site["limit_indices"], site["strides"], strict=True)
+    ranges = [range(*axis) for axis in bounds]
+    return moved(b, lambda x: layout.section(x, ranges), x)
 
 
 def _concatenate(b: Builder, site: Site, *parts: SSAValue) -> SSAValue:
-    kept = [part for part in parts if 0 not in shape_of(part.type)]
-    return kept[0] if len(kept) == 1 else b.concat(kept, site["dimension"])
+    return moved(b, lambda *parts: layout.concat(parts, site["dimension"]), *parts)
+
+
+def _transpose(b: Builder, site: Site, x: SSAValue) -> SSAValue:
+    return moved(b, lambda x: layout.transpose(x, site["permutation"]), x)
 
 
 def _dimension_size(b: Builder, site: Site, x: SSAValue) -> SSAValue:
@@ -123,5 +130,5 @@ RULES: dict[str, Rule] = {
     "reshape": lambda b, site, x: reshape(b, x, site.shape),
     "reverse": lambda b, site, x: reverse(b, x, site["dimensions"]),
     "slice": _slice,
-    "transpose": lambda b, site, x: b.transpose(x, site["permutation"]),
+    "transpose": _transpose,
 }

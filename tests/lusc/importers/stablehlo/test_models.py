@@ -129,6 +129,18 @@ def test_the_node_keeps_what_a_back_end_needs(saved, step):
     assert [part for part in MODELS[step][2] if part not in text] == []
 
 
+def test_an_import_keeps_int8_weights_and_a_loop_of_one_trip():
+    quantized = np.arange(-6, 6, dtype=np.int8).reshape(3, 4)
+
+    def step(h, xs):
+        return lax.scan(lambda h, x: (h + jnp.asarray(quantized).astype("f") @ x, h), h, xs)
+
+    ops = list(lusc.from_jax(step, zeros(3), zeros(1, 4)).module.walk())
+    constants = [str(op.results[0].type) for op in ops if op.name == "arith.constant"]
+    assert "tensor<3x4xi8>" in constants and "tensor<3x4xf32>" not in constants
+    assert "scf.for" in {op.name for op in ops}
+
+
 @pytest.mark.parametrize("form", ["text", "bytecode", "artifact", "lowered"])
 def test_every_form_of_an_export_is_read(tmp_path, form):
     def step(h, x):
