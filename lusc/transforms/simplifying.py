@@ -15,7 +15,6 @@ def simplifying(halves: bool = False) -> list[Stage]:
         JoinReshapes(),
         FoldConstants(),
         MergeRepeats(),
-        RemoveDeadOps(),  # An idiom counts the readers of its steps.
         FindSigmoids(halves),
         FindSoftmaxes(halves),
         FoldTransposes(),
