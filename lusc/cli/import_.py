@@ -1,4 +1,4 @@
-"""`lusc import`: an ONNX or StableHLO model as a node, with its weights beside it."""
+"""`lusc import`: a trained model as a node, with its weights beside it."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from lusc.cli.usage import UsageError, assignment, by_name, node_name
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", type=Path, help="ONNX, or StableHLO as text or bytecode")
+    add("model", metavar="MODEL", type=Path, help="ONNX, TensorFlow Lite or StableHLO")
     add(
         "-o",
         "--output",
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--from",
         dest="format",
-        choices=("auto", "onnx", "stablehlo"),
+        choices=("auto", "onnx", "stablehlo", "tflite"),
         default="auto",
         help="default: auto, which goes by the content",
     )

@@ -51,13 +51,16 @@ class PortScale(NamedTuple):
 
 @dataclass
 class Model:
-    """A stateless computation. Names are the model's own."""
+    """A computation, with no state but a model's own variables. Names are the model's own."""
 
     inputs: list[tuple[str, SSAValue]]
     """The arguments of `block`, in order. A fixed input is none of them."""
     outputs: list[tuple[str, SSAValue]]
     block: Block
-    """Upstream ops and composites, with constants inline and no terminator. Dead ops may stay."""
+    """Upstream ops, composites and delays, with constants inline and no terminator.
+
+    Dead ops may stay.
+    """
     functions: list[Operation] = field(default_factory=list)
     fixed: dict[str, Array] = field(default_factory=dict)
     unsigned: list[str] = field(default_factory=list)

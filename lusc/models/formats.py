@@ -21,6 +21,7 @@ FRONT_ENDS = {
     # format, which also names its extra: the package that it needs
     "onnx": "onnx",
     "stablehlo": "jaxlib",
+    "tflite": "tflite",
 }
 
 # The first byte of a protobuf message names a field. These are those of ONNX's ModelProto.
@@ -29,7 +30,6 @@ _OTHER_FORMATS = {
     (0, b"version https://git-lfs"): "this is a Git LFS pointer; `git lfs pull` fetches the model",
     (0, b"PK\x03\x04"): "this is a zip archive; export a PyTorch or Keras model to ONNX first",
     (0, b"\x89HDF"): "this is an HDF5 file; export a Keras model to ONNX first",
-    (4, b"TFL3"): "this is a TensorFlow Lite model; tf2onnx converts it to ONNX",
     (4, b"ORTM"): "this is ONNX Runtime's own format; import the .onnx file that it was made from",
 }
 
@@ -45,7 +45,7 @@ def import_model(
     fixed: Mapping[str, ArrayLike] | None = None,
     initial: Mapping[str, ArrayLike] | None = None,
 ) -> Imported:
-    """An ONNX or StableHLO model as a node, which is also saved if there is an `output`.
+    """Makes a node of an ONNX, StableHLO or TensorFlow Lite model, and saves it to any `output`.
 
     `model` is a path, a file's content, StableHLO text, an `onnx.ModelProto` or a JAX `Exported`.
     `state` pairs inputs with the outputs that feed them on the next cycle. They start from
@@ -78,6 +78,8 @@ def read_model(request: Request, format: str = "auto") -> Model:
 
 
 def detect_format(data: bytes) -> str:
+    if data.startswith(b"TFL3", 4):
+        return "tflite"
     # Nearly every ONNX file starts with its IR version, which no text does.
     if not data.startswith(b"\x08") and is_stablehlo(data):
         return "stablehlo"
@@ -85,7 +87,8 @@ def detect_format(data: bytes) -> str:
     help = next(known, None) if data else "the file is empty"
     if help is None and data[0] in _ONNX_FIELDS:
         return "onnx"
-    raise error(Code.INPUT, "this is neither an ONNX model nor StableHLO", help=help)
+    message = "this is neither an ONNX model nor StableHLO nor TensorFlow Lite"
+    raise error(Code.INPUT, message, help=help)
 
 
 def _content(model: Any) -> bytes:

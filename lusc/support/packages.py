@@ -5,7 +5,7 @@ from importlib import import_module
 
 from lus.diagnostics import Code, Error, error
 
-OLDEST = {"onnx": "1.19", "jaxlib": "0.10.1"}
+OLDEST = {"onnx": "1.19", "jaxlib": "0.10.1", "tflite": "2.18"}
 """Older releases misread models. pip holds these bounds only for those who name the extra."""
 
 
