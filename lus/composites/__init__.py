@@ -11,9 +11,22 @@ from pkgutil import iter_modules
 from lus.composites._base import Composite
 from lus.composites._einsum import read_einsum
 from lus.composites._geometry import WindowAxis
+from lus.composites._scales import Scaling, read_scaling
 from lus.composites._use import Use, to_attributes
+from lus.composites._zero_points import read_zero_points
 
-__all__ = ["Composite", "Use", "WindowAxis", "builtin", "names", "read_einsum", "to_attributes"]
+__all__ = [
+    "Composite",
+    "Scaling",
+    "Use",
+    "WindowAxis",
+    "builtin",
+    "names",
+    "read_einsum",
+    "read_scaling",
+    "read_zero_points",
+    "to_attributes",
+]
 
 
 @cache

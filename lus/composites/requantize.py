@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 from xdsl.dialects.builtin import f32, f64, i8, i16, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
-from lus.base.types import element_of, is_tensor, shape_of, tensor, with_element
+from lus.base.types import element_of, with_element
 from lus.builder import Builder
 from lus.composites._base import Composite
+from lus.composites._scales import Column, map_along, read_axis
 from lus.composites._use import Use
 from lus.composites._zero_points import SIGNED, extremes
 
@@ -54,26 +56,8 @@ class Requantize(Composite):
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         how = read_requantization(use)
-        (x,) = operands
-        columns = _factors(how)
-
-        def for_all(b: Builder, item: SSAValue) -> SSAValue:
-            factors = [b.constant(values[0], element) for values, element in columns]
-            return _requantized(b, how, item, factors)
-
-        if not is_tensor(x.type):
-            return for_all(b, x)
-        if how.axis is None:
-            return b.map([x], how.element, for_all)
-        loops = range(len(shape_of(x.type)))
-        tables = [b.constant(values, tensor([len(values)], type)) for values, type in columns]
-        return b.generic(
-            [x, *tables],
-            [b.empty(with_element(x.type, how.element))],
-            [loops, *[[how.axis]] * len(tables), loops],
-            ["parallel"] * len(loops),
-            lambda b, item, *rest: _requantized(b, how, item, rest[:-1]),
-        )[0]
+        body = partial(_requantized, how)
+        return map_along(b, operands[0], how.axis, _factors(how), how.element, body)
 
 
 def read_requantization(use: Use) -> Requantization:
@@ -89,12 +73,7 @@ def read_requantization(use: Use) -> Requantization:
         if name in use.attributes:
             raise use.error(f'has no `{name}` with the rounding "{rounding}"')
 
-    axis = None
-    count = None
-    if "axis" in use.attributes:
-        rank = len(use.shape())
-        axis = use.integer("axis", -rank, rank - 1, default=-1) % rank
-        count = use.shape()[axis]
+    axis, count = read_axis(use)
     multipliers = shifts = scales = ()
     if rounding == Rescaling.FLOAT:
         scales = use.floats_along("scale", count)
@@ -125,7 +104,7 @@ def reduced_multiplier(multiplier: int) -> int:
     return min((multiplier + 2**15) >> 16, 2**15 - 1)
 
 
-def _factors(how: Requantization) -> list[tuple[Sequence[float], Attribute]]:
+def _factors(how: Requantization) -> list[Column]:
     """Lists the numbers that each element is scaled by, and the types that they are stored in."""
     if how.rounding == Rescaling.FLOAT:
         return [(how.scales, f32)]
@@ -134,9 +113,7 @@ def _factors(how: Requantization) -> list[tuple[Sequence[float], Attribute]]:
     return [(how.multipliers, i32), (how.shifts, i8)]
 
 
-def _requantized(
-    b: Builder, how: Requantization, x: SSAValue, factors: Sequence[SSAValue]
-) -> SSAValue:
+def _requantized(how: Requantization, b: Builder, x: SSAValue, *factors: SSAValue) -> SSAValue:
     x = b.cast(x, i64 if x.type == i64 else i32)
     if how.input_zero_point:
         x = b.sub(x, b.like(how.input_zero_point, x))

@@ -4,16 +4,18 @@ sums = integer_conv(x, kernel, INT32, (zero_point, 0), layout="b01f,o01i->b01f")
 y = requantize(add(sums, bias), INT8, scales, "double", axis=3, zero_point=-128)
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import floor, frexp, isfinite
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from lusc.arrays.arithmetic import multiply, subtract
 from lusc.arrays.computing import composite
+from lusc.arrays.layout import replaced, reshape
 from lusc.arrays.refusals import require
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.tensor import Tensor, constant, full
 
 INT8 = np.dtype(np.int8)
 INT16 = np.dtype(np.int16)
@@ -39,6 +41,28 @@ def integer_dot(
 
 def _stated(zero_points: ZeroPoints) -> list[int] | None:
     return [int(zero_point) for zero_point in zero_points] if any(zero_points) else None
+
+
+def with_kernel_points(
+    contract: Callable[[Tensor, int], Tensor],
+    kernel: Tensor,
+    points: Sequence[int],
+    axes: tuple[int, int],
+    groups: int = 1,
+) -> Tensor:
+    """Contracts with a kernel that has one zero point, or one for each of its outputs.
+
+    `contract` takes a kernel and one zero point. `axes` are those of the outputs in the kernel
+    and in the result. Zero points that differ are taken off afterwards, each times the sum of the
+    inputs, so that the kernel stays narrow.
+    """
+    if len(set(points)) == 1:
+        return contract(kernel, points[0])
+    sums = contract(kernel, 0)
+    ones = full(replaced(kernel.shape, axes[0], groups), 1, kernel.dtype)
+    inputs = reshape(contract(ones, 0), replaced(sums.shape, axes[1], groups, 1))
+    by_group = np.reshape(points, [groups, -1, *[1] * (sums.rank - axes[1] - 1)])
+    return subtract(sums, reshape(multiply(inputs, constant(by_group, sums.dtype)), sums.shape))
 
 
 def fixed_point(scale: float) -> tuple[int, int]:

@@ -31,11 +31,12 @@ from lusc.runtime.instance import Instance
 from lusc.support.collector import collector_paused
 from lusc.support.values import exact_array
 from lusc.transforms.convolutions import FindFfts
+from lusc.transforms.quantization import INTEGER_LAYERS
 from lusc.transforms.simplifying import simplifying
 
 _INLINE, *_SIMPLIFY = simplifying(halves=True)
-IMPORT_PASSES = (_INLINE, FindFfts(), *_SIMPLIFY)
-"""Idioms in 16 bits and FFTs round otherwise, so IR that is written by hand gets neither."""
+IMPORT_PASSES = (_INLINE, *(rewrite() for rewrite in INTEGER_LAYERS), FindFfts(), *_SIMPLIFY)
+"""Idioms in 16 bits, integer layers and FFTs round otherwise, so only an import gets them."""
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from lus.diagnostics import Code, Error, error
 from lusc.arrays.dtypes import element_for
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor, constant
-from lusc.importers.model import Declared, Model, Request, label_for, pin_inputs
+from lusc.importers.model import Declared, Model, PortScale, Request, label_for, pin_inputs
 from lusc.importers.onnx.external_data import data_files
 from lusc.importers.onnx.graph import Converter
+from lusc.importers.onnx.port_scales import stated_scales
 from lusc.importers.onnx.protos import Stored, array_of, dtype_for
 from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
@@ -67,13 +68,24 @@ def read(request: Request) -> Model:
                 raise Unsupported("only tensors can be ports")
             outputs.append((name, emitter.output(result)))
     problems.require_none()
-    unsigned = [name for name, x in (inputs | results).items() if x.kind == "u"]
+    ports = inputs | results
+    unsigned = [name for name, x in ports.items() if x.kind == "u"]
+    quantized: dict[str, PortScale] = {}
+    with problems.trying("the scale of a port"):
+        integers = [name for name, x in ports.items() if x.kind in "iu"]
+        for name, stated in stated_scales(graph, integers, fixed, request.path).items():
+            if scale := stated.port_scale(ports[name].dtype):
+                quantized[name] = scale
+            elif name in inputs and (zeros := stated.zeros(ports[name].shape)) is not None:
+                defaults.setdefault(name, zeros)
+    problems.require_none()
     return Model(
         emitter.inputs,
         outputs,
         emitter.block,
         fixed=fixed,
         unsigned=unsigned,
+        quantized=quantized,
         defaults=defaults,
         files=files,
     )

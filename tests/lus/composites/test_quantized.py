@@ -109,9 +109,21 @@ def means():
             yield Case("pool", [x], np.array(expected, dtype), attributes)
 
 
+def conversions():
+    """With powers of two for scales, which make every step exact."""
+    x = np.array([[-0.75, -0.25, 0.25, 0.75, 0.3, 1e30, -np.inf, np.nan]] * 2, np.float32)
+    rows = {"axis": 0, "scale": [0.5, 0.25], "zero_point": [0, 125]}
+    steps = [[-2, 0, 0, 2, 1, 127, -128, -128], [122, 124, 126, 127, 126, 127, -128, -128]]
+    yield Case("quantize", [x], np.array(steps, np.int8), rows)
+    yield Case("quantize", [np.float32(-1e9)], np.int16(-32768), {"scale": 2.0})
+    reals = (np.array(steps) - [[0], [125]]) * [[0.5], [0.25]]
+    yield Case("dequantize", [np.array(steps, np.int8)], reals.astype(np.float32), rows)
+    yield Case("dequantize", [np.int64(2**40)], np.float32(2**41), {"scale": 2.0})
+
+
 @on_every_backend
-def test_zero_points_and_means_are_exact(backend):
-    check([*contractions(), *means()], backend)
+def test_zero_points_means_and_conversions_are_exact(backend):
+    check([*contractions(), *means(), *conversions()], backend)
 
 
 DOUBLE = {"rounding": "double", "multiplier": 1, "shift": 0}
@@ -131,6 +143,9 @@ DOUBLE = {"rounding": "double", "multiplier": 1, "shift": 0}
         ("requantize", "i1", {"rounding": "float", "scale": float("nan")}, "finite"),
         ("dot", "i1", {"spec": "abc,abc->", "zero_points": [128, 0]}, "cannot hold"),
         ("dot", "f4", {"spec": "abc,abc->", "zero_points": [1, 0]}, "integers only"),
+        ("quantize", "f8", {"scale": 1.0}, "turns f32 into i8 or i16"),
+        ("dequantize", "i1", {"scale": 0.0}, "to be positive"),
+        ("dequantize", "i1", {"scale": 1.0, "zero_point": 128}, "from -128 to 127"),
         ("conv", "f4", {"padding_value": 1}, "integers only"),
     ],
 )

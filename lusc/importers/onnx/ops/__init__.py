@@ -12,6 +12,7 @@ from lusc.importers.onnx.ops import (
     normalization,
     pooling,
     quantization,
+    quantized_products,
     recurrent,
     reductions,
     resizing,
@@ -24,7 +25,7 @@ from lusc.importers.onnx.registry import RULES
 FAMILIES = (
     *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
     *(normalization, recurrent, signal, quantization, resizing, control, sequences),
-    *(fused, fused_quantized),
+    *(quantized_products, fused, fused_quantized),
 )
 
 EXPANDED = frozenset(

@@ -19,11 +19,9 @@ from lusc.importers.onnx.ops.geometry import (
 from lusc.importers.onnx.registry import rule
 
 
-@rule("Conv", widens=True)
-def conv(
+def conv_options(
     x: Tensor,
     kernel: Tensor,
-    bias: Tensor | None = None,
     *,
     auto_pad: AutoPad = "NOTSET",
     dilations: Ints = (),
@@ -31,13 +29,19 @@ def conv(
     kernel_shape: Ints = (),
     pads: Ints = (),
     strides: Ints = (),
-) -> Tensor:
+) -> dict[str, Any]:
+    """Checks a plain convolution's attributes, and gives them as the composite takes them."""
     axes = spatial_axes(x.shape, _window(kernel, kernel_shape), strides, dilations, pads)
     fits = x.shape[1] == kernel.shape[1] * group and kernel.shape[0] % group == 0
     require(fits, _misfit(x, kernel, group))
     axes = [auto_padded(axis, auto_pad) for axis in axes]
     require(all(axis.places > 0 for axis in axes), f"its kernel is larger than {list(x.shape)}")
-    return _biased(_correlate(x, kernel, group, **options(axes)), bias)
+    return {**options(axes), "groups": group if group > 1 else None}
+
+
+@rule("Conv", widens=True, shares=conv_options)
+def conv(x: Tensor, kernel: Tensor, bias: Tensor | None = None, **geometry: Any) -> Tensor:
+    return _biased(composite("conv", [x, kernel], **conv_options(x, kernel, **geometry)), bias)
 
 
 def _correlate(x: Tensor, kernel: Tensor, groups: int, **geometry: Any) -> Tensor:

@@ -8,7 +8,7 @@ from lusc.arrays.algebra import matmul
 from lusc.arrays.layout import move_axis
 from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.ops import activations as f
-from lusc.importers.onnx.ops.convolution import conv
+from lusc.importers.onnx.ops.convolution import conv, conv_options
 from lusc.importers.onnx.ops.linear import gemm
 from lusc.importers.onnx.ops.normalization import layer_normalization
 from lusc.importers.onnx.registry import Flag, rule
@@ -26,7 +26,7 @@ _ACTIVATIONS: dict[Activation, a.Function] = {
 }
 
 
-@rule("com.microsoft.FusedConv", widens=True, shares=conv)
+@rule("com.microsoft.FusedConv", widens=True, shares=conv_options)
 def fused_conv(
     x: Tensor,
     kernel: Tensor,

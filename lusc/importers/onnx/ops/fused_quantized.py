@@ -15,10 +15,10 @@ from lusc.importers.onnx.ops import activations as f
 from lusc.importers.onnx.ops.pooling import average_pool, global_average_pool
 from lusc.importers.onnx.ops.quantization import (
     dequantize,
-    matmul_integer,
     quantize,
     quantize_dynamically,
 )
+from lusc.importers.onnx.ops.quantized_products import matmul_integer, requantized
 from lusc.importers.onnx.ops.recurrent import Options, lstm_layer
 from lusc.importers.onnx.registry import RULES, Flag, Node, rule, rules
 
@@ -74,9 +74,11 @@ def gemm(*inputs: Any, alpha: float = 1.0, transA: Flag = 0, transB: Flag = 0) -
     x, x_scale, x_zero, y, y_scale, y_zero, bias, scale, zero, *_ = (*inputs, None, None, None)
     x, y = (move_axis(m, 1, 0) if flipped else m for m, flipped in ((x, transA), (y, transB)))
     sums = matmul_integer(x, y, x_zero, y_zero)
-    sums = a.astype(a.add(sums, bias) if bias else sums, FLOAT)
-    result = a.multiply(sums, a.scaled(a.multiply(x_scale, y_scale), alpha))
-    return quantize(result, scale, zero) if scale else result
+    sums = a.add(sums, bias) if bias else sums
+    factor = a.scaled(a.multiply(x_scale, y_scale), alpha)
+    if scale is None:
+        return a.multiply(a.astype(sums, FLOAT), factor)
+    return requantized(sums, a.divide(factor, scale), zero or constant(0, np.uint8))
 
 
 @rule(f"{_DOMAIN}MatMulIntegerToFloat")

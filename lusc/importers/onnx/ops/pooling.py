@@ -12,6 +12,7 @@ from lusc.arrays.computing import composite
 from lusc.arrays.dtypes import INT64
 from lusc.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
 from lusc.arrays.refusals import Unsupported, require
+from lusc.arrays.scaling import restored, signed
 from lusc.arrays.statistics import norm
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.ops.geometry import AutoPad, Axis, Ints, auto_padded, options, spatial_axes
@@ -61,7 +62,7 @@ def max_pool(
 ) -> tuple[Tensor, Tensor | None]:
     axes = _axes(x, auto_pad, kernel_shape, strides, dilations, pads)
     axes = [_rounded_up(axis, ceil_mode, auto_pad) for axis in axes]
-    peaks = a.astype(_pool("max", a.astype(x, np.int16) if x.kind == "u" else x, axes), x.dtype)
+    peaks = restored(_pool("max", signed(x), axes), x.dtype)
     return peaks, _peak_places(x, peaks, axes, storage_order) if node.wants(1) else None
 
 

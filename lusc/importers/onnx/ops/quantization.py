@@ -1,25 +1,25 @@
-"""Linear quantization. Weights stay integers, and the node has the ops that scale them."""
+"""Linear quantization: the composites `quantize` and `dequantize`, wherever they can say it.
 
-from typing import Any
+Weights stay integers. `lusc.transforms.quantization` makes integer layers of what lies between.
+"""
 
 import numpy as np
 
+from lus.composites import Scaling
 from lusc.arrays import arithmetic as a
-from lusc.arrays.algebra import matmul, reduce
+from lusc.arrays import scaling
+from lusc.arrays.algebra import reduce
 from lusc.arrays.dtypes import FLOAT, DType, element_for
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import aligned, axis_of, reshape
 from lusc.arrays.recipes import unfolded
 from lusc.arrays.refusals import require
-from lusc.arrays.tensor import Tensor
-from lusc.importers.onnx.ops.convolution import conv
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.registry import rule
 
-INT32 = np.dtype(np.int32)
 
-
-def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tensor:
+def spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Tensor:
     """A scale or a zero point: one for all, one for each index of an axis, or one a block."""
     if parameter.size == 1:
         return reshape(parameter, ())
@@ -30,7 +30,23 @@ def _spread(parameter: Tensor, x: Tensor, axis: int, block_size: int = 0) -> Ten
     return aligned(parameter, axis, x.rank)
 
 
-def _rounded(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
+def _known_scaling(
+    x: Tensor, scale: Tensor, zero: Tensor | None, axis: int, block_size: int
+) -> Scaling | None:
+    """Reads a scale and a zero point as a composite states them, if it can."""
+    parameters = [scale, zero or constant(0)]
+    if block_size or not x.size or any(each.array is None for each in parameters):
+        return None
+    scales, points = (spread(each, x, axis).known("scale") for each in parameters)
+    is_single = scales.size == points.size == 1
+    return scaling.scaling_of(scales, points, 0 if is_single else axis_of(axis, x.rank))
+
+
+def _is_short(dtype: DType) -> bool:
+    return dtype in (np.int8, np.uint8, np.int16, np.uint16)
+
+
+def rounded(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
     element_for(dtype)
     steps = a.real("roundeven")(a.widened(x))
     steps = a.add(steps, a.astype(zero, steps.dtype)) if zero else steps
@@ -55,9 +71,12 @@ def quantize(
 ) -> Tensor:
     dtype = zero.dtype if zero else dtype_for(output_dtype) if output_dtype else np.dtype(np.uint8)
     working = dtype_for(precision) if precision else scale.dtype if scale.kind == "f" else FLOAT
-    divisor = a.astype(_spread(scale, x, axis, block_size), working)
-    zero = zero and _spread(zero, x, axis, block_size)
-    return _rounded(a.divide(a.astype(x, working), divisor), zero, dtype)
+    is_plain = working == FLOAT and _is_short(dtype)
+    if is_plain and (known := _known_scaling(x, scale, zero, axis, block_size)):
+        return scaling.quantize(a.astype(x, FLOAT), dtype, known)
+    divisor = a.astype(spread(scale, x, axis, block_size), working)
+    zero = zero and spread(zero, x, axis, block_size)
+    return rounded(a.divide(a.astype(x, working), divisor), zero, dtype)
 
 
 @rule("DynamicQuantizeLinear")
@@ -66,7 +85,7 @@ def quantize_dynamically(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     low, high = (reshape(reduce(end, x, range(x.rank)), ()) for end in ("min", "max"))
     low, high = a.minimum(low, 0), a.maximum(high, 0)
     scale = a.where(a.compare("eq", low, high), 1, a.divide(a.subtract(high, low), 255))
-    zero = _rounded(a.divide(a.negate(low), scale), None, np.dtype(np.uint8))
+    zero = rounded(a.divide(a.negate(low), scale), None, np.dtype(np.uint8))
     return quantize(x, scale, zero), scale, zero
 
 
@@ -80,58 +99,16 @@ def dequantize(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Tensor:
-    steps = _centred(unfolded(x), zero and _spread(zero, x, axis, block_size), FLOAT)
-    y = a.multiply(steps, a.astype(_spread(scale, x, axis, block_size), FLOAT))
+    is_plain = (_is_short(x.dtype) or x.dtype == np.int32) and (not zero or zero.dtype == x.dtype)
+    if is_plain and (known := _known_scaling(x, scale, zero, axis, block_size)):
+        y = scaling.dequantize(x, known)
+    else:
+        steps = centred(unfolded(x), zero and spread(zero, x, axis, block_size), FLOAT)
+        y = a.multiply(steps, a.astype(spread(scale, x, axis, block_size), FLOAT))
     return a.astype(y, dtype_for(output_dtype) if output_dtype else scale.dtype)
 
 
-def _centred(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
+def centred(x: Tensor, zero: Tensor | None, dtype: DType) -> Tensor:
     if zero is None or (zero.array is not None and not zero.array.astype(FLOAT).any()):
         return a.astype(x, dtype)
     return a.subtract(a.astype(x, dtype), a.astype(zero, dtype))
-
-
-def _per_row(parameter: Tensor) -> Tensor:
-    return aligned(parameter, 0, 2) if parameter.rank == 1 and parameter.size > 1 else parameter
-
-
-@rule("MatMulInteger")
-def matmul_integer(
-    x: Tensor, y: Tensor, x_zero: Tensor | None = None, y_zero: Tensor | None = None
-) -> Tensor:
-    short = np.dtype(np.int16)
-    return matmul(
-        _centred(x, x_zero and _per_row(x_zero), short), _centred(y, y_zero, short), INT32
-    )
-
-
-@rule("QLinearMatMul")
-def quantized_matmul(*inputs: Tensor) -> Tensor:
-    x, x_scale, x_zero, y, y_scale, y_zero, scale, zero = inputs
-    scales = (_per_row(x_scale), y_scale, _per_row(scale))
-    return _requantized(matmul_integer(x, y, x_zero, y_zero), *scales, _per_row(zero))
-
-
-@rule("ConvInteger", shares=conv)
-def conv_integer(
-    x: Tensor,
-    kernel: Tensor,
-    x_zero: Tensor | None = None,
-    kernel_zero: Tensor | None = None,
-    **geometry: Any,
-) -> Tensor:
-    kernel = _centred(kernel, kernel_zero and _spread(kernel_zero, kernel, 0), INT32)
-    return conv(_centred(x, x_zero, INT32), kernel, **geometry)
-
-
-@rule("QLinearConv", shares=conv)
-def quantized_conv(*inputs: Tensor, **geometry: Any) -> Tensor:
-    x, x_scale, x_zero, kernel, kernel_scale, kernel_zero, scale, zero, *bias = inputs
-    sums = conv_integer(x, kernel, x_zero, kernel_zero, **geometry)
-    sums = a.add(sums, _spread(bias[0], sums, 1)) if bias else sums
-    return _requantized(sums, x_scale, _spread(kernel_scale, sums, 1), scale, zero)
-
-
-def _requantized(sums: Tensor, left: Tensor, right: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
-    factor = a.astype(a.divide(a.multiply(left, right), scale), FLOAT)
-    return _rounded(a.multiply(a.astype(sums, FLOAT), factor), zero, zero.dtype)
