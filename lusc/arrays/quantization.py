@@ -107,7 +107,7 @@ def requantize(
     else:
         multipliers, shifts = zip(*map(fixed_point, scales), strict=True)
         factors = {"multiplier": stated(multipliers), "shift": stated(shifts)}
-    limits = np.iinfo(np.dtype(dtype))
+    limits = np.iinfo(np.dtype(dtype).name)
     is_whole = range is None or tuple(range) == (limits.min, limits.max)
     return composite(
         "requantize",

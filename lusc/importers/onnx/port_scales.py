@@ -17,8 +17,8 @@ from lusc.importers.onnx import protos
 Positions = tuple[int | None, int]
 """Which of an op's inputs are a tensor's scale and its zero point."""
 
-_ONE = {0: (1, 2)}
-_TWO = {0: (1, 2), 3: (4, 5)}
+_ONE: dict[int, Positions] = {0: (1, 2)}
+_TWO: dict[int, Positions] = {0: (1, 2), 3: (4, 5)}
 _OPS: dict[str, tuple[dict[int, Positions], Positions | None]] = {
     # for each input that is quantized, and for the output
     "QuantizeLinear": ({}, (1, 2)),
