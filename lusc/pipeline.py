@@ -31,12 +31,22 @@ from scheduler.hierarchy import check_hierarchy
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated, Options
+    from lusc.codegen.passes import CodePass
+    from lusc.codegen.translate.node import Translate
     from scheduler.passes import Stage
 
 
-def passes(node: str, options: "Options") -> list[ModulePass]:
+def passes(node: str, options: "Options") -> list["ModulePass | Translate | CodePass"]:
     """Lists the passes that take a node from source to C, in order."""
-    return [Check(), *optimizing(node, options), *lowering()]
+    from lusc.codegen.translate.node import Translate
+
+    return [
+        Check(),
+        *optimizing(node, options),
+        *lowering(),
+        Translate(node, options),
+        *generating(),
+    ]
 
 
 def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
@@ -88,6 +98,19 @@ def lowering() -> Iterator["Stage"]:
     yield passes.Lower()
 
 
+def generating() -> Iterator["CodePass"]:
+    """The code generator's IR, as `Translate` makes it, to what is emitted."""
+    from lusc.codegen import passes
+
+    yield passes.prune
+    yield passes.find_contractions
+    yield passes.narrow_factors
+    yield passes.choose_kernels
+    yield passes.fuse
+    yield passes.form_multiply_adds
+    yield passes.place_flushes
+
+
 Observer = Callable[[str, Callable[[], str]], None]
 """Is told after each pass its name, and a function that prints the program as it then stands."""
 
@@ -98,7 +121,6 @@ def compile_node(
 ) -> "Generated":
     """Runs the passes after `lus-check` on a copy of a checked module, and gives the C."""
     from lus.text.printer import to_text
-    from lusc.codegen import generate
     from lusc.numerics.runnable import require_runnable
 
     require_runnable(module, node)
@@ -107,7 +129,24 @@ def compile_node(
     for stage in (*optimizing(node, options), *lowering()):
         stage.transform(module)
         observe(stage.name, partial(to_text, module))
-    return generate(module, node, options)
+    return generate(module, node, options, observe)
+
+
+@collector_paused()
+def generate(
+    lowered: ModuleOp, node: str, options: "Options", observe: Observer = lambda name, text: None
+) -> "Generated":
+    """Runs the code generator on a node's step functions, and gives the C."""
+    from lusc.codegen.emit.source import emit
+    from lusc.codegen.ir.printer import code_text
+    from lusc.codegen.translate.node import Translate
+
+    code = Translate(node, options).run(lowered)
+    observe(Translate.name, partial(code_text, code))
+    for stage in generating():
+        stage.run(code)
+        observe(stage.name, partial(code_text, code))
+    return emit(code)
 
 
 @collector_paused()

@@ -1,11 +1,15 @@
-"""What the back end and its kernel emitters hand each other.
+"""What the code generator and its kernels hand each other.
 
-An emitter takes a problem and a `KernelContext`, and returns the statements that solve it, or
-`None` to leave it to plain loops. The statements get a block of their own, in which any name is
-free that does not start with `lus_` or `state`, nor is a letter, `_` and digits.
+A family of contraction kernels is one function, with a row in `kernels.FAMILIES`. It is offered a
+contraction, and gives a `Kernel`, or `None` to decline. It is then offered simpler ones: with the
+padding copied, the zero points subtracted ahead, and less and less of the epilogue. So a family
+need only check for what it cannot do.
+
+A kernel's statements get a block of their own, in which any name is free that does not start with
+`lus_`, `state` or `result`, nor is a letter, `_` and digits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -13,38 +17,43 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lusc.codegen import c
+from lusc.codegen.ir.contraction import Contraction, KernelChoice
+from lusc.codegen.ir.values import View
 from lusc.codegen.targets import Target
+from lusc.codegen.writing.unit import Unit
 
 
-@dataclass(frozen=True)
-class Strided:
-    """An operand. The element at loop indices `i` is `pointer[sum(i * strides)]`.
+class KernelSite(Protocol):
+    """Where a contraction kernel is called, once every value has its place."""
 
-    Only that much is known of its alignment, and nothing beyond its elements may be touched.
+    @property
+    def unit(self) -> Unit:
+        """The C file, for the kernel's functions and headers."""
+        ...
+
+    def address(self, view: View) -> c.Expr:
+        """A pointer to the first element of a view: of an operand, or of the kernel's own arrays.
+
+        Only the elements of the op's views may be touched, and they are aligned only as elements.
+        The kernel's constants and scratch are aligned for vectors. A constant takes up room only
+        if its pointer gets printed.
+        """
+        ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kernel(KernelChoice):
+    """A family's answer to one contraction.
+
+    The target overlaps no factor, but it may be the very memory that a load of the epilogue reads.
+    So each element is stored once, after its epilogue.
     """
 
-    dtype: np.dtype[Any]
-    strides: tuple[int, ...]
-    """In elements, one for each loop: 0 where the operand ignores the loop; may be negative."""
-    pointer: c.Expr
-    """To `c.storage_type(dtype)`. A constant takes up room only if its pointer gets printed."""
-    values: NDArray[Any] | None = None
-    """If static: a view with an axis for each loop, so `values[i]` is the element at `i`."""
+    write: Callable[[KernelSite], list[c.Statement]]
 
 
-@dataclass(frozen=True)
-class Contraction:
-    """`out = init + sum(lhs * rhs)`, summed over the loops that `out` ignores, in `out`'s type.
-
-    No loop has size 0 or 1. `out` overlaps no other operand, but `init` may be the very same view.
-    """
-
-    sizes: tuple[int, ...]
-    lhs: Strided
-    rhs: Strided
-    init: Strided | None
-    """`None` is zero."""
-    out: Strided
+Family = Callable[[Contraction, Target], Kernel | None]
+"""The contraction is `simplified`: no loop has size 1, and the summed loops come last."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +71,8 @@ class RealFft:
 
 
 class KernelContext(Protocol):
+    """What the Fourier kernel is written with. It is the only one for its op, so none is chosen."""
+
     @property
     def target(self) -> Target: ...
 

@@ -6,8 +6,8 @@ from math import log2, prod
 
 from lus.base.cases import Case, cases_of, clock_text
 from lusc.codegen.generated import Work
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Block, Branch, CarrierName, Compute, Fft, Loop, Nest, Op
-from lusc.codegen.ir.patterns import product_of
 from lusc.codegen.ir.primitives import MULTIPLY_ADDS, Prim
 from lusc.codegen.ir.values import Value
 from lusc.codegen.passes.multiply_add import form_multiply_adds
@@ -76,8 +76,9 @@ class _Tally:
         match op:
             case Compute():
                 return (1, 0) if op.kind in _MULTIPLY_ADDS else (0, int(not op.fault))
-            case Nest() if product_of(op):
-                return prod(op.sizes), 0
+            case Contraction():
+                epilogue = self._total(op.epilogue.body, clock, op.target.footprint)
+                return _sum([(prod(op.sizes), 0), epilogue])
             case Nest():
                 return self._total(op.body, clock, prod(op.sizes))
             case Fft():

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from lusc.codegen import c
-from lusc.codegen.emit import nests
+from lusc.codegen.emit import kernels, nests
 from lusc.codegen.emit.moves import copy, moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.generated import External
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import (
     Block,
     Branch,
@@ -24,8 +25,6 @@ from lusc.codegen.ir.ops import (
 )
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
-from lusc.codegen.kernel_api import RealFft
-from lusc.codegen.kernels import fft
 from lusc.codegen.storage.memory import STATE
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.vectors import Vectors
@@ -64,12 +63,10 @@ def _op(places: Places, op: Op) -> Statements:
             return _call(places, op)
         case Slide():
             return [*moves(places, [op.result], [op.kept]), _slide(places, op)]
+        case Contraction():
+            return kernels.contraction(places, op)
         case Fft():
-            source, result = places.address(op.source), places.pointer(op.result)
-            problem = RealFft(op.inverse, op.result.dtype, op.rows, op.length, source, result)
-            statements = fft.emit(problem, places)
-            assert statements is not None
-            return statements
+            return kernels.fourier(places, op)
         case Flush(is_on):
             return [c.Do(c.call("lus_flush", STATE, int(is_on)))]
         case Pin(value):
@@ -111,10 +108,10 @@ def _slide(places: Places, op: Slide) -> c.Statement:
     for start, low, high in zip(starts, names, following, strict=True):
         order = [lane if start + lane < op.length else lanes for lane in range(1, lanes + 1)]
         body += vectors.store(rows + start, vectors.shuffle(low, high, order), dtype, 1, lanes)
-    places.include("vector.h")
+    places.unit.include("vector.h")
     element = c.storage_type(dtype)
     parameters = [c.Declare(f"{element} *", "rows"), c.Declare(element, "newest")]
-    function = places.function("slide", parameters, body)
+    function = places.unit.function("slide", parameters, body)
     return c.Do(c.call(function, places.pointer(op.result), places.scalar(op.newest)))
 
 

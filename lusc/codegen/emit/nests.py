@@ -1,4 +1,4 @@
-"""A nest as a call: of `memmove`, of a contraction kernel, or of a function with its loops."""
+"""A nest as a call: of `memmove`, or of a function with its loops."""
 
 from dataclasses import replace
 
@@ -8,13 +8,11 @@ from lusc.codegen import c
 from lusc.codegen.emit.loops import Loops
 from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
+from lusc.codegen.emit.results import Results
 from lusc.codegen.emit.schedule import schedule
 from lusc.codegen.emit.variables import checked
 from lusc.codegen.ir.ops import Compute, Load, Nest
-from lusc.codegen.ir.patterns import Product, product_of
 from lusc.codegen.ir.values import IOTA, Value, View, row_major
-from lusc.codegen.kernel_api import Contraction, Strided
-from lusc.codegen.kernels import tiled
 from lusc.codegen.writing.unit import Unit
 
 Statements = list[c.Statement]
@@ -24,39 +22,14 @@ _LIBRARY_BYTES = 1024
 
 
 def emit(places: Places, nest: Nest) -> Statements:
-    results, nest = nest.defines(), nest.simplified()
-    before = moves(places, results, [nest.kept]) if nest.kept else []
-    # A scalar result goes by way of a local, so that its variable can stay in a register.
-    scalars = {value: f"result{n}" for n, value in enumerate(results) if value.is_scalar}
-
-    def destination(view: View) -> c.Expr:
-        name = scalars.get(view.base)
-        return c.Name(name) if name else places.address(view)
-
-    targets = {write.target: destination(write.target) for write in nest.writes}
-    product = product_of(nest)
-    body = (product and _contract(places, product, targets)) or _bytes(places, nest, targets)
+    """Writes a nest, after copying in what its result keeps."""
+    before = moves(places, nest.defines(), [nest.kept]) if nest.kept else []
+    results = Results(places, nest.defines())
+    nest = nest.simplified()
+    targets = {write.target: results.address(write.target) for write in nest.writes}
+    body = _bytes(places, nest, targets)
     body = body or _loops(places, nest.with_views(_packed).simplified(), list(targets.values()))
-    declared = [c.Declare(c.storage_type(v.dtype), f"{name}[1]") for v, name in scalars.items()]
-    wanted = filter(places.liveness.is_read, scalars)
-    taken = [c.Assign(places.scalar(value), c.Name(scalars[value])[0]) for value in wanted]
-    body = [*declared, *body, *taken]
-    has_locals = any(isinstance(statement, c.Declare) for statement in body)
-    return before + ([c.Compound(body)] if has_locals else body)
-
-
-def _contract(places: Places, product: Product, targets: dict[View, c.Expr]) -> Statements | None:
-    def operand(view: View) -> Strided:
-        values = view.array() if view.is_static else None
-        return Strided(view.dtype, view.strides, places.address(view), values)
-
-    start, target = product.start, product.target
-    if isinstance(start, Value):
-        start = View(start).repeated(target.shape)
-    init = None if start.base.number == 0 else operand(start)
-    out = Strided(target.dtype, target.strides, targets[target])
-    problem = Contraction(target.shape, operand(product.lhs), operand(product.rhs), init, out)
-    return tiled.emit(problem, places)
+    return before + results.around(body)
 
 
 def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
-from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from lusc.codegen import c
 from lusc.codegen.emit.variables import CVariable, Define
@@ -15,13 +14,12 @@ from lusc.codegen.ir.values import DType, Value, View
 from lusc.codegen.storage.coalesce import Coalesced, coalesce
 from lusc.codegen.storage.liveness import Liveness
 from lusc.codegen.storage.memory import Buffer
-from lusc.codegen.targets import Target
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.unit import Unit
 
 
 class Places:
-    """It is also the `KernelContext`, since a kernel's scratch lasts as long as its op."""
+    """Gives each value its variable or its buffer, as emission comes to it."""
 
     def __init__(
         self, unit: Unit, routine: Routine, slots: Sequence[Buffer], ports: Mapping[Value, c.Expr]
@@ -91,7 +89,7 @@ class Places:
             return c.Cast(type, c.Braces([self.scalar(value)]))
         if value.data is not None:
             if value not in self._constants:
-                self._constants[value] = self.constant(value.data)
+                self._constants[value] = self.unit.pool.pointer(value.data)
             return self._constants[value]
         group = self._groups.get(value)
         if group is None or group.pinned in self.ports:
@@ -105,27 +103,8 @@ class Places:
             return pointer + (self.scalar(view.shift) + view.offset)
         return pointer + view.offset
 
-    @property
-    def target(self) -> Target:
-        return self.unit.target
-
-    def constant(self, values: NDArray[Any]) -> c.Expr:
-        return self.unit.pool.pointer(values)
-
     def scratch(self, dtype: DTypeLike, count: int) -> c.Expr:
-        self.scratch_buffers.append(
-            Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1)
-        )
-        return self.scratch_buffers[-1].pointer
-
-    def function(
-        self,
-        hint: str,
-        parameters: Sequence[c.Declare],
-        body: Sequence[c.Statement],
-        result: str = "void",
-    ) -> str:
-        return self.unit.function(hint, parameters, body, result)
-
-    def include(self, header: str) -> None:
-        self.unit.include(header)
+        """A pointer to memory that lasts as long as the op being written."""
+        buffer = Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1)
+        self.scratch_buffers.append(buffer)
+        return buffer.pointer

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, cast
 
 from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.contraction import Contraction, Epilogue, Factor
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDEMPOTENT
 from lusc.codegen.ir.primitives import COMPARISONS, Prim
@@ -203,6 +204,15 @@ class OpBuilder:
         self.append(nest)
         results = self.scope.known[key] = list(nest.defines())
         return results
+
+    def contraction(self, lhs: Factor, rhs: Factor, target: View) -> Value:
+        """The sums of products. They are in the base of `target`, unless an equal op made them."""
+        key = (lhs, rhs, target.dtype, target.shape, target.strides)
+        if known := self._find(key):
+            return known
+        self.append(Contraction(lhs, rhs, Epilogue.empty(target.dtype), target))
+        self.scope.known[key] = target.base
+        return target.base
 
     def fill(self, target: View, element: Callable[[], Value], kept: Value | None = None) -> Value:
         """Writes through `target`, whose base is new, what `element` computes at each position."""

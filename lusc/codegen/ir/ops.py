@@ -8,16 +8,20 @@ from typing import NamedTuple
 
 from lusc.codegen.generated import External
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import Shape, Value, View, collapse
+from lusc.codegen.ir.values import IOTA, Shape, Value, View, collapse, is_integer
 
 
 class CarrierName(NamedTuple):
+    """What the report of work calls a subclock's carrier."""
+
     depth: int
     """How many instances down the node that gives this name is."""
     text: str
 
 
 class Op:
+    """A step of a routine. Each value has one op that defines it, ahead of those that read it."""
+
     __slots__ = ()
 
     def reads(self) -> Iterable[Value]:
@@ -30,6 +34,10 @@ class Op:
     def blocks(self) -> Sequence[Block]:
         return ()
 
+    def scratch(self) -> Sequence[Value]:
+        """The arrays that it needs only while it runs."""
+        return ()
+
     def updated(self) -> Value | None:
         """The value that its first result starts out as, ideally in the same memory."""
         return None
@@ -37,6 +45,8 @@ class Op:
 
 @dataclass(eq=False, slots=True)
 class Block:
+    """Ops in order, and the values that they hand to the op or the routine around them."""
+
     ops: list[Op] = field(default_factory=list)
     yields: list[Value] = field(default_factory=list)
 
@@ -50,6 +60,7 @@ class Block:
 
 
 def viewed(view: View) -> list[Value]:
+    """The values that reading through a view reads."""
     return [view.base] if view.shift is None else [view.base, view.shift]
 
 
@@ -61,6 +72,16 @@ class Compute(Op):
     operands: tuple[Value, ...]
     result: Value
     fault: int = 0
+    is_unflushed: bool = False
+    """Whether it must give a subnormal result even while the processor flushes those."""
+
+    @property
+    def is_extension(self) -> bool:
+        """Whether it sign-extends an integer."""
+        narrow = self.operands[0].dtype
+        wide = self.result.dtype
+        is_wider = is_integer(narrow) and is_integer(wide) and narrow.itemsize < wide.itemsize
+        return self.kind is Prim.CONVERT and is_wider
 
     def reads(self) -> Iterable[Value]:
         return self.operands
@@ -124,8 +145,21 @@ class Nest(Op):
         return [loop for loop, size in enumerate(self.sizes) if size > 1 and not strides[loop]]
 
     @property
+    def is_elementwise(self) -> bool:
+        """Whether it writes all of one tensor, in order, with no reduction and no check."""
+        target = self.writes[0].target
+        if len(self.writes) > 1 or self.kept or target.base.is_scalar or not target.is_whole:
+            return False
+        return not any(isinstance(op, Compute) and op.fault for op in self.body)
+
+    @property
     def loads(self) -> list[Load]:
         return [op for op in self.body if isinstance(op, Load)]
+
+    def is_strided(self, load: Load) -> bool:
+        """Whether a load of its body reads memory at fixed strides, as a gather does not."""
+        is_gather = any(op.result is load.view.shift for op in self.body)
+        return load.view.base is not IOTA and not is_gather
 
     def reads(self) -> Iterable[Value]:
         inner = {op.result for op in self.body} | {write.accumulator for write in self.writes}
@@ -155,6 +189,8 @@ class Nest(Op):
 
 @dataclass(eq=False, slots=True)
 class Branch(Op):
+    """Runs one of two blocks. Its results are what that block yields."""
+
     condition: Value
     then: Block
     otherwise: Block
@@ -195,7 +231,7 @@ class Loop(Op):
 
 @dataclass(eq=False, slots=True)
 class ExternalCall(Op):
-    """Of a user's routine. Operands are contiguous; a node's state is the first result."""
+    """Calls a user's routine. Operands are contiguous; a node's state is the first result."""
 
     external: External
     operands: list[View]
@@ -302,3 +338,14 @@ class Routine:
     outputs: list[Value]
     """One for each output port, and after it one for its presence if it is on a subclock."""
     body: Block
+
+    @property
+    def ops(self) -> list[Op]:
+        """All of them, those inside branches and loops too."""
+        return [op for block in self.body.walk() for op in block.ops]
+
+    @property
+    def can_fault(self) -> bool:
+        ops = self.ops
+        ops += [inner for op in ops if isinstance(op, Nest) for inner in op.body]
+        return any(isinstance(op, Compute) and op.fault for op in ops)

@@ -2,61 +2,15 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
 
 from lusc.codegen.ir.ops import Compute, Load, Nest, Write
 from lusc.codegen.ir.primitives import EXTREMES, Prim
-from lusc.codegen.ir.values import IOTA, Value, View, is_integer
+from lusc.codegen.ir.values import Value, View, is_integer
 
 IDEMPOTENT = EXTREMES | {Prim.AND, Prim.OR}
 IDENTITIES = {Prim.ADD: -0.0, Prim.MUL: 1, Prim.XOR: 0}
 _ADDENDS = {Prim.FMA: 2, Prim.FNMA: 2, Prim.SUB: 0}
 """The operand that these primitives add something to."""
-
-
-class Product(NamedTuple):
-    """A contraction: `target = start + sum(lhs * rhs)`."""
-
-    lhs: View
-    rhs: View
-    start: View | Value
-    target: View
-
-
-def product_of(nest: Nest) -> Product | None:
-    """Factors may be sign-extended on the way."""
-    write, defined = nest.writes[0], {op.result: op for op in nest.body}
-    if len(nest.writes) > 1 or write.start is None or combiner_of(nest, write) is not Prim.ADD:
-        return None
-    last = defined[write.value]
-    assert isinstance(last, Compute)
-    if write.accumulator not in last.operands or last.kind not in (Prim.ADD, Prim.FMA):
-        return None
-    terms = [value for value in last.operands if value is not write.accumulator]
-    if last.kind is Prim.ADD:
-        term = defined.get(terms[0])
-        terms = term.operands if isinstance(term, Compute) and term.kind is Prim.MUL else []
-
-    def source(value: Value) -> View | None:
-        op = defined.get(value)
-        if isinstance(op, Compute) and op.kind is Prim.CONVERT and is_integer(value.dtype):
-            op = defined.get(op.operands[0]) if _extends(op) else None
-        if not isinstance(op, Load) or op.view.base is IOTA or op.view.shift in defined:
-            return None
-        return op.view
-
-    factors = [view for view in map(source, terms) if view]
-    start = source(write.start) if write.start in defined else write.start
-    if len(factors) != 2 or start is None or start.dtype != write.value.dtype:
-        return None
-    if any(isinstance(op, Compute) and op.fault for op in nest.body):
-        return None
-    return Product(factors[0], factors[1], start, write.target)
-
-
-def _extends(op: Compute) -> bool:
-    narrow = op.operands[0].dtype
-    return is_integer(narrow) and narrow.itemsize < op.result.dtype.itemsize
 
 
 def combiner_of(nest: Nest, write: Write) -> Prim | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
@@ -50,6 +50,12 @@ class Value:
     """For integers, the least and the greatest that an element can be."""
     placeholder: bool = False
     """A zero that need not be stored, because nothing should read it."""
+
+    @staticmethod
+    def of(data: ArrayLike, dtype: DType | None = None) -> Value:
+        """A constant of its own. `Constants` makes those that equal ones share."""
+        flat = np.ascontiguousarray(data, dtype).reshape(-1)
+        return Value(flat.dtype, flat.size, data=flat)
 
     @property
     def is_scalar(self) -> bool:

@@ -1,22 +1,90 @@
-"""Rewrites of a routine, in the order of `optimize`."""
+"""The code generator's named passes. Each rewrites a `NodeCode` in place.
 
-from lusc.codegen.ir.constants import Constants
-from lusc.codegen.ir.ops import Routine
-from lusc.codegen.passes.biases import absorb_biases
-from lusc.codegen.passes.fuse import fuse
-from lusc.codegen.passes.multiply_add import form_multiply_adds
-from lusc.codegen.passes.prune import prune
-from lusc.codegen.passes.widen import widen_factors
-from lusc.codegen.targets import Target
+`lusc/pipeline.py` puts them in order. Each is a few lines here, over the module that does the work.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lusc.codegen.ir.node import NodeCode
+from lusc.codegen.ir.ops import ExternalCall
+from lusc.codegen.passes import (
+    flushing,
+    fusion,
+    kernel_choice,
+    multiply_add,
+    narrowing,
+    recognition,
+)
+from lusc.codegen.passes.pruning import prune_block
 
 
-def optimize(routine: Routine, target: Target, has_twin: bool) -> None:
-    """A cycle and a block of cycles are twins: they must round alike, though their loops differ."""
-    prune(routine.body)
-    if target.vector_bytes:
-        widen_factors(routine.body, lone_sums_too=has_twin)
-    fuse(routine.body, Constants(), keeps_sums_apart=has_twin)
-    prune(routine.body)
-    absorb_biases(routine.body)
-    if not has_twin:
-        form_multiply_adds(routine.body)
+@dataclass(frozen=True)
+class CodePass:
+    """A rewrite, under the name that `lusc compile --print-after` knows it by."""
+
+    name: str
+    rewrite: Callable[[NodeCode], None]
+
+    def run(self, code: NodeCode) -> None:
+        self.rewrite(code)
+
+
+def _named(rewrite: Callable[[NodeCode], None]) -> CodePass:
+    return CodePass(rewrite.__name__.replace("_", "-"), rewrite)
+
+
+@_named
+def prune(code: NodeCode) -> None:
+    """Removes what is unused, and a block step that could fault or call out: only cycles may."""
+    for routine in code.routines.values():
+        prune_block(routine.body)
+    block = code.block
+    if block and (block.can_fault or any(isinstance(op, ExternalCall) for op in block.ops)):
+        code.block = None
+        code.block_cycles = 0
+
+
+@_named
+def find_contractions(code: NodeCode) -> None:
+    """Makes contractions of the nests that are sums of products."""
+    for routine in code.routines.values():
+        recognition.find_contractions(routine.body, code.options.target, code.has_twins)
+        prune_block(routine.body)
+
+
+@_named
+def narrow_factors(code: NodeCode) -> None:
+    """Moves sign extensions and zero points into the contractions that they feed."""
+    for routine in code.routines.values():
+        narrowing.narrow_factors(routine.body)
+        prune_block(routine.body)
+
+
+@_named
+def choose_kernels(code: NodeCode) -> None:
+    """Gives each contraction its kernel and its epilogue."""
+    for routine in code.routines.values():
+        kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins)
+
+
+@_named
+def fuse(code: NodeCode) -> None:
+    """Has each nest take in the elementwise nests that it reads."""
+    for routine in code.routines.values():
+        fusion.fuse(routine.body, keeps_sums_apart=code.has_twins)
+        prune_block(routine.body)
+
+
+@_named
+def form_multiply_adds(code: NodeCode) -> None:
+    """Pairs products with sums, unless a block and a cycle might then pair them otherwise."""
+    if not code.has_twins:
+        for routine in code.routines.values():
+            multiply_add.form_multiply_adds(routine.body)
+
+
+@_named
+def place_flushes(code: NodeCode) -> None:
+    """Chooses where subnormals are flushed. It comes last, since no op may move past a switch."""
+    code.is_flushing = flushing.place_flushes([code.cycle, *filter(None, [code.block])])

@@ -1,11 +1,13 @@
 """Which values each value of a routine is computed from, through branches, loops and the state."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from lus.analysis.symbols import postorder
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Branch, Compute, Load, Loop, Nest, Op, Output, Routine
-from lusc.codegen.ir.values import Value
+from lusc.codegen.ir.values import Value, View
 
 
 class Dataflow:
@@ -17,6 +19,8 @@ class Dataflow:
         self.makers: dict[Value, Op] = {}
         """For the values that are computed. The others are copies of their sources."""
         self.outputs: list[Value] = []
+        self.parts: dict[Op, Sequence[Op]] = {}
+        """The scalar ops of each nest and contraction."""
         for block in routine.body.walk():
             for op in block.ops:
                 self._add(op)
@@ -43,6 +47,8 @@ class Dataflow:
                 self._link(result, view.base)
             case Nest():
                 self._add_nest(op)
+            case Contraction():
+                self._add_contraction(op)
             case Branch():
                 for arm in op.blocks():
                     self._copy(op.results, arm.yields)
@@ -58,7 +64,17 @@ class Dataflow:
                     self.makers[result] = op
                     self._link(result, *op.reads())
 
+    def _add_contraction(self, op: Contraction) -> None:
+        summation = op.summation()
+        summation.writes[0] = replace(summation.writes[0], target=View(op.epilogue.total))
+        self._add_nest(summation)
+        for part in op.epilogue.body:
+            self._add(part)
+        self._link(op.target.base, op.epilogue.result)
+        self.parts[op] = [*summation.body, *op.epilogue.body]
+
     def _add_nest(self, nest: Nest) -> None:
+        self.parts[nest] = nest.body
         for op in nest.body:
             self._add(op)
         for write in nest.writes:

@@ -13,22 +13,28 @@ from lusc.codegen.ir.ops import (
     Fft,
     Flush,
     Loop,
-    Nest,
     Op,
     Pin,
     Routine,
 )
 from lusc.codegen.ir.primitives import EXTREMES, ROUNDINGS, Prim
 from lusc.codegen.ir.values import F32, F64, Value
+from lusc.codegen.passes.dataflow import Dataflow
 from lusc.codegen.passes.slack import Slack, is_float
 
 _NEVER_FLUSHED = EXTREMES | ROUNDINGS | {Prim.SELECT, Prim.GUARD, Prim.BITCAST, Prim.UCONVERT}
 _NEVER_FLUSHED |= {Prim.NEG, Prim.FABS, Prim.COPYSIGN, Prim.SQRT, Prim.LOG, Prim.LOG2}
 """These move bits, or never give a subnormal."""
+_CHECKABLE = (Prim.ADD, Prim.SUB, Prim.MUL)
+"""Their operands tell whether a result of zero is true, or may be a flushed one."""
+_MOST_CHECKED = 4
 
 
 def place_flushes(routines: Sequence[Routine]) -> bool:
-    """Whether the routines expect flushing to be on. Each leaves it as it finds it."""
+    """Adds the switches, and tells whether the routines expect flushing to be on at their start.
+
+    Each routine leaves the mode as it finds it.
+    """
     placers = [_Placer(routine) for routine in routines]
     is_on = bool(placers[0].first_wish(routines[0].body))
     for placer, routine in zip(placers, routines, strict=True):
@@ -38,21 +44,33 @@ def place_flushes(routines: Sequence[Routine]) -> bool:
 
 class _Placer:
     def __init__(self, routine: Routine) -> None:
-        self._slack = Slack(routine)
-        ops = [op for block in routine.body.walk() for op in block.ops]
-        self._wishes = {op: wish for op in ops if (wish := self._wish(op)) is not None}
+        self._flow = Dataflow(routine)
+        self._slack = Slack(routine, self._flow)
+        self._wishes = {op: wish for op in routine.ops if (wish := self._wish(op)) is not None}
+        for block in routine.body.walk():
+            self._spare_switches(block)
         self._is_mixed = len(set(self._wishes.values())) > 1
 
     def _wish(self, op: Op) -> bool | None:
         """`None` where either mode will do."""
         if isinstance(op, ExternalCall):
             return False
-        parts = op.body if isinstance(op, Nest) else [op]
+        parts = self._flow.parts.get(op, [op])
         risky = (x for x in parts if _may_underflow(x) and not self._slack.is_offset(x))
         results = [part.defines()[0] for part in risky]
         if not all(map(self._slack.may_flush, results)):
             return False
         return None if self._slack.fading.isdisjoint(results) else True
+
+    def _spare_switches(self, block: Block) -> None:
+        """Lets a few exact ops among flushed ones check their own results, which is cheaper."""
+        wishes = {op: self._wishes[op] for op in block.ops if op in self._wishes}
+        exact = [op for op, wish in wishes.items() if not wish]
+        checkable = [op for op in exact if isinstance(op, Compute) and op.kind in _CHECKABLE]
+        if any(wishes.values()) and len(checkable) == len(exact) <= _MOST_CHECKED:
+            for op in checkable:
+                op.is_unflushed = True
+                del self._wishes[op]
 
     def first_wish(self, body: Block) -> bool | None:
         wishes = (self._wishes.get(op) for block in body.walk() for op in block.ops)

@@ -52,8 +52,10 @@ def least_normal(dtype: DType) -> float:
 
 
 class Slack:
-    def __init__(self, routine: Routine) -> None:
-        self._flow = flow = Dataflow(routine)
+    """The analysis of one routine."""
+
+    def __init__(self, routine: Routine, flow: Dataflow) -> None:
+        self._flow = flow
         self.fading: set[Value] = set()
         """The values in a decaying recurrence, and those computed from them."""
         self._sizes: dict[Value, float] = {}

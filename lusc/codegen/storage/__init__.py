@@ -1,1 +1,5 @@
-"""Where each value lives: which share a buffer, and where the buffers lie in `N_state`."""
+"""Where each value lives: a routine enters, and the layout of `N_state` leaves.
+
+Start with `liveness.py`. `coalesce.py` finds the values that share a buffer, and `memory.py` lays
+the buffers out.
+"""

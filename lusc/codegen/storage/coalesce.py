@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Branch, Loop, Nest, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
@@ -75,6 +76,9 @@ def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
                 spent = overwritable(op)
                 sources = [load.view.base for load in op.loads if load.view.base in spent]
                 reused += product(op.defines(), sources)
+            elif isinstance(op, Contraction):
+                spent = op.overwritable()
+                reused += product(op.defines(), (value for value in op.reads() if value in spent))
             elif isinstance(op, Loop):
                 loops += zip(op.carried, op.results, strict=True)
                 for sources in (op.body.yields, op.inits):

@@ -7,6 +7,7 @@ in the other, which lets a guard put new state where the old state was.
 from collections import defaultdict
 from collections.abc import Iterable
 
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Block, ExternalCall, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.patterns import overwritable
 from lusc.codegen.ir.values import Value
@@ -65,6 +66,7 @@ class Liveness:
                 self._parents[inner] = op, block
                 self._number(inner, op.carried if isinstance(op, Loop) else ())
             self.times[op] = start, self._tick() if op.blocks() else start
+            self._define(op.scratch(), block, start)
             self._define(op.defines(), block, self.times[op][1] + 1)
         self.times[block] = opened, self._tick()
 
@@ -75,11 +77,13 @@ class Liveness:
             start = self.times[block][1]
         if isinstance(op, Nest):
             early = overwritable(op)
+        elif isinstance(op, Contraction):
+            early = op.overwritable()
         else:
             early = {op.updated()} - {
                 x.base for x in (op.operands if isinstance(op, ExternalCall) else ())
             }
-        for value in op.reads():
+        for value in (*op.reads(), *op.scratch()):
             is_early = value.is_scalar or value in early or bool(op.blocks())
             self._use(value, block, start if is_early else start + 1)
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
+from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Operation
 
 from lus import composites
 from lus.base import tags
+from lus.composites import Use
 from lus.diagnostics import Error
 from lusc.codegen.externals import Externals, composite_name
 from lusc.codegen.functions import body_of
@@ -13,7 +15,7 @@ from lusc.codegen.generated import External
 from lusc.codegen.ir.ops import ExternalCall, Fft
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import F32, F64, View, is_half
-from lusc.codegen.translate import elementwise, floats, windows
+from lusc.codegen.translate import contractions, elementwise, floats, windows
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Layout
@@ -29,20 +31,23 @@ def special(ctx: Context, op: Operation, callee: Operation, externals: Externals
     name = composite_name(callee)
     if name is not None and (kernel := externals.kernel(name, callee, op)):
         return _external(ctx, op, kernel)
-    if name in _KERNELS and tags.CUSTOM not in callee.attributes and _is_builtin(name, op):
-        return _KERNELS[name](ctx, op, name)
+    if name in _COMPOSITES and (use := _builtin_use(name, op, callee)):
+        return _COMPOSITES[name](ctx, op, use)
     return None
 
 
-def _is_builtin(name: str, op: Operation) -> bool:
-    """A function that was tagged by hand may have one of our names, and other types."""
+def _builtin_use(name: str, op: Operation, callee: Operation) -> Use | None:
+    """Reads a call as a use of a built-in composite. A function tagged by hand may not be one."""
     composite = composites.builtin(name)
     assert composite is not None
+    options = callee.attributes.get(tags.COMPOSITE_ATTRIBUTES, DictionaryAttr({}))
+    if tags.CUSTOM in callee.attributes or not isinstance(options, DictionaryAttr):
+        return None
     try:
-        composite.verify(op.operand_types, op.result_types, {})
+        composite.verify(op.operand_types, op.result_types, options.data)
     except Error:
-        return False
-    return True
+        return None
+    return Use(name, op.operand_types, options.data, op.result_types[0])
 
 
 def _external(ctx: Context, op: Operation, external: External) -> Items:
@@ -57,15 +62,16 @@ def _external(ctx: Context, op: Operation, external: External) -> Items:
     return results
 
 
-def _sigmoid(ctx: Context, op: Operation, _: str) -> Items | None:
+def _sigmoid(ctx: Context, op: Operation, _: Use) -> Items | None:
     dtype = Layout.of(op.results[0].type).dtype
     if dtype != F32 and not is_half(dtype):
         return None
     return elementwise.apply(ctx, op, floats.in_f32(Prim.SIGMOID))
 
 
-def _fourier(ctx: Context, op: Operation, name: str) -> Items | None:
-    b, inverse = ctx.b, name == "irfft"
+def _fourier(ctx: Context, op: Operation, use: Use) -> Items | None:
+    b = ctx.b
+    inverse = use.name == "irfft"
     source, result = Layout.of(op.operands[0].type), Layout.of(op.results[0].type)
     real = result if inverse else source
     if real.dtype not in (F32, F64) or not real.size or real.shape[-1] == 1:
@@ -76,8 +82,10 @@ def _fourier(ctx: Context, op: Operation, name: str) -> Items | None:
     return [View.of(fresh, result.shape)]
 
 
-_KERNELS: dict[str, Callable[[Context, Operation, str], Items | None]] = {
+_COMPOSITES: dict[str, Callable[[Context, Operation, Use], Items | None]] = {
     "sigmoid": _sigmoid,
+    "conv": contractions.conv,
+    "dot": contractions.dot,
     "rfft": _fourier,
     "irfft": _fourier,
 }

@@ -1,8 +1,10 @@
 """A node's reset, cycle and block of cycles, as routines over one state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import count
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.ir import Operation
@@ -10,10 +12,12 @@ from xdsl.ir import Operation
 from lus.base import tags
 from lus.base.locations import span_of
 from lus.base.types import shape_of
-from lus.diagnostics import Code, Diagnostic, Span, error
+from lus.diagnostics import Code, error
+from lusc.codegen import names
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, body_of, signature_of, text_of
 from lusc.codegen.ir.builder import OpBuilder, OpenBlock
+from lusc.codegen.ir.node import LabelledState, NodeCode
 from lusc.codegen.ir.ops import Output, Routine
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import BOOL, Value, View
@@ -26,19 +30,22 @@ from lusc.support.ports import Interface, Port
 
 
 @dataclass(frozen=True)
-class NodeCode:
-    interface: Interface
-    span: Span | None
-    reset: Routine
-    cycle: Routine
-    block: Routine | None
-    block_cycles: int
-    faults: tuple[Diagnostic, ...]
-    labelled_state: Mapping[str, Layout]
-    """Empty, or for each state operand in turn."""
+class Translate:
+    """The pass that inlines and folds a node's step functions into the code generator's IR."""
+
+    name: ClassVar[str] = "translate"
+
+    node: str
+    options: Options
+
+    def run(self, module: ModuleOp) -> NodeCode:
+        """Raises `Error` for what cannot be compiled."""
+        return _translate(module, self.node, self.options)
 
 
-def translate(module: ModuleOp, name: str, options: Options, externals: Externals) -> NodeCode:
+def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
+    prefix = options.prefix or names.prefix(name)
+    externals = Externals(options, prefix)
     functions = Functions(module)
     init, step = _entry_points(functions, name)
     block = _block_step(functions, step) if options.blocks and not options.kernels else None
@@ -56,18 +63,32 @@ def translate(module: ModuleOp, name: str, options: Options, externals: External
         reset = Routine(new_items(translator.b, state)[1], [], [], scope.block)
     cycle = _step(translator, step, state, interface)
     many = block and _step(translator, block, state, interface)
-    cycles = shape_of(signature_of(block).outputs.data[-1])[0] if block else 0
-    faults = tuple(translator.faults)
     return NodeCode(
-        interface, span_of(step), reset, cycle, many, cycles, faults, _labelled(step, state)
+        name=prefix,
+        interface=interface,
+        span=span_of(step),
+        options=options,
+        externals=externals,
+        reset=reset,
+        cycle=cycle,
+        block=many,
+        block_cycles=shape_of(signature_of(block).outputs.data[-1])[0] if block else 0,
+        faults=tuple(translator.faults),
+        labelled_state=_labelled(step, state),
     )
 
 
-def _labelled(step: Operation, state: Sequence[Layout]) -> dict[str, Layout]:
+def _labelled(step: Operation, state: Sequence[Layout]) -> dict[str, LabelledState]:
     labels = step.attributes.get(tags.STATE_LABELS)
     if not isinstance(labels, ArrayAttr):
         return {}
-    return dict(zip(map(text_of, labels.data), state, strict=True))
+    numbers = count()
+    labelled: dict[str, LabelledState] = {}
+    for label, layout in zip(labels.data, state, strict=True):
+        values = [next(numbers) for _ in range(layout.value_count)]
+        position = values.pop() if layout.granule else None
+        labelled[text_of(label)] = LabelledState(layout.dtype, layout.size, tuple(values), position)
+    return labelled
 
 
 def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation]:

@@ -110,6 +110,9 @@ def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
 
 def _float(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
     kind, dtype = op.kind, op.operands[-1].dtype
+    if op.is_unflushed:
+        unit.include("unflushed.h")
+        return c.Call(f"lus_{short_name(dtype)}_unflushed_{kind.spelling}", operands)
     if kind in OPERATORS:
         return c.Binary(OPERATORS[kind], *operands)
     if kind is Prim.NEG:

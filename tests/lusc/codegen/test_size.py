@@ -7,9 +7,9 @@ import pytest
 
 import lusc
 from lus.diagnostics import Code, Error
-from lusc.codegen import Options, generate, targets
+from lusc.codegen import Options, targets
 from lusc.codegen.emit import variables
-from lusc.pipeline import lower
+from lusc.pipeline import generate, lower
 from tests.lusc.codegen.rig import HOST, assert_agrees, native, node
 from tests.lusc.codegen.tensor_programs import random_inputs, random_node
 

@@ -101,3 +101,20 @@ def test_comparisons_and_externals_see_a_fading_value_whole():
     is_on, lifted = native(text, [IMPULSE], CYCLES, c=c).outputs
     assert is_on.sum() == 150
     np.testing.assert_array_equal(lifted[:149], 2.0 ** (99 - np.arange(149)))
+
+
+@pytest.mark.parametrize("op", ["addf", "subf", "mulf"])
+def test_a_few_exact_ops_beside_a_filter_take_no_switch(op):
+    lines = [constant("zero", 0, "f32"), constant("half", 0.5, "f32"), *halving("faded", "f32")]
+    lines.append(f"%exact = arith.{op} %a, %b : f32")
+    inputs = dict.fromkeys("xab", "f32")
+    text = node(inputs, {"faded": "f32", "exact": "f32"}, lines)
+    assert (
+        "lus_flush(state,"
+        not in lusc.loads(text).compile(blocks=False).source.split("lus_start")[1]
+    )
+    numbers = np.array([0, -0.0, 1e-40, -3e-40, 1.2e-38, -1.3e-38, 1e-20, 0.5, -0.5], "f4")
+    a, b = (grid.ravel() for grid in np.meshgrid(numbers, numbers))
+    exact = native(text, [a * 0, a, b], a.size, flags=["-O2"], blocks=False).outputs[1]
+    expected = {"addf": a + b, "subf": a - b, "mulf": a * b}[op]
+    assert exact.tobytes() == expected.tobytes()

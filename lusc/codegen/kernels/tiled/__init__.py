@@ -1,36 +1,49 @@
-"""Any nest of multiply-adds: matrix products, batches, convolutions and plain dots.
+"""The kernel for any contraction of `f32`, `f64` or `i8`: matrix products, convolutions, dots.
 
-`nest` merges loops, `plan` chooses the loop to vectorize and the tile of sums to keep in registers,
-`packing` lays static operands out in the order in which they are read, and `tiles` writes the C.
+`loops` merges loops, `plan` chooses the loop to vectorize and the tile of sums in registers,
+`packing` lays static operands out in the order in which they are read, and `borders` steers round
+padding. `tiles` writes the C of the sums, and `finishing` that of the epilogue.
 """
 
+from functools import partial
+
 from lusc.codegen import c
-from lusc.codegen.kernel_api import Contraction, KernelContext
+from lusc.codegen.ir.contraction import Contraction
+from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.tiled.arithmetic import arithmetics_for
-from lusc.codegen.kernels.tiled.loops import nest_of
+from lusc.codegen.kernels.tiled.borders import with_borders
+from lusc.codegen.kernels.tiled.finishing import Finishing, finishing_for
+from lusc.codegen.kernels.tiled.loops import MergedLoops, merged_loops
 from lusc.codegen.kernels.tiled.packing import packed
-from lusc.codegen.kernels.tiled.plan import plan_for
+from lusc.codegen.kernels.tiled.plan import Tiling, plan_for
 from lusc.codegen.kernels.tiled.tiles import loops
+from lusc.codegen.targets import Target
 
-__all__ = ["emit"]
+__all__ = ["kernel_for"]
 
 
-def emit(problem: Contraction, context: KernelContext) -> list[c.Statement] | None:
-    arithmetics = arithmetics_for(problem, context.target)
-    nest = nest_of(problem)
-    if arithmetics is None or not nest.reductions or 0 in problem.sizes:
+def kernel_for(op: Contraction, target: Target) -> Kernel | None:
+    """Declines zero points, and the padding or the epilogue that would slow its tiles down."""
+    arithmetics = arithmetics_for(op, target)
+    if arithmetics is None or any(factor.zero_point for factor in op.factors):
         return None
-    plan = plan_for(nest, *arithmetics, context.target)
-    nest = packed(nest, plan, context)
-    arithmetic = plan.arithmetic
-    context.include(arithmetic.header)
-    parameters = [c.Declare(f"const {arithmetic.factor} *", each.name) for each in nest.factors]
-    if nest.init:
-        parameters.append(c.Declare(f"const {arithmetic.total} *", nest.init.name))
-    parameters.append(c.Declare(f"{arithmetic.total} *", nest.out.name))
-    arguments = [
-        operand.pointer if operand.dtype.kind == "f" else c.Cast(parameter.type, operand.pointer)
-        for operand, parameter in zip(nest.operands, parameters, strict=True)
-    ]
-    function = context.function("contract", parameters, loops(nest, plan))
-    return [c.Do(c.call(function, *arguments))]
+    nest = merged_loops(op)
+    plan = nest and with_borders(nest, plan_for(nest, *arithmetics, target), target)
+    finishing = nest and plan and finishing_for(nest, plan, target)
+    if not (nest and plan and finishing):
+        return None
+    nest = packed(nest, plan)
+    return Kernel(
+        name=f"tiled {plan.form.name.lower()}",
+        constants=tuple(factor.start.base for factor in nest.factors if factor.is_packed),
+        write=partial(_write, nest, plan, finishing),
+    )
+
+
+def _write(
+    nest: MergedLoops, plan: Tiling, finishing: Finishing, site: KernelSite
+) -> list[c.Statement]:
+    site.unit.include(plan.arithmetic.header)
+    parameters = [c.Declare(nest.pointer_type(each), each.name) for each in nest.operands]
+    function = site.unit.function("contract", parameters, loops(site.unit, nest, plan, finishing))
+    return [c.Do(c.call(function, *(site.address(each.start) for each in nest.operands)))]

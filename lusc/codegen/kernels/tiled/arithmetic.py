@@ -5,16 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from lusc.codegen import c
-from lusc.codegen.kernel_api import Contraction
+from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.targets import Target
 
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """In scalars. Integers are summed unsigned, where wrapping is defined."""
+    """Multiplies and sums in scalars. Integers are summed unsigned, where wrapping is defined."""
 
-    factor: str
-    total: str
     register: str
     """The C type of a running sum."""
     multiply_add: str | None
@@ -43,24 +41,15 @@ class Arithmetic:
             return c.Assign(total, lhs * rhs, "+=")
         return c.Assign(total, c.call(self.multiply_add, lhs, rhs, total))
 
-    def load(self, pointer: c.Expr, lanes: int) -> c.Expr:
-        """Of elements of type `total`."""
-        if lanes == self.lanes:
-            return c.call(f"{self.register}_load", pointer)
-        return c.call(f"{self.register}_load_part", pointer, lanes)
-
-    def store(self, pointer: c.Expr, value: c.Term, lanes: int) -> c.Statement:
-        if lanes == self.lanes:
-            return c.Do(c.call(f"{self.register}_store", pointer, value))
-        return c.Do(c.call(f"{self.register}_store_part", pointer, value, lanes))
-
 
 class VectorArithmetic(Arithmetic):
     def splat(self, value: c.Term) -> c.Term:
         return c.call(f"{self.register}_splat", value)
 
     def run(self, pointer: c.Expr, count: int) -> c.Term:
-        return self.load(pointer, count)
+        if count == self.lanes:
+            return c.call(f"{self.register}_load", pointer)
+        return c.call(f"{self.register}_load_part", pointer, count)
 
 
 class Pairs(VectorArithmetic):
@@ -84,23 +73,20 @@ def element(pointer: c.Expr) -> c.Expr:
     return pointer[0]
 
 
-def arithmetics_for(
-    problem: Contraction, target: Target
-) -> tuple[Arithmetic, Arithmetic | None] | None:
+def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithmetic | None] | None:
     """The scalar form and, if the target has one, the vector form. `None` for other types."""
-    factor, total = problem.lhs.dtype, problem.out.dtype
-    if problem.rhs.dtype != factor or (problem.init and problem.init.dtype != total):
+    factor = op.lhs.dtype
+    total = op.epilogue.total.dtype
+    if op.rhs.dtype != factor:
         return None
     lanes = target.lanes(total.itemsize)
     if factor == total and total in (np.float32, np.float64):
         name, suffix = c.storage_type(total), f"f{8 * total.itemsize}"
-        scalar = Arithmetic(name, name, name, f"lus_{suffix}_fma")
-        vector = VectorArithmetic(
-            name, name, f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes
-        )
+        scalar = Arithmetic(name, f"lus_{suffix}_fma")
+        vector = VectorArithmetic(f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes)
     elif factor == np.int8 and total == np.int32:
-        scalar = Arithmetic("int8_t", "uint32_t", "uint32_t", None)
-        vector = Pairs("int8_t", "uint32_t", "lus_vu32", "lus_pairs_fma", "pairs.h", lanes, 2)
+        scalar = Arithmetic("uint32_t", None)
+        vector = Pairs("lus_vu32", "lus_pairs_fma", "pairs.h", lanes, 2)
     else:
         return None
     return scalar, vector if lanes > 1 else None

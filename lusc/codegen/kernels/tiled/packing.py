@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lusc.codegen.kernel_api import KernelContext
+from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.kernels.tiled.plan import Form, Tiling
 
@@ -15,11 +15,12 @@ _Layout = tuple[NDArray[Any], list[int]]
 """An array, and its stride for each loop of the array that it was made from."""
 
 
-def packed(nest: MergedLoops, plan: Tiling, context: KernelContext) -> MergedLoops:
-    return replace(nest, factors=tuple(_packed(each, plan, context) for each in nest.factors))
+def packed(nest: MergedLoops, plan: Tiling) -> MergedLoops:
+    """The same loops, over packed copies of the static factors that the lanes run through."""
+    return replace(nest, factors=tuple(_packed(each, plan) for each in nest.factors))
 
 
-def _packed(operand: Operand, plan: Tiling, context: KernelContext) -> Operand:
+def _packed(operand: Operand, plan: Tiling) -> Operand:
     vectorized = plan.vectorized
     if operand.values is None or vectorized is None or not operand.stride(vectorized):
         return operand
@@ -33,10 +34,8 @@ def _packed(operand: Operand, plan: Tiling, context: KernelContext) -> Operand:
         array, strides = _panels(values, len(order) - len(inner), plan)
     else:
         array, strides = values, _strides(values.shape)
-    pointer = context.constant(np.ascontiguousarray(array).ravel())
-    return Operand(
-        operand.name, operand.dtype, pointer, dict(zip(order, strides, strict=True)), None, True
-    )
+    start = View(Value.of(array))
+    return Operand(operand.name, start, dict(zip(order, strides, strict=True)), is_packed=True)
 
 
 def _panels(values: NDArray[Any], columns: int, plan: Tiling) -> _Layout:

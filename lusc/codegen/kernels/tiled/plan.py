@@ -110,7 +110,7 @@ def plan_for(
     # Strands share their loads along a row, so a wide one gains more than hidden latency.
     widest = _IN_FLIGHT if _size(rows) > 1 or strands > 1 else _IN_FLIGHT // chains
     tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, widest)
-    tiling = min(tilings, key=lambda each: _cost(*each, lanes, chains))
+    tiling = min(tilings, key=lambda each: tiling_cost(*each, lanes, chains))
     slides = form is Form.ACROSS and not lone and _slides(nest, columns, reductions[-1], arithmetic)
     return Tiling(form, arithmetic, reductions, chains, strands, slides, columns, rows, *tiling)
 
@@ -209,10 +209,10 @@ def sections(start: int, stop: int, extent: int) -> tuple[Section, ...]:
     return tuple(section for section in both if section.stop > section.start)
 
 
-def _cost(
+def tiling_cost(
     columns: tuple[Section, ...], rows: tuple[Section, ...], lanes: int, chains: int
 ) -> float:
-    """Of one round of the chains, over all tiles."""
+    """The cost of one round of the chains, over all tiles."""
     total = 0.0
     for across, down in product(columns, rows):
         tiles = prod((each.stop - each.start) // each.extent for each in (across, down))

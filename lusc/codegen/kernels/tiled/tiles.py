@@ -7,31 +7,43 @@ from math import ceil
 from typing import Any
 
 from lusc.codegen import c
-from lusc.codegen.kernels.tiled.arithmetic import element
+from lusc.codegen.kernels.tiled.borders import tap_range
+from lusc.codegen.kernels.tiled.finishing import Finisher, Finishing
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.kernels.tiled.plan import Form, Section, Tiling, sections
+from lusc.codegen.writing.unit import Unit
 
 _Position = Mapping[Any, c.Term]
 """Where some of the loops stand. A tile that has no loop of rows or of columns has `None`."""
 _SLIDING_TERMS = 4
 
 
-def loops(nest: MergedLoops, plan: Tiling) -> list[c.Statement]:
-    """Columns are outside rows, so that a panel of weights serves all rows while it is cached."""
+def loops(unit: Unit, nest: MergedLoops, plan: Tiling, finishing: Finishing) -> list[c.Statement]:
+    """Writes the loops over tiles.
+
+    Columns are outside rows, so that a panel of weights serves all rows while it is cached.
+    """
     outer = [loop for loop in nest.parallel if loop not in (plan.columns, plan.rows)]
     body: list[c.Statement] = []
     for columns in plan.column_sections:
         tiles: list[c.Statement] = []
         for rows in plan.row_sections:
             corner = _variables(outer)
-            corner |= {
-                plan.columns: _index(plan.columns, columns),
-                plan.rows: _index(plan.rows, rows),
-            }
-            tile = _Tile(nest, plan, columns.extent, rows.extent).statements(corner)
-            tiles += _over(plan.rows, rows, [c.Compound(tile)])
+            corner[plan.columns] = _index(plan.columns, columns)
+            corner[plan.rows] = _index(plan.rows, rows)
+            lengths: dict[MergedLoop, c.Term] = {}
+            for axis in nest.padded:
+                outputs = range(axis.outputs.size if axis.outputs else 1)
+                if axis.outputs is plan.rows:
+                    outputs = range(rows.start, rows.stop)
+                taps = tap_range(axis, corner.get(axis.outputs, 0), outputs)
+                corner[axis.taps] = taps.first
+                lengths[axis.taps] = taps.length
+            tile = _Tile(nest, plan, columns.extent, rows.extent, lengths)
+            statements = [*tile.sums(corner), *tile.ending(unit, finishing)]
+            tiles += _over(plan.rows, rows, [c.Compound(statements)])
         body += _over(plan.columns, columns, tiles)
-    return _nested(outer, body)
+    return _nested(outer, body, {})
 
 
 def _variables(loops: Sequence[MergedLoop]) -> dict[MergedLoop | None, c.Term]:
@@ -49,9 +61,11 @@ def _over(loop: MergedLoop | None, section: Section, body: list[c.Statement]) ->
     return [c.For(loop.name, section.start, section.stop, _unwrapped(body), section.extent)]
 
 
-def _nested(loops: Sequence[MergedLoop], body: list[c.Statement]) -> list[c.Statement]:
+def _nested(
+    loops: Sequence[MergedLoop], body: list[c.Statement], lengths: Mapping[MergedLoop, c.Term]
+) -> list[c.Statement]:
     for loop in reversed(loops):
-        body = [c.For(loop.name, 0, loop.size, _unwrapped(body))]
+        body = [c.For(loop.name, 0, lengths.get(loop, loop.size), _unwrapped(body))]
     return _unwrapped(body)
 
 
@@ -89,22 +103,29 @@ class _Tile:
     plan: Tiling
     width: int
     height: int
+    lengths: Mapping[MergedLoop, c.Term]
+    """Of the loops over taps that padding may cut short. The corner is at their first tap."""
 
-    def statements(self, corner: _Position) -> list[c.Statement]:
-        arithmetic = self.plan.arithmetic
-        types = dict.fromkeys(self.nest.factors, f"const {arithmetic.factor} *")
-        types[self.nest.out] = f"{arithmetic.total} *"
+    def sums(self, corner: _Position) -> list[c.Statement]:
         pointers = [
             c.Declare(
-                types.get(operand, f"const {arithmetic.total} *"),
+                self.nest.pointer_type(operand),
                 f"{operand.name}_tile",
-                c.Name(operand.name) + _offset(operand, corner),
+                c.Name(operand.name) + (_offset(operand, corner) + operand.offset),
             )
             for operand in self.nest.operands
         ]
         if self.plan.strands > 1:
-            return [*pointers, *self._reduce_in_strands(), *self._finish()]
-        return [*pointers, *self._zeroed_sums(), *self._reduce(), *self._finish()]
+            return [*pointers, *self._reduce_in_strands()]
+        return [*pointers, *self._zeroed_sums(), *self._reduce()]
+
+    def ending(self, unit: Unit, finishing: Finishing) -> list[c.Statement]:
+        def address(operand: Operand, row: c.Term, column: c.Term) -> c.Expr:
+            return _at(operand, self._position(row, column))
+
+        finisher = Finisher(unit, self.nest, self.plan, self.width, self.height, address)
+        totals = {point: self._total(*point) for point in self._points()}
+        return finisher.statements(finishing, totals)
 
     def _zeroed_sums(self) -> list[c.Statement]:
         arithmetic = self.plan.arithmetic
@@ -132,6 +153,9 @@ class _Tile:
     def _reduce(self) -> list[c.Statement]:
         plan, lanes = self.plan, self.plan.arithmetic.lanes
         *outer, inner = plan.reductions
+        if inner in self.lengths:
+            step = self._round(_variables(plan.reductions), 1, 1)
+            return _nested(plan.reductions, list(step), self.lengths)
         body: list[c.Statement] = []
         # Sliding, a round takes terms a whole vector apart: then the sums load the same vectors.
         slid = inner.size - inner.size % lanes if plan.slides else 0
@@ -143,7 +167,7 @@ class _Tile:
             position = _variables(outer) | {inner: _index(inner, section)}
             steps = self._round(position, section.extent, plan.terms)
             body += _over(inner, section, [c.Compound(list(steps))])
-        return _nested(outer, body) if outer else body
+        return _nested(outer, body, self.lengths) if outer else body
 
     def _reduce_in_strands(self) -> list[c.Statement]:
         """Each turn of the loop stores one part: the strands that are the first to be added up."""
@@ -219,40 +243,3 @@ class _Tile:
             return self._chained(row, column)
         point = self._points().index((row, column))
         return _added_as_lanes([c.Name("parts")[part][point] for part in range(plan.parts)])
-
-    def _finish(self) -> list[c.Statement]:
-        """`init` comes last, so the result is the same as that of a separate addition."""
-        init, out, columns = self.nest.init, self.nest.out, self.plan.columns
-        if self.plan.form is not Form.ACROSS:
-            return [self._store_scalar(*point, self._total(*point)) for point in self._points()]
-        if out.stride(columns) == 1 and (init is None or init.stride(columns) in (0, 1)):
-            return [self._store_vector(*point) for point in self._points()]
-        return self._scatter()
-
-    def _store_scalar(self, row: c.Term, column: c.Term, total: c.Expr) -> c.Statement:
-        init, position = self.nest.init, self._position(row, column)
-        value = total + element(_at(init, position)) if init else total
-        return c.Assign(element(_at(self.nest.out, position)), value)
-
-    def _store_vector(self, row: int, column: int) -> c.Statement:
-        arithmetic, position = self.plan.arithmetic, self._position(row, column)
-        value, lanes = self._total(row, column), self._lanes(column)
-        if (init := self.nest.init) and init.stride(self.plan.columns):
-            value += arithmetic.load(_at(init, position), lanes)
-        elif init:
-            value += arithmetic.splat(element(_at(init, position)))
-        return arithmetic.store(_at(self.nest.out, position), value, lanes)
-
-    def _scatter(self) -> list[c.Statement]:
-        arithmetic, spilled = self.plan.arithmetic, c.Name("spilled")
-        padded = self.width + -self.width % arithmetic.lanes
-        row, column = c.Name("row"), c.Name("column")
-        store = self._store_scalar(row, column, spilled[row][column])
-        return [
-            c.Declare(arithmetic.total, f"spilled[{self.height}][{padded}]"),
-            *(
-                arithmetic.store(spilled[r] + first, self._total(r, first), arithmetic.lanes)
-                for r, first in self._points()
-            ),
-            c.For("row", 0, self.height, [c.For("column", 0, self.width, [store])]),
-        ]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from lusc.codegen import c, targets
+from lusc.codegen.ir.values import Value
 from tests.machines import compile_for, run
 from tests.support import ROOT
 
@@ -10,11 +11,16 @@ INCLUDE = ROOT / "lusc" / "codegen" / "include"
 
 
 class Rig:
-    """A `KernelContext`. Arrays reach the program on its standard input and return on its output."""
+    """A `KernelContext`, a `KernelSite` and its unit.
+
+    Arrays reach the program on its standard input and return on its output.
+    """
 
     def __init__(self, target):
         self.target = targets.target(target)
+        self.unit = self
         self.body = []
+        self._pointers = {}
         self.constant_bytes = 0
         self._arrays, self._headers, self._functions = {}, {"base.h": None}, {}
 
@@ -27,10 +33,21 @@ class Rig:
         self.constant_bytes += values.nbytes
         return self.array(values)
 
+    def value(self, values, is_static=False):
+        """An array of the IR, which `address` finds."""
+        value = Value(values.dtype, values.size, data=values if is_static else None)
+        self._pointers[value] = self.array(values)
+        return value
+
+    def address(self, view):
+        if view.base not in self._pointers:
+            self._pointers[view.base] = self.constant(view.base.data)
+        return self._pointers[view.base] + view.offset
+
     def scratch(self, dtype, count):
         return self.array(np.full(count, np.nan, dtype))
 
-    def function(self, hint, parameters, body, result="void"):
+    def function(self, hint, parameters, body, result="void", is_small=False):
         text = c.text([c.Function(f"static {result}", "NAME", parameters, body)])
         return self._functions.setdefault(text, f"{hint}_{len(self._functions)}")
 

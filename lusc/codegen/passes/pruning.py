@@ -15,7 +15,8 @@ from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value
 
 
-def prune(body: Block) -> None:
+def prune_block(body: Block) -> None:
+    """Prunes a routine's body, and the blocks and nests inside it."""
     marker = _Marker(body)
     for block in body.walk():
         block.ops = [op for op in block.ops if op in marker.ops]

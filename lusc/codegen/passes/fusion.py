@@ -5,67 +5,30 @@ Each block is taken from its end, and each fused body is built once, so the time
 """
 
 import heapq
-from collections import defaultdict
 from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
 from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.constants import Constants
-from lusc.codegen.ir.ops import Block, Compute, Load, Loop, Nest, Op, Write
-from lusc.codegen.ir.patterns import IDENTITIES, combiner_of, product_of
-from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import I8, Shape, Value, View
+from lusc.codegen.ir.ops import Block, Load, Loop, Nest, Op, Write
+from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
+from lusc.codegen.ir.placement import Placement, locate
+from lusc.codegen.ir.uses import Uses
+from lusc.codegen.ir.values import Value, View
 
 LARGEST_BODY = 160
 """In scalar ops. It bounds the size of each C function."""
 MOST_LOADS = 24
 
 
-class Placement(NamedTuple):
-    """A producer's loop counters, as affine functions of its consumer's."""
+def fuse(body: Block, keeps_sums_apart: bool) -> None:
+    """Fuses the nests of each block.
 
-    origin: Shape
-    steps: tuple[Shape, ...]
-    """For each loop of the consumer, how far one turn moves each counter."""
-
-    def moved(self, view: View, sizes: Shape) -> View:
-        def distance(counters: Shape) -> int:
-            return sum(n * stride for n, stride in zip(counters, view.strides, strict=True))
-
-        return view.with_axes(sizes, list(map(distance, self.steps)), distance(self.origin))
-
-
-def locate(view: View, target: View) -> Placement | None:
-    """Where a nest that writes `target` computes each element of `view`, if that is affine."""
-    if view.shift or target.shift or min(target.strides, default=1) <= 0:
-        return None
-
-    def counters(position: int) -> Shape | None:
-        found, rest = [], position - target.offset
-        for stride in target.strides:
-            found.append(rest // stride)
-            rest %= stride
-        return None if rest else tuple(found)
-
-    origin, *turned = (counters(view.offset + stride) for stride in (0, *view.strides))
-    if origin is None or None in turned:
-        return None
-    steps = tuple(tuple(n - o for n, o in zip(t or (), origin, strict=True)) for t in turned)
-    for axis, size in enumerate(target.shape):
-        low, high = replace(view, strides=tuple(s[axis] for s in steps), offset=origin[axis]).extent
-        if low < 0 or high >= size:
-            return None
-    return Placement(origin, steps)
-
-
-def fuse(body: Block, constants: Constants, keeps_sums_apart: bool) -> None:
-    """The order of a sum follows from its nest's body, so one kept apart always rounds alike."""
-    users: dict[Value, set[Op | Block]] = defaultdict(set)
-    for block in body.walk():
-        for user in (block, *block.ops):
-            for value in user.yields if isinstance(user, Block) else user.reads():
-                users[value].add(user)
+    The order of a sum follows from its nest's body, so one kept apart always rounds alike.
+    """
+    users = Uses(body).users
+    constants = Constants()
     for block in body.walk():
         _BlockFuser(block, users, constants).run(keeps_sums_apart)
 
@@ -119,8 +82,6 @@ class _BlockFuser:
 
         for load in nest.loads:
             want(load.view)
-        product = product_of(nest)
-        has_kernel = product is not None and product.target.footprint > 1
         absorbed, size = list[_Absorbed](), len(nest.body)
         while candidates and sum(map(len, loads.values())) <= MOST_LOADS:
             position = -heapq.heappop(candidates)
@@ -129,7 +90,7 @@ class _BlockFuser:
             (result,) = producer.defines()
             if not self._may_move(producer, position, nest, here):
                 continue
-            found = _match(producer.simplified(), list(loads[result]), has_kernel)
+            found = _match(producer.simplified(), list(loads[result]))
             if found and len(self._users[result]) > 1:
                 found = _also_stored(found, nest)
             if found is None or size + len(found.requests) * len(producer.body) > LARGEST_BODY:
@@ -181,8 +142,8 @@ def _also_stored(found: _Absorbed, nest: Nest) -> _Absorbed | None:
     return found._replace(target=target)
 
 
-def _match(producer: Nest, views: list[View], has_kernel: bool) -> _Absorbed | None:
-    """Nothing is computed twice, save an extension that a contraction's kernel does itself."""
+def _match(producer: Nest, views: list[View]) -> _Absorbed | None:
+    """Finds where the producer computes each view, unless fusing would compute some twice."""
     requests: dict[Placement, list[tuple[View, Write]]] = {}
     for view in views:
         places = ((locate(view, write.target), write) for write in producer.writes)
@@ -190,18 +151,8 @@ def _match(producer: Nest, views: list[View], has_kernel: bool) -> _Absorbed | N
         if placement is None or write is None:
             return None
         requests.setdefault(placement, []).append((view, write))
-    if has_kernel:
-        is_cheap = _extends_bytes(producer)
-    else:
-        is_cheap = len(requests) * views[0].size <= prod(producer.sizes)
+    is_cheap = len(requests) * views[0].size <= prod(producer.sizes)
     return _Absorbed(producer, requests) if is_cheap else None
-
-
-def _extends_bytes(nest: Nest) -> bool:
-    match nest.body:
-        case [Load(view), Compute(Prim.CONVERT, _, result)]:
-            return view.dtype == I8 and result.dtype.kind == "i"
-    return False
 
 
 def _rebuild(nest: Nest, producers: list[_Absorbed], b: OpBuilder) -> None:

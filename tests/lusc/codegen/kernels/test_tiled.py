@@ -1,4 +1,3 @@
-from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -6,7 +5,10 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 from lusc.codegen import c
-from lusc.codegen.kernel_api import Contraction, Strided
+from lusc.codegen.ir.contraction import Contraction, Epilogue, Factor
+from lusc.codegen.ir.ops import Compute, Load
+from lusc.codegen.ir.primitives import Prim
+from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernels import tiled
 from tests.lusc.codegen.kernels.rig import Rig
 from tests.machines import TARGETS
@@ -48,8 +50,21 @@ def operand(rig, text, sizes, dtype, random):
     count, first, strides = layout(text, sizes)
     memory = random.integers(-128, 128, count).astype(dtype)
     view = as_strided(memory[first:], tuple(sizes.values()), [s * dtype.itemsize for s in strides])
-    values = view if text.startswith("!") else None
-    return Strided(dtype, strides, rig.array(memory) + first, values), view
+    base = rig.value(memory, is_static=text.startswith("!"))
+    return View(base, tuple(sizes.values()), strides, first), view
+
+
+def contraction(lhs, rhs, out, init=None):
+    epilogue = Epilogue.empty(out.dtype)
+    if init:
+        load = Load(init, Value(out.dtype))
+        addition = Compute(Prim.ADD, (epilogue.total, load.result), Value(out.dtype))
+        epilogue = Epilogue(epilogue.total, (load, addition), addition.result)
+    return Contraction(Factor.of(lhs), Factor.of(rhs), epilogue, out).simplified()
+
+
+def add_kernel(rig, op):
+    rig.body.append(c.Compound(tiled.kernel_for(op, rig.target).write(rig)))
 
 
 def add_problem(rig, spec, sizes, dtype, random):
@@ -61,12 +76,11 @@ def add_problem(rig, spec, sizes, dtype, random):
     out, _ = operand(rig, output, sizes, total, random)
     summed = tuple(axis for axis, stride in enumerate(out.strides) if not stride)
     expected = (a.astype(int) * b.astype(int)).sum(summed) + (init[0][1].max(summed) if init else 0)
-    problem = Contraction(tuple(sizes.values()), lhs, rhs, init[0][0] if init else None, out)
     if init and inputs.split()[2] == output:
-        problem = replace(problem, out=problem.init)
-    rig.body.append(c.Compound(tiled.emit(problem, rig)))
+        out = init[0][0]
+    add_kernel(rig, contraction(lhs, rhs, out, init[0][0] if init else None))
     kept = "".join(loop for loop in sizes if loop in output)
-    return problem.out.pointer, np.einsum(f"{kept}->{output.replace(',', '')}", expected).ravel()
+    return rig.address(out), np.einsum(f"{kept}->{output.replace(',', '')}", expected).ravel()
 
 
 def check(rig, problems, folder, **options):
@@ -114,20 +128,18 @@ def test_a_row_rounds_the_same_alone_as_among_many(target, tmp_path):
     rig, random, rows, outputs = Rig(target), np.random.default_rng(1), 7, []
     for n, k in (16, 44), (70, 33), (2, 200):
         weights, x = (random.standard_normal((size, k), F32) for size in (n, rows))
-        static = Strided(F32, (0, k, 1), rig.array(weights), np.broadcast_to(weights, (rows, n, k)))
-        dynamic = Strided(F32, (k, 0, 1), rig.array(x))
+        static = View(rig.value(weights.ravel(), is_static=True), (rows, n, k), (0, k, 1))
+        dynamic = View(rig.value(x.ravel()), (rows, n, k), (k, 0, 1))
         together, alone = (
-            Strided(F32, (n, 1, 0), rig.array(np.zeros((rows, n), F32))) for _ in "ab"
+            View(rig.value(np.zeros(rows * n, F32)), (rows, n, k), (n, 1, 0)) for _ in "ab"
         )
-        rig.body += tiled.emit(Contraction((rows, n, k), static, dynamic, None, together), rig)
-        views = [Strided(F32, v.strides[1:], v.pointer) for v in (static, dynamic, alone)]
-        one = Contraction((n, k), replace(views[0], values=weights), views[1], None, views[2])
-        rig.body += tiled.emit(one, rig)
-        outputs.append((together.pointer, alone.pointer))
+        add_kernel(rig, contraction(static, dynamic, together))
+        add_kernel(rig, contraction(*(v.take_axes([1, 2]) for v in (static, dynamic, alone))))
+        outputs.append((rig.address(together), rig.address(alone), n))
     arrays = rig.run(tmp_path, flags=["-O1"])
-    for together, alone in outputs:
-        assert arrays[together][0].any()
-        assert arrays[together][0].tobytes() == arrays[alone][0].tobytes()
+    for together, alone, n in outputs:
+        assert arrays[together][:n].any()
+        assert arrays[together][:n].tobytes() == arrays[alone][:n].tobytes()
 
 
 def test_overlapping_static_windows_are_not_copied_out():
@@ -137,8 +149,6 @@ def test_overlapping_static_windows_are_not_copied_out():
 
 
 def test_other_types_are_left_to_plain_loops():
-    view = Strided(np.dtype("f2"), (1,), c.Name("x"))
-    assert (
-        tiled.emit(Contraction((8,), view, view, None, replace(view, strides=(0,))), Rig("avx2"))
-        is None
-    )
+    view = View.of(Value(np.dtype("i2"), 8), (8,))
+    out = View(Value(np.dtype("i4")), (8,), (0,))
+    assert tiled.kernel_for(contraction(view, view, out), Rig("avx2").target) is None
