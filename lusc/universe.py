@@ -12,7 +12,8 @@ from lusc.transforms.convolutions import FindFfts
 _EVERY_PASS = Options(targets.target("avx2"), labels_state=True)
 """Options under which the pipeline leaves no pass out."""
 
-_IN_PIPELINE = [type(stage) for stage in pipeline.passes("main", _EVERY_PASS)]
+_ON_MODULES = pipeline.Check(), *pipeline.optimizing("main", _EVERY_PASS), *pipeline.lowering()
+_IN_PIPELINE = [type(stage) for stage in _ON_MODULES]
 
 PASSES: dict[str, type[ModulePass]] = {
     stage.name: stage for stage in (*_IN_PIPELINE, LowerBlocks, FindFfts, pipeline.InferClocks)
