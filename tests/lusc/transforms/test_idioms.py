@@ -15,6 +15,7 @@ EXTREMES = np.float32([np.nan, np.inf, -np.inf, 0, -0.0, 1, -20, 20, -80, 200, -
 
 
 def sigmoid(negation="arith.negf %x", sum="%one, %e", result="%y", type="f32"):
+    reader = f"%both = arith.addf %y, %e : {type}" if result == "%both" else ""
     return f"""
         lus.node @main(%x: {type}) -> (%out: {type}) {{
           %zero = arith.constant 0.0 : {type}
@@ -24,7 +25,7 @@ def sigmoid(negation="arith.negf %x", sum="%one, %e", result="%y", type="f32"):
           %e = math.exp %n : {type}
           %s = arith.addf {sum} : {type}
           %y = arith.divf %one, %s : {type}
-          %both = arith.addf %y, %e : {type}
+          {reader}
           lus.yield({result} : {type})
         }}"""
 
@@ -33,7 +34,7 @@ def sigmoid(negation="arith.negf %x", sum="%one, %e", result="%y", type="f32"):
 @pytest.mark.parametrize("minus", ["negf %x", "subf %zero, %x", "mulf %x, %minus"])
 def test_a_sigmoid_is_found(minus, sum):
     before = sigmoid(f"arith.{minus}", sum)
-    text = after(before, RemoveDeadOps(), FindSigmoids(), RemoveDeadOps())
+    text = after(before, FindSigmoids(), RemoveDeadOps())
     assert '%y = lus.composite "sigmoid"(%x)' in text and "math.exp" not in text
     assert_same_results(before, text, {"x": EXTREMES})
 
@@ -44,12 +45,12 @@ def test_a_sigmoid_is_found(minus, sum):
     ids=["shifted", "another constant", "the exponential is needed"],
 )
 def test_what_is_nearly_a_sigmoid_stays(change):
-    assert "sigmoid" not in after(sigmoid(**change), RemoveDeadOps(), FindSigmoids())
+    assert "sigmoid" not in after(sigmoid(**change), FindSigmoids())
 
 
 def test_halves_round_as_written_unless_asked():
-    assert "sigmoid" not in after(sigmoid(type="f16"), RemoveDeadOps(), FindSigmoids())
-    assert "sigmoid" in after(sigmoid(type="f16"), RemoveDeadOps(), FindSigmoids(halves=True))
+    assert "sigmoid" not in after(sigmoid(type="f16"), FindSigmoids())
+    assert "sigmoid" in after(sigmoid(type="f16"), FindSigmoids(halves=True))
 
 
 def test_native_code_finds_the_sigmoid_and_keeps_infinities_and_nan():
