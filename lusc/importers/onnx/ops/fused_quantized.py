@@ -19,7 +19,7 @@ from lusc.importers.onnx.ops.quantization import (
     quantize_dynamically,
 )
 from lusc.importers.onnx.ops.quantized_products import matmul_integer, requantized
-from lusc.importers.onnx.ops.recurrent import Options, lstm_layer
+from lusc.importers.onnx.ops.recurrent import RecurrenceOptions, lstm_layer
 from lusc.importers.onnx.registry import RULES, Flag, Node, rule, rules
 
 _DOMAIN = "com.microsoft."
@@ -108,7 +108,7 @@ def _gate_weights(steps: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
     return move_axis(a.multiply(centred, scale), 2, 1)
 
 
-@rule(f"{_DOMAIN}DynamicQuantizeLSTM", shares=Options)
+@rule(f"{_DOMAIN}DynamicQuantizeLSTM", shares=RecurrenceOptions)
 def dynamic_lstm(*inputs: Any, input_forget: Flag = 0, **options: Any) -> tuple[Tensor, ...]:
     """The whole input is rounded to 8 bits at once, and the fed-back state at every step."""
     x, w, r, bias, lengths, h, c, peepholes, w_scale, w_zero, r_scale, r_zero = inputs
@@ -116,4 +116,4 @@ def dynamic_lstm(*inputs: Any, input_forget: Flag = 0, **options: Any) -> tuple[
         raise Unsupported("its sequences are shorter than its input")
     w, r = _gate_weights(w, w_scale, w_zero), _gate_weights(r, r_scale, r_zero)
     layer = lstm_layer(peepholes, input_forget, _coarsened)
-    return layer.run(_coarsened(x), w, r, bias, None, [h, c], Options(**options))
+    return layer.run(_coarsened(x), w, r, bias, None, [h, c], RecurrenceOptions(**options))

@@ -85,7 +85,7 @@ Cell = Callable[[Weights, Tensor, Tensors], Tensors]
 """From the input's part of the gates and the states, to the new states. The first is the output."""
 
 
-class Options(NamedTuple):
+class RecurrenceOptions(NamedTuple):
     """The attributes that all three ops have."""
 
     activation_alpha: Floats = ()
@@ -127,7 +127,7 @@ class Layer:
         bias: Tensor | None,
         lengths: Tensor | None,
         starts: Sequence[Tensor | None],
-        options: Options,
+        options: RecurrenceOptions,
     ) -> tuple[Tensor, ...]:
         x, ways = options.batch_second(x), len(options.ways)
         (_, batch, width), hidden = x.shape, options.hidden_size or r.shape[-1]
@@ -195,7 +195,7 @@ def _fed_back(driven: Tensor, h: Tensor, recurrent: Tensor) -> Tensor:
     return a.add(driven, matmul(h, recurrent, transposed=True))
 
 
-@rule("RNN", widens=True, shares=Options)
+@rule("RNN", widens=True, shares=RecurrenceOptions)
 def rnn(
     x: Tensor,
     w: Tensor,
@@ -208,10 +208,10 @@ def rnn(
     def cell(weights: Weights, driven: Tensor, states: Tensors) -> Tensors:
         return [weights.activate(0, _fed_back(driven, states[0], weights.recurrent))]
 
-    return Layer(cell, 1, ["Tanh"]).run(x, w, r, bias, lengths, [h], Options(**options))
+    return Layer(cell, 1, ["Tanh"]).run(x, w, r, bias, lengths, [h], RecurrenceOptions(**options))
 
 
-@rule("GRU", widens=True, shares=Options)
+@rule("GRU", widens=True, shares=RecurrenceOptions)
 def gru(
     x: Tensor,
     w: Tensor,
@@ -239,10 +239,10 @@ def gru(
         return [a.add(fresh, a.multiply(update, h))]
 
     layer = Layer(cell, 3, ["Sigmoid", "Tanh"], late_gates=1 if linear_before_reset else 0)
-    return layer.run(x, w, r, bias, lengths, [h], Options(**options))
+    return layer.run(x, w, r, bias, lengths, [h], RecurrenceOptions(**options))
 
 
-@rule("LSTM", widens=True, shares=Options)
+@rule("LSTM", widens=True, shares=RecurrenceOptions)
 def lstm(
     x: Tensor,
     w: Tensor,
@@ -257,7 +257,7 @@ def lstm(
     **options: Any,
 ) -> tuple[Tensor, ...]:
     layer = lstm_layer(peepholes, input_forget)
-    return layer.run(x, w, r, bias, lengths, [h, c], Options(**options))
+    return layer.run(x, w, r, bias, lengths, [h, c], RecurrenceOptions(**options))
 
 
 def lstm_layer(
