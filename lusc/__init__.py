@@ -5,6 +5,9 @@
     counter.step({"x": 1})
 
 Each name is imported on first use, so that `import lusc` and `lusc --help` are instant.
+
+Source or a trained model enters, and C or a running instance leaves. To read the compiler, start
+with `pipeline.py`; to read this API, with `program.py`.
 """
 
 from importlib import import_module

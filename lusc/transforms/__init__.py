@@ -1,4 +1,5 @@
-"""Rewrites from lus IR to lus IR, whoever wrote or imported it.
+"""Rewrites of lus IR, whoever wrote or imported it: a module enters, and is changed in place.
 
-`watching.py` is the smallest, and `blocks/` vectorizes a node across time.
+`lusc/pipeline.py` puts the passes in order. Start with `rewriting.py`, which keeps their clocks
+true, then a short pass such as `unit_axes.py`. `blocks/` vectorizes a node across time.
 """

@@ -68,8 +68,9 @@ class Comparison:
     def first_difference(
         self, ours: Chunk, theirs: Chunk, leeway: Mapping[str, float] | None = None
     ) -> Difference | None:
-        """Over the cycles that both hold. One that only the floor decides is left to `settle`.
+        """Finds where two chunks first differ, over the cycles that both hold.
 
+        A difference that only the floor decides is left to `settle`.
         With a `leeway` for each port, the input counts as loud. Then gaps pass that are within it,
         or within the tolerance of the stream's peak, and so does an overflow of theirs.
         """

@@ -1,4 +1,7 @@
-"""C as a small tree that is printed once. Import it whole: `from lusc.codegen import c`."""
+"""C as a small tree: expressions and statements enter, and text leaves, printed once.
+
+Start with `tree.py`, then `printer.py`. Import it whole: `from lusc.codegen import c`.
+"""
 
 from lusc.codegen.c.literals import literal, literals, storage_type, string
 from lusc.codegen.c.printer import expression, text

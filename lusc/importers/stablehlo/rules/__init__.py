@@ -1,4 +1,7 @@
-"""What each StableHLO op becomes."""
+"""The rules, by family: a StableHLO op and its operands enter one, and lus values leave.
+
+Start with `base.py`, then `elementwise.py`.
+"""
 
 from lusc.importers.stablehlo.rules import (
     control,

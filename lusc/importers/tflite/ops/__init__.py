@@ -1,4 +1,7 @@
-"""The rules, by family. Importing a module enters its rules in the table."""
+"""The rules, by family: an op's operands and attributes enter one, and its results leave.
+
+Importing a module enters its rules in the table of `../registry.py`. Start with `binary.py`.
+"""
 
 from lusc.importers.tflite.ops import (
     binary,
