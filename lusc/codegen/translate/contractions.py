@@ -1,7 +1,7 @@
 """`conv` and `dot` as contractions.
 
 What is left to the decomposition is no plain sum of products: 16-bit and complex floats, a `dot`
-with an algorithm, a dilated input, and the shapes that `_contracted` names.
+with an algorithm, a dilated input, padding that counts, and the shapes that `_contracted` names.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from xdsl.ir import Operation
 
-from lus.composites import Use
+from lus.composites import Use, read_zero_points
 from lus.composites.conv import Convolution, read_convolution
 from lus.composites.dot import read_einsum
 from lusc.codegen.ir.contraction import Factor
@@ -32,9 +32,10 @@ def dot(ctx: Context, op: Operation, use: Use) -> Items | None:
     for operand, loops in zip(operands, loops_by_operand, strict=True):
         sizes.update(zip(loops, operand.shape, strict=True))
     sizes = dict(sorted(sizes.items()))
+    points = read_zero_points(use)
     factors = [
-        _unpadded(operand, [_index(sizes, {loop: 1}) for loop in loops])
-        for operand, loops in zip(operands, loops_by_operand, strict=True)
+        _unpadded(operand, [_index(sizes, {loop: 1}) for loop in loops], point)
+        for operand, loops, point in zip(operands, loops_by_operand, points, strict=True)
     ]
     return _contracted(ctx, op, factors, einsum.result_shape, tuple(sizes.values()))
 
@@ -49,6 +50,8 @@ def conv(ctx: Context, op: Operation, use: Use) -> Items | None:
     if not _has_plain_types(op) or any(axis.input_dilation > 1 for axis in axes.values()):
         return None
     if any(sum(min(amount, 0) for amount in axis.padding) <= -axis.size for axis in axes.values()):
+        return None
+    if convolution.padding_value != convolution.zero_points[0]:
         return None
     kernel = ctx.view(op.operands[1])
     kept: dict[str, int] = {}
@@ -66,7 +69,9 @@ def conv(ctx: Context, op: Operation, use: Use) -> Items | None:
             kernel_steps.append({loop: 1})
     factors = [
         _windows(ctx.view(op.operands[0]), convolution, sizes),
-        _unpadded(kernel, [_index(sizes, steps) for steps in kernel_steps]),
+        _unpadded(
+            kernel, [_index(sizes, steps) for steps in kernel_steps], convolution.zero_points[1]
+        ),
     ]
     return _contracted(ctx, op, factors, tuple(kept.values()), tuple(sizes.values()))
 
@@ -86,7 +91,7 @@ def _windows(source: View, convolution: Convolution, sizes: Mapping[str, int]) -
             source = source.narrowed(number, max(-before, 0), size)
         indices.append(_index(sizes, steps))
         padding.append((max(before, 0), max(after, 0)))
-    return Factor(source, tuple(indices), tuple(padding))
+    return Factor(source, tuple(indices), tuple(padding), convolution.zero_points[0])
 
 
 def _index(sizes: Mapping[Label, int], steps: Mapping[Label, int]) -> View:
@@ -94,8 +99,8 @@ def _index(sizes: Mapping[Label, int], steps: Mapping[Label, int]) -> View:
     return View(IOTA, tuple(sizes.values()), tuple(steps.get(loop, 0) for loop in sizes))
 
 
-def _unpadded(source: View, indices: Sequence[View]) -> Factor:
-    return Factor(source, tuple(indices), ((0, 0),) * len(indices))
+def _unpadded(source: View, indices: Sequence[View], zero_point: int) -> Factor:
+    return Factor(source, tuple(indices), ((0, 0),) * len(indices), zero_point)
 
 
 def _has_plain_types(op: Operation) -> bool:
