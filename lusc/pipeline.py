@@ -65,6 +65,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     """Clocked IR to clocked IR that runs faster. The reference interpreter runs none of these."""
     from lusc.transforms.blocks.passes import AddBlockStep
     from lusc.transforms.convolutions import ConvsToDots, DropPaddingTaps, SplitTransposedConvs
+    from lusc.transforms.quantization import FoldZeroPoints
     from lusc.transforms.short_loops import UnrollShortLoops
     from lusc.transforms.simplifying import simplifying
     from lusc.transforms.unit_axes import DropUnitAxes
@@ -81,6 +82,8 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         yield DropPaddingTaps()
         yield ConvsToDots()
         yield DropUnitAxes()
+        # A kernel may skip the padding of an input that keeps its zero point.
+        yield FoldZeroPoints(padded=False)
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
     if options.blocks and not options.kernels and options.target.vector_bytes:
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)

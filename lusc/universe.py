@@ -8,6 +8,7 @@ from lusc import pipeline
 from lusc.codegen import Options, targets
 from lusc.transforms.blocks.passes import LowerBlocks
 from lusc.transforms.convolutions import FindFfts
+from lusc.transforms.quantization import INTEGER_LAYERS
 
 _EVERY_PASS = Options(targets.target("avx2"), labels_state=True)
 """Options under which the pipeline leaves no pass out."""
@@ -16,7 +17,8 @@ _ON_MODULES = pipeline.Check(), *pipeline.optimizing("main", _EVERY_PASS), *pipe
 _IN_PIPELINE = [type(stage) for stage in _ON_MODULES]
 
 PASSES: dict[str, type[ModulePass]] = {
-    stage.name: stage for stage in (*_IN_PIPELINE, LowerBlocks, FindFfts, pipeline.InferClocks)
+    stage.name: stage
+    for stage in (*_IN_PIPELINE, *INTEGER_LAYERS, LowerBlocks, FindFfts, pipeline.InferClocks)
 }
 
 UNIVERSE = Universe(

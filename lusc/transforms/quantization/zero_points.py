@@ -38,17 +38,23 @@ class FoldZeroPoints(RewritePass):
 
     name = "lus-fold-zero-points"
 
+    padded: bool = True
+    """Whether to do so for a conv with padding too."""
+
     def pattern(self, module: ModuleOp) -> RewritePattern:
-        return _Fold(KnownValues(module))
+        return _Fold(KnownValues(module), self.padded)
 
 
 @dataclass
 class _Fold(RewritePattern):
     known: KnownValues
+    padded: bool
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CompositeOp, rewriter: PatternRewriter) -> None:
         if not is_composite(op, "conv", "dot") or "zero_points" not in op.options.data:
+            return
+        if op.composite.data == "conv" and not self.padded and _padding_value(op) is not None:
             return
         [sums] = op.results
         if not is_tensor(sums.type) or not all(map(has_numbers, (*op.operands, sums))):

@@ -5,15 +5,18 @@ import pytest
 
 from lus import composites
 from lus.base.types import shape_of
+from lusc import pipeline
 from lusc.arrays.dtypes import type_for
 from lusc.transforms.convolutions import ConvsToDots, DropPaddingTaps, SplitTransposedConvs
 from lusc.transforms.quantization import FoldZeroPoints
 from lusc.transforms.unit_axes import DropUnitAxes
+from tests.lusc.importers.onnx.harness import Case, failures
 from tests.lusc.transforms.rewritten import (
     after,
     assert_same_results,
     dense,
     is_left_alone,
+    results,
     tensor,
 )
 
@@ -78,6 +81,24 @@ def test_a_padded_layer_keeps_its_padding_and_one_bias_for_each_feature():
     assert "padding_value = 83" in rewritten
     assert "padding = [[2, 1]]" in rewritten
     assert "tensor<1x3xi32>" in rewritten
+
+
+def test_padded_layers_can_be_left_out():
+    padded, plain = (layer(*row[:3], zero_points=[83, 0], **row[3]) for row in LAYERS[::5])
+    assert is_left_alone(padded, FoldZeroPoints(padded=False))
+    assert "zero_points" not in after(plain, FoldZeroPoints(padded=False))
+
+
+def test_native_code_gives_the_same_bits():
+    cases = []
+    for name, shape, kernel, options in LAYERS:
+        text = layer(name, shape, kernel, zero_points=[83, -7], **options)
+        x = some_bytes(*shape)
+        [[expected]] = results(text, {"x": x[None]})
+        label = f"layer{len(cases)}"
+        node = pipeline.parse_text(text.replace("@main", f"@{label}")).body.block.first_op
+        cases.append(Case(label, node, [x], [expected]))
+    assert failures(cases, "native") == {}
 
 
 def test_a_product_of_two_streams_is_left_alone():
