@@ -53,6 +53,8 @@ def is_from_libm(symbol: str, types: Sequence[Attribute]) -> bool:
 
 
 class Externals:
+    """Names the user's C routines that a node calls, and notes which are used."""
+
     def __init__(self, options: Options, prefix: str) -> None:
         self._options = options
         entries = "state", "reset", "step", "run", "fault_message"
@@ -69,7 +71,7 @@ class Externals:
 
     @property
     def undeclared(self) -> list[External]:
-        """Those that need a prototype. Two composites may share a kernel."""
+        """The externals that need a prototype. Two composites may share a kernel."""
         by_symbol = {each.symbol: each for each in self.used}
         return [each for symbol, each in by_symbol.items() if symbol not in self._from_libm]
 
@@ -81,7 +83,8 @@ class Externals:
 
     def _declared(self, name: str, declaration: Operation) -> External:
         signature = signature_of(declaration)
-        inputs, outputs = list(signature.inputs), list(signature.outputs)
+        inputs = list(signature.inputs)
+        outputs = list(signature.outputs)
         if tags.NODE not in declaration.attributes:
             symbol = self._symbol(name, name, [*inputs, *outputs] if len(outputs) == 1 else [])
             return _plain(name, "function", symbol, inputs, outputs)
@@ -107,8 +110,10 @@ class Externals:
         """The user's routine for a composite, if one was named."""
         if name not in self._options.kernels:
             return None
-        symbol, signature = self._options.kernels[name], signature_of(function)
-        inputs, outputs = list(signature.inputs), list(signature.outputs)
+        symbol = self._options.kernels[name]
+        signature = signature_of(function)
+        inputs = list(signature.inputs)
+        outputs = list(signature.outputs)
         if len(outputs) == 1 and is_from_libm(symbol, [*inputs, *outputs]):
             self._from_libm.add(symbol)
         elif symbol in self._in_header:
@@ -131,7 +136,7 @@ class Externals:
         return kernel
 
     def check_kernels(self, functions: Iterable[Operation], span: Span | None) -> None:
-        """A misspelled name would leave the user's routine unused, in silence."""
+        """Refuses a kernel for a composite that the node lacks, which is likely misspelled."""
         present = sorted(set(filter(None, map(composite_name, functions))))
         for name in self._options.kernels:
             if name not in present:

@@ -12,7 +12,7 @@ from lus.diagnostics import Code, error
 
 
 def text_of(attribute: Attribute) -> str:
-    """Of a string, or of a reference to a symbol."""
+    """The text of a string, or of a reference to a symbol."""
     if isinstance(attribute, SymbolRefAttr):
         attribute = attribute.root_reference
     return cast(StringAttr, attribute).data
@@ -36,6 +36,8 @@ def results_of(block: Block) -> Sequence[SSAValue]:
 
 
 class Functions:
+    """A module's functions by name, and what is known of their calls."""
+
     def __init__(self, module: ModuleOp) -> None:
         self.by_name: dict[str, Operation] = {}
         for op in module.ops:

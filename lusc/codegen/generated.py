@@ -63,6 +63,8 @@ class StoredState:
 
 @dataclass(frozen=True)
 class Generated:
+    """A node's C source and header, with its interface and what it needs of the machine."""
+
     name: str
     """The `N` of `N.h`, `N.c`, `N_state`, `N_reset`, `N_step` and `N_run`."""
     header: str

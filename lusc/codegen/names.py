@@ -52,12 +52,13 @@ _OURS = re.compile(r"\d|_|(?i:lusc?)(_|$)")
 
 
 def identifier(name: str) -> str:
-    """Only the characters that C allows, with no `__`, which C++ reserves."""
+    """The text in only the characters that C allows, and with no `__`, which C++ reserves."""
     return re.sub(r"[^A-Za-z0-9]+", "_", name) or "_"
 
 
 def unique(name: str, taken: Collection[str]) -> str:
-    candidate, number = name, 1
+    candidate = name
+    number = 1
     while candidate in taken:
         number += 1
         candidate = f"{name.rstrip('_')}_{number}"

@@ -1,4 +1,4 @@
-"""What `generate` is told."""
+"""What the code generator is told."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,6 +8,8 @@ from lusc.codegen.targets import Target
 
 @dataclass(frozen=True)
 class Options:
+    """The choices that shape a node's C."""
+
     target: Target
     kernels: Mapping[str, str] = field(default_factory=dict[str, str])
     """From a composite's name to the user's C routine that computes it."""

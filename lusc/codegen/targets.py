@@ -7,6 +7,8 @@ from functools import cache
 
 @dataclass(frozen=True)
 class Target:
+    """What the code generator needs to know of a machine."""
+
     name: str
     vector_bytes: int = 0
     """0 where there are no vector types, and the code is plain C99."""
@@ -70,7 +72,7 @@ def runnable() -> tuple[Target, ...]:
 
 
 def processor_features() -> frozenset[str]:
-    """NumPy asks both the processor and the operating system, on every platform."""
+    """What this machine can run. NumPy asks both the processor and the system."""
     from importlib import import_module
 
     found = getattr(import_module("numpy._core._multiarray_umath"), "__cpu_features__", {})

@@ -51,6 +51,8 @@ def _sum(costs: list[Cost], times: int = 1) -> Cost:
 
 
 class _Tally:
+    """Adds up the cost of a routine's ops by clock."""
+
     def __init__(self) -> None:
         self.totals: dict[_Clock, Cost] = {}
         self._names: dict[_Clock, CarrierName] = {}

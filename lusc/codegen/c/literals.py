@@ -49,9 +49,11 @@ def literals(array: np.ndarray[Any, Any]) -> list[str]:
         words = [str(number) + "f" * (array.itemsize == 4) for number in array]
         special = ~np.isfinite(array)
     elif array.dtype.kind == "i":
-        words, special = list(map(str, array.tolist())), array == np.iinfo(array.dtype).min
+        words = list(map(str, array.tolist()))
+        special = array == np.iinfo(array.dtype).min
     else:
-        words, special = [""] * array.size, np.ones(array.size, bool)
+        words = [""] * array.size
+        special = np.ones(array.size, bool)
     for at in np.flatnonzero(special).tolist():
         words[at] = literal(array[at], array.dtype).text
     return words
@@ -69,7 +71,7 @@ def _float(array: np.ndarray[Any, Any]) -> str:
 
 
 def string(text: str) -> Name:
-    """Any text is safe here: all but plain characters are escaped, trigraphs too."""
+    """A C string literal of any text. All but plain characters are escaped, trigraphs too."""
     data = text.encode(errors="replace")
     escaped = (chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in data)
     return Name(f'"{"".join(escaped)}"')

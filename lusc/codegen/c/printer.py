@@ -57,7 +57,8 @@ def _format(term: c.Term) -> tuple[str, int]:
 def _binary(term: c.Binary) -> tuple[str, int]:
     level = _LEVELS.get(term.operator, _LOOSE)
     if level != _LOOSE:
-        left, right = level, level - 1
+        left = level
+        right = level - 1
     else:
         left = right = _SUM if term.operator in _COMPARISONS else _PREFIX
     return f"{_operand(term.left, left)} {term.operator} {_operand(term.right, right)}", level
@@ -110,7 +111,8 @@ def _compound(statement: c.Statement, indent: str) -> Iterator[str]:
             if otherwise:
                 yield from braced("} else ", otherwise)
         case c.For(name, start, stop, body, step, type):
-            first, test = c.Declare(type, name, start), c.Binary("<", c.Name(name), stop)
+            first = c.Declare(type, name, start)
+            test = c.Binary("<", c.Name(name), stop)
             advance = f"{name}++" if step == 1 else f"{name} += {expression(step)}"
             yield from braced(f"for ({_declaration(first)}; {expression(test)}; {advance}) ", body)
         case c.While(condition, body):

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 
 
 class Expr:
-    """`+`, `-`, `*` and `[]` build expressions. Python integers among them fold away."""
+    """A C expression.
+
+    `+`, `-`, `*` and `[]` build expressions. Python integers among them fold away.
+    """
 
     __slots__ = ()
 
@@ -111,12 +114,14 @@ class Later(Expr):
 
 
 class Statement:
+    """A C statement, or a definition at the top of a file."""
+
     __slots__ = ()
 
 
 @dataclass(slots=True)
 class Declare(Statement):
-    """`name` may end in array bounds."""
+    """A declaration of a variable or a parameter. `name` may end in array bounds."""
 
     type: str
     name: str
@@ -132,6 +137,8 @@ class Assign(Statement):
 
 @dataclass(slots=True)
 class Do(Statement):
+    """An expression that is evaluated for its effect."""
+
     expression: Expr
 
 
@@ -162,6 +169,8 @@ class While(Statement):
 
 @dataclass(slots=True)
 class Compound(Statement):
+    """Statements in braces, with a scope of their own."""
+
     body: Sequence[Statement]
 
 
@@ -172,7 +181,7 @@ class Return(Statement):
 
 @dataclass(slots=True)
 class Comment(Statement):
-    """Any text is safe here."""
+    """A C comment, in which any text is safe."""
 
     text: str
 
@@ -186,7 +195,7 @@ class Line(Statement):
 
 @dataclass(slots=True)
 class Function(Statement):
-    """Without a body, a prototype. `result` holds the storage class too."""
+    """A definition or, without a body, a prototype. `result` holds the storage class too."""
 
     result: str
     name: str

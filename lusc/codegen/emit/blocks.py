@@ -96,9 +96,12 @@ def _if(places: Places, op: Branch) -> Statements:
 
 
 def _slide(places: Places, op: Slide) -> c.Statement:
-    dtype, rows, newest = op.result.dtype, c.Name("rows"), c.Name("newest")
+    dtype = op.result.dtype
+    rows = c.Name("rows")
+    newest = c.Name("newest")
     vectors = Vectors(places.unit, dtype.itemsize)
-    lanes, starts = vectors.lanes, range(0, op.length, vectors.lanes)
+    lanes = vectors.lanes
+    starts = range(0, op.length, vectors.lanes)
     names = [c.Name(f"t{start}") for start in starts]
     body: Statements = [
         c.Declare(vectors.type(dtype), name.text, vectors.load(rows + start, dtype, 1, lanes))
@@ -116,8 +119,10 @@ def _slide(places: Places, op: Slide) -> c.Statement:
 
 
 def _call(places: Places, op: ExternalCall) -> Statements:
-    external, before = op.external, moves(places, op.results[:1], [op.kept]) if op.kept else []
-    operands, results = iter(op.operands), iter(op.results)
+    external = op.external
+    before = moves(places, op.results[:1], [op.kept]) if op.kept else []
+    operands = iter(op.operands)
+    results = iter(op.results)
     declared: Statements = []
     taken: Statements = []
 

@@ -16,6 +16,8 @@ START, ONE_BY_ONE, IN_BLOCKS = "lus_start", "lus_cycles", "lus_blocks"
 
 @dataclass(frozen=True)
 class EntryPoints:
+    """Writes `N_reset`, `N_step`, `N_run` and `N_fault_message`."""
+
     name: str
     pointers: Sequence[Pointer]
     block_cycles: int
@@ -51,7 +53,9 @@ class EntryPoints:
         return self._function("int", "step", [pointer.for_step for pointer in self.pointers], body)
 
     def _run(self) -> c.Function:
-        count, fault, mode = c.Name("count"), c.Name("fault"), c.Name("mode")
+        count = c.Name("count")
+        fault = c.Name("fault")
+        mode = c.Name("mode")
         ports = [*(pointer.from_run for pointer in self.pointers), c.Unary("&", count)]
         body: list[c.Statement] = [
             c.Declare(
@@ -76,7 +80,8 @@ class EntryPoints:
         return self._function("int", "run", [*parameters, c.Declare("size_t *", "done")], body)
 
     def _fault_message(self) -> c.Function:
-        fault, messages = c.Name("fault"), ["no such fault", *map(describe, self.faults)]
+        fault = c.Name("fault")
+        messages = ["no such fault", *map(describe, self.faults)]
         is_known = c.Binary("<", c.Cast("unsigned", fault), c.Name(f"{len(messages)}u"))
         body = [
             c.Declare(
@@ -90,6 +95,6 @@ class EntryPoints:
 
 
 def describe(fault: Diagnostic) -> str:
-    """With the file's own name only, so that the C does not depend on where it was built."""
+    """A fault's message. It has the file's own name only, so the C is the same anywhere."""
     span = fault.span and replace(fault.span, file=PurePath(fault.span.file).name)
     return f"{span}: {fault.message}" if span else fault.message

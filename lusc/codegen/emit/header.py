@@ -40,7 +40,8 @@ def header(
     constant_bytes: int,
     externals: Externals,
 ) -> str:
-    guard, macro = f"LUSC_{entry.name}_H", entry.name.upper()
+    guard = f"LUSC_{entry.name}_H"
+    macro = entry.name.upper()
     flags = f" Compile {entry.name}.c with {' '.join(target.flags)}." if target.flags else ""
     numbers = plan.ram_bytes, plan.state_bytes, constant_bytes, target.alignment
     sizes = dict(zip(names.SIZE_MACROS, numbers, strict=True))

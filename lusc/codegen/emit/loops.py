@@ -34,7 +34,10 @@ class _Point:
 
 
 class Loops:
-    """`pointers` leads to each view's first element; `captured` names the outer scalars."""
+    """Writes the loops of one nest.
+
+    `pointers` leads to each view's first element; `captured` names the outer scalars.
+    """
 
     def __init__(
         self,
@@ -44,8 +47,11 @@ class Loops:
         pointers: Mapping[View, c.Expr],
         captured: Mapping[Value, c.Expr],
     ) -> None:
-        self._unit, self._nest, self._schedule = unit, nest, schedule
-        self._pointers, self._captured = pointers, captured
+        self._unit = unit
+        self._nest = nest
+        self._schedule = schedule
+        self._pointers = pointers
+        self._captured = captured
         self._varying = schedule.varying if schedule else frozenset[Value]()
         self._changes = dependences(nest)
         self._numbers = count()
@@ -72,7 +78,9 @@ class Loops:
         statements = self._compute(point)
         if not loops:
             return statements + innermost(point)
-        loop, size, name = loops[0], self._nest.sizes[loops[0]], f"i{loops[0]}"
+        loop = loops[0]
+        size = self._nest.sizes[loops[0]]
+        name = f"i{loops[0]}"
 
         def inside(counter: c.Term, lanes: int = 0) -> Statements:
             return self._descend(point.at(loop, counter, lanes), loops[1:], innermost)
@@ -132,7 +140,8 @@ class Loops:
         return sum(sorted(terms, key=lambda term: isinstance(term, int)))
 
     def _load(self, point: _Point, op: Load) -> c.Expr:
-        view, index = op.view, self._index(point, op.view)
+        view = op.view
+        index = self._index(point, op.view)
         stride = view.strides[self._schedule.loop] if self._schedule else 0
         if view.base is IOTA:
             first = self._position(point, view)
@@ -149,7 +158,7 @@ class Loops:
         return self._vectors.load(self._pointers[view] + index, view.dtype, stride, point.lanes)
 
     def _position(self, point: _Point, view: View) -> c.Expr:
-        """In 64 bits, which a counter may not have."""
+        """The element of a view of `IOTA`, computed in 64 bits, which a counter may not have."""
         pairs = [(point.counters[loop], step) for loop, step in enumerate(view.strides) if step]
         terms = [c.Cast("int64_t", counter) * step for counter, step in pairs]
         return sum(terms[1:], terms[0]) + view.offset
@@ -200,8 +209,11 @@ class Loops:
     def _reduce_across_lanes(
         self, point: _Point, starts: Sequence[c.Expr], statements: Statements
     ) -> list[c.Expr]:
-        vectors, writes, loop = self._vectors, self._nest.writes, self._reduced[-1]
-        size, lanes = self._nest.sizes[loop], vectors.lanes
+        vectors = self._vectors
+        writes = self._nest.writes
+        loop = self._reduced[-1]
+        size = self._nest.sizes[loop]
+        lanes = vectors.lanes
         combiners = [self._combiner(write) for write in writes]
         firsts = [
             vectors.splat(_identity(op) or start, op.result.dtype)
@@ -217,7 +229,8 @@ class Loops:
                 inner = self._with_accumulators(outer, banks[bank]).at(loop, counter, used)
                 return self._descend(inner, (), self._accumulate)
 
-            step, name = copies * lanes, f"i{loop}"
+            step = copies * lanes
+            name = f"i{loop}"
             whole = size - size % step
             body = [s for n in range(copies) for s in turn(n, c.Name(name) + n * lanes, lanes)]
             rest = enumerate(range(whole, size, lanes))
@@ -235,23 +248,23 @@ class Loops:
         return Compute(kind, (total, total), total)
 
     def _total(self, op: Compute, start: c.Expr, parts: list[c.Expr], out: Statements) -> c.Expr:
-        vectors, dtype = self._vectors, op.result.dtype
+        vectors = self._vectors
+        dtype = op.result.dtype
 
         def combine(x: c.Expr, y: c.Expr) -> c.Expr:
             return self._declare(out, vectors.type(dtype), vectors.expression(op, (x, y)))
 
         while len(parts) > 1:
             parts = [*parts[2:], combine(*parts[:2])]
-        (total,), half = parts, vectors.lanes // 2
+        (total,) = parts
+        half = vectors.lanes // 2
         if op.kind is Prim.ADD and dtype.kind == "f":
             lane = c.call(f"{vectors.type(dtype)}_sum", total)
         else:
             while half:
                 upper = vectors.shuffle(total, total, range(half, 2 * half))
-                total, half = (
-                    combine(total, self._declare(out, vectors.type(dtype), upper)),
-                    half // 2,
-                )
+                total = combine(total, self._declare(out, vectors.type(dtype), upper))
+                half = half // 2
             lane = c.Cast(c.storage_type(dtype), total[0])
         return scalars.expression(self._unit, op, (start, lane))
 
@@ -260,7 +273,8 @@ class Loops:
         places = [(self._pointers[target], self._index(point, target)) for target in targets]
         if self._schedule is None or self._is_horizontal:
             return [c.Assign(p[index], x) for (p, index), x in zip(places, results, strict=True)]
-        vectors, loop = self._vectors, self._schedule.loop
+        vectors = self._vectors
+        loop = self._schedule.loop
         pointers = [pointer + index for pointer, index in places]
         if are_paired(self._nest.writes, loop, vectors.width):
             return vectors.store_pairs(
@@ -276,5 +290,8 @@ class Loops:
 
 
 def _identity(op: Compute) -> c.Expr | None:
-    """An idempotent primitive needs none: its start may be taken in any number of times."""
+    """The start of a partial reduction.
+
+    An idempotent primitive needs none: its start may be taken in any number of times.
+    """
     return c.literal(IDENTITIES[op.kind], op.result.dtype) if op.kind in IDENTITIES else None

@@ -15,7 +15,7 @@ def copy(value: Value, target: c.Expr, source: c.Expr) -> c.Statement:
 
 
 def moves(places: Places, targets: Sequence[Value], sources: Sequence[Value]) -> list[c.Statement]:
-    """In an order in which nothing is overwritten before it is read. A ring takes a temporary."""
+    """Copies each source to its target, overwriting none unread. A ring takes a temporary."""
 
     def place(value: Value) -> c.Expr:
         return places.scalar(value) if value.is_scalar else places.pointer(value)

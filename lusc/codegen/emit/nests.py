@@ -38,7 +38,8 @@ def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statement
     size = write.target.size * write.target.dtype.itemsize
     if len(nest.writes) > 1 or write.target.strides != (1,) or size < _LIBRARY_BYTES:
         return None
-    pointer, data = targets[write.target], write.value.data
+    pointer = targets[write.target]
+    data = write.value.data
     match nest.body:
         case [] if data is not None and not any(data.tobytes()):
             return [c.Do(c.call(_clear(places.unit), pointer, size))]
@@ -49,14 +50,17 @@ def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statement
 
 
 def _clear(unit: Unit) -> str:
-    """GCC suspects a direct `memset` of as many bytes as the array has elements."""
+    """A function that zeroes bytes.
+
+    GCC suspects a direct `memset` of as many bytes as the array has elements.
+    """
     parameters = [c.Declare("void *", "start"), c.Declare("size_t", "size")]
     body = [c.Do(c.call("memset", c.Name("start"), 0, c.Name("size")))]
     return unit.function("clear", parameters, body, is_small=True)
 
 
 def _packed(views: list[View]) -> list[View]:
-    """Each constant holds just what is read of it, in the order in which it is read."""
+    """The views, with each constant cut down to what is read of it, in the order of reading."""
 
     def pack(view: View) -> View:
         if not view.is_static or view.footprint > view.base.size:
@@ -85,7 +89,10 @@ def _loops(places: Places, nest: Nest, destinations: list[c.Expr]) -> Statements
 def _call(
     unit: Unit, nest: Nest, addresses: dict[View, c.Expr], captured: dict[Value, c.Expr]
 ) -> c.Statement:
-    """The function is told nothing of where its operands are, so equal nests share it."""
+    """Puts the loops in a function, and calls it.
+
+    The function is told nothing of where its operands are, so equal nests share it.
+    """
     parameters: list[c.Declare] = []
     arguments: list[c.Expr] = []
 
@@ -94,7 +101,8 @@ def _call(
         arguments.append(argument)
         return c.Name(parameters[-1].name)
 
-    pointers, results = dict[View, c.Expr](), nest.defines()
+    pointers = dict[View, c.Expr]()
+    results = nest.defines()
     for view, address in addresses.items():
         type = f"{'const ' * (view.base not in results)}{c.storage_type(view.dtype)} *"
         neighbour = pointers.get(view.with_axes(view.shape, view.strides, -1))

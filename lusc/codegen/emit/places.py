@@ -38,7 +38,7 @@ class Places:
         self._constants: dict[Value, c.Expr] = {}
 
     def identity(self, value: Value) -> Coalesced | Value:
-        """Equal for values that are in the same place."""
+        """A key that is equal for values in the same place."""
         return self._groups.get(value, value)
 
     def variable(self, dtype: DType, in_memory: Callable[[], c.Expr]) -> CVariable:
@@ -57,7 +57,9 @@ class Places:
 
     def _buffer(self, group: Coalesced) -> Buffer:
         if group not in self._buffers:
-            value, (first, _), (_, last) = group.members[0], group.intervals[0], group.intervals[-1]
+            value = group.members[0]
+            first, _ = group.intervals[0]
+            _, last = group.intervals[-1]
             self._buffers[group] = Buffer(value.dtype, value.size, first, last)
             if not value.is_scalar:
                 self.scratch_buffers.append(self._buffers[group])
@@ -75,13 +77,14 @@ class Places:
         return self.variables[place]
 
     def define(self, value: Value, source: c.Term) -> c.Statement:
-        variable, group = self.scalar(value), self._groups[value]
+        variable = self.scalar(value)
+        group = self._groups[value]
         if isinstance(variable, CVariable) and len(group.members) == 1:
             return Define(variable, source)
         return c.Assign(variable, source)
 
     def pointer(self, value: Value) -> c.Expr:
-        """To a tensor's elements, or to a copy of a scalar."""
+        """A pointer to a tensor's elements, or to a copy of a scalar."""
         if not value.size:
             return c.Name("NULL")
         if value.is_scalar:
@@ -97,7 +100,7 @@ class Places:
         return (self._slots[group.pinned] if group.pinned else self._buffer(group)).pointer
 
     def address(self, view: View, with_shift: bool = True) -> c.Expr:
-        """Of a view's first element."""
+        """A pointer to a view's first element."""
         pointer = self.pointer(view.base)
         if view.shift and with_shift:
             return pointer + (self.scalar(view.shift) + view.offset)

@@ -35,7 +35,7 @@ class Pointer:
 
     @property
     def inside(self) -> "Pointer":
-        """As the routines behind `N_run` take it. They hold every integer in a signed type."""
+        """The pointer as the routines behind `N_run` take it, with any integer type signed."""
         return replace(self, port=replace(self.port, unsigned=False))
 
     @property

@@ -19,10 +19,13 @@ Statements = list[c.Statement]
 REGISTER_STATES = 64
 """Any more would only be copied to the stack and back."""
 
-CYCLES, DONE = c.Name("cycles"), c.Name("done")
+CYCLES = c.Name("cycles")
+DONE = c.Name("done")
 
 
 class RoutineEmitter:
+    """Writes one routine as a C function."""
+
     def __init__(
         self,
         unit: Unit,
@@ -55,8 +58,12 @@ class RoutineEmitter:
         return c.Function("static int", name, [self._state], statements)
 
     def repeatedly(self, name: str, span: int, can_fault: bool) -> c.Function:
-        """Each turn takes `span` cycles, and `*done` grows by those that are complete."""
-        places, routine = self._places, self._routine
+        """Writes the routine in a loop.
+
+        Each turn takes `span` cycles, and `*done` grows by those that are complete.
+        """
+        places = self._places
+        routine = self._routine
         registers = self._registers()
         for value in routine.inputs:
             if value.is_scalar:
@@ -83,14 +90,15 @@ class RoutineEmitter:
         return c.Function("LUS_APART int", name, parameters, statements)
 
     def _registers(self) -> dict[Value, CVariable]:
-        places, registers = self._places, dict[Value, CVariable]()
+        places = self._places
+        registers = dict[Value, CVariable]()
         for value, home in list(self._homes.items())[:REGISTER_STATES]:
             registers[value] = places.variable(value.dtype, partial(c.Later, home))
             places.variables[places.identity(value)] = registers[value]
         return registers
 
     def _clamps(self) -> Statements:
-        """A state that was restored from anywhere still cannot lead outside a ring."""
+        """Checks the positions of rings, so that no restored state can lead outside one."""
         return [
             c.If(c.Binary(">", c.Cast("uint32_t", home), value.bounds[1]), [c.Assign(home, 0)])
             for value, home in self._homes.items()
@@ -98,8 +106,9 @@ class RoutineEmitter:
         ]
 
     def _used_ports(self, variables: Collection[CVariable]) -> list[Value]:
-        """Carriers come before the inputs that they clock."""
-        inputs, scalars = self._routine.inputs, self._places.variables
+        """The ports that the body needs, with carriers before the inputs that they clock."""
+        inputs = self._routine.inputs
+        scalars = self._places.variables
         used = {v for v in inputs if self._ports[v] in variables or scalars.get(v) in variables}
         used |= {inputs[number] for v in used for number, _ in self._pointers[v].port.clock}
         ordered = sorted(
@@ -108,7 +117,7 @@ class RoutineEmitter:
         return ordered + [value for value in self._routine.outputs if value.size]
 
     def _if_present(self, value: Value, statement: c.Statement) -> c.Statement:
-        """For an input."""
+        """Guards a statement by the clock of an input."""
         terms: list[c.Expr] = []
         for case in self._pointers[value].port.clock:
             carrier = self._places.scalar(self._routine.inputs[case.carrier])
@@ -121,7 +130,8 @@ class RoutineEmitter:
         return list(map(self._if_present, scalars, fetch))
 
     def _advances(self, used: Sequence[Value], span: int) -> Statements:
-        outputs, statements = self._routine.outputs, list[c.Statement]()
+        outputs = self._routine.outputs
+        statements = list[c.Statement]()
         presence = dict(pairwise(outputs))
         for value in used:
             pointer = self._pointers[value]

@@ -16,6 +16,8 @@ _POLYNOMIAL_COST = 20
 
 @dataclass(frozen=True)
 class Schedule:
+    """The loop of a nest that runs in lanes, and the vectors that it uses."""
+
     loop: int
     vectors: Vectors
     varying: frozenset[Value]
@@ -46,13 +48,15 @@ def schedule(nest: Nest, unit: Unit) -> Schedule | None:
     if not unit.target.vector_bytes:
         return None
     changes = dependences(nest)
-    best, least = None, prod(nest.sizes) * (sum(map(_weight, nest.body)) + len(nest.writes))
+    best = None
+    least = prod(nest.sizes) * (sum(map(_weight, nest.body)) + len(nest.writes))
     for loop in reversed(_candidates(nest)):
         varying = frozenset(value for value, loops in changes.items() if loop in loops)
         for width in (4, 8):
             choice = Schedule(loop, Vectors(unit, width), varying)
             if _is_possible(nest, choice) and (cost := _cost(nest, choice)) < least:
-                best, least = choice, cost
+                best = choice
+                least = cost
     return best
 
 
@@ -86,9 +90,12 @@ def _weight(op: ScalarOp) -> int:
 
 
 def _cost(nest: Nest, choice: Schedule) -> int:
-    loop, vectors = choice.loop, choice.vectors
-    size, outputs = nest.sizes[loop], nest.writes[0].target.footprint
-    lanes, turns = min(size, vectors.lanes), -(-size // vectors.lanes)
+    loop = choice.loop
+    vectors = choice.vectors
+    size = nest.sizes[loop]
+    outputs = nest.writes[0].target.footprint
+    lanes = min(size, vectors.lanes)
+    turns = -(-size // vectors.lanes)
     body = sum(map(_weight, nest.body))
     for load in nest.loads:
         stride = load.view.strides[loop]

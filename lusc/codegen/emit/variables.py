@@ -17,6 +17,8 @@ LONGEST = 500
 
 @dataclass(eq=False, slots=True)
 class CVariable(c.Later):
+    """A scalar that ends up as a local, or in `N_state` if several functions share it."""
+
     type: str = ""
     in_memory: Callable[[], c.Expr] | None = None
     """Where it goes if it is shared. A parameter has no such place, and is passed on instead."""
@@ -37,6 +39,8 @@ class Define(c.Statement):
 
 @dataclass(eq=False, slots=True)
 class _Part(c.Statement):
+    """A run of statements that will become a function of its own."""
+
     body: Sequence[c.Statement]
 
 
@@ -60,7 +64,7 @@ def _nodes(root: object) -> Iterator[object]:
 
 
 def variables_in(statements: Sequence[c.Statement]) -> dict[CVariable, None]:
-    """Those in parts too."""
+    """The variables that the statements use, those in their parts too."""
     found: dict[CVariable, None] = {}
     for node in _nodes(statements):
         if isinstance(node, CVariable):
@@ -105,7 +109,8 @@ def _runs(weighed: Sequence[tuple[c.Statement, int]]) -> Iterator[list[c.Stateme
     for statement, weight in weighed:
         if run and length + weight > LONGEST:
             yield run
-            run, length = [], 0
+            run = []
+            length = 0
         run.append(statement)
         length += weight
     yield run
@@ -127,7 +132,8 @@ class Placer:
             pending += [node.body for node in nodes if isinstance(node, _Part)]
         for variable in variables_in(statements):
             if self._users[variable] > 1 and variable.in_memory:
-                variable.value, variable.is_local = variable.in_memory(), False
+                variable.value = variable.in_memory()
+                variable.is_local = False
 
     def body(self, statements: Sequence[c.Statement]) -> list[c.Statement]:
         """The statements of a function, after the declarations that they need."""

@@ -23,6 +23,8 @@ class NotScalarError(Exception):
 
 @dataclass
 class OpenBlock:
+    """A block, or the body of a nest, that ops are being appended to."""
+
     block: Block = field(default_factory=Block)
     loops: Shape | None = None
     """The sizes of the nest whose body this is."""
@@ -36,6 +38,8 @@ class OpenBlock:
 
 
 class OpBuilder:
+    """Appends ops to the innermost open block, reusing or folding what it can."""
+
     def __init__(self, constants: Constants) -> None:
         self.constants = constants
         self.scope = OpenBlock()
@@ -45,16 +49,19 @@ class OpBuilder:
     @contextmanager
     def inside(self, scope: OpenBlock) -> Iterator[OpenBlock]:
         """Appends to `scope` for a while. A scope may be entered again."""
-        outer, deeper = self.scope, scope.loops is None
+        outer = self.scope
+        deeper = scope.loops is None
         if outer.loops is not None:
             raise NotScalarError
         self._open.append(scope)
-        self.scope, self.depth = scope, self.depth + deeper
+        self.scope = scope
+        self.depth = self.depth + deeper
         try:
             yield scope
         finally:
             self._open.pop()
-            self.scope, self.depth = outer, self.depth - deeper
+            self.scope = outer
+            self.depth = self.depth - deeper
 
     def value(self, dtype: DType, size: int = 1) -> Value:
         return Value(dtype, size, self.depth)
@@ -240,11 +247,15 @@ class OpBuilder:
         return view.reshaped(shape) or View.of(self.whole(view), shape)
 
     def concat(self, parts: Sequence[View], axis: int) -> View:
-        """Each part is written straight to its place, by a nest that can absorb its producer."""
+        """Joins views along an axis.
+
+        Each part is written straight to its place, by a nest that can absorb its producer.
+        """
         first = parts[0]
         length = sum(part.shape[axis] for part in parts)
         shape = (*first.shape[:axis], length, *first.shape[axis + 1 :])
-        result, start = None, 0
+        result = None
+        start = 0
         for part in parts:
             if part.shape == shape:
                 return part
@@ -256,7 +267,7 @@ class OpBuilder:
 
 
 def _signature(nest: Nest) -> Hashable:
-    """Equal for nests that compute the same from the same values."""
+    """A key that is equal for nests that compute the same from the same values."""
     inner = [*nest.defines(), *(op.result for op in nest.body)]
     inner += [write.accumulator for write in nest.writes if write.accumulator]
     numbers: dict[Any, Hashable] = {v: (n, v.dtype, v.size) for n, v in enumerate(inner)}

@@ -10,12 +10,14 @@ from lusc.codegen.ir.values import DType, Value, View, integer_like, is_integer,
 
 
 def fingerprint(array: NDArray[Any]) -> tuple[DType, bytes]:
-    """Equal for flat, contiguous arrays of the same bits."""
+    """A key that is equal for flat, contiguous arrays of the same bits."""
     raw = array.view(np.uint8).data
     return array.dtype, raw.tobytes() if len(raw) <= 64 else hashlib.sha256(raw).digest()
 
 
 class Constants:
+    """Makes constants, and gives the same `Value` for the same bits."""
+
     def __init__(self) -> None:
         self._values: dict[tuple[DType, bytes], Value] = {}
         self._placeholders: dict[DType, Value] = {}
@@ -33,15 +35,22 @@ class Constants:
         return self._placeholders[dtype]
 
     def view(self, array: NDArray[Any]) -> View:
-        """Stores only once what a broadcast repeats. Complex numbers gain an axis of two parts."""
+        """A view of an array as a constant.
+
+        Stores only once what a broadcast repeats. Complex numbers gain an axis of two parts.
+        """
         distinct = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
         flat = np.ascontiguousarray(distinct).reshape(-1)
-        shape, stored = array.shape, distinct.shape
+        shape = array.shape
+        stored = distinct.shape
         if array.dtype.kind == "c":
-            flat, shape, stored = flat.view(np.finfo(flat.dtype).dtype), (*shape, 2), (*stored, 2)
+            flat = flat.view(np.finfo(flat.dtype).dtype)
+            shape = (*shape, 2)
+            stored = (*stored, 2)
         bits = flat.view(integer_like(flat.dtype))
         if flat.size > 1 and bits[0] == bits[-1] and (bits == bits[0]).all():
-            flat, stored = flat[:1].copy(), (1,) * len(stored)
+            flat = flat[:1].copy()
+            stored = (1,) * len(stored)
         strides = (s if n > 1 else 0 for n, s in zip(stored, row_major(stored), strict=True))
         return View(self._intern(flat), shape, tuple(strides))
 

@@ -164,7 +164,7 @@ class Contraction(Op):
         return Contraction(moved(self.lhs), moved(self.rhs), epilogue, new[self.target])
 
     def simplified(self) -> Contraction:
-        """With the fewest loops: those that are written in memory order, then those summed."""
+        """The same op in the fewest loops: those written, in memory order, then those summed."""
         strides = self.target.strides
         order = sorted(range(len(strides)), key=lambda loop: -strides[loop])
         return self.with_views(lambda views: collapse([view.take_axes(order) for view in views]))

@@ -181,7 +181,7 @@ class Nest(Op):
         return Nest(body, writes, self.kept)
 
     def simplified(self) -> Nest:
-        """With the fewest loops: those that are written in memory order, then those reduced."""
+        """The same nest in the fewest loops: those written, in memory order, then those reduced."""
         strides = self.writes[0].target.strides
         order = sorted(range(len(strides)), key=lambda loop: -abs(strides[loop]))
         return self.with_views(lambda views: collapse([view.take_axes(order) for view in views]))
@@ -341,7 +341,7 @@ class Routine:
 
     @property
     def ops(self) -> list[Op]:
-        """All of them, those inside branches and loops too."""
+        """All its ops, those inside branches and loops too."""
         return [op for block in self.body.walk() for op in block.ops]
 
     @property

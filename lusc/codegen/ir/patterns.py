@@ -16,7 +16,8 @@ _ADDENDS = {Prim.FMA: 2, Prim.FNMA: 2, Prim.SUB: 0}
 def combiner_of(nest: Nest, write: Write) -> Prim | None:
     """The associative primitive by which a reduction takes in its terms, in whatever order."""
     uses = Counter(value for part in (*nest.body, *nest.writes) for value in part.reads())
-    current, kinds = write.accumulator, set[Prim]()
+    current = write.accumulator
+    kinds = set[Prim]()
     if current is None:
         return None
     for op in nest.body:
@@ -46,7 +47,8 @@ def overwritable(nest: Nest) -> set[Value]:
         writes.setdefault(write.target.base, []).append(write)
 
     def is_safe(load: Load, result: Value) -> bool:
-        view, (first, *others) = load.view, writes[result]
+        view = load.view
+        first, *others = writes[result]
         if (view.dtype, view.base.size) != (result.dtype, result.size):
             return True
         if any(replace(view, base=result) == write.target for write in writes[result]):

@@ -26,7 +26,8 @@ def locate(view: View, target: View) -> Placement | None:
         return None
 
     def counters(position: int) -> Shape | None:
-        found, rest = [], position - target.offset
+        found = []
+        rest = position - target.offset
         for stride in target.strides:
             found.append(rest // stride)
             rest %= stride

@@ -39,7 +39,7 @@ def _negated(truth: Bounds) -> Bounds:
 
 
 def _unsigned(a: Bounds) -> Bounds:
-    """In the order that unsigned comparison sees, whatever the width."""
+    """The bounds in the order that unsigned comparison sees, whatever the width."""
     return (a[0] % 2**64, a[1] % 2**64) if a[0] >= 0 or a[1] < 0 else (0, 2**64 - 1)
 
 

@@ -7,7 +7,10 @@ from lusc.codegen.ir.values import Value, View
 
 
 class Uses:
-    """A snapshot, which a pass that rewrites must keep true where it goes on asking."""
+    """The maker, the block and the users of everything in a routine.
+
+    A snapshot, which a pass that rewrites must keep true where it goes on asking.
+    """
 
     def __init__(self, body: Block) -> None:
         self.makers: dict[Value, Op] = {}

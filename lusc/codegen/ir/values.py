@@ -17,7 +17,8 @@ DType = np.dtype[Any]
 Shape = tuple[int, ...]
 
 BOOL, I8, I32, I64 = (np.dtype(name) for name in ("bool", "int8", "int32", "int64"))
-F32, F64 = np.dtype("float32"), np.dtype("float64")
+F32 = np.dtype("float32")
+F64 = np.dtype("float64")
 
 OUTSIDE = -1
 """The depth of constants and inputs, which nothing overwrites."""
@@ -77,7 +78,10 @@ def row_major(shape: Sequence[int]) -> Shape:
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """The element at `i` is `base[offset + shift + sum(i * strides)]`."""
+    """A value's elements under a shape.
+
+    The element at `i` is `base[offset + shift + sum(i * strides)]`.
+    """
 
     base: Value
     shape: Shape = ()
@@ -136,7 +140,8 @@ class View:
     def extent(self) -> tuple[int, int]:
         """The lowest and highest positions that it reaches, `shift` apart."""
         spans = [stride * (n - 1) for n, stride in zip(self.shape, self.strides, strict=True)]
-        below, above = sum(s for s in spans if s < 0), sum(s for s in spans if s > 0)
+        below = sum(s for s in spans if s < 0)
+        above = sum(s for s in spans if s > 0)
         return self.offset + below, self.offset + above
 
     def array(self) -> NDArray[Any]:
@@ -157,7 +162,7 @@ class View:
         return self.with_axes([self.shape[a] for a in axes], [self.strides[a] for a in axes])
 
     def repeated(self, shape: Shape) -> View:
-        """With new leading axes, along which it does not move."""
+        """The same view with new leading axes, along which it does not move."""
         return self.with_axes(shape + self.shape, (0,) * len(shape) + self.strides)
 
     def narrowed(self, axis: int, start: int, size: int) -> View:

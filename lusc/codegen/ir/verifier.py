@@ -118,7 +118,7 @@ def _check_compute(op: Compute) -> None:
 
 
 def _check_bounds(view: View) -> None:
-    """A shift was checked at run time, and a placeholder is never read."""
+    """Checks a view's extent. A shift is checked at run time, and no placeholder is read."""
     if view.shift is None and view.base is not IOTA and view.size and not view.base.placeholder:
         low, high = view.extent
         _require(low >= 0 and high < view.base.size, "a view stays inside its base")

@@ -11,7 +11,10 @@ from lusc.codegen.ir.values import Value, View
 
 
 class Dataflow:
-    """A tensor is one vertex, whichever of its elements are meant."""
+    """The graph of a routine's values.
+
+    A tensor is one vertex, whichever of its elements are meant.
+    """
 
     def __init__(self, routine: Routine) -> None:
         self.sources: dict[Value, list[Value]] = defaultdict(list)

@@ -43,6 +43,8 @@ def place_flushes(routines: Sequence[Routine]) -> bool:
 
 
 class _Placer:
+    """Finds which mode each op of a routine wants, and adds the switches between them."""
+
     def __init__(self, routine: Routine) -> None:
         self._flow = Dataflow(routine)
         self._slack = Slack(routine, self._flow)
@@ -52,7 +54,7 @@ class _Placer:
         self._is_mixed = len(set(self._wishes.values())) > 1
 
     def _wish(self, op: Op) -> bool | None:
-        """`None` where either mode will do."""
+        """Whether an op wants flushing on. `None` where either mode will do."""
         if isinstance(op, ExternalCall):
             return False
         parts = self._flow.parts.get(op, [op])

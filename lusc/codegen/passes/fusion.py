@@ -34,6 +34,8 @@ def fuse(body: Block, keeps_sums_apart: bool) -> None:
 
 
 class _Absorbed(NamedTuple):
+    """A producer that a nest takes in."""
+
     producer: Nest
     requests: dict[Placement, list[tuple[View, Write]]]
     """For each copy of its body, the loads that the copy answers."""
@@ -42,10 +44,14 @@ class _Absorbed(NamedTuple):
 
 
 class _BlockFuser:
+    """Fuses the nests of one block."""
+
     def __init__(
         self, block: Block, users: dict[Value, set[Op | Block]], constants: Constants
     ) -> None:
-        self._block, self._users, self._constants = block, users, constants
+        self._block = block
+        self._users = users
+        self._constants = constants
         self._producers: dict[Value, int] = {}
         self._overwritten_at: dict[Value, int] = {}
         self._positions: dict[Op | Block, int] = {block: len(block.ops)}
@@ -71,7 +77,10 @@ class _BlockFuser:
         self._block.ops = [op for position, op in enumerate(ops) if position not in self._gone]
 
     def _gather(self, nest: Nest, here: int) -> list[_Absorbed]:
-        """Takes the latest producer first, by when every nest that reads it has had its turn."""
+        """Chooses the producers that a nest takes in.
+
+        Takes the latest producer first, by when every nest that reads it has had its turn.
+        """
         loads: dict[Value, dict[View, None]] = {}
         candidates: list[int] = []
 
@@ -82,7 +91,8 @@ class _BlockFuser:
 
         for load in nest.loads:
             want(load.view)
-        absorbed, size = list[_Absorbed](), len(nest.body)
+        absorbed = list[_Absorbed]()
+        size = len(nest.body)
         while candidates and sum(map(len, loads.values())) <= MOST_LOADS:
             position = -heapq.heappop(candidates)
             producer = self._block.ops[position]
@@ -133,8 +143,9 @@ def _overwritten(part: Op | Block) -> list[Value]:
 
 
 def _also_stored(found: _Absorbed, nest: Nest) -> _Absorbed | None:
-    """Possible if the consumer goes through the whole result once, in order."""
-    (placement, *others), (write, *parts) = found.requests, found.producer.writes
+    """Has the consumer store the producer's result too, if it reads all once, in order."""
+    placement, *others = found.requests
+    write, *parts = found.producer.writes
     target = placement.moved(write.target, nest.sizes)
     is_plain = not nest.reduced and not nest.kept and len(nest.writes) == len(nest.defines())
     if others or parts or not is_plain or not target.is_whole:
@@ -183,4 +194,5 @@ def _rebuild(nest: Nest, producers: list[_Absorbed], b: OpBuilder) -> None:
         start = write.start and renamed.get(write.start, write.start)
         return replace(write, value=renamed.get(write.value, write.value), start=start)
 
-    nest.body, nest.writes = scope.scalar_ops, [*map(rewritten, nest.writes), *stored]
+    nest.body = scope.scalar_ops
+    nest.writes = [*map(rewritten, nest.writes), *stored]

@@ -34,7 +34,10 @@ def form_multiply_adds(body: Block) -> None:
 
 
 def _pair(ops: Sequence[Op], uses: Counter[Value]) -> set[Op]:
-    """Of two products it takes the one whose factors are ready later, to shorten the wait."""
+    """Turns sums into multiply-adds, and gives the products that they took in.
+
+    Of two products it takes the one whose factors are ready later, to shorten the wait.
+    """
     products: dict[Value, Compute] = {}
     depths: dict[Value, int] = {}
     absorbed: set[Op] = set()
@@ -45,7 +48,8 @@ def _pair(ops: Sequence[Op], uses: Counter[Value]) -> set[Op]:
         if sides and op.kind in (Prim.ADD, Prim.SUB):
             side = max(sides, key=lambda side, op=op: (depths[op.operands[side]], side))
             product = products[op.operands[side]]
-            op.kind, op.operands = _FUSED[op.kind, side], (*product.operands, op.operands[1 - side])
+            op.kind = _FUSED[op.kind, side]
+            op.operands = (*product.operands, op.operands[1 - side])
             absorbed.add(product)
         depths[op.result] = 1 + max(depths.get(value, 0) for value in op.operands)
         if op.kind is Prim.MUL and uses[op.result] == 1:

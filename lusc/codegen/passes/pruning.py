@@ -36,7 +36,7 @@ def has_effect(op: Op) -> bool:
 
 
 def _needs(op: ScalarOp, live: set[Value]) -> list[Value]:
-    """A guard whose result is not used only checks."""
+    """The values that an op needs. A guard whose result is not used only checks."""
     reads = list(op.reads())
     return reads if op.result in live else reads[:1]
 
@@ -53,6 +53,8 @@ def prune_nest(nest: Nest) -> None:
 
 
 class _Marker:
+    """Marks the ops and values that are needed, from the effects and the yields backwards."""
+
     def __init__(self, body: Block) -> None:
         self.ops: set[Op] = set()
         self.values: set[Value] = set()
@@ -104,7 +106,8 @@ class _Marker:
 
 def _drop_results(op: Op, live: set[Value]) -> None:
     if isinstance(op, Compute) and op.result not in live:
-        op.kind, op.operands = Prim.CHECK, op.operands[:1]
+        op.kind = Prim.CHECK
+        op.operands = op.operands[:1]
     elif isinstance(op, Branch | Loop):
         used = [result in live for result in op.results]
         columns = [op.results, *(block.yields for block in op.blocks())]

@@ -28,6 +28,8 @@ def find_contractions(body: Block, target: Target, has_twin: bool) -> None:
 
 
 class _Finder:
+    """Rewrites the nests of one routine."""
+
     def __init__(self, uses: Uses, target: Target, has_twin: bool) -> None:
         self._uses = uses
         self._target = target
@@ -50,7 +52,7 @@ class _Finder:
         return [*b.scope.block.ops, *_contracted(nest, lhs, rhs)]
 
     def _factors(self, nest: Nest, term: Value) -> list[View] | None:
-        """Those of a product in the nest's own body."""
+        """The factors of a product in the nest's own body."""
         # A lone sum is as quick in one pass with what feeds it, but rounds otherwise than a batch.
         may_fuse = nest.writes[0].target.footprint == 1 and not self._has_twin
         # Widened weights take more room, which only a target with vectors gets back in speed.
@@ -58,7 +60,7 @@ class _Finder:
         return None if views and may_fuse and self._is_fed(views, nest) else views
 
     def _factors_made_apart(self, nest: Nest, term: Value) -> list[View] | None:
-        """Those of an elementwise product that is made only to be summed here."""
+        """The factors of an elementwise product that is made only to be summed here."""
         products = _loaded(nest, term)
         if products is None or (self._has_twin and not is_integer(term.dtype)):
             return None

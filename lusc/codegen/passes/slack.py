@@ -47,7 +47,7 @@ def is_float(value: Value) -> bool:
 
 
 def least_normal(dtype: DType) -> float:
-    """Of the type that the arithmetic is done in."""
+    """The least normal number of the type that the arithmetic is done in."""
     return float(np.finfo(np.float64 if dtype.itemsize == 8 else np.float32).smallest_normal)
 
 
@@ -142,7 +142,8 @@ class Slack:
 
     def _through(self, result: Value, x: Value) -> float:
         """The slack that the making of `result` leaves to its operand `x`."""
-        op, slack = self._flow.makers.get(result), self._slack.get(result, inf)
+        op = self._flow.makers.get(result)
+        slack = self._slack.get(result, inf)
         if not isinstance(op, Compute):
             return 0.0 if isinstance(op, ExternalCall) else slack
         others = [operand for operand in op.operands if operand is not x]

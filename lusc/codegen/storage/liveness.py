@@ -17,6 +17,8 @@ Interval = tuple[int, int]
 
 
 class Liveness:
+    """Numbers a routine's ops in time, and finds when each value is needed."""
+
     def __init__(self, routine: Routine) -> None:
         self.times: dict[Op | Block, Interval] = {}
         self.home: dict[Value, Block] = {}
@@ -33,8 +35,9 @@ class Liveness:
                 self._use(value, block, self.times[block][1])
 
     def intervals(self, value: Value) -> list[Interval]:
-        """Disjoint, and in order."""
-        home, born = self.home[value], self._born[value]
+        """The times at which a value is live, disjoint and in order."""
+        home = self.home[value]
+        born = self._born[value]
         needed = {home: born, **self._needed.get(value, {})}
         pieces = [(born if b is home else self.times[b][0], end) for b, end in needed.items()]
         merged: list[Interval] = []
@@ -46,7 +49,7 @@ class Liveness:
         return merged
 
     def is_read(self, value: Value) -> bool:
-        """C compilers warn of a variable that is only set."""
+        """Whether anything reads it. C compilers warn of a variable that is only set."""
         return value in self._needed
 
     def _tick(self) -> int:
@@ -55,7 +58,8 @@ class Liveness:
 
     def _define(self, values: Iterable[Value], block: Block, time: int) -> None:
         for value in values:
-            self.home[value], self._born[value] = block, time
+            self.home[value] = block
+            self._born[value] = time
 
     def _number(self, block: Block, arguments: Iterable[Value]) -> None:
         opened = self._tick()

@@ -20,6 +20,8 @@ _STATE_ALIGNMENT = 64
 
 @dataclass(eq=False)
 class Buffer:
+    """A stretch of `N_state` that holds state or scratch."""
+
     dtype: DType
     size: int
     first: int = 0
@@ -34,10 +36,11 @@ class Buffer:
     """Its first element."""
 
     def touch(self, time: int) -> None:
-        self.first, self.last = min(self.first, time), max(self.last, time)
+        self.first = min(self.first, time)
+        self.last = max(self.last, time)
 
     def alignment(self, widest: int) -> int:
-        """In elements. Bytes may be a user's struct, so they are aligned like any."""
+        """Its alignment in elements. Bytes may be a user's struct, so they are aligned like any."""
         size = self.size * self.dtype.itemsize
         wanted = min(widest, 1 << (size.bit_length() - 1)) if size else 1
         return max(1, wanted // self.dtype.itemsize)
@@ -45,6 +48,8 @@ class Buffer:
 
 @dataclass(frozen=True)
 class MemoryMap:
+    """The members of `N_state`, and its sizes."""
+
     members: list[c.Statement]
     state_bytes: int
     ram_bytes: int
@@ -57,7 +62,10 @@ def _round_up(number: int, multiple: int) -> int:
 def plan(
     state: Sequence[Buffer], scratch: Sequence[Sequence[Buffer]], target: Target, for_users: bool
 ) -> MemoryMap:
-    """`scratch` has a list for each routine. `for_users`: some state is an external node's."""
+    """Gives each buffer its place.
+
+    `scratch` has a list for each routine. `for_users`: some state is an external node's.
+    """
     struct = _Struct()
     widest = _STATE_ALIGNMENT if target.vector_bytes else target.alignment
     for name, buffers in _by_type(state).items():
@@ -85,7 +93,7 @@ def _by_type(buffers: Iterable[Buffer]) -> dict[str, list[Buffer]]:
 
 
 class _Struct:
-    """All its padding is spelled out, so its size is the same for every compiler."""
+    """Builds `N_state` with all its padding spelled out, so every compiler gives it one size."""
 
     def __init__(self) -> None:
         self.members: list[c.Statement] = []
@@ -107,12 +115,14 @@ class _Struct:
         self.natural_alignment = max(self.natural_alignment, dtype.itemsize)
         array = c.Member(STATE, name, "->")
         for buffer in buffers:
-            buffer.pointer.value, buffer.element.value = array + buffer.offset, array[buffer.offset]
+            buffer.pointer.value = array + buffer.offset
+            buffer.element.value = array[buffer.offset]
 
 
 def _share(buffers: Sequence[Buffer], widest: int) -> int:
     """Puts each buffer in the first gap that fits it. Gives the size that this takes."""
-    gaps, size = [(0, 2**63)], 0
+    gaps = [(0, 2**63)]
+    size = 0
     in_use: list[tuple[int, int, int]] = []
     for buffer in sorted(buffers, key=lambda buffer: (buffer.first, -buffer.size)):
         while in_use and in_use[0][0] < buffer.first:
@@ -134,7 +144,9 @@ def _share(buffers: Sequence[Buffer], widest: int) -> int:
 def _release(gaps: list[tuple[int, int]], start: int, stop: int) -> None:
     low = high = bisect_left(gaps, (start,))
     if high < len(gaps) and gaps[high][0] == stop:
-        stop, high = gaps[high][1], high + 1
+        stop = gaps[high][1]
+        high = high + 1
     if low and gaps[low - 1][1] == start:
-        start, low = gaps[low - 1][0], low - 1
+        start = gaps[low - 1][0]
+        low = low - 1
     gaps[low:high] = [(start, stop)]

@@ -51,10 +51,12 @@ def _builtin_use(name: str, op: Operation, callee: Operation) -> Use | None:
 
 
 def _external(ctx: Context, op: Operation, external: External) -> Items:
-    b, layouts = ctx.b, [Layout.of(type) for type in op.result_types]
+    b = ctx.b
+    layouts = [Layout.of(type) for type in op.result_types]
     operands = [b.contiguous(ctx.view(value)) for value in op.operands]
     results = [layout.new_view(b) for layout in layouts]
-    outputs, kept = [result.base for result in results], None
+    outputs = [result.base for result in results]
+    kept = None
     if external.kind in ("reset", "step") and Layout.of(external.parameters[0].type).size:
         # A reset starts from zeros, so that equal states are equal bytes.
         kept = b.whole(operands.pop(0) if external.kind == "step" else layouts[0].placeholder(b))
@@ -72,12 +74,15 @@ def _sigmoid(ctx: Context, op: Operation, _: Use) -> Items | None:
 def _fourier(ctx: Context, op: Operation, use: Use) -> Items | None:
     b = ctx.b
     inverse = use.name == "irfft"
-    source, result = Layout.of(op.operands[0].type), Layout.of(op.results[0].type)
+    source = Layout.of(op.operands[0].type)
+    result = Layout.of(op.results[0].type)
     real = result if inverse else source
     if real.dtype not in (F32, F64) or not real.size or real.shape[-1] == 1:
         return None
-    rows, length = real.size // real.shape[-1], real.shape[-1]
-    operand, fresh = b.contiguous(ctx.view(op.operands[0])), b.value(result.dtype, result.size)
+    rows = real.size // real.shape[-1]
+    length = real.shape[-1]
+    operand = b.contiguous(ctx.view(op.operands[0]))
+    fresh = b.value(result.dtype, result.size)
     b.append(Fft(inverse, rows, length, operand, fresh))
     return [View.of(fresh, result.shape)]
 

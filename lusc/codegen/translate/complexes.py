@@ -23,7 +23,10 @@ def _library(kind: Prim, b: OpBuilder, *parts: Value) -> Parts:
 
 
 def _multiply(b: OpBuilder, p: Value, q: Value, r: Value, s: Value) -> Parts:
-    """Fused, one product of each pair would escape its overflow, and `z * conj(z)` not be real."""
+    """Multiplies without fusing.
+
+    Fused, one product of each pair would escape its overflow, and `z * conj(z)` not be real.
+    """
     times = partial(b.compute, Prim.ROUNDED_MUL)
     return b.compute(Prim.SUB, times(p, r), times(q, s)), b.compute(
         Prim.ADD, times(p, s), times(q, r)
@@ -44,7 +47,8 @@ def _magnitude(b: OpBuilder, x: Value, y: Value) -> Value:
     # Scaled so that the squares are normal numbers. Unlike `hypotf`, this has a vector form.
     x, y = b.compute(Prim.FABS, x), b.compute(Prim.FABS, y)
     total = b.compute(Prim.ADD, x, y)
-    large, small = b.compute(Prim.LT, 2.0**50, total), b.compute(Prim.LT, total, 2.0**-40)
+    large = b.compute(Prim.LT, 2.0**50, total)
+    small = b.compute(Prim.LT, total, 2.0**-40)
     scale, back = (
         b.compute(Prim.SELECT, large, 1 / k, b.compute(Prim.SELECT, small, b.constant(k, F32), 1))
         for k in (2.0**90, 2.0**-90)
@@ -87,7 +91,7 @@ def _sign(b: OpBuilder, x: Value, y: Value) -> Parts:
 
 
 def _atan2(b: OpBuilder, p: Value, q: Value, r: Value, s: Value) -> Parts:
-    """Of `y = p + qi` and `x = r + si`: `-i log((x + iy) / sqrt(x² + y²))`."""
+    """`atan2` of `y = p + qi` and `x = r + si`: `-i log((x + iy) / sqrt(x² + y²))`."""
     squares = _each(Prim.ADD, b, *_multiply(b, r, s, r, s), *_multiply(b, p, q, p, q))
     turned = b.compute(Prim.SUB, r, q), b.compute(Prim.ADD, s, p)
     ratio = _library(Prim.CDIV, b, *turned, *_library(Prim.CSQRT, b, *squares))
@@ -114,7 +118,7 @@ def _integer_power(ctx: Context, x: Value, y: Value, exponent: Value) -> Parts:
 
 
 def bitcast(b: OpBuilder, parts: Parts, dtype: DType, to_complex: bool) -> Parts:
-    """Between `complex<f32>` and 64 bits, of which the real part is the lower half."""
+    """Casts between `complex<f32>` and 64 bits, of which the real part is the lower half."""
     if (len(parts) == 2) == to_complex:
         return [p if p.dtype == dtype else b.compute(Prim.BITCAST, p, dtype=dtype) for p in parts]
     if to_complex:

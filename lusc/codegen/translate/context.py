@@ -16,6 +16,8 @@ from lusc.codegen.translate.items import Item, as_scalar, as_view
 
 
 class Context(ABC):
+    """The builder, the items so far, and the faults that a node can stop with."""
+
     def __init__(self) -> None:
         self.b = OpBuilder(Constants())
         self.items: dict[SSAValue, Item] = {}
@@ -29,11 +31,11 @@ class Context(ABC):
 
     @abstractmethod
     def span(self) -> Span | None:
-        """Of the op being translated, or else of the nearest one around it that has a place."""
+        """The place of the op being translated, or of the nearest one around it that has one."""
 
     @abstractmethod
     def carrier_name(self, carrier: SSAValue, local: str) -> CarrierName:
-        """As the outermost node that passes it down calls it. Here it is called `local`."""
+        """The name that the outermost node gives a carrier which is called `local` here."""
 
     def view(self, value: SSAValue) -> View:
         return as_view(self.b, self.items[value])

@@ -41,9 +41,10 @@ def dot(ctx: Context, op: Operation, use: Use) -> Items | None:
 
 
 def conv(ctx: Context, op: Operation, use: Use) -> Items | None:
-    """Has a loop for each label of the result, then one for each label of the kernel but `o`.
+    """Translates a `conv`, unless it is left to its decomposition.
 
-    Features are a group `g`, and `o` or `i` within it. The taps along axis `0` are `k0`.
+    Has a loop for each label of the result, then one for each label of the kernel but `o`. Features
+    are a group `g`, and `o` or `i` within it. The taps along axis `0` are `k0`.
     """
     convolution = read_convolution(use)
     axes = convolution.geometry.axes

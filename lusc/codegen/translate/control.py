@@ -29,7 +29,8 @@ def _arm(ctx: Context, region: Region) -> Items:
 def _if(ctx: Context, op: Operation) -> Items:
     arms = [partial(_arm, ctx, region) for region in op.regions]
     names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
-    condition, carrier = op.operands[0], None
+    condition = op.operands[0]
+    carrier = None
     if names is not None:
         carrier = ctx.carrier_name(condition, text_of(names.data[0]).rpartition(" on ")[2])
     return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier)
@@ -37,7 +38,8 @@ def _if(ctx: Context, op: Operation) -> Items:
 
 def _switch(ctx: Context, op: Operation) -> Items:
     """A search among the regions, so that many cases do not nest deeply."""
-    b, key = ctx.b, ctx.scalar(op.operands[0])
+    b = ctx.b
+    key = ctx.scalar(op.operands[0])
     chosen = b.constant(0)
     for number, case in enumerate(integers_of(op, "cases"), 1):
         chosen = b.compute(Prim.SELECT, b.compute(Prim.EQ, key, case), number, chosen)
@@ -71,8 +73,11 @@ class _Carried:
 
 
 def _for(ctx: Context, op: Operation) -> Items:
-    b, body, signed = ctx.b, op.regions[0].block, "unsignedCmp" not in op.properties
-    below, counter = Prim.LT if signed else Prim.ULT, Layout.of(body.args[0].type).dtype
+    b = ctx.b
+    body = op.regions[0].block
+    signed = "unsignedCmp" not in op.properties
+    below = Prim.LT if signed else Prim.ULT
+    counter = Layout.of(body.args[0].type).dtype
     start, stop, step = (integers.countable(b, ctx.scalar(x), signed) for x in op.operands[:3])
     step = ctx.guard(b.compute(below, 0, step), step, "a loop's step is not positive")
     inits = [ctx.items[value] for value in op.operands[3:]]
@@ -88,8 +93,9 @@ def _for(ctx: Context, op: Operation) -> Items:
 
 
 def _while(ctx: Context, op: Operation) -> Items:
-    """The test is translated twice: before the loop, and at the end of its body."""
-    b, (test, body) = ctx.b, (region.block for region in op.regions)
+    """Translates the test twice: before the loop, and at the end of its body."""
+    b = ctx.b
+    test, body = (region.block for region in op.regions)
     go, *first = ctx.run(test, [ctx.items[value] for value in op.operands])
     carried = _Carried(first, op.results, [_comes_round(test, body, n) for n in range(len(first))])
 

@@ -49,7 +49,7 @@ def write(ctx: Context, view: View, layout: Layout, indices: Sequence[Value], it
 
 
 def _kept(b: OpBuilder, into: View) -> Value | None:
-    """Nothing of a `tensor.empty`, whose other elements are written before they are read."""
+    """What an update must keep: nothing of a `tensor.empty`, which is written before it is read."""
     return None if into.base.placeholder else b.whole(into)
 
 

@@ -54,8 +54,10 @@ def _rule(op: Operation, result: Layout) -> Rule:
 
 
 def apply(ctx: Context, op: Operation, rule: Rule | None = None) -> Items:
-    b, layouts = ctx.b, [Layout.of(type) for type in op.result_types]
-    rule, shape = rule or _rule(op, layouts[0]), layouts[0].axes
+    b = ctx.b
+    layouts = [Layout.of(type) for type in op.result_types]
+    rule = rule or _rule(op, layouts[0])
+    shape = layouts[0].axes
 
     def results_for(parts: Sequence[Value]) -> Sequence[Value]:
         results = rule(ctx, *parts)

@@ -61,7 +61,8 @@ def compare(b: OpBuilder, predicate: str, x: Value, y: Value) -> Value:
 
 def in_f32(rule: Rule | Prim) -> Rule:
     def apply(ctx: Context, *operands: Value) -> Value:
-        b, wide = ctx.b, [widen(ctx.b, x) for x in operands]
+        b = ctx.b
+        wide = [widen(ctx.b, x) for x in operands]
         result = b.compute(rule, *wide) if isinstance(rule, Prim) else rule(b, *wide)
         assert isinstance(result, Value)
         return result if result.dtype == BOOL else convert(b, result, operands[0].dtype)
@@ -70,8 +71,9 @@ def in_f32(rule: Rule | Prim) -> Rule:
 
 
 def _fused(ctx: Context, *operands: Value) -> Value:
-    """Unlike the primitive `fma`, this one rounds once on every target."""
-    b, dtype = ctx.b, operands[0].dtype
+    """`math.fma`, which unlike `Prim.FMA` rounds once on every target."""
+    b = ctx.b
+    dtype = operands[0].dtype
     if not is_half(dtype):
         return b.compute(Prim.EXACT_FMA, *operands)
     # In `f64` the product is exact, and Knuth's two-sum gives what the addition loses.
@@ -105,7 +107,8 @@ def _integer_power(ctx: Context, x: Value, exponent: Value) -> Value:
     if exponent.number == 2:
         return convert(b, b.compute(Prim.MUL, widen(b, x), widen(b, x)), x.dtype)
     # An `f64` may not hold the exponent's last bit, on which the sign depends.
-    n, base = resize(b, exponent, I64, signed=True), convert(b, x, F64)
+    n = resize(b, exponent, I64, signed=True)
+    base = convert(b, x, F64)
     size = b.compute(Prim.POW, b.compute(Prim.FABS, base), b.compute(Prim.CONVERT, n, dtype=F64))
     odd = resize(b, n, BOOL, signed=False)
     return convert(
@@ -114,13 +117,14 @@ def _integer_power(ctx: Context, x: Value, exponent: Value) -> Value:
 
 
 def _is_normal(ctx: Context, x: Value) -> Value:
-    b, size = ctx.b, ctx.b.compute(Prim.FABS, widen(ctx.b, x))
+    b = ctx.b
+    size = ctx.b.compute(Prim.FABS, widen(ctx.b, x))
     least = float(ml_dtypes.finfo(x.dtype).smallest_normal)
     return b.compute(Prim.AND, b.compute(Prim.LE, least, size), b.compute(Prim.LT, size, np.inf))
 
 
 def _extreme(kind: Prim, b: OpBuilder, x: Value, y: Value) -> Value:
-    """Against a constant, one comparison settles NaN and the sign of zero too."""
+    """A maximum or minimum. Against a constant, one comparison settles NaN and zeros too."""
     x, limit = (y, x) if x.data is not None else (x, y)
     if limit.data is None or np.isnan(limit.number):
         return b.compute(kind, x, limit)

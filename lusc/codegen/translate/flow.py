@@ -82,7 +82,7 @@ class _Join:
         return result
 
     def _export(self, side: int, item: Item, layout: Layout) -> Item:
-        """An item that matters only after one arm: a view of it is taken anew outside."""
+        """Brings out an item that matters only after one arm, as a view taken anew outside."""
         if isinstance(item, Pair):
             return Pair(self._visible(side, item.real), self._visible(side, item.imaginary))
         if self._needs_copy(side, item):
@@ -96,7 +96,10 @@ class _Join:
         return replace(item, base=self._visible(side, item.base), shift=shift)
 
     def _offset(self, side: int, value: Value, harmless: int) -> Value:
-        """An absent value may still be copied, so the other arm gives an offset in range."""
+        """Brings an offset out of one arm.
+
+        An absent value may still be copied, so the other arm gives an offset in range.
+        """
         if value.depth <= self.b.depth:
             return value
         other = self.b.constant(harmless, value.dtype)
@@ -129,7 +132,7 @@ def repeat(
     turn: Callable[[Items], tuple[Value, Items]],
     trips: int | None = None,
 ) -> Items:
-    """While `go` holds, `turn` gives the next `go` and the next items."""
+    """Builds a loop. While `go` holds, `turn` gives the next `go` and the next items."""
     if go.number is False:
         return inits
     layouts = [Layout(BOOL, ()), *map(Layout.like, layouts, inits)]
@@ -145,7 +148,10 @@ def repeat(
 
 
 def _initial(b: OpBuilder, layout: Layout, item: Item) -> list[Value]:
-    """A tensor that the loop is there to fill is not cleared first, if any bytes are valid."""
+    """The values that a loop starts an item with.
+
+    A tensor that the loop is there to fill is not cleared first, if any bytes are valid.
+    """
     if _is_placeholder(item) and layout.dtype != BOOL and not layout.is_pair and not layout.stored:
         return [b.constants.placeholder(layout.dtype)]
     return layout.flatten(b, item)
@@ -179,5 +185,6 @@ def count(
             *following,
         ]
 
-    go, counter_layout = b.compute(below, start, stop), Layout(start.dtype, ())
+    go = b.compute(below, start, stop)
+    counter_layout = Layout(start.dtype, ())
     return repeat(b, go, [View(start), *inits], [counter_layout, *layouts], counted_turn, trips)[1:]

@@ -34,7 +34,7 @@ def _array(item: Item, value: SSAValue) -> Array:
 
 
 def _without_repeats(array: Array) -> Array:
-    """Cut to length 1 along each axis that only repeats the same bits."""
+    """The array, cut to length 1 along each axis that only repeats the same bits."""
     array = array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
     for axis, size in enumerate(array.shape):
         if size > 1 and array.size:
@@ -46,6 +46,8 @@ def _without_repeats(array: Array) -> Array:
 
 
 class Folder:
+    """Evaluates the ops whose inputs are static, each once."""
+
     def __init__(self, ctx: Context, module: ModuleOp) -> None:
         self._ctx = ctx
         self._evaluator = Evaluator(module)

@@ -32,7 +32,7 @@ def resize(b: OpBuilder, x: Value, dtype: DType, signed: bool) -> Value:
 
 
 def countable(b: OpBuilder, x: Value, signed: bool) -> Value:
-    """In a type that has arithmetic, which `i1` has not."""
+    """The value in a type that has arithmetic, which `i1` has not."""
     return resize(b, x, I8, signed) if x.dtype == BOOL else x
 
 
@@ -75,7 +75,8 @@ def _dividing(rule: Rule | Prim, signed: bool, may_overflow: bool = False) -> Ru
     divide = _reading(rule, signed)
 
     def checked(ctx: Context, x: Value, y: Value) -> Value | Sequence[Value]:
-        b, lowest = ctx.b, -(1 << (width(x.dtype) - 1))
+        b = ctx.b
+        lowest = -(1 << (width(x.dtype) - 1))
         divisor = ctx.guard(_differs(b, y, 0), y, "division by zero")
         if may_overflow and not (other := _differs(b, y, -1)).number:
             fits = b.compute(Prim.OR, _differs(b, x, lowest), other)
@@ -86,13 +87,14 @@ def _dividing(rule: Rule | Prim, signed: bool, may_overflow: bool = False) -> Ru
 
 
 def _remainder(ctx: Context, x: Value, y: Value) -> Value:
-    """C leaves `INT_MIN % -1` undefined; by 1 the remainder is the same."""
+    """The signed remainder. C leaves `INT_MIN % -1` undefined; by 1 it is the same."""
     b = ctx.b
     return b.compute(Prim.REM, x, b.compute(Prim.SELECT, b.compute(Prim.EQ, y, -1), 1, y))
 
 
 def rounded_quotient(b: OpBuilder, x: Value, y: Value, up: bool) -> Value:
-    quotient, rest = b.compute(Prim.DIV, x, y), b.compute(Prim.REM, x, y)
+    quotient = b.compute(Prim.DIV, x, y)
+    rest = b.compute(Prim.REM, x, y)
     if not up and rest.bounds:
         return quotient  # Neither operand can be negative.
     negative = b.compute(Prim.LT, b.compute(Prim.XOR, rest, y), 0)
@@ -113,7 +115,8 @@ def _unsigned_ceiling(ctx: Context, x: Value, y: Value) -> Value:
 
 
 def _shift(kind: Prim, ctx: Context, x: Value, amount: Value) -> Value:
-    b, bits = ctx.b, width(x.dtype)
+    b = ctx.b
+    bits = width(x.dtype)
     fits = b.compute(Prim.ULT, amount, bits)
     shifted = b.compute(kind, x, b.compute(Prim.SELECT, fits, amount, bits - 1))
     return shifted if kind is Prim.SHR else b.compute(Prim.SELECT, fits, shifted, 0)
@@ -132,7 +135,8 @@ def _power(ctx: Context, x: Value, exponent: Value) -> Value:
 
 def _ones(ctx: Context, x: Value) -> Value:
     """Sums neighbouring fields of bits, twice as wide each time."""
-    b, bits = ctx.b, width(x.dtype)
+    b = ctx.b
+    bits = width(x.dtype)
     for field in _doublings(bits):
         mask = (2**bits - 1) // (2**field + 1)
         upper = b.compute(Prim.AND, b.compute(Prim.USHR, x, field), mask)
@@ -166,7 +170,8 @@ def _add_with_carry(ctx: Context, x: Value, y: Value) -> Sequence[Value]:
 
 
 def _full_product(signed: bool, ctx: Context, x: Value, y: Value) -> Sequence[Value]:
-    b, bits = ctx.b, width(x.dtype)
+    b = ctx.b
+    bits = width(x.dtype)
     if bits < 64:
         wide = np.dtype(f"int{max(8, 2 * bits)}")
         product = b.compute(Prim.MUL, *(resize(b, value, wide, signed) for value in (x, y)))
@@ -189,17 +194,23 @@ def _high_product(b: OpBuilder, x: Value, y: Value) -> Value:
     def multiply_add(p: Value, q: Value, carry: Value) -> Value:
         return b.compute(Prim.ADD, b.compute(Prim.MUL, p, q), carry)
 
-    (x0, x1), (y0, y1) = digits(x), digits(y)
+    x0, x1 = digits(x)
+    y0, y1 = digits(y)
     middle, first_carry = digits(multiply_add(x1, y0, digits(b.compute(Prim.MUL, x0, y0))[1]))
     _, second_carry = digits(multiply_add(x0, y1, middle))
     return multiply_add(x1, y1, b.compute(Prim.ADD, first_carry, second_carry))
 
 
 def saturate(b: OpBuilder, x: Value, dtype: DType, signed: bool) -> Value:
-    """From `f32` or `f64`. C converts only what is in range, so the rest goes round it."""
-    bits, held = width(dtype), I8 if dtype == BOOL else dtype
+    """Converts a float to an integer, clamped to its range.
+
+    From `f32` or `f64`. C converts only what is in range, so the rest goes round it.
+    """
+    bits = width(dtype)
+    held = I8 if dtype == BOOL else dtype
     low, high = (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) if signed else (0, 2**bits - 1)
-    above, under = b.compute(Prim.LE, float(high + 1), x), b.compute(Prim.LE, x, float(low))
+    above = b.compute(Prim.LE, float(high + 1), x)
+    under = b.compute(Prim.LE, x, float(low))
     inside = b.compute(Prim.AND, b.compute(Prim.LT, float(low), x), b.compute(Prim.NOT, above))
     kind = Prim.CONVERT if high <= limits(held)[1] else Prim.UCONVERT
     whole = b.compute(kind, b.compute(Prim.SELECT, inside, x, 0), dtype=held)

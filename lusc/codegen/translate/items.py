@@ -88,7 +88,8 @@ class Layout:
     @staticmethod
     @lru_cache(maxsize=1024)
     def of(type: Attribute) -> "Layout":
-        dtype, shape = dtype_of(type), shape_of(type)
+        dtype = dtype_of(type)
+        shape = shape_of(type)
         if dtype.kind != "c":
             return Layout(dtype, shape)
         return Layout(np.finfo(dtype).dtype, (*shape, 2), True, not is_tensor(type))

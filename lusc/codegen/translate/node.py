@@ -39,7 +39,7 @@ class Translate:
     options: Options
 
     def run(self, module: ModuleOp) -> NodeCode:
-        """Raises `Error` for what cannot be compiled."""
+        """Translates the node. Raises `Error` for what cannot be compiled."""
         return _translate(module, self.node, self.options)
 
 
@@ -92,7 +92,7 @@ def _labelled(step: Operation, state: Sequence[Layout]) -> dict[str, LabelledSta
 
 
 def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation]:
-    """By their tags, since a user's function may have taken the names."""
+    """Finds `init` and `step` by their tags, since a user's function may have the names."""
     blocks = {_block_step(functions, function) for function in functions.by_name.values()}
     tagged = {
         tags.STATE_COUNT in function.attributes: function
@@ -115,14 +115,16 @@ def _block_step(functions: Functions, step: Operation) -> Operation | None:
 def _step(
     translator: Translator, function: Operation, state: Sequence[Layout], interface: Interface
 ) -> Routine:
-    b, signature = translator.b, signature_of(function)
+    b = translator.b
+    signature = signature_of(function)
     layouts = [Layout.of(type) for type in signature.inputs.data[len(state) :]]
     inputs = [View.of(Value(layout.dtype, layout.size), layout.shape) for layout in layouts]
     with b.inside(OpenBlock()) as scope:
         old, values = new_items(b, state)
         results = translator.run(function.regions[0].block, [*old, *inputs])
         scope.block.yields = flatten_all(b, state, results[: len(state)])
-        ports, outputs = [*inputs, *results[len(state) :]], []
+        ports = [*inputs, *results[len(state) :]]
+        outputs = []
         for port, item in zip(interface.outputs, ports[len(inputs) :], strict=False):
             outputs += _output(b, port, item, ports)
     return Routine(values, [view.base for view in inputs], outputs, scope.block)

@@ -23,6 +23,8 @@ _DEAR = ("div", "rem")
 
 
 class Derivation(NamedTuple):
+    """How a static tensor was made."""
+
     op: Operation
     inputs: Items
     """For `inputs_of(op)`."""
@@ -32,6 +34,8 @@ class Derivation(NamedTuple):
 
 
 class Derivations:
+    """Remembers how each blown-up static tensor was made."""
+
     def __init__(self) -> None:
         self._recipes: dict[Item, Derivation] = {}
 

@@ -34,6 +34,8 @@ Body = Callable[[Indices, Items], Items]
 
 @dataclass(frozen=True)
 class Destination:
+    """A tensor that a structured op writes or reads, and how its loops index it."""
+
     before: View
     layout: Layout
     indexing: Callable[[Indices], Indices] = list
@@ -43,11 +45,13 @@ def translate(ctx: Context, op: Operation, form: Structured) -> Items:
     sources = [(ctx.view(value), Layout.of(value.type)) for value in form.operands]
     indexings = [partial(_apply_map, ctx, indexing) for indexing in form.maps]
     operands = [Destination(*x, indexing) for x, indexing in zip(sources, indexings, strict=True)]
-    inputs, outputs = operands[: len(form.inputs)], operands[len(form.inputs) :]
+    inputs = operands[: len(form.inputs)]
+    outputs = operands[len(form.inputs) :]
 
     def body(indices: Indices, current: Items) -> Items:
         read = [elements.read(ctx, x.before, x.layout, x.indexing(indices)) for x in inputs]
-        outer, ctx.indices = ctx.indices, indices
+        outer = ctx.indices
+        ctx.indices = indices
         try:
             return ctx.run(form.body, [*read, *current][: len(form.body.args)])
         finally:
@@ -78,7 +82,7 @@ def _evaluate(ctx: Context, term: AffineExpr, indices: Indices) -> Value:
 
 
 def iterate(ctx: Context, sizes: Shape, outputs: Sequence[Destination], body: Body) -> Items:
-    """As one nest if it can be, else as loops that run in order."""
+    """Runs a body at each point of a grid: as one nest if it can, else as loops in order."""
     if 0 in sizes:
         return [output.before for output in outputs]
     try:
@@ -109,7 +113,9 @@ def _as_nest(ctx: Context, sizes: Shape, outputs: Sequence[Destination], body: B
 
 
 def _targets(ctx: Context, output: Destination, indices: Indices) -> list[View]:
-    b, layout, place = ctx.b, output.layout, output.indexing(indices)
+    b = ctx.b
+    layout = output.layout
+    place = output.indexing(indices)
     for index, size in zip(place, layout.axes, strict=True):
         position = b.position(index)
         if position is None or position.extent[0] < 0 or position.extent[1] >= size:
@@ -129,9 +135,10 @@ def _check_targets(targets: Sequence[View], outputs: Sequence[Destination]) -> b
 
 
 def _rearranged(scope: OpenBlock, write: Write, layout: Layout) -> View | None:
-    """A fill, a broadcast, a transposition or a strided read is a view, and needs no nest."""
+    """The view that does a nest's work, if that is a fill, a broadcast or a strided read."""
     inner = {op.result for op in scope.scalar_ops}
-    target, source = write.target, scope.loaded.get(write.value)
+    target = write.target
+    source = scope.loaded.get(write.value)
     if write.accumulator or target.size != layout.size or min(target.strides, default=0) < 0:
         return None
     if any(isinstance(op, Compute) and op.fault for op in scope.scalar_ops):
@@ -152,7 +159,8 @@ def _as_loops(
     indices: Indices,
     tensors: Items,
 ) -> Items:
-    b, layouts = ctx.b, [output.layout for output in outputs]
+    b = ctx.b
+    layouts = [output.layout for output in outputs]
     if len(indices) < len(sizes):
         limits = [b.constant(n) for n in (0, sizes[len(indices)], 1)]
 

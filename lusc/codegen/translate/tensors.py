@@ -42,7 +42,9 @@ _ELEMENTS_AT_ONCE = 64
 
 
 def _from_elements(ctx: Context, op: Operation) -> Items:
-    b, layout, result = ctx.b, _result(op), None
+    b = ctx.b
+    layout = _result(op)
+    result = None
     parts = [part for value in op.operands for part in parts_of(b, ctx.items[value])]
     if len(parts) == 1:
         return [View.of(parts[0], layout.shape)]
@@ -89,7 +91,8 @@ def _static_steps(ctx: Context, bounds: Slice) -> list[int] | None:
 
 def _stepped(ctx: Context, bounds: Slice, shape: Shape, indices: Indices) -> Indices:
     """Where the element at `indices` of a slice is in the whole tensor."""
-    b, place = ctx.b, []
+    b = ctx.b
+    place = []
     for offset, size, step, extent, index in zip(*bounds, shape, indices, strict=True):
         # A step that is bounded cannot wrap round to an index in range.
         message = "a slice's stride is out of range"
@@ -105,8 +108,11 @@ def _with_axes(layout: Layout, sizes: Shape) -> Layout:
 
 
 def _extract_slice(ctx: Context, op: Operation) -> Items:
-    b, bounds, layout = ctx.b, slice_of(op), _result(op)
-    source, whole = ctx.view(op.operands[0]), Layout.of(op.operands[0].type)
+    b = ctx.b
+    bounds = slice_of(op)
+    layout = _result(op)
+    source = ctx.view(op.operands[0])
+    whole = Layout.of(op.operands[0].type)
     if not layout.size:
         return [layout.placeholder(b)]
     if (steps := _static_steps(ctx, bounds)) is not None:
@@ -124,12 +130,16 @@ def _extract_slice(ctx: Context, op: Operation) -> Items:
 
 
 def _insert_slice(ctx: Context, op: Operation) -> Items:
-    b, bounds, layout = ctx.b, slice_of(op), _result(op)
-    sizes, into = _sizes(bounds), ctx.view(op.operands[1])
+    b = ctx.b
+    bounds = slice_of(op)
+    layout = _result(op)
+    sizes = _sizes(bounds)
+    into = ctx.view(op.operands[1])
     if 0 in sizes:
         return [into]
     small = _with_axes(layout, sizes)
-    part, steps = b.reshape(ctx.view(op.operands[0]), small.shape), _static_steps(ctx, bounds)
+    part = b.reshape(ctx.view(op.operands[0]), small.shape)
+    steps = _static_steps(ctx, bounds)
     if steps is not None and 0 not in steps:
         offsets = [ctx.scalar(offset) for offset in bounds.offsets]
         region = _region(ctx, layout.new_view(b), offsets, sizes, steps)
@@ -139,8 +149,11 @@ def _insert_slice(ctx: Context, op: Operation) -> Items:
 
 
 def _pad(ctx: Context, op: Operation) -> Items:
-    b, layout, source = ctx.b, _result(op), ctx.view(op.operands[0])
-    inner, lows = Layout.of(op.operands[0].type), []
+    b = ctx.b
+    layout = _result(op)
+    source = ctx.view(op.operands[0])
+    inner = Layout.of(op.operands[0].type)
+    lows = []
     for low, high, size, padded in zip(*padding_of(op), inner.axes, layout.axes, strict=True):
         message = "the padding does not fit the result"
         low = ctx.within(ctx.scalar(low), 0, padded - size, message)
@@ -162,7 +175,9 @@ def _pad(ctx: Context, op: Operation) -> Items:
 
 
 def _padded_element(ctx: Context, op: Operation, lows: Indices, indices: Indices) -> Item:
-    b, source, inner = ctx.b, op.operands[0], Layout.of(op.operands[0].type)
+    b = ctx.b
+    source = op.operands[0]
+    inner = Layout.of(op.operands[0].type)
     place = [b.compute(Prim.SUB, *pair) for pair in zip(indices, lows, strict=True)]
     inside = b.constant(True, BOOL)
     for index, size in zip(place, inner.axes, strict=True):

@@ -33,12 +33,16 @@ _DEEPEST = limits.NESTING + limits.CLOCK_DEPTH
 
 
 class _Frame(NamedTuple):
+    """A block being translated, and the call that it was inlined for."""
+
     block: Block
     ops: Iterator[Operation]
     caller: Operation | None
 
 
 class Translator(Context):
+    """Translates blocks of upstream ops."""
+
     def __init__(self, module: ModuleOp, functions: Functions, externals: Externals) -> None:
         super().__init__()
         self._functions = functions
@@ -54,7 +58,8 @@ class Translator(Context):
         return next(filter(None, map(span_of, reversed(self._open_ops))), None)
 
     def carrier_name(self, carrier: SSAValue, local: str) -> CarrierName:
-        open_calls, name = [op for op in self._open_ops if op.name == "func.call"], local
+        open_calls = [op for op in self._open_ops if op.name == "func.call"]
+        name = local
         while open_calls and isinstance(carrier, BlockArgument):
             carrier = open_calls[-1].operands[carrier.index]
             if (outer := given_name(carrier)) is None:
@@ -84,7 +89,10 @@ class Translator(Context):
         return _Frame(block, iter(list(block.ops)[:-1]), caller)
 
     def _run(self, frames: list[_Frame]) -> Items:
-        """Calls go on a stack of our own, since they nest deeper than Python's allows."""
+        """Translates the ops of a block, and inlines its calls.
+
+        Calls go on a stack of our own, since they nest deeper than Python's allows.
+        """
         while True:
             if (op := next(frames[-1].ops, None)) is not None:
                 self._open_ops.append(op)

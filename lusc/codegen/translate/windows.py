@@ -44,7 +44,7 @@ def _layout(plain: Layout, granule: int, target: Target) -> Layout:
 
 
 def _granules(functions: Functions, step: Operation) -> dict[int, int]:
-    """By position, for the states that a step function advances as windows."""
+    """The granule of each state that a step function advances as a window, by position."""
     summaries: dict[Operation, list[Origin | None]] = {}
     for function in functions.callees_first:
         if block := body_of(function):
@@ -113,9 +113,10 @@ def _push_all(b: OpBuilder, ring: Window, elements: View, layout: Layout) -> Ite
 
 
 def _push(b: OpBuilder, ring: Item, granule: View) -> Window:
-    """Over the oldest rows, in both copies."""
+    """Writes a granule over the oldest rows, in both copies of a ring."""
     assert isinstance(ring, Window) and ring.position is not None
-    rows, fresh = as_view(b, ring), b.value(granule.dtype, ring.storage.size)
+    rows = as_view(b, ring)
+    fresh = b.value(granule.dtype, ring.storage.size)
     twice = View(fresh, (2, granule.size), (rows.size, 1), rows.offset, rows.shift)
     storage = b.copy(granule.repeated((2,)), twice, ring.storage)
     following = b.compute(Prim.ADD, ring.position, granule.size)

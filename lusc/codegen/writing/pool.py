@@ -36,6 +36,8 @@ def _rows(array: NDArray[Any]) -> Iterator[str]:
 
 
 class Pool:
+    """The constant arrays of a C file, each stored once."""
+
     def __init__(self, target: Target) -> None:
         self._target = target
         self._names: dict[tuple[DType, bytes], str] = {}
@@ -83,7 +85,7 @@ class Pool:
         yield "};\n"
 
     def _as_bits(self, name: str, array: NDArray[Any]) -> Iterator[str]:
-        """Only so does a NaN keep its payload."""
+        """Defines an array by its bits, since only so does a NaN keep its payload."""
         bits = array.view(f"u{array.itemsize}")
         values = f"{c.storage_type(array.dtype)} values[{array.size}];"
         union = f"union {{ {c.storage_type(bits.dtype)} bits[{array.size}]; {values} }}"
@@ -93,7 +95,10 @@ class Pool:
         yield f"#define {name} ({name}_data.values)\n"
 
     def _as_string(self, name: str, array: NDArray[Any]) -> Iterator[str]:
-        """Every target with vectors is little-endian, and its compilers take long strings."""
+        """Defines an array as a string.
+
+        Every target with vectors is little-endian, and its compilers take long strings.
+        """
         values = f"{c.storage_type(array.dtype)} values[{array.size}];"
         union = f"union {{ char bytes[{array.nbytes + 1}]; {values} }}"
         yield f"static const {union} {name}_data{self._aligned(array)} = {{"

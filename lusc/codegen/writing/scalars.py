@@ -55,7 +55,7 @@ _LOGICAL = {Prim.AND: "&&", Prim.OR: "||", Prim.XOR: "!="}
 
 
 def short_name(dtype: DType) -> str:
-    """As in `lus_f32_bits`."""
+    """A type's name as in `lus_f32_bits`."""
     return dtype.name.replace("float", "f").replace("int", "i")
 
 
@@ -65,13 +65,15 @@ def constant(value: Value) -> c.Expr:
 
 
 def signed_operands(kind: Prim, operands: Sequence[c.Expr]) -> Sequence[c.Expr]:
-    """Those for which a plain multiply-add does what `kind` does."""
+    """The operands for which a plain multiply-add does what `kind` does."""
     a, b, addend = operands
     return -a if kind is Prim.FNMA else a, b, -addend if kind is Prim.FMS else addend
 
 
 def expression(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
-    kind, source, result = op.kind, op.operands[-1].dtype, op.result.dtype
+    kind = op.kind
+    source = op.operands[-1].dtype
+    result = op.result.dtype
     if kind is Prim.GUARD:
         return operands[1]
     if kind is Prim.SELECT:
@@ -92,7 +94,8 @@ def _unsigned(x: c.Expr, dtype: DType) -> c.Expr:
 
 
 def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
-    kind, dtype = op.kind, op.operands[0].dtype
+    kind = op.kind
+    dtype = op.operands[0].dtype
     wide = "uint64_t" if dtype.itemsize == 8 else "uint32_t"
     if kind is Prim.IPOW:
         return c.Cast(c.storage_type(dtype), c.Call(_power(unit), operands))
@@ -109,7 +112,8 @@ def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
 
 
 def _float(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
-    kind, dtype = op.kind, op.operands[-1].dtype
+    kind = op.kind
+    dtype = op.operands[-1].dtype
     if op.is_unflushed:
         unit.include("unflushed.h")
         return c.Call(f"lus_{short_name(dtype)}_unflushed_{kind.spelling}", operands)
@@ -144,7 +148,9 @@ def _bitcast(x: c.Expr, source: DType, result: DType) -> c.Expr:
 
 
 def _extreme(unit: Unit, kind: Prim, dtype: DType) -> str:
-    a, b, type = c.Name("a"), c.Name("b"), c.storage_type(dtype)
+    a = c.Name("a")
+    b = c.Name("b")
+    type = c.storage_type(dtype)
     x, y = (_unsigned(a, dtype), _unsigned(b, dtype)) if kind in UNSIGNED else (a, b)
     result = c.Select(c.Binary(">" if kind in MAXIMA else "<", x, y), a, b)
     if not is_integer(dtype):
@@ -160,7 +166,9 @@ def _extreme(unit: Unit, kind: Prim, dtype: DType) -> str:
 
 
 def _power(unit: Unit) -> str:
-    base, exponent, power = c.Name("base"), c.Name("exponent"), c.Name("power")
+    base = c.Name("base")
+    exponent = c.Name("exponent")
+    power = c.Name("power")
     turn = [
         c.If(c.Binary("&", exponent, 1), [c.Assign(power, base, "*=")]),
         c.Assign(base, base, "*="),

@@ -18,6 +18,8 @@ _INLINED_FUNCTIONS = 64
 
 
 class Unit:
+    """A C file in the making."""
+
     def __init__(self, target: Target) -> None:
         self.target = target
         self.pool = Pool(target)
@@ -31,7 +33,7 @@ class Unit:
         return [c.Line(text) for text in self._headers.values()]
 
     def text(self, roots: Sequence[c.Statement]) -> str:
-        """With the functions that they reach: compilers warn of any that a kernel left unused."""
+        """Prints the roots and the functions that they reach, since compilers warn of any other."""
         parts = [c.text(roots)]
         called = set(_FUNCTION.findall(parts[0]))
         for function in reversed(self.definitions):
@@ -41,7 +43,7 @@ class Unit:
         return "".join(reversed(parts))
 
     def include(self, header: str) -> None:
-        """A file of `include/` is pasted in; one in angle brackets is left to the compiler."""
+        """Pastes in a file of `include/`. One in angle brackets is left to the compiler."""
         if header.startswith("<"):
             self._headers[header] = f"#include {header}\n"
         elif header not in self._headers:

@@ -48,6 +48,8 @@ def _is_real(dtype: DType) -> bool:
 
 @dataclass(frozen=True)
 class Vectors:
+    """Spells operations on vectors whose lanes are `width` bytes wide."""
+
     unit: Unit
     width: int
 
@@ -79,7 +81,8 @@ class Vectors:
         return limits(self.integer)[0] <= low and high <= limits(self.integer)[1]
 
     def computes(self, op: Compute) -> bool:
-        source, result = op.operands[-1].dtype, op.result.dtype
+        source = op.operands[-1].dtype
+        result = op.result.dtype
         if not all(map(self.holds, (*op.operands, op.result))):
             return False
         if op.kind is Prim.CONVERT:
@@ -119,7 +122,9 @@ class Vectors:
         return c.call("LUS_SHUFFLE", c.Name(self.mask), x, y, *padded)
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
-        kind, source, result = op.kind, op.operands[-1].dtype, op.result.dtype
+        kind = op.kind
+        source = op.operands[-1].dtype
+        result = op.result.dtype
         if kind is Prim.SELECT:
             return self.select(result, *operands)
         if kind in (Prim.CONVERT, Prim.UCONVERT):
@@ -175,8 +180,12 @@ class Vectors:
         return self.select(dtype, a_wins, a, b)
 
     def _rounding(self, kind: Prim, dtype: DType) -> str:
-        """Adding a big enough number leaves no bits for a fraction, and so rounds to even."""
-        type, (x, size, whole) = self.type(dtype), map(c.Name, ("x", "size", "whole"))
+        """A function that rounds each lane.
+
+        Adding a big enough number leaves no bits for a fraction, and so rounds to even.
+        """
+        type = self.type(dtype)
+        x, size, whole = map(c.Name, ("x", "size", "whole"))
         big, half, one = (c.literal(n, dtype) for n in (1 / np.finfo(dtype).eps, 0.5, 1))
 
         def signed(magnitude: c.Expr) -> c.Expr:
@@ -211,7 +220,10 @@ class Vectors:
         element = c.storage_type(dtype)
         lane = "int8_t" if dtype == BOOL else element
         narrow = f"{lane} __attribute__((vector_size({self.lanes * dtype.itemsize})))"
-        p, x, few, size = c.Name("p"), c.Name("x"), c.Name("few"), count * dtype.itemsize
+        p = c.Name("p")
+        x = c.Name("x")
+        few = c.Name("few")
+        size = count * dtype.itemsize
 
         def converted(vector: c.Expr, type: str) -> c.Expr:
             vector = c.call("__builtin_convertvector", vector, c.Name(type))
@@ -233,7 +245,7 @@ class Vectors:
         return self.unit.function("store", parameters, body, is_small=True)
 
     def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
-        """It touches no memory beyond its first and last elements."""
+        """Loads `count` lanes, touching no memory beyond the first and the last."""
         if not self.is_direct(dtype, stride):
             lanes = [self._to_lane(pointer[lane * stride], dtype) for lane in range(count)]
             return c.Cast(self.type(dtype), c.Braces(lanes))
@@ -267,7 +279,7 @@ class Vectors:
     def store_pairs(
         self, pointer: c.Expr, x: c.Expr, y: c.Expr, dtype: DType, count: int
     ) -> list[c.Statement]:
-        """Lanes of `x` and `y` by turns: the parts of complex numbers."""
+        """Stores lanes of `x` and `y` by turns, as the parts of complex numbers."""
         order = [lane + side for lane in range(count) for side in (0, self.lanes)]
         statements: list[c.Statement] = []
         for start in range(0, len(order), self.lanes):

@@ -15,7 +15,8 @@ def emit(problem: RealFft, context: KernelContext) -> list[c.Statement] | None:
     if problem.dtype.name not in ("float32", "float64") or problem.length < 2:
         return None
     transform = RealTransform(problem.length, problem.dtype, context)
-    scalar, row = c.storage_type(problem.dtype), c.Name("row")
+    scalar = c.storage_type(problem.dtype)
+    row = c.Name("row")
     parameters = [
         c.Declare(f"const {scalar} *", "source"),
         c.Declare(f"{scalar} *", "destination"),

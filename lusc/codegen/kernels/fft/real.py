@@ -17,8 +17,12 @@ _K = c.Name("k")
 
 
 class RealTransform:
+    """Writes `rfft` and `irfft` of one length, by way of a complex transform."""
+
     def __init__(self, length: int, dtype: np.dtype[Any], context: KernelContext) -> None:
-        self._length, self._dtype, self._context = length, dtype, context
+        self._length = length
+        self._dtype = dtype
+        self._context = context
         self._points = length if length % 2 else length // 2
         self._transform = Transform(self._points, dtype, context)
         self.scratch_size = 4 * self._transform.capacity
@@ -45,13 +49,18 @@ class RealTransform:
         return [*before, *passes, *after, c.Assign(spectrum[1], zero)]
 
     def inverse(self, spectrum: c.Expr, signal: c.Expr, scratch: c.Expr) -> list[c.Statement]:
-        """As in NumPy, the imaginary parts of the first bin and of a Nyquist bin are ignored."""
+        """Writes `irfft`.
+
+        As in NumPy, the imaginary parts of the first bin and of a Nyquist bin are ignored.
+        """
         data, spare = self._buffers(scratch)
         passes, swapped = self._transform.forward(data.swapped(), spare.swapped())
         result = swapped.swapped()
         if self._length % 2:
-            real, imag = spectrum[_K * 2 + 2], spectrum[_K * 2 + 3]
-            up, down = _K + 1, self._length - 1 - _K
+            real = spectrum[_K * 2 + 2]
+            imag = spectrum[_K * 2 + 3]
+            up = _K + 1
+            down = self._length - 1 - _K
             bins = (data.real[up], real), (data.imag[up], imag)
             mirrored = (data.real[down], real), (data.imag[down], -imag)
             before = [self._each(self._length // 2, *bins, *mirrored)]
@@ -60,7 +69,9 @@ class RealTransform:
             after = self._each(self._length, (signal[_K], result.real[_K] * scale))
         else:
             before = self._combine(spectrum, data)
-            low, high, half = spectrum[0], spectrum[self._length], c.literal(0.5, self._dtype)
+            low = spectrum[0]
+            high = spectrum[self._length]
+            half = c.literal(0.5, self._dtype)
             first = (low + high) * half, (low - high) * half
             writer = self._writer(self._points)
             scaled = writer.scale(writer.load(result.at(_K)), 1 / self._points)

@@ -29,8 +29,12 @@ def roots(numerators: NDArray[np.int64], denominator: int) -> NDArray[np.complex
 
 
 class Transform:
+    """Writes a complex transform of one length."""
+
     def __init__(self, length: int, dtype: np.dtype[Any], context: KernelContext) -> None:
-        self._length, self._dtype, self._context = length, dtype, context
+        self._length = length
+        self._dtype = dtype
+        self._context = context
         is_long = length >= _SHORTEST_FOR_VECTORS
         self._lanes = context.target.lanes(dtype.itemsize) if is_long else 1
         widest = 8 if self._lanes > 1 else 4
@@ -57,7 +61,10 @@ class Transform:
         return [*statements, *back, self._multiply(result.swapped(), chirp)], result.swapped()
 
     def table(self, values: NDArray[np.complex128], lanes: int) -> c.Expr:
-        """For each vector of the last axis and each of the first: real parts, then imaginary."""
+        """A constant of complex factors, laid out for vectors.
+
+        For each vector of the last axis and each of the first: real parts, then imaginary.
+        """
         padded = np.pad(values, [(0, 0), (0, -values.shape[1] % lanes)])
         vectors = padded.reshape(len(values), -1, lanes).swapaxes(0, 1)
         parts = np.stack([vectors.real, vectors.imag], axis=2)
@@ -97,7 +104,9 @@ class Transform:
 
     def _plain(self, radix: int, stride: c.Term, groups: c.Term, twiddled: bool) -> c.Statement:
         """The lanes take `q`. If that is short of a vector, each store repairs the one before."""
-        writer, p, q = Writer(self._dtype, self._lanes), c.Name("p"), c.Name("q")
+        writer = Writer(self._dtype, self._lanes)
+        p = c.Name("p")
+        q = c.Name("q")
         inputs = [writer.load(_FROM.at(q + (p + _times(groups, j)) * stride)) for j in range(radix)]
         for k, value in enumerate(butterfly(writer, inputs)):
             if k and twiddled:
@@ -111,7 +120,9 @@ class Transform:
 
     def _interleaving(self, radix: int, stride: int) -> c.Statement:
         """The lanes take `q` and `p` together, and shuffles put the outputs in their order."""
-        lanes, span, at = self._lanes, self._size // radix, c.Name("at")
+        lanes = self._lanes
+        span = self._size // radix
+        at = c.Name("at")
         writer = Writer(self._dtype, lanes)
         outputs = butterfly(writer, [writer.load(_FROM.at(at + j * span)) for j in range(radix)])
         for k in range(1, radix):
@@ -126,7 +137,8 @@ class Transform:
         return c.For("at", 0, span, writer.statements, lanes)
 
     def _multiply(self, data: Complex, factors: NDArray[np.complex128]) -> c.Statement:
-        writer, at = Writer(self._dtype, self._lanes), c.Name("at")
+        writer = Writer(self._dtype, self._lanes)
+        at = c.Name("at")
         real = self.table(factors[None], self._lanes) + at * 2
         factor = writer.load(Complex(real, real + self._lanes))
         writer.store(data.at(at), writer.multiply(writer.load(data.at(at)), factor))

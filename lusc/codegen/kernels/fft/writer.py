@@ -22,7 +22,10 @@ class Complex(NamedTuple):
         return Complex(self.imag, -self.real)
 
     def swapped(self) -> "Complex":
-        """A transform of swapped parts, swapped back, is the inverse transform."""
+        """The two parts the other way round.
+
+        A transform of swapped parts, swapped back, is the inverse transform.
+        """
         return Complex(self.imag, self.real)
 
     def at(self, index: c.Term) -> "Complex":
@@ -31,6 +34,8 @@ class Complex(NamedTuple):
 
 @dataclass
 class Writer:
+    """Writes straight-line arithmetic and its loops, in vectors or in scalars."""
+
     dtype: np.dtype[Any]
     lanes: int
     statements: list[c.Statement] = field(default_factory=list[c.Statement])
@@ -96,7 +101,7 @@ class Writer:
         self.write(arrays.imag, value.imag)
 
     def load_pairs(self, pointer: c.Expr, backwards: bool = False) -> Complex:
-        """From memory in which the two parts alternate."""
+        """Loads complex numbers from memory in which the two parts alternate."""
         low, high = self.read(pointer), self.read(pointer + self.lanes)
         evens = range(0, 2 * self.lanes, 2)[:: -1 if backwards else 1]
         return Complex(*(self._shuffle(low, high, [i + part for i in evens]) for part in (0, 1)))
@@ -113,7 +118,8 @@ class Writer:
         """Deals out `run` lanes from each value in turn. Their count is a power of two."""
         starts = (start + side for start in range(0, self.lanes, run) for side in (0, self.lanes))
         order = [start + lane for start in starts for lane in range(run)]
-        halves, half = (order[: self.lanes], order[self.lanes :]), len(values) // 2
+        halves = (order[: self.lanes], order[self.lanes :])
+        half = len(values) // 2
         for _ in range(half.bit_length()):
             pairs = zip(values[:half], values[half:], strict=True)
             values = [self._shuffle(a, b, lanes) for a, b in pairs for lanes in halves]
@@ -136,6 +142,7 @@ def covering(name: str, count: int, lanes: int, body: list[c.Statement]) -> c.St
     """
     if count % lanes == 0 or count < lanes:
         return c.For(name, 0, count, body, lanes)
-    start, last = c.Name(f"{name}_start"), count - lanes
+    start = c.Name(f"{name}_start")
+    last = count - lanes
     first = c.Declare("ptrdiff_t", name, c.Select(c.Binary("<", start, last), start, last))
     return c.For(start.text, 0, count, [first, *body], lanes)

@@ -23,7 +23,10 @@ __all__ = ["kernel_for"]
 
 
 def kernel_for(op: Contraction, target: Target) -> Kernel | None:
-    """Declines zero points, and the padding or the epilogue that would slow its tiles down."""
+    """Plans a tiled kernel.
+
+    Declines zero points, and the padding or the epilogue that would slow its tiles down.
+    """
     arithmetics = arithmetics_for(op, target)
     if arithmetics is None or any(factor.zero_point for factor in op.factors):
         return None

@@ -43,6 +43,8 @@ class Arithmetic:
 
 
 class VectorArithmetic(Arithmetic):
+    """Multiplies and sums in vectors whose lanes have the factors' own type."""
+
     def splat(self, value: c.Term) -> c.Term:
         return c.call(f"{self.register}_splat", value)
 
@@ -81,7 +83,8 @@ def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithm
         return None
     lanes = target.lanes(total.itemsize)
     if factor == total and total in (np.float32, np.float64):
-        name, suffix = c.storage_type(total), f"f{8 * total.itemsize}"
+        name = c.storage_type(total)
+        suffix = f"f{8 * total.itemsize}"
         scalar = Arithmetic(name, f"lus_{suffix}_fma")
         vector = VectorArithmetic(f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes)
     elif factor == np.int8 and total == np.int32:

@@ -54,7 +54,7 @@ def _bordered(axis: PaddedAxis, height: int) -> tuple[Section, ...]:
 
 
 def _cost(nest: MergedLoops, plan: Tiling) -> float:
-    """Counts every tap, so it errs towards the copy."""
+    """The cost of all tiles. It counts every tap, and so errs towards the copy."""
     outer = (loop for loop in nest.parallel if loop not in (plan.columns, plan.rows))
     rounds = prod(loop.size for loop in (*outer, *plan.reductions)) / (plan.terms * plan.chains)
     tiles = tiling_cost(plan.column_sections, plan.row_sections, plan.column_lanes, plan.chains)

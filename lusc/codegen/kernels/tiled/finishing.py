@@ -26,6 +26,8 @@ Point = tuple[int, int]
 
 
 class Finishing(Enum):
+    """Where a tile's epilogue runs."""
+
     SCALARS = auto()
     VECTORS = auto()
     """The epilogue runs in the lanes that hold the sums."""
@@ -121,7 +123,8 @@ class Finisher:
         shape = f"[{self.height}][{self.width + -self.width % lanes}]"
         statements: list[c.Statement] = [c.Declare(c.storage_type(dtype), spilled.text + shape)]
         for (row, column), total in totals.items():
-            lines, value = [], self._signed(total)
+            lines = []
+            value = self._signed(total)
             if finishes_lanes:
                 lines, value = self._in_lanes(row, column, total)
             stores = self._vectors.store(spilled[row] + column, value, dtype, 1, lanes)

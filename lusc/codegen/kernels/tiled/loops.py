@@ -16,6 +16,8 @@ from lusc.codegen.ir.values import DType, Value, View
 
 @dataclass(frozen=True, eq=False)
 class MergedLoop:
+    """One or more loops of a contraction that are stepped through as one."""
+
     name: str
     size: int
 
@@ -51,7 +53,10 @@ class Operand:
 
 @dataclass(frozen=True)
 class PaddedAxis:
-    """Tap `k` of output `i` reads position `first + i * stride + k`, if that is below `size`."""
+    """An axis along which windows reach into the padding.
+
+    Tap `k` of output `i` reads position `first + i * stride + k`, if that is below `size`.
+    """
 
     outputs: MergedLoop | None
     taps: MergedLoop
@@ -60,13 +65,15 @@ class PaddedAxis:
     size: int
 
     def taps_of(self, output: int) -> range:
-        """Those that lie outside the padding."""
+        """The taps of one output that lie outside the padding."""
         start = self.first + output * self.stride
         return range(max(0, -start), min(self.taps.size, self.size - start))
 
 
 @dataclass(frozen=True)
 class MergedLoops:
+    """A contraction as this kernel sees it."""
+
     parallel: tuple[MergedLoop, ...]
     reductions: tuple[MergedLoop, ...]
     factors: tuple[Operand, ...]

@@ -33,7 +33,8 @@ def _packed(operand: Operand, plan: Tiling) -> Operand:
     if plan.form is Form.ACROSS:
         array, strides = _panels(values, len(order) - len(inner), plan)
     else:
-        array, strides = values, _strides(values.shape)
+        array = values
+        strides = _strides(values.shape)
     start = View(Value.of(array))
     return Operand(operand.name, start, dict(zip(order, strides, strict=True)), is_packed=True)
 
@@ -43,8 +44,10 @@ def _panels(values: NDArray[Any], columns: int, plan: Tiling) -> _Layout:
 
     The layout is the same for every tile, so kernels for one row and for many can share it.
     """
-    lanes, depth = plan.arithmetic.lanes, plan.arithmetic.depth
-    outer, reductions = values.shape[:columns], values.shape[columns + 1 :]
+    lanes = plan.arithmetic.lanes
+    depth = plan.arithmetic.depth
+    outer = values.shape[:columns]
+    reductions = values.shape[columns + 1 :]
     steps = prod(reductions) // depth
     split = _padded(values, columns, lanes).reshape(*outer, -1, lanes, steps, depth)
     panels = split.swapaxes(-3, -2)

@@ -33,6 +33,8 @@ _REREADING = 2.0
 
 
 class Form(Enum):
+    """What the lanes of a vector stand for."""
+
     SCALAR = auto()
     ACROSS = auto()
     """Each lane is a sum of its own."""
@@ -50,6 +52,8 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True)
 class Tiling:
+    """How a contraction's loops are cut into tiles whose sums fit in registers."""
+
     form: Form
     arithmetic: Arithmetic
     reductions: tuple[MergedLoop, ...]
@@ -149,8 +153,9 @@ def _terms(form: Form, arithmetic: Arithmetic) -> int:
 
 
 def _cheapest_form(nest: MergedLoops, vector: Arithmetic) -> tuple[Form, MergedLoop | None]:
-    """By the cost of one output."""
-    terms, lanes = prod(loop.size for loop in nest.reductions), vector.lanes
+    """Chooses the form and the loop to vectorize, by the cost of one output."""
+    terms = prod(loop.size for loop in nest.reductions)
+    lanes = vector.lanes
     costs: dict[tuple[Form, MergedLoop | None], float] = {(Form.SCALAR, None): terms}
     for loop in nest.parallel + nest.reductions:
         strides = [factor.stride(loop) for factor in nest.factors if factor.values is None]
@@ -166,7 +171,7 @@ def _cheapest_form(nest: MergedLoops, vector: Arithmetic) -> tuple[Form, MergedL
 
 
 def _rows(nest: MergedLoops, columns: MergedLoop | None) -> MergedLoop | None:
-    """Best is a long loop over which what the columns load stays the same."""
+    """Chooses a tile's rows: at best a long loop over which the columns' loads stay the same."""
 
     def merit(loop: MergedLoop) -> tuple[bool, int]:
         return any(f.stride(columns) and not f.stride(loop) for f in nest.factors), loop.size
@@ -188,7 +193,10 @@ def _slides(
 
 
 def _chains(form: Form, columns: int, steps: int) -> int:
-    """Along a reduction the columns may well be cycles, so there they do not count."""
+    """Chooses how many partial sums take turns.
+
+    Along a reduction the columns may well be cycles, so there they do not count.
+    """
     across = ceil(_MOST_CHAINS / columns)
     wanted = {Form.SCALAR: 1, Form.ACROSS: across, Form.ALONG: _MOST_CHAINS}[form]
     return max(1, min(wanted, steps // _SHORTEST_CHAIN))
@@ -216,7 +224,8 @@ def tiling_cost(
     total = 0.0
     for across, down in product(columns, rows):
         tiles = prod((each.stop - each.start) // each.extent for each in (across, down))
-        width, height = ceil(across.extent / lanes), down.extent
+        width = ceil(across.extent / lanes)
+        height = down.extent
         # A column's loads count for more: they stream from memory, while a row's are near.
         total += tiles * (max(width * height * chains, _IN_FLIGHT) + (width + height / 2) * chains)
     return total

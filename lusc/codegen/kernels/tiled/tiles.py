@@ -86,12 +86,13 @@ def _offset(operand: Operand, *positions: _Position) -> c.Term:
 
 def _at(operand: Operand, *positions: _Position) -> c.Expr:
     """An address, from the tile's corner."""
-    offset, corner = _offset(operand, *positions), c.Name(f"{operand.name}_tile")
+    offset = _offset(operand, *positions)
+    corner = c.Name(f"{operand.name}_tile")
     return corner if offset == 0 else c.Binary("+", corner, offset)
 
 
 def _added_as_lanes(terms: Sequence[c.Expr]) -> c.Expr:
-    """In the order in which `vector.h` adds up a vector: the even lanes, plus the odd ones."""
+    """Adds terms as `vector.h` adds up a vector: the even lanes, plus the odd ones."""
     if len(terms) == 1:
         return terms[0]
     return c.Binary("+", _added_as_lanes(terms[::2]), _added_as_lanes(terms[1::2]))
@@ -99,6 +100,8 @@ def _added_as_lanes(terms: Sequence[c.Expr]) -> c.Expr:
 
 @dataclass(frozen=True)
 class _Tile:
+    """Writes the sums of one tile."""
+
     nest: MergedLoops
     plan: Tiling
     width: int
@@ -136,7 +139,8 @@ class _Tile:
 
     def _points(self) -> list[tuple[int, int]]:
         """Each sum's row and column. The shorter side goes fastest: its loads stay in registers."""
-        rows, columns = range(self.height), range(0, self.width, self.plan.column_lanes)
+        rows = range(self.height)
+        columns = range(0, self.width, self.plan.column_lanes)
         if len(columns) <= len(rows):
             return list(product(rows, columns))
         return [(row, column) for column, row in product(columns, rows)]
@@ -151,7 +155,8 @@ class _Tile:
         return c.Name(f"sum{row}_{column}_{chain}")
 
     def _reduce(self) -> list[c.Statement]:
-        plan, lanes = self.plan, self.plan.arithmetic.lanes
+        plan = self.plan
+        lanes = self.plan.arithmetic.lanes
         *outer, inner = plan.reductions
         if inner in self.lengths:
             step = self._round(_variables(plan.reductions), 1, 1)
@@ -170,9 +175,14 @@ class _Tile:
         return _nested(outer, body, self.lengths) if outer else body
 
     def _reduce_in_strands(self) -> list[c.Statement]:
-        """Each turn of the loop stores one part: the strands that are the first to be added up."""
-        plan, points = self.plan, range(len(self._points()))
-        register, terms = plan.arithmetic.register, plan.reductions[-1].size
+        """Writes sums that round as those of a lone cycle do.
+
+        Each turn of the loop stores one part: the strands that are the first to be added up.
+        """
+        plan = self.plan
+        points = range(len(self._points()))
+        register = plan.arithmetic.register
+        terms = plan.reductions[-1].size
         statements: list[c.Statement] = [c.Declare(register, f"parts[{plan.parts}][{len(points)}]")]
         # The strands of the first parts have a term more.
         for start, stop in pairwise(sorted({0, terms % plan.parts, plan.parts})):
@@ -190,8 +200,12 @@ class _Tile:
         return statements
 
     def _strand(self, shift: int, terms: int) -> list[c.Statement]:
-        """Its terms lie a whole vector apart, so neighbouring sums load the same vectors."""
-        plan, inner = self.plan, self.plan.reductions[-1]
+        """Writes one strand of each sum.
+
+        Its terms lie a whole vector apart, so neighbouring sums load the same vectors.
+        """
+        plan = self.plan
+        inner = self.plan.reductions[-1]
         body = self._zeroed_sums()
         steps_a_round = plan.chains * (_SLIDING_TERMS // plan.chains)
         for section in sections(0, terms * plan.strands, steps_a_round * plan.strands):
@@ -204,7 +218,8 @@ class _Tile:
 
     def _round(self, position: _Position, extent: int, spacing: int) -> Iterator[c.Statement]:
         """Steps that the chains take in turn. What several sums need is loaded once."""
-        plan, loaded = self.plan, dict[c.Term, c.Name]()
+        plan = self.plan
+        loaded = dict[c.Term, c.Name]()
         for chain, first in zip(cycle(range(plan.chains)), range(0, extent, spacing)):
             for row, column in self._points():
                 names: list[c.Expr] = []
@@ -219,7 +234,8 @@ class _Tile:
                 yield plan.arithmetic.accumulate(self._sum(row, column, chain), *names)
 
     def _load(self, factor: Operand, address: c.Expr, column: int, terms: int) -> c.Term:
-        plan, arithmetic = self.plan, self.plan.arithmetic
+        plan = self.plan
+        arithmetic = self.plan.arithmetic
         stride = factor.stride(plan.reductions[-1])
         if factor.is_packed:
             return arithmetic.run(address, arithmetic.lanes * arithmetic.depth)
