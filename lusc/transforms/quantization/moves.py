@@ -19,7 +19,7 @@ RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape")
 
 def is_move(op: object) -> TypeGuard[Operation]:
     """Tells whether an op is a reshape, a fixed slice, a transpose or a broadcast of one tensor."""
-    if not isinstance(op, Operation):
+    if not isinstance(op, Operation) or len(op.results) != 1:
         return False
     if op.name in (*RESHAPES, "tensor.extract_slice"):
         return len(op.operands) == 1
