@@ -18,7 +18,7 @@ _IN_PIPELINE = [type(stage) for stage in _ON_MODULES]
 
 PASSES: dict[str, type[ModulePass]] = {
     stage.name: stage
-    for stage in (*_IN_PIPELINE, *INTEGER_LAYERS, LowerBlocks, FindFfts, pipeline.InferClocks)
+    for stage in (*_IN_PIPELINE, LowerBlocks, FindFfts, pipeline.InferClocks, *INTEGER_LAYERS)
 }
 
 UNIVERSE = Universe(
