@@ -7,6 +7,7 @@ inputs, so only one small product a span is left waiting for the one before.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -25,7 +26,9 @@ _MOST_STATES = 256
 _ROUND_TRIP = 40
 """Processor cycles from one span's state to the next."""
 _STEP_LATENCY = 6
-_LEAST_MOVE = 64
+_PROBE = 5
+"""So many samples in a row tell noise from a ramp or a tone."""
+_LEAST_NOISE = 16
 """In roundings of the input."""
 _LARGEST_POLE = 0.99991
 """Rounding errors must die away, or the two ways of stepping would drift apart."""
@@ -132,7 +135,8 @@ def is_trusted(
     for stream, gains in zip(outputs, filter.least_gains, strict=True):
         shares = (b.mul(b.like(gain, x), x) for gain, x in zip(gains, levels, strict=True))
         conditions.append(b.compare("oge", _level(b, stream), reduce(b.add, shares)))
-    conditions += [_is_moving_or_silent(b, stream) for stream in inputs]
+    for stream, level in zip(inputs, levels, strict=True):
+        conditions.append(_is_noisy_or_silent(b, stream, level))
     return reduce(lambda x, y: b.apply("arith.andi", x, y), conditions)
 
 
@@ -140,12 +144,30 @@ def _level(b: Builder, stream: SSAValue) -> SSAValue:
     return b.extract(b.reduce(stream, [0], 0, lambda b, x, s: b.add(s, b.apply("math.absf", x))))
 
 
-def _is_moving_or_silent(b: Builder, stream: SSAValue) -> SSAValue:
-    """On a near constant the same roundings recur, and spans could pile up more than steps do."""
+def _is_noisy_or_silent(b: Builder, stream: SSAValue, level: SSAValue) -> SSAValue:
+    """Whether a block is all zeros, or has noise at its start, middle or end.
+
+    Without noise the same roundings recur. Those of single steps may then cancel or vanish, while
+    those of spans pile up.
+    """
     (cycles,) = shape_of(stream.type)
-    first = b.extract(stream, [0])
-    share = b.like(_LEAST_MOVE * np.finfo(dtype_of(first.type)).eps, first)
-    least = b.mul(share, b.apply("math.absf", first))
-    later = (b.extract(stream, [cycle]) for cycle in (1, cycles // 3, cycles // 2, cycles - 1))
-    moves = [b.compare("oge", b.apply("math.absf", b.sub(x, first)), least) for x in later]
-    return reduce(lambda x, y: b.apply("arith.ori", x, y), moves)
+    last = cycles - _PROBE
+    verdicts = [b.compare("oeq", level, b.zero(level.type))]
+    for start in 0, last // 2, last:
+        verdicts.append(_is_noisy(b, [b.extract(stream, [start + n]) for n in range(_PROBE)]))
+    return reduce(lambda x, y: b.apply("arith.ori", x, y), verdicts)
+
+
+def _is_noisy(b: Builder, samples: Values) -> SSAValue:
+    """Whether five samples in a row are neither a constant, a ramp, nor one tone on an offset.
+
+    The differences of each of those obey `d[n - 1] + d[n + 1] = c d[n]`, with one `c` for all `n`.
+    """
+    d0, d1, d2, d3 = (b.sub(later, earlier) for earlier, later in pairwise(samples))
+    swing = reduce(b.add, (b.apply("math.absf", d) for d in (d0, d1, d2, d3)))
+    # Shares of the swing, so that no product overflows or vanishes.
+    share1, share2 = (b.div(d, swing) for d in (d1, d2))
+    misfit = b.sub(b.mul(share1, b.add(d1, d3)), b.mul(share2, b.add(d0, d2)))
+    size = b.add(b.apply("math.absf", samples[0]), swing)
+    least = b.mul(b.like(_LEAST_NOISE * np.finfo(dtype_of(size.type)).eps, size), size)
+    return b.compare("oge", b.apply("math.absf", misfit), least)
