@@ -119,3 +119,32 @@ def tanh(x: Tensor, integer_bits: int) -> Tensor:
     upper = doubled(a.subtract(_two_over_one_plus(decay), in_q(1, 2)), 2)
     result = a.where(a.compare("lt", x, 0), a.negate(upper), upper)
     return a.where(a.compare("eq", x, 0), 0, result)
+
+
+def over_root(x: Operand, square: Tensor, bits: int) -> Tensor:
+    """Computes `x / sqrt(square)` of integers, with some bits of fraction."""
+    is_trivial = a.compare("le", square, 1)
+    square = a.maximum(square, 2)
+    # Pairs of bits bring the square between 2**27 and 2**29.
+    pairs = a.subtract(shift_right(a.subtract(leading_zeros(square), 1), 1), 1)
+    normal = shift_right(shift_left(square, _pairs_of(pairs)), _pairs_of(a.negate(pairs)))
+    multiplier = _inverse_root(shift_right(normal, 1))
+    shift = a.subtract(pairs, 11)
+    multiplier = a.where(is_trivial, ONE, shift_left(multiplier, a.maximum(shift, 0)))
+    shift = a.add(a.where(is_trivial, 0, a.minimum(shift, 0)), bits)
+    product = high_product(shift_left(x, a.maximum(shift, 0)), multiplier)
+    return halved(product, a.maximum(a.negate(shift), 0))
+
+
+def _pairs_of(count: Tensor) -> Tensor:
+    return a.multiply(a.maximum(count, 0), 2)
+
+
+def _inverse_root(x: Tensor) -> Tensor:
+    """Computes `1 / sqrt(2 * x)` in Q3, by five of Newton's steps from 1."""
+    half = halved(x, 1)
+    guess = constant(in_q(1, 3), INT32)
+    for _ in range(5):
+        cube = doubled(high_product(high_product(guess, guess), guess), 6)
+        guess = doubled(a.subtract(high_product(guess, in_q(1.5, 3)), high_product(half, cube)), 3)
+    return high_product(guess, in_q(math.sqrt(0.5)))

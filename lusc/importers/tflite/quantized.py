@@ -12,6 +12,7 @@ from lusc.arrays.indexing import pick
 from lusc.arrays.quantization import INT32, requantize
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor, constant
+from lusc.importers.tflite.fixed_point import saturate
 from lusc.importers.tflite.records import TensorRecord
 from lusc.importers.tflite.registry import Edge, OpCall
 
@@ -67,6 +68,11 @@ def clamped(x: Tensor, bounds: Bounds) -> Tensor:
     return a.minimum(x, high) if high < greatest else x
 
 
+def bounded(x: Tensor, low: float, high: float) -> Tensor:
+    """Clamps floats, and turns a NaN into `low`, so that they can become integers."""
+    return a.minimum(a.where(a.compare("gt", x, low), x, low), high)
+
+
 def activated(op: OpCall, x: Tensor) -> Tensor:
     """Applies an op's fused activation to what is otherwise its result."""
     bounds = fused_bounds(op)
@@ -88,6 +94,11 @@ def to_result(op: OpCall, sums: Tensor, scale: ArrayLike, input_zero_point: int 
         zero_point=op.result.zero_point,
         range=quantized_bounds(fused_bounds(op), op.result),
     )
+
+
+def into_result(op: OpCall, steps: Tensor) -> Tensor:
+    """Adds the zero point to integers that are on the result's scale, and narrows them."""
+    return saturate(a.add(steps, op.result.zero_point), op.result.dtype)
 
 
 def look_up(table: Tensor, indices: Tensor) -> Tensor:

@@ -1,10 +1,10 @@
 """A layer with weights: a contraction, a bias and an activation, in each kind of number.
 
-A hybrid layer has float activations and integer weights. As in LiteRT, it quantizes each item of
-the batch as it runs, and multiplies integers.
+A hybrid layer has float activations and integer weights. As in LiteRT, it quantizes each row or
+image as it runs, and multiplies integers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,7 @@ from lusc.arrays.layout import reshape
 from lusc.arrays.quantization import INT8, INT16, INT32, ZeroPoints
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor, constant
-from lusc.importers.tflite.quantized import activated, f32, to_result
+from lusc.importers.tflite.quantized import activated, bounded, f32, to_result
 from lusc.importers.tflite.registry import Edge, OpCall
 
 _TYPES = (
@@ -69,9 +69,9 @@ class Weighted:
 
     def _hybrid(self, x: Tensor, weights: Edge) -> Tensor:
         _require_symmetric(weights)
-        steps, step = (_asymmetric if self.is_asymmetric else _symmetric)(x)
+        axes = [x.rank - 1] if self.is_matrix else range(1, x.rank)
+        steps, step = (_asymmetric if self.is_asymmetric else _symmetric)(x, axes)
         sums = self.contract(steps, INT32, (0, 0))
-        step = reshape(step, [step.size, *[1] * (sums.rank - 1)])
         scales = constant(_channel_scales(weights, sums), FLOAT)
         return a.multiply(a.astype(sums, FLOAT), a.multiply(step, scales))
 
@@ -99,26 +99,20 @@ def _channel_scales(weights: Edge, sums: Tensor) -> Array:
     return scales
 
 
-def _symmetric(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Quantizes each index of the first axis to ±127. Returns the steps and their sizes."""
-    peak = reduce("max", a.absolute(x), range(1, x.rank))
+def _symmetric(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Quantizes what lies along some axes to ±127. Returns the steps and their sizes."""
+    peak = reduce("max", a.absolute(x), axes)
     gain = a.where(a.compare("eq", peak, 0), 0, a.divide(127, peak))
-    steps = _bounded(_round(a.multiply(x, gain)), -127, 127)
+    steps = bounded(_round(a.multiply(x, gain)), -127, 127)
     return a.astype(steps, INT8), a.divide(peak, 127)
 
 
-def _asymmetric(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Quantizes each index of the first axis to 256 steps, which are counted from zero."""
-    axes = range(1, x.rank)
+def _asymmetric(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """Quantizes what lies along some axes to 256 steps, which are counted from zero."""
     low = a.astype(a.minimum(reduce("min", x, axes), 0), np.float64)
     high = a.astype(a.maximum(reduce("max", x, axes), 0), np.float64)
     step = a.where(a.compare("eq", low, high), 1, a.divide(a.subtract(high, low), 255))
-    zero = a.astype(_bounded(_round(a.subtract(-128, a.divide(low, step))), -128, 127), FLOAT)
+    zero = a.astype(bounded(_round(a.subtract(-128, a.divide(low, step))), -128, 127), FLOAT)
     step = a.astype(step, FLOAT)
-    steps = _bounded(_round(a.add(zero, a.multiply(x, a.divide(1, step)))), -128, 127)
+    steps = bounded(_round(a.add(zero, a.multiply(x, a.divide(1, step)))), -128, 127)
     return a.astype(a.subtract(steps, zero), INT16), step
-
-
-def _bounded(x: Tensor, low: int, high: int) -> Tensor:
-    """Clamps, and turns a NaN into a number, so that it can become an integer."""
-    return a.minimum(a.where(a.compare("gt", x, low), x, low), high)

@@ -4,18 +4,30 @@ Importing a module enters its rules in the table of `../registry.py`. Start with
 """
 
 from lusc.importers.tflite.ops import (
+    activations,
     binary,
     control,
     conversions,
     convolution,
+    gathering,
+    generating,
     linear,
+    logic,
     pooling,
+    rearranging,
+    reductions,
+    resizing,
     shapes,
     sigmoids,
     softmax,
+    unary,
 )
 from lusc.importers.tflite.registry import RULES
 
-FAMILIES = (binary, control, conversions, convolution, linear, pooling, shapes, sigmoids, softmax)
+FAMILIES = (
+    *(convolution, linear, pooling, reductions, resizing, softmax),
+    *(activations, binary, conversions, logic, sigmoids, unary),
+    *(gathering, generating, rearranging, shapes, control),
+)
 
 __all__ = ["FAMILIES", "RULES"]

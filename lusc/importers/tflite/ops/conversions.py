@@ -1,12 +1,16 @@
 """From one kind of number to another."""
 
 from lusc.arrays import arithmetic as a
-from lusc.arrays.dtypes import DType
+from lusc.arrays.dtypes import FLOAT, DType
+from lusc.arrays.layout import aligned, axis_of
 from lusc.arrays.quantization import INT8, requantize
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor, constant
+from lusc.importers.tflite.quantized import bounded
 from lusc.importers.tflite.registry import Edge, OpCall, rule
 
-_REQUANTIZED = (
+_QUANTIZED = (
+    "float32 -> int8, float32 -> uint8, float32 -> int16, "
     "int8 -> int8, int8 -> uint8, int8 -> int16, int8 -> int32, uint8 -> int8, uint8 -> uint8, "
     "int16 -> int8, int16 -> int16, int16 -> int32, int32 -> int8, int32 -> int16"
 )
@@ -15,7 +19,10 @@ _REQUANTIZED = (
 @rule("QUANTIZE")
 def quantize(op: OpCall, x: Edge) -> Tensor:
     result = op.result
-    op.require_types(_REQUANTIZED, x)
+    op.require_types(_QUANTIZED, x)
+    if x.type == "float32":
+        steps = a.add(a.real("round")(a.divide(x.value, result.scale)), result.zero_point)
+        return a.astype(bounded(steps, *a.extremes(result.dtype)), result.dtype)
     is_unsigned = result.type == "uint8"
     steps = requantize(
         _flipped(x.value, INT8) if x.type == "uint8" else x.value,
@@ -26,6 +33,30 @@ def quantize(op: OpCall, x: Edge) -> Tensor:
         zero_point=result.zero_point - 128 * is_unsigned,
     )
     return _flipped(steps, result.dtype) if is_unsigned else steps
+
+
+@rule("DEQUANTIZE")
+def dequantize(op: OpCall, x: Edge) -> Tensor:
+    sources = ("int4", "int8", "uint8", "int16", "float16")
+    op.require_types(", ".join(f"{source} -> float32" for source in sources), x)
+    real = a.astype(x.value, FLOAT)
+    record = x.record
+    if x.type == "float16":
+        return real
+    if record.scales.size <= 1:
+        return a.multiply(a.subtract(real, x.zero_point) if x.zero_point else real, x.scale)
+    axis = axis_of(record.axis, real.rank) if real.rank > 1 else 0
+    require(record.scales.size == real.shape[axis], "it needs a scale for each channel")
+    if record.zero_points.any():
+        real = a.subtract(real, aligned(constant(record.zero_points, FLOAT), axis, real.rank))
+    return a.multiply(real, aligned(constant(record.scales, FLOAT), axis, real.rank))
+
+
+@rule("CAST")
+def cast(op: OpCall, x: Edge) -> Tensor:
+    if op.result.type == "bool":
+        return a.compare("ne", x.value, 0)
+    return a.astype(x.value, op.result.dtype)
 
 
 def _flipped(x: Tensor, dtype: DType) -> Tensor:

@@ -75,3 +75,26 @@ def strided_slice(op: OpCall, x: Edge, begin: Edge, end: Edge, strides: Edge) ->
             shape.append(len(ranges[-1]))
     rest = x.shape[len(ranges) :]
     return layout.reshape(layout.section(x.value, [*ranges, *map(range, rest)]), [*shape, *rest])
+
+
+@rule("SQUEEZE")
+def squeeze(op: OpCall, x: Edge) -> Tensor:
+    ones = [axis for axis, size in enumerate(x.shape) if size == 1]
+    return layout.squeeze(x.value, *(op.options["squeeze_dims"] or ones))
+
+
+@rule("EXPAND_DIMS")
+def unsqueeze(op: OpCall, x: Edge, axis: Edge) -> Tensor:
+    return layout.unsqueeze(x.value, axis.value.item("axis"))
+
+
+@rule("PACK")
+def stack(op: OpCall, first: Edge, *others: Edge) -> Tensor:
+    return layout.stack([x.value for x in (first, *others)], op.options["axis"])
+
+
+@rule("UNPACK")
+def unstack(op: OpCall, x: Edge) -> list[Tensor]:
+    axis = layout.axis_of(op.options["axis"], x.value.rank)
+    require(x.shape[axis] == len(op.record.outputs), "it needs an output for each index")
+    return [layout.row(x.value, index, axis) for index in range(x.shape[axis])]

@@ -1,38 +1,60 @@
-"""Softmax, along the last axis."""
+"""Softmax and its logarithm, along the last axis. Their results' scales are fixed by the type."""
 
+from collections.abc import Callable
 from math import floor
 
 import numpy as np
 
+from lus.arrays import Array
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import reduce, total
 from lusc.arrays.computing import composite
-from lusc.arrays.quantization import INT32, fixed_point
+from lusc.arrays.quantization import INT8, INT16, INT32, fixed_point
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.tflite import fixed_point as fixed
-from lusc.importers.tflite.quantized import look_up
+from lusc.importers.tflite.logarithm import logarithm
+from lusc.importers.tflite.quantized import look_up, nearest
 from lusc.importers.tflite.registry import Edge, OpCall, rule
 
 _GAP_BITS = 5
 _SUM_BITS = 12
-"""The integer bits of an input's gap to the greatest, and of the sum of the exponentials."""
+"""For `int8`, the integer bits of a gap to the greatest, and of the sum of the exponentials."""
+_WIDEST_GAP = 10
+"""For `int16`, that past which an exponential falls no further."""
 
 
 @rule("SOFTMAX")
 def softmax(op: OpCall, x: Edge) -> Tensor:
-    op.require_types("float32 -> float32, int8 -> int8, int8 -> int16", x)
+    op.require_types("float32 -> float32, int8 -> int8, int8 -> int16, int16 -> int16", x)
     require(x.value.rank, "its input is a scalar")
     beta = op.options["beta"]
     if x.type == "float32":
         return composite("softmax", [a.scaled(x.value, beta)])
+    if x.type == "int16":
+        return _softmax_int16(x.value, beta * x.scale)
     powers = look_up(_exponentials(beta * x.scale), _gaps(x.value))
-    sums = total(fixed.halved(powers, _SUM_BITS), [x.value.rank - 1])
-    inverse, excess = fixed.reciprocal(sums, _SUM_BITS)
+    inverse, excess = fixed.reciprocal(_sums(powers), _SUM_BITS)
     dtype = op.result.dtype
     spare_bits = a.add(excess, 31 - 8 * dtype.itemsize)
     shares = fixed.halved(fixed.high_product(powers, inverse), spare_bits)
     return fixed.saturate(a.add(shares, a.extremes(dtype)[0]), dtype)
+
+
+@rule("LOG_SOFTMAX")
+def log_softmax(op: OpCall, x: Edge) -> Tensor:
+    op.require_one_type("float32 int8", x)
+    require(x.value.rank, "its input is a scalar")
+    last = [x.value.rank - 1]
+    if x.type == "float32":
+        shifted = a.subtract(x.value, reduce("max", x.value, last))
+        return a.subtract(shifted, a.log(total(a.exp(shifted), last)))
+    gaps = _gaps(x.value)
+    offset = logarithm(_sums(look_up(_exponentials(x.scale), gaps)), _SUM_BITS, _GAP_BITS)
+    # The result spans 16 in 256 steps. Anything lower is cut off here, so that nothing overflows.
+    arguments = np.maximum(_arguments(x.scale), fixed.in_q(-17, _GAP_BITS))
+    logs = a.subtract(look_up(constant(arguments, INT32, "arguments"), gaps), offset)
+    return fixed.saturate(a.add(fixed.halved(logs, 31 - _GAP_BITS - 4), 127), INT8)
 
 
 def _gaps(x: Tensor) -> Tensor:
@@ -40,12 +62,53 @@ def _gaps(x: Tensor) -> Tensor:
     return a.subtract(a.astype(reduce("max", x, [x.rank - 1]), INT32), a.astype(x, INT32))
 
 
-def _exponentials(scale: float) -> Tensor:
-    """Tabulates `exp(-gap * scale)` in Q0. It is 0 where the argument does not fit."""
+def _sums(powers: Tensor) -> Tensor:
+    return total(fixed.halved(powers, _SUM_BITS), [powers.rank - 1])
+
+
+def _arguments(scale: float) -> Array:
+    """Tabulates `-gap * scale` in Q5. Where that may not fit, it is the least number."""
     multiplier, shift = fixed_point(min(scale * 2 ** (31 - _GAP_BITS), fixed.ONE))
     require(multiplier > 0 and shift >= 0, "its input's scale times beta is too small")
     radius = floor(fixed.in_q(2**_GAP_BITS - 1, _GAP_BITS) / 2**shift)
     gaps = np.arange(256)
-    arguments = fixed.high_product(constant(-np.minimum(gaps, radius) << shift, INT32), multiplier)
-    powers = fixed.exp_of_negative(arguments, _GAP_BITS).known("table")
-    return constant(np.where(gaps <= radius, powers, 0), INT32, "exponentials")
+    scaled = fixed.high_product(constant(-np.minimum(gaps, radius) << shift, INT32), multiplier)
+    return np.where(gaps <= radius, scaled.known("table"), -(2**31))
+
+
+def _exponentials(scale: float) -> Tensor:
+    """Tabulates `exp(-gap * scale)` in Q0."""
+    powers = fixed.exp_of_negative(constant(_arguments(scale), INT32), _GAP_BITS)
+    return constant(powers.known("table"), INT32, "exponentials")
+
+
+def _softmax_int16(x: Tensor, scale: float) -> Tensor:
+    exponentials = _sampled(np.exp, -_WIDEST_GAP, 0)
+    inverses = _sampled(lambda x: 1 / (1 + x), 0, 1)
+    arguments = fixed.rescale(a.negate(_gaps(x)), scale / (_WIDEST_GAP / 65535))
+    powers = _interpolated(exponentials, a.add(arguments, 65535))
+    sums = total(powers, [x.rank - 1])
+    zeros = fixed.leading_zeros(sums)
+    normal = fixed.halved(fixed.shift_left(sums, a.subtract(zeros, 1)), 14)
+    inverse = _interpolated(inverses, a.subtract(normal, 2**16))
+    return fixed.saturate(fixed.halved(a.multiply(powers, inverse), a.subtract(31, zeros)), INT16)
+
+
+def _sampled(function: Callable[[Array], Array], low: int, high: int) -> Tensor:
+    """Samples a function at 513 points, in Q0.15. Each is moved by half the sag of its chord."""
+    points = np.linspace(low, high, 1025)
+    values = function(points).astype(np.float32) * np.float32(2**15)
+    ends = nearest(values[::2])
+    chords = nearest((values[2::2] + ends[:-1].astype(np.float32)) / 2)
+    ends[:-1] -= nearest((chords - nearest(values[1::2])) / 2)
+    return constant(np.minimum(ends, 2**15 - 1), INT16, "table")
+
+
+def _interpolated(table: Tensor, position: Tensor) -> Tensor:
+    """Reads a table of `_sampled` at a position from 0 to 65535."""
+    position = a.clamp(position, 0, 65535)
+    index = fixed.shift_right(position, 7)
+    left = a.astype(look_up(table, index), INT32)
+    right = a.astype(look_up(table, a.add(index, 1)), INT32)
+    rise = a.multiply(a.subtract(right, left), a.and_(position, 127))
+    return a.add(left, fixed.shift_right(a.add(rise, 64), 7))
