@@ -20,6 +20,8 @@ class Target:
     """What GCC and Clang need to be told in order to use all this."""
     features: tuple[str, ...] = ()
     """What an x86 processor must have, as NumPy names it."""
+    has_dsp: bool = False
+    """Whether it has Arm's instructions on the two halves of a word."""
 
     @property
     def alignment(self) -> int:
@@ -51,6 +53,7 @@ _CORTEX_M4 = Target(
     registers=32,
     fma_bits=32,
     flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
+    has_dsp=True,
 )
 _TARGETS = {each.name: each for each in (*_X86, _NEON, _PORTABLE, _CORTEX_M4)}
 

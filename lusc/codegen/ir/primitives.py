@@ -55,6 +55,16 @@ class Prim(Enum):
     ULE = "ule", 2
     IPOW = "ipow", 2
 
+    # The roundings of `requantize`: of a number, by a multiplier and a shift in its stated ranges.
+    RESCALE_TWICE = "rescale_twice", 3
+    """`"double"`, on `i32`."""
+    RESCALE_ONCE = "rescale_once", 3
+    """`"single"`, on `i32`."""
+    RESCALE_WIDE = "rescale_wide", 3
+    """`"reduced"`, on `i64`, by a multiplier that is already of 16 bits."""
+    RESCALE_FLOAT = "rescale_float", 2
+    """`"float"`, from `i32` to `i32` by a scale in `f32`. The result is clamped to 21 bits."""
+
     # On floats.
     NEG = "neg", 1
     ROUNDED_MUL = "rounded_mul", 2
@@ -125,6 +135,9 @@ MAXIMA = frozenset((Prim.MAX, Prim.UMAX, Prim.MAXNUM))
 IGNORING_NAN = frozenset((Prim.MAXNUM, Prim.MINNUM))
 MULTIPLY_ADDS = frozenset((Prim.FMA, Prim.FMS, Prim.FNMA))
 ROUNDINGS = frozenset((Prim.RINT, Prim.FLOOR, Prim.CEIL, Prim.TRUNC, Prim.ROUND))
+RESCALINGS = frozenset(
+    (Prim.RESCALE_TWICE, Prim.RESCALE_ONCE, Prim.RESCALE_WIDE, Prim.RESCALE_FLOAT)
+)
 COMPLEX_FUNCTIONS = frozenset(
     (Prim.CEXP, Prim.CLOG, Prim.CSQRT, Prim.CSIN, Prim.CCOS, Prim.CTAN, Prim.CTANH, Prim.CDIV)
 )

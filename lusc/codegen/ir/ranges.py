@@ -1,6 +1,7 @@
 """Interval arithmetic on integers, which folds index arithmetic and removes needless checks."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import DType, Value, is_integer
@@ -24,6 +25,13 @@ def _quotient(a: Bounds, b: Bounds) -> Bounds | None:
 
 def _remainder(a: Bounds, b: Bounds) -> Bounds | None:
     return (0, min(a[1], b[1] - 1)) if a[0] >= 0 and b[0] > 0 else None
+
+
+def _rescaled(x: Bounds, multiplier: Bounds, shift: Bounds, point: int = 31) -> Bounds | None:
+    """Unless the shift to the left might wrap."""
+    raised = max(map(abs, x)) << max(shift[1], 0)
+    most = (raised * max(map(abs, multiplier)) >> (point - min(shift[1], 0))) + 2
+    return (-most, most) if raised <= 2 ** (62 - point) else None
 
 
 def _less(a: Bounds, b: Bounds) -> Bounds:
@@ -55,6 +63,9 @@ _RULES: dict[Prim, Callable[..., Bounds | None]] = {
     Prim.MAX: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     Prim.MIN: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
     Prim.CONVERT: lambda a: a,
+    Prim.RESCALE_TWICE: _rescaled,
+    Prim.RESCALE_ONCE: _rescaled,
+    Prim.RESCALE_WIDE: partial(_rescaled, point=15),
     Prim.LT: _less,
     Prim.LE: lambda a, b: _negated(_less(b, a)),
     Prim.ULT: lambda a, b: _less(_unsigned(a), _unsigned(b)),
@@ -67,6 +78,8 @@ _WITH_ITSELF = {Prim.EQ: 1, Prim.LE: 1, Prim.ULE: 1, Prim.NE: 0, Prim.LT: 0, Pri
 
 def bounds_of(kind: Prim, operands: Sequence[Value], dtype: DType) -> Bounds | None:
     """What is known of a primitive's result. A truth value is 0 or 1."""
+    if kind is Prim.RESCALE_FLOAT:
+        return -(2**20), 2**20 - 1
     if kind is Prim.SELECT:
         operands = operands[1:]
     if dtype.kind not in "ib" or not all(is_integer(value.dtype) for value in operands):

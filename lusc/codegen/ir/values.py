@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
 
-BOOL, I8, I32, I64 = (np.dtype(name) for name in ("bool", "int8", "int32", "int64"))
+BOOL = np.dtype("bool")
+I8, I16, I32, I64 = (np.dtype(f"int{bits}") for bits in (8, 16, 32, 64))
 F32 = np.dtype("float32")
 F64 = np.dtype("float64")
 

@@ -6,7 +6,7 @@ from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import Block, Branch, Compute, Load, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.primitives import COMPARISONS, COMPLEX_FUNCTIONS, Prim
-from lusc.codegen.ir.values import BOOL, IOTA, Shape, Value, View, is_integer
+from lusc.codegen.ir.values import BOOL, F32, IOTA, Shape, Value, View, is_integer
 
 _CONVERSIONS = (Prim.CONVERT, Prim.UCONVERT, Prim.BITCAST)
 _CONDITIONAL = {Prim.SELECT, Prim.GUARD, Prim.CHECK, *COMPLEX_FUNCTIONS}
@@ -110,6 +110,8 @@ def _check_compute(op: Compute) -> None:
     dtypes = [value.dtype for value in op.operands]
     if op.kind in _CONDITIONAL:
         _require(dtypes.pop(0) == BOOL, "a condition is a truth value")
+    if op.kind is Prim.RESCALE_FLOAT:
+        _require(dtypes.pop() == F32, "a scale is an f32")
     if op.kind in COMPARISONS:
         _require(op.result.dtype == BOOL, "a comparison gives a truth value")
     elif op.kind not in _CONVERSIONS:

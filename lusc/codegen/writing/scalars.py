@@ -10,6 +10,7 @@ from lusc.codegen.ir.primitives import (
     IGNORING_NAN,
     MAXIMA,
     MULTIPLY_ADDS,
+    RESCALINGS,
     Prim,
 )
 from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
@@ -82,11 +83,20 @@ def expression(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         return _convert(unit, operands[0], source, result, kind is Prim.UCONVERT)
     if kind is Prim.BITCAST:
         return _bitcast(operands[0], source, result)
+    if kind in RESCALINGS:
+        return rescaled(unit, kind, operands)
     if kind in EXTREMES and source != BOOL:
         return c.Call(_extreme(unit, kind, source), operands)
     if source == BOOL:
         return c.Unary("!", *operands) if kind is Prim.NOT else c.Binary(_LOGICAL[kind], *operands)
     return _integer(unit, op, operands) if is_integer(source) else _float(unit, op, operands)
+
+
+def rescaled(unit: Unit, kind: Prim, operands: Sequence[c.Expr]) -> c.Expr:
+    """Spells one of `RESCALINGS`."""
+    uses_dsp = unit.target.has_dsp and kind in (Prim.RESCALE_TWICE, Prim.RESCALE_FLOAT)
+    unit.include("dsp.h" if uses_dsp else "rescale.h")
+    return c.Call(f"lus_{'dsp_' * uses_dsp}{kind.spelling}", operands)
 
 
 def _unsigned(x: c.Expr, dtype: DType) -> c.Expr:

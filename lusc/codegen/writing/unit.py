@@ -59,13 +59,17 @@ class Unit:
         body: Sequence[c.Statement],
         result: str = "void",
         is_small: bool = False,
+        is_apart: bool = False,
     ) -> str:
-        """The name of a static function, which equal ones share. It must hold no `Later`."""
+        """The name of a static function, which equal ones share. It must hold no `Later`.
+
+        One that `is_apart` is never inlined, so that it has all the registers to itself.
+        """
         function = c.Function(result, hint, parameters, body)
         key = c.text([function])
         if key not in self._functions:
             may_inline = is_small or len(self.definitions) < _INLINED_FUNCTIONS
-            self._functions[key] = self.define(function, may_inline)
+            self._functions[key] = self.define(function, may_inline and not is_apart)
         return self._functions[key]
 
     def define(self, function: c.Function, may_inline: bool) -> str:

@@ -85,7 +85,7 @@ class Vectors:
         result = op.result.dtype
         if not all(map(self.holds, (*op.operands, op.result))):
             return False
-        if op.kind is Prim.CONVERT:
+        if op.kind in (Prim.CONVERT, Prim.RESCALE_FLOAT):
             return True
         if is_half(source) or is_half(result):
             return op.kind is Prim.SELECT
@@ -139,6 +139,9 @@ class Vectors:
             return c.Call(f"{self.type(source)}_fma", scalars.signed_operands(kind, operands))
         if kind is Prim.EXACT_FMA:
             return c.Call(f"{self.type(source)}_fma", operands)
+        if kind is Prim.RESCALE_FLOAT:
+            self.unit.include("rescale_lanes.h")
+            return c.Call(f"{self.mask}_{kind.spelling}", operands)
         if kind in ROUNDINGS:
             return c.Call(self._rounding(kind, source), operands)
         if kind not in OPERATORS:

@@ -1,0 +1,19 @@
+"""The kernels for `i8` and `i16` on targets without vectors, in plain C99 or with DSP instructions.
+
+`sliding` takes depthwise layers, and `dense` all others, with `patches` for its input and `panels`
+for its weights. `steps` spells the products of both, and `ending` turns a sum into what is stored.
+"""
+
+from lusc.codegen.ir.contraction import Contraction
+from lusc.codegen.kernel_api import Kernel
+from lusc.codegen.kernels.integer import dense, sliding
+from lusc.codegen.kernels.quantized import layer_of
+from lusc.codegen.targets import Target
+
+__all__ = ["kernel_for"]
+
+
+def kernel_for(op: Contraction, target: Target) -> Kernel | None:
+    """Takes any padding and any epilogue."""
+    layer = None if target.vector_bytes else layer_of(op)
+    return layer and (sliding.kernel_for(layer, target) or dense.kernel_for(layer, target))
