@@ -20,6 +20,7 @@ from lusc.runtime.instance import Instance
 from lusc.support.checked import Checked
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
+from lusc.support.revisions import Revision
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated
@@ -52,6 +53,7 @@ class Program:
         self.diagnostics = list(diagnostics)
         """The warnings."""
         self._bundles: dict[str, Bundle] = {}
+        self._bundled: Revision | None = None
         self._latest: Blueprint | None = None
 
     @classmethod
@@ -124,6 +126,9 @@ class Program:
         return Instance(blueprint)
 
     def _bundle(self, node: str) -> Bundle:
+        if self._bundled is None or not self._bundled.is_that_of(self.module):
+            self._bundled = Revision(self.module)
+            self._bundles.clear()
         if node not in self._bundles:
             self._bundles[node] = Bundle(pipeline.embed_weights(self.module, node))
         return self._bundles[node]

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from xdsl.dialects.builtin import FloatAttr, f32
 
 import lusc
 from lusc.pipeline import parse_text
@@ -81,3 +82,19 @@ def test_a_wrong_argument_says_what_is_wanted():
         lusc.loads(TWO_NODES).compile(target="z80")
     with pytest.raises(TypeError, match="use load"):
         lusc.loads(Path("counter.mlir"))
+
+
+@pytest.mark.parametrize("backend", ["reference", "native"])
+def test_a_new_instance_follows_a_rewrite_of_the_module(backend):
+    program = lusc.loads("""lus.node @main(%x: f32) -> (%y: f32) {
+      %two = arith.constant 2.0 : f32
+      %y = arith.divf %x, %two : f32
+      lus.yield(%y : f32)
+    }""")
+    two, quotient, _ = program.module.body.block.first_op.block.ops
+    first = program.instantiate(backend=backend)
+    two.properties["value"] = FloatAttr(4, f32)
+    second = program.instantiate(backend=backend)
+    quotient.operands = quotient.operands[::-1]
+    third = program.instantiate(backend=backend)
+    assert [node.step({"x": 8})["y"] for node in (first, second, third)] == [4, 2, 0.5]
