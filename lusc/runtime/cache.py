@@ -15,7 +15,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from lusc.runtime.ownership import is_private, weak_point
+from lusc.runtime.ownership import is_private, is_private_folder, weak_point
 
 CAPACITY = 2**30
 """In bytes. Beyond it, the entries that were used longest ago go."""
@@ -73,7 +73,7 @@ def _is_trusted() -> bool:
     if not hasattr(os, "geteuid"):
         return False
     culprit = weak_point(folder())
-    if culprit is None and not is_private(folder().stat()):
+    if culprit is None and not is_private_folder(folder()):
         culprit = folder()
     if culprit is not None:
         warnings.warn(

@@ -1,16 +1,35 @@
+import grp
 import os
+import pwd
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from lusc.runtime import cache
+from lusc.runtime import cache, ownership
 
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("LUSC_CACHE_DIR", str(tmp_path / "new" / "cache"))
     return tmp_path / "new" / "cache"
+
+
+@pytest.fixture(autouse=True)
+def accounts(monkeypatch):
+    """Stands for the system's tables. As it starts, the user shares a group with another."""
+    group_id = os.getegid() or 4321
+    users = [
+        pwd.struct_passwd((name, "", user_id, group_id, "", "", ""))
+        for name, user_id in [("ada", os.geteuid()), ("bob", 12345)]
+    ]
+    group = grp.struct_group(("ada", "", group_id, []))
+    monkeypatch.setattr(pwd, "getpwall", lambda: users)
+    monkeypatch.setattr(pwd, "getpwuid", lambda _: users[0])
+    monkeypatch.setattr(grp, "getgrgid", lambda _: group)
+    ownership._is_sole_member.cache_clear()
+    yield users, group
+    ownership._is_sole_member.cache_clear()
 
 
 def test_what_is_stored_comes_back(folder):
@@ -149,3 +168,25 @@ def test_code_is_not_built_where_another_could_swap_it(folder, tmp_path, monkeyp
         shared.chmod(mode)
         with cache.work_folder() as name:
             assert Path(name).parent == parent
+
+
+@pytest.mark.parametrize("other", [None, "by the user's entry", "by the group's", "by an ACL"])
+def test_a_group_may_write_to_a_folder_if_it_is_the_users_alone(
+    folder, accounts, other, monkeypatch
+):
+    users, group = accounts
+    cache.store("a", b"code")
+    for each in folder, folder.parent:
+        os.chown(each, -1, group.gr_gid)
+        each.chmod(0o775)
+    if other != "by the user's entry":
+        users.pop()
+    if other == "by the group's":
+        group.gr_mem.append("bob")
+    if other == "by an ACL":
+        monkeypatch.setattr(os, "listxattr", lambda _: ["system.posix_acl_access"])
+    if other is None:
+        assert cache.fetch("a") == b"code"
+    else:
+        with pytest.warns(RuntimeWarning, match="not cached"):
+            assert cache.fetch("a") is None
