@@ -14,7 +14,7 @@ import pickle
 import pickletools
 import struct
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
@@ -34,10 +34,12 @@ if not hasattr(bundle, "release"):
 import lusc
 from lus import ops
 from lus.arrays import dtype_of, to_array
+from lus.loader import load_file
 from lus.names import LABEL, UniqueNames, given_name, op_name
 from lus.printer import to_text
 from lus.symbols import nodes_of, reachable
 from lus.types import byte_size, is_data, shape_of, tensor
+from lus.weights import file_of
 from lusc import pipeline
 from lusc.blocks import add_block_step
 from lusc.codegen import targets
@@ -394,11 +396,25 @@ def converted_pickle(
     return b"".join(pieces)
 
 
-def origins_in(path: Path, kernels: dict[str, str]) -> list[SnapshotOrigin]:
+def require_unread(new: Path, read: Iterable[Path]) -> None:
+    if new.exists() and any(path.exists() and new.samefile(path) for path in read):
+        raise Unconvertible(f"{new} is being read, so write to another file")
+
+
+def parts_of(program: Path) -> Iterator[Path]:
+    """The includes and weights that a program's text leads to."""
+    loaded = load_file(program)
+    yield from map(Path, loaded.sources)
+    yield from (file_of(op) for op in loaded.module.walk() if isinstance(op, ops.WeightsOp))
+
+
+def origins_in(path: Path, kernels: dict[str, str], new: Path) -> list[SnapshotOrigin]:
     content = path.read_bytes()
     if content.startswith(pickle.PROTO):
         return Survey(io.BytesIO(content), kernels).origins
-    return list(origins_of(lusc.load(path).module, kernels))
+    program = lusc.load(path)
+    require_unread(new, parts_of(path))
+    return list(origins_of(program.module, kernels))
 
 
 def converted_file(old: bytes, origins: list[SnapshotOrigin], kernels: dict[str, str]) -> bytes:
@@ -433,10 +449,8 @@ def main() -> None:
     args = parser.parse_args()
     kernels = {name: symbol for name, _, symbol in (k.rpartition("=") for k in args.kernel)}
     try:
-        read = filter(None, (args.old, args.program))
-        if args.new.exists() and any(map(args.new.samefile, read)):
-            raise Unconvertible(f"{args.new} is being read, so write to another file")
-        origins = origins_in(args.program, kernels) if args.program else []
+        require_unread(args.new, filter(None, (args.old, args.program, Path(__file__))))
+        origins = origins_in(args.program, kernels, args.new) if args.program else []
         atomic_write(args.new, converted_file(args.old.read_bytes(), origins, kernels))
     except Unconvertible as refusal:
         sys.exit(f"error: {args.old}: {refusal}")

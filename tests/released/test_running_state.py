@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 from random import Random
@@ -134,6 +135,15 @@ def test_random_programs(released, tmp_path):
         for target in None, VECTOR_TARGET:
             streams.append((str(written), target, {}, cycles, len(cycles) // 2))
     assert_streams_go_on(released, tmp_path, streams, protocol=5)
+
+
+@pytest.mark.parametrize("name", ["top.mlir", "model.mlir", "model.safetensors"])
+def test_the_converter_replaces_no_part_of_the_program(released, tmp_path, name):
+    for part in V1.glob("model.*"):
+        shutil.copy(part, tmp_path)
+    (tmp_path / "top.mlir").write_text('lus.include "model.mlir"')
+    arguments = V1 / "native.snapshot", tmp_path / name, "--program", tmp_path / "top.mlir"
+    assert b"write to another file" in released(CONVERTER, *arguments, status=1).stderr
 
 
 def test_what_the_converter_refuses(released, tmp_path):
