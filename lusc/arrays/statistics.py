@@ -72,6 +72,12 @@ def normalized(x: Tensor, axes: Sequence[int], p: int) -> Tensor:
     return a.where(a.compare("eq", length, 0), 0, a.divide(x, length))
 
 
+def unit_for_squares(x: Tensor, axes: Sequence[int]) -> Tensor:
+    """Picks 1 or, where sums of squares could overflow, a power of two to divide `x` by."""
+    gain = _gain(x, axes)
+    return a.where(a.compare("lt", gain, 1), a.divide(1, gain), 1)
+
+
 def _root_mean_square(amplified: Tensor, axes: Sequence[int], gain: Tensor) -> Tensor:
     return a.divide(a.sqrt(mean(a.square(amplified), axes)), gain)
 

@@ -1,6 +1,6 @@
 """How an imported node stands to its model, kept in an attribute for `lusc verify --against`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,8 +31,12 @@ class Provenance:
     """One for each port of the node."""
     states: list[StatePair]
     fixed: dict[str, Array]
-    initial: list[str] = field(default_factory=list)
-    """The states that start from another value than their default in the model."""
+    initial: list[str] | None = None
+    """The states that start from another value than their default in the model, if recorded."""
+
+    def overrides_default(self, state: str, start: Array) -> bool:
+        """Tells whether the user chose a state's start. Without a record, all but zeros were."""
+        return bool(start.any()) if self.initial is None else state in self.initial
 
     def to_attr(self) -> Attribute:
         states = (ArrayAttr([StringAttr(i), StringAttr(o), type]) for i, o, type in self.states)
@@ -42,9 +46,11 @@ class Provenance:
             "outputs": ArrayAttr(map(StringAttr, self.outputs)),
             "states": ArrayAttr(states),
             "fixed": ArrayAttr(fixed),
-            "initial": ArrayAttr(map(StringAttr, self.initial)),
         }
-        return DictionaryAttr({key: items for key, items in fields.items() if items.data})
+        kept = {key: items for key, items in fields.items() if items.data}
+        if self.states and self.initial is not None:
+            kept["initial"] = ArrayAttr(map(StringAttr, self.initial))
+        return DictionaryAttr(kept)
 
 
 def origin_of(node: Operation) -> Provenance | None:
@@ -56,12 +62,13 @@ def origin_of(node: Operation) -> Provenance | None:
         inputs, outputs, states, fixed = (
             record.data.get(key, ()) for key in ("inputs", "outputs", "states", "fixed")
         )
+        initial = record.data.get("initial")
         origin = Provenance(
             [_text(name) for name in inputs],
             [_text(name) for name in outputs],
             [StatePair(_text(i), _text(o), type) for i, o, type in states],
             {_text(name): to_array(value) for name, value in fixed},
-            [_text(name) for name in record.data.get("initial", ())],
+            None if initial is None else [_text(name) for name in initial],
         )
         if all(is_data(pair.type) for pair in origin.states):
             return origin

@@ -81,8 +81,9 @@ class OnnxModel:
             start = next(starts, None)
             if not isinstance(start, OpResult) or start.op.name != "arith.constant":
                 raise self._error(f"the state `{pair.input}` no longer starts from a constant")
-            if pair.input not in defaults or pair.input in self._origin.initial:
-                first[pair.input] = np.array(to_array(start.op.properties["value"]))
+            value = np.array(to_array(start.op.properties["value"]))
+            if pair.input not in defaults or self._origin.overrides_default(pair.input, value):
+                first[pair.input] = value
         return first
 
     def _step(self, values: Sequence[Array]) -> list[Array]:

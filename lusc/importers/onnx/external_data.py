@@ -1,7 +1,7 @@
 """Tensors that a model keeps in other files. It can name no file outside its own folder."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,15 +23,25 @@ def read_external(proto: onnx.TensorProto, model: Path | None) -> Array:
             f"its data is in the file {location}, so the model must be given by its path"
         )
     try:
-        file = _locate(location, model)
-        located = onnx.TensorProto()
-        located.CopyFrom(proto)
-        del located.external_data[:]
-        for key, value in (entries | {"location": file.name}).items():
-            located.external_data.add(key=key, value=value)
-        return numpy_helper.to_array(located, str(file.parent))
-    except (onnx.checker.ValidationError, OSError, ValueError) as problem:
+        data = _read(_locate(location, model), entries) if all(proto.dims) else b""
+        loaded = onnx.TensorProto(dims=proto.dims, data_type=proto.data_type, raw_data=data)
+        return numpy_helper.to_array(loaded)
+    except (OSError, ValueError) as problem:
         raise Malformed(f"cannot read its data from {location}: {problem}", _HELP) from None
+
+
+def _read(file: Path, entries: Mapping[str, str]) -> bytes:
+    """Reads one tensor's bytes. onnx's own reader refuses any file that has a second name."""
+    if not file.is_file():
+        raise ValueError("there is no such file")
+    size = file.stat().st_size
+    offset = int(entries.get("offset", 0))
+    length = int(entries.get("length", 0)) or size - offset
+    if not 0 <= offset <= offset + length <= size:
+        raise ValueError(f"the tensor does not lie within the file's {size:,} bytes")
+    with file.open("rb") as stream:
+        stream.seek(offset)
+        return stream.read(length)
 
 
 def data_files(proto: onnx.ModelProto, model: Path) -> list[Path]:

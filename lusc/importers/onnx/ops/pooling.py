@@ -13,7 +13,7 @@ from lusc.arrays.dtypes import INT64
 from lusc.arrays.layout import pad, reshape, restride, squeeze, unsqueeze
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.scaling import restored, signed
-from lusc.arrays.statistics import norm
+from lusc.arrays.statistics import norm, unit_for_squares
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.ops.geometry import AutoPad, Axis, Ints, auto_padded, options, spatial_axes
 from lusc.importers.onnx.registry import Flag, Node, rule
@@ -165,7 +165,14 @@ def local_response(
     x: Tensor, *, size: int, alpha: float = 1e-4, beta: float = 0.75, bias: float = 1.0
 ) -> Tensor:
     batch, channels, *rest = x.shape
-    squares = reshape(a.square(x), [batch, 1, channels, prod(rest)])
+    planes = reshape(x, [batch, 1, channels, prod(rest)])
     axes = [Axis(channels, size, 1, 1, (size - 1) // 2, size // 2), Axis(prod(rest), 1, 1, 1, 0, 0)]
-    energy = reshape(_pool("mean", squares, axes, count_padding=True), x.shape)
-    return a.divide(x, a.real("powf")(a.add(a.multiply(energy, alpha), bias), beta))
+    # Where a square could overflow, the whole window is measured in a larger unit.
+    windows = _windows(planes, axes)
+    unit = unit_for_squares(windows, [4, 5])
+    energy = reshape(mean(a.square(a.divide(windows, unit)), [4, 5]), x.shape)
+    unit = reshape(unit, x.shape)
+    base = a.add(a.multiply(energy, alpha), a.divide(a.divide(bias, unit), unit))
+    power = a.real("powf")
+    shrunk = a.divide(a.divide(x, unit), power(base, beta))
+    return a.multiply(shrunk, power(unit, 1 - 2 * beta))

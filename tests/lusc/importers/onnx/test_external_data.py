@@ -55,3 +55,19 @@ def test_a_location_out_of_the_folder_is_refused(store, location):
     (store / "m.onnx").write_bytes(model.SerializeToString())
     with pytest.raises(lusc.Error, match="leads out of the model's folder"):
         lusc.import_model(store / "m.onnx")
+
+
+def test_data_may_have_a_second_name_as_in_a_package_cache(store):
+    (store / "../elsewhere/cached").hardlink_to(store / "m.data")
+    assert_imports(store / "m.onnx")
+
+
+@pytest.mark.parametrize(
+    "entry", [("offset", "4"), ("offset", "-4"), ("length", "-1"), ("length", "8"), ("length", "x")]
+)
+def test_a_range_that_does_not_hold_the_tensor_is_refused(store, entry):
+    model = onnx.load(store / "m.onnx", load_external_data=False)
+    model.graph.initializer[0].external_data.add(key=entry[0], value=entry[1])
+    (store / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(lusc.Error, match="cannot read its data"):
+        lusc.import_model(store / "m.onnx")

@@ -28,6 +28,11 @@ def norm(x, p):
     return np.linalg.norm(x, p, -1, keepdims=True)
 
 
+def local_response(x):
+    """Of two channels, both of which lie in each window of three."""
+    return x / (1 + 1e-4 / 3 * (x * x).sum(1, keepdims=True)) ** 0.75
+
+
 def softplus(x):
     return np.logaddexp(0, x)
 
@@ -52,6 +57,7 @@ OPS = [
         {"kernel_shape": [4], "strides": [4]},
         lambda x: norm(x.reshape(1, 2, -1, 4), 2)[..., 0],
     ),
+    ("LRN", (), {"size": 3}, local_response),
     ("GlobalAveragePool", (), {}, lambda x: x.mean(2, keepdims=True)),
     ("ReduceL2", (), {}, lambda x: norm(x.reshape(1, 1, -1), 2)),
     ("ReduceLogSumExp", (), {}, lambda x: special.logsumexp(x, keepdims=True)),

@@ -1,12 +1,12 @@
 """A state starts from its default in the model, and `verify` holds the node to that."""
 
-import subprocess
-import sys
+import re
 
 import onnx
 import pytest
 
 import lusc
+from tests import cli
 
 
 def model_with(default, shape="2"):
@@ -35,14 +35,26 @@ def test_a_default_of_another_shape_is_refused():
         lusc.import_model(model_with("1, 2", "N"), state={"h": "next"}, shapes={"x": [3]})
 
 
+def imported_beside_its_model(folder, default, initial):
+    onnx.save(model_with("10, 20"), folder / "m.onnx")
+    lusc.import_model(model_with(default), folder / "m.mlir", state={"h": "next"}, initial=initial)
+    return folder / "m.mlir", folder / "m.onnx"
+
+
 @pytest.mark.parametrize(
     ("default", "initial", "status"),
-    [("10, 20", None, 0), ("0, 0", None, 1), ("10, 20", {"h": 5}, 0)],
+    [("10, 20", None, 0), ("0, 0", None, 1), ("1, 2", None, 1), ("10, 20", {"h": 5}, 0)],
 )
 def test_verify_takes_the_default_from_the_model(tmp_path, default, initial, status):
-    onnx.save(model_with("10, 20"), tmp_path / "m.onnx")
-    lusc.import_model(
-        model_with(default), tmp_path / "m.mlir", state={"h": "next"}, initial=initial
-    )
-    command = [sys.executable, "-m", "lusc", "verify", "m.mlir", "--against", "m.onnx"]
-    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == status
+    node, model = imported_beside_its_model(tmp_path, default, initial)
+    cli.lusc("verify", node, "--against", model, status=status)
+
+
+@pytest.mark.parametrize(("start", "status"), [(5, 0), (0, 1)])
+def test_verify_of_a_file_that_does_not_record_chosen_starts(tmp_path, start, status):
+    """The first release wrote those. It started a state from zeros unless told otherwise."""
+    node, model = imported_beside_its_model(tmp_path, "10, 20", {"h": start})
+    text, count = re.subn(r', initial = \["h"\]', "", node.read_text())
+    assert count == 1
+    node.write_text(text)
+    cli.lusc("verify", node, "--against", model, status=status)
