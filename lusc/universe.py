@@ -6,6 +6,7 @@ from xdsl.universe import Universe
 from lus.ops import Lus
 from lusc import pipeline
 from lusc.codegen import Options, targets
+from lusc.support.stock_driver import watched_dialect
 from lusc.transforms.blocks.passes import LowerBlocks
 from lusc.transforms.convolutions import FindFfts
 from lusc.transforms.quantization import INTEGER_LAYERS
@@ -22,6 +23,6 @@ PASSES: dict[str, type[ModulePass]] = {
 }
 
 UNIVERSE = Universe(
-    all_dialects={Lus.name: lambda: Lus},
+    all_dialects={Lus.name: watched_dialect},
     all_passes={name: lambda stage=stage: stage for name, stage in PASSES.items()},
 )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from lusc import loads
 from lusc.universe import PASSES
 from tests.cli import lusc
 
@@ -119,6 +120,28 @@ def test_stock_xdsl_opt_does_not_canonicalize_a_node():
         [program, "-p", "canonicalize"], input=SOURCE, capture_output=True, text=True
     )
     assert done.returncode and "knows nothing of clocks" in done.stderr and not done.stdout
+
+
+TIED = """
+lus.node @main(%c: i1, %x: i32, %z: i32) -> (%y: i32) {
+  %s = lus.when %c %x : i32
+  %tie = arith.addi %s, %z : i32
+  %unused = arith.muli %tie, %tie : i32
+  lus.yield(%z : i32)
+}
+"""
+
+
+@pytest.mark.parametrize("passes", ["dce", "cse,lus-check", "lus-check,dce,cse"])
+def test_stock_xdsl_opt_keeps_the_clock_that_an_unused_op_decides(passes):
+    program = Path(sys.executable).with_name("xdsl-opt")
+    done = subprocess.run([program, "-p", passes], input=TIED, capture_output=True, text=True)
+    if passes.startswith("lus-check"):
+        assert "arith.addi" not in done.stdout
+        ports = loads(done.stdout).interface()
+        assert ports.clock_text(ports.outputs[0]) == "base on %c"
+    else:
+        assert done.returncode and "run lus-check first" in done.stderr and not done.stdout
 
 
 def test_errors_are_ours():
