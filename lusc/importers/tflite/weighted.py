@@ -17,7 +17,7 @@ from lusc.arrays.layout import reshape
 from lusc.arrays.quantization import INT8, INT16, INT32, ZeroPoints
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor, constant
-from lusc.importers.tflite.quantized import activated, bounded, f32, to_result
+from lusc.importers.tflite.quantized import activated, bounded, to_result
 from lusc.importers.tflite.registry import Edge, OpCall
 
 _TYPES = (
@@ -41,7 +41,7 @@ class Weighted:
     bare_sums: DType = INT32
     """The type in which it sums `int16` if there is no bias, whose type decides otherwise."""
     is_matrix: bool = False
-    """Such weights, if they have one scale, may have a zero point, and their scale is rounded."""
+    """Such weights may have a zero point, if they have one scale."""
 
     def apply(self, op: OpCall, x: Edge, weights: Edge, bias: Edge | None) -> Tensor:
         op.require_types(_TYPES, x, weights)
@@ -59,12 +59,10 @@ class Weighted:
             require(x.zero_point == op.result.zero_point == 0, "int16 has no zero point here")
             dtype = self.bare_sums if bias is None else bias.value.dtype
             require(dtype in (INT32, INT64), f"its bias is {dtype}")
-        is_single = self.is_matrix and weights.record.scales.size == 1
-        if not is_single:
+        if not self.is_matrix or weights.record.scales.size > 1:
             _require_symmetric(weights)
         sums = self.contract(x.value, dtype, (x.zero_point, weights.zero_point))
-        products = x.scale * _channel_scales(weights, sums)
-        scales = (f32(products[0]) if is_single else products) / op.result.scale
+        scales = x.scale * _channel_scales(weights, sums) / op.result.scale
         return to_result(op, _biased(sums, bias), scales)
 
     def _hybrid(self, x: Tensor, weights: Edge) -> Tensor:

@@ -32,7 +32,7 @@ def rectify(op: OpCall, x: Edge) -> Tensor:
     return requantize(
         x.value,
         op.result.dtype,
-        f32(x.scale / op.result.scale),
+        x.scale / op.result.scale,
         "double",
         input_zero_point=x.zero_point,
         zero_point=op.result.zero_point,
@@ -56,8 +56,8 @@ def leak(op: OpCall, x: Edge) -> Tensor:
 
     def leaked(x: Edge) -> Tensor:
         steps = centred(x)
-        upper = fixed.rescale(steps, f32(x.scale / op.result.scale))
-        lower = fixed.rescale(steps, f32(f32(x.scale * alpha) / op.result.scale))
+        upper = fixed.rescale(steps, x.scale / op.result.scale)
+        lower = fixed.rescale(steps, x.scale * alpha / op.result.scale)
         return into_result(op, a.where(a.compare("ge", steps, 0), upper, lower))
 
     return tabulated(x, leaked)
@@ -65,17 +65,13 @@ def leak(op: OpCall, x: Edge) -> Tensor:
 
 @rule("PRELU")
 def leak_by(op: OpCall, x: Edge, alpha: Edge) -> Tensor:
-    types = (
-        "float32 float32 -> float32, int8 int8 -> int8, int16 int8 -> int16, int16 int16 -> int16"
-    )
-    op.require_types(types, x, alpha)
+    op.require_types("float32 float32 -> float32, int8 int8 -> int8, int16 int8 -> int16", x, alpha)
     if x.type == "float32":
         return a.where(a.compare("ge", x.value, 0), x.value, a.multiply(x.value, alpha.value))
     steps = centred(x)
+    leaked = a.multiply(steps, centred(alpha))
     upper = fixed.rescale(steps, x.scale / op.result.scale)
-    lower = fixed.rescale(
-        a.multiply(steps, centred(alpha)), x.scale * alpha.scale / op.result.scale
-    )
+    lower = fixed.rescale(leaked, x.scale * alpha.scale / op.result.scale)
     return into_result(op, a.where(a.compare("ge", steps, 0), upper, lower))
 
 

@@ -3,8 +3,8 @@
 from functools import reduce
 
 from lusc.arrays import arithmetic as a
-from lusc.arrays.quantization import fixed_point
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.quantization import INT32, fixed_point
+from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.tflite import fixed_point as fixed
 from lusc.importers.tflite.quantized import activated, centred, f32, into_result, to_result
 from lusc.importers.tflite.registry import Edge, OpCall, rule
@@ -42,7 +42,8 @@ def add_all(op: OpCall, first: Edge, *others: Edge) -> Tensor:
         return reduce(a.add, (x.value for x in (first, *others)))
     bits = _HEADROOM["int8"]
     common = 2 * first.scale
-    total = reduce(a.add, (_on_scale(x, common, bits) for x in (first, *others)))
+    start = constant(-first.zero_point << (bits - 1), INT32)  # tflite-micro's, though not zero.
+    total = reduce(a.add, (_on_scale(x, common, bits) for x in (first, *others)), start)
     return to_result(op, total, common / (2**bits * op.result.scale))
 
 

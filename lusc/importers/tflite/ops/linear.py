@@ -3,10 +3,12 @@
 from dataclasses import replace
 from string import ascii_uppercase
 
+from tflite import TensorType
+
 from lusc.arrays.arithmetic import common_shape
 from lusc.arrays.dtypes import INT64, DType, Shape
 from lusc.arrays.layout import move_axis, reshape
-from lusc.arrays.quantization import ZeroPoints, integer_dot
+from lusc.arrays.quantization import INT32, ZeroPoints, integer_dot
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor
 from lusc.importers.tflite.registry import Edge, OpCall, rule
@@ -24,7 +26,9 @@ def fully_connected(op: OpCall, x: Edge, weights: Edge, bias: Edge | None = None
     def contract(x_value: Tensor, dtype: DType, zero_points: ZeroPoints) -> Tensor:
         return integer_dot("mk,nk->mn", x_value, weights.value, dtype, zero_points)
 
-    layer = Weighted(contract, op.options["asymmetric_quantize_inputs"], is_matrix=True)
+    is_narrow = op.options["quantized_bias_type"] == TensorType.INT32
+    is_asymmetric = op.options["asymmetric_quantize_inputs"]
+    layer = Weighted(contract, is_asymmetric, INT32 if is_narrow else INT64, is_matrix=True)
     result = layer.apply(op, rows, weights, bias)
     return reshape(result, [*x.shape[:-1], units]) if op.options["keep_num_dims"] else result
 

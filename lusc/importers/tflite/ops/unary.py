@@ -5,7 +5,7 @@ from math import sqrt
 from lusc.arrays import arithmetic as a
 from lusc.arrays.tensor import Tensor
 from lusc.importers.tflite import fixed_point as fixed
-from lusc.importers.tflite.quantized import centred, f32, tabulated, to_result
+from lusc.importers.tflite.quantized import centred, tabulated, to_result
 from lusc.importers.tflite.registry import Edge, OpCall, rule
 
 _ON_FLOATS = {
@@ -40,7 +40,7 @@ def absolute(op: OpCall, x: Edge) -> Tensor:
     op.require_one_type("float32 int8 int16 int32", x)
     if x.type == "int32" or not x.record.is_quantized:
         return a.absolute(x.value)
-    scale = f32(x.scale / op.result.scale)
+    scale = x.scale / op.result.scale
     return tabulated(x, lambda x: to_result(op, a.absolute(centred(x)), scale))
 
 
@@ -49,7 +49,7 @@ def inverse_root(op: OpCall, x: Edge) -> Tensor:
     op.require_one_type("float32 int8 int16", x)
     if x.type == "float32":
         return a.divide(1, a.sqrt(x.value))
-    scale = f32(1 / f32(f32(sqrt(x.scale)) * op.result.scale))
+    scale = 1 / (sqrt(x.scale) * op.result.scale)
 
     def inverse(x: Edge) -> Tensor:
         root = fixed.over_root(1, centred(x), _ROOT_BITS)

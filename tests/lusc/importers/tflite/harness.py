@@ -112,6 +112,7 @@ class Sketch:
         code.builtinCode = getattr(schema.BuiltinOperator, name, schema.BuiltinOperator.CUSTOM)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         code.customCode = None if hasattr(schema.BuiltinOperator, name) else name
+        code.version = 2 if name == "BROADCAST_TO" else 1  # LiteRT has no older one.
         op = schema.OperatorT()
         op.opcodeIndex = len(self.model.operatorCodes)
         self.model.operatorCodes.append(code)

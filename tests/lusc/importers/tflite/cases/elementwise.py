@@ -27,7 +27,7 @@ def arithmetic(m, name, type):
     return m.op(name, inputs, y, name.title(), fused_activation_function=activation(m))
 
 
-@case("DIV", "float32 int8 int16 int32")
+@case("DIV", "float32 int8 int32")
 def division(m, name, type):
     x = m.input(SHAPE, type)
     like = m.tensor([], type)

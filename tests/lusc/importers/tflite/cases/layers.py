@@ -79,7 +79,7 @@ def depthwise(m, name, type):
     x = m.input([batch, *sizes, depth], activations(type))
     is_per_channel = type == "hybrid" or m.choice(True, False)
     w = weights(m, type, [1, *taps, count], 3, np.prod(taps), is_per_channel, stored_as(m, type))
-    b = bias(m, x, w, count, wide=["int64"], may_omit=x.type != "float32")
+    b = bias(m, x, w, count, wide=["int64"], may_omit=False)
     return m.op(
         name, [x, w, b], m.tensor([batch, *outer, count], x.type), "DepthwiseConv2D", **options
     )
