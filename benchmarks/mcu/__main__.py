@@ -75,7 +75,7 @@ def _measured(path: Path, target: str) -> report.ModelRow:
     counted = models.without_final_softmax(content)
     with tempfile.TemporaryDirectory() as folder:
         figures = {
-            each: measure(lusc.import_model(each, name="model"), target, Path(folder))
+            each: measure(lusc.import_model(each, name="model").load(), target, Path(folder))
             for each in {content, counted}
         }
     whole = figures[content]._replace(instructions=figures[counted].instructions)
