@@ -6,6 +6,7 @@ Start with `tree.py`, then `printer.py`. Import it whole: `from lusc.codegen imp
 from lusc.codegen.c.literals import literal, literals, storage_type, string
 from lusc.codegen.c.printer import expression, text
 from lusc.codegen.c.tree import (
+    Asm,
     Assign,
     Binary,
     Braces,
@@ -35,6 +36,7 @@ from lusc.codegen.c.tree import (
 )
 
 __all__ = [
+    "Asm",
     "Assign",
     "Binary",
     "Braces",

@@ -94,8 +94,18 @@ def _lines(statements: Iterable[c.Statement], indent: str) -> Iterator[str]:
                 yield indent + _comment(words)
             case c.Line(line):
                 yield line if line[:1] in ("#", "") else indent + line
+            case c.Asm():
+                yield f"{indent}__asm__ __volatile__("
+                yield from (indent + _INDENT + line for line in _assembly(statement))
             case _:
                 yield from _compound(statement, indent)
+
+
+def _assembly(block: c.Asm) -> Iterator[str]:
+    yield from (f'"{line}\\n"' for line in block.lines)
+    for operands in block.outputs, block.inputs:
+        yield ": " + ", ".join(f'[{name}] "{kind}"({name})' for name, kind in operands.items())
+    yield ": " + ", ".join(f'"{name}"' for name in block.clobbers) + ");"
 
 
 def _compound(statement: c.Statement, indent: str) -> Iterator[str]:

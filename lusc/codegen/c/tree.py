@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -191,6 +191,17 @@ class Line(Statement):
     """A line as it stands: `break;`, a label or a preprocessor directive."""
 
     text: str
+
+
+@dataclass(slots=True)
+class Asm(Statement):
+    """GCC's extended `asm`, volatile. An operand is a variable, which `lines` call `%[name]`."""
+
+    lines: Sequence[str]
+    outputs: Mapping[str, str]
+    """From each name to its constraint, as with `inputs`."""
+    inputs: Mapping[str, str]
+    clobbers: Sequence[str]
 
 
 @dataclass(slots=True)

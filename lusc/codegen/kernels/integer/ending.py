@@ -37,7 +37,7 @@ class Ending:
         self._layer = layer
         self._stage = layer.stage
         self.sum_bits = 64 if layer.needs_wide_sums else 32
-        self._rescaling, factors = _narrowest(layer)
+        self._rescaling, factors = narrowest_rescaling(layer)
         short = _short_factors(layer, self._rescaling, factors)
         self._is_short = short is not None
         self._columns = [self._stage.bias, *(short or factors)]
@@ -131,7 +131,7 @@ def _pointer(view: View) -> str:
     return f"{c.storage_type(view.dtype)} *"
 
 
-def _narrowest(layer: QuantizedLayer) -> tuple[Prim | None, list[NDArray[Any]]]:
+def narrowest_rescaling(layer: QuantizedLayer) -> tuple[Prim | None, list[NDArray[Any]]]:
     """The rescaling for the width that the sums really have, and its factors as integers."""
     stage = layer.stage
     if stage.rescaling is Prim.RESCALE_FLOAT:
