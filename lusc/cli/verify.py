@@ -1,4 +1,4 @@
-"""`lusc verify`: native code against the reference interpreter, or against ONNX Runtime."""
+"""`lusc verify`: native code against the reference interpreter, or against a model's runtime."""
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -15,7 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_node(parser)
     add_inputs(parser, f"default: all that the inputs hold, or {RANDOM_CYCLES} random ones")
     parser.add_argument(
-        "--against", metavar="MODEL.onnx", type=Path, help="the model the node was imported from"
+        "--against",
+        metavar="MODEL",
+        type=Path,
+        help="the ONNX or TensorFlow Lite model that the node was imported from",
     )
     parser.add_argument("--seed", metavar="N", type=count, default=0, help="of the random input")
     parser.add_argument(

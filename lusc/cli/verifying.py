@@ -100,10 +100,10 @@ def _runner(args: Namespace, program: Program, interface: Interface, backend: st
 def _oracle(args: Namespace, program: Program, interface: Interface) -> Runner:
     if args.against is None:
         return _runner(args, program, interface, "reference")
-    from lusc.verification.onnx_model import OnnxModel
+    from lusc.verification.model_oracle import ModelOracle
 
-    model = OnnxModel(args.against, program.module, interface)
-    return Runner("ONNX Runtime", model.answer, model.reset)
+    model = ModelOracle(args.against, program.module, interface)
+    return Runner(model.session.runtime, model.answer, model.reset)
 
 
 def _first_difference(lockstep: Lockstep, feed: Feed, interface: Interface) -> Difference | None:

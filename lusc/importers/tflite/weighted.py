@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from tflite import TensorType
 
 from lus.arrays import Array
 from lusc.arrays import arithmetic as a
@@ -38,8 +39,6 @@ class Weighted:
     contract: Contract
     is_asymmetric: bool
     """Whether a hybrid layer gives its input a zero point."""
-    bare_sums: DType = INT32
-    """The type in which it sums `int16` if there is no bias, whose type decides otherwise."""
     is_matrix: bool = False
     """Such weights may have a zero point, if they have one scale."""
 
@@ -57,7 +56,8 @@ class Weighted:
         dtype = INT32
         if x.type == "int16":
             require(x.zero_point == op.result.zero_point == 0, "int16 has no zero point here")
-            dtype = self.bare_sums if bias is None else bias.value.dtype
+            is_narrow = op.options["quantized_bias_type"] == TensorType.INT32
+            dtype = bias.value.dtype if bias else INT32 if is_narrow else INT64
             require(dtype in (INT32, INT64), f"its bias is {dtype}")
         if not self.is_matrix or weights.record.scales.size > 1:
             _require_symmetric(weights)

@@ -4,6 +4,7 @@ from functools import reduce
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.quantization import INT32, fixed_point
+from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.tflite import fixed_point as fixed
 from lusc.importers.tflite.quantized import activated, centred, f32, into_result, to_result
@@ -27,6 +28,8 @@ def _on_scale(x: Edge, scale: float, bits: int) -> Tensor:
 @rule("ADD", "SUB")
 def add(op: OpCall, x: Edge, y: Edge) -> Tensor:
     combine = a.add if op.record.name == "ADD" else a.subtract
+    if op.record.name == "ADD" and x.type == "int32" and op.options["fused_activation_function"]:
+        raise Unsupported("on int32, LiteRT applies its fused activation and tflite-micro does not")
     if _is_plain(op, x, y):
         return activated(op, combine(x.value, y.value))
     bits = _HEADROOM[x.type]
@@ -42,7 +45,8 @@ def add_all(op: OpCall, first: Edge, *others: Edge) -> Tensor:
         return reduce(a.add, (x.value for x in (first, *others)))
     bits = _HEADROOM["int8"]
     common = 2 * first.scale
-    start = constant(-first.zero_point << (bits - 1), INT32)  # tflite-micro's, though not zero.
+    # tflite-micro starts from what the integer 0 stands for, which is not zero.
+    start = constant(-first.zero_point * 2 ** (bits - 1), INT32)
     total = reduce(a.add, (_on_scale(x, common, bits) for x in (first, *others)), start)
     return to_result(op, total, common / (2**bits * op.result.scale))
 

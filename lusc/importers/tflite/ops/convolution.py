@@ -1,6 +1,6 @@
 """Convolutions: plain, grouped, depthwise and transposed."""
 
-from lusc.arrays.dtypes import INT64, DType
+from lusc.arrays.dtypes import DType
 from lusc.arrays.layout import flip
 from lusc.arrays.quantization import ZeroPoints, integer_conv
 from lusc.arrays.refusals import require
@@ -28,7 +28,7 @@ def convolve(op: OpCall, x: Edge, kernel: Edge, bias: Edge | None = None) -> Ten
 def convolve_depthwise(op: OpCall, x: Edge, kernel: Edge, bias: Edge | None = None) -> Tensor:
     require_images(x, kernel)
     contract = _contraction(op, x, kernel, "i01o", x.shape[3])
-    return Weighted(contract, is_asymmetric=True, bare_sums=INT64).apply(op, x, kernel, bias)
+    return Weighted(contract, is_asymmetric=True).apply(op, x, kernel, bias)
 
 
 def _contraction(op: OpCall, x: Edge, kernel: Edge, layout: str, groups: int) -> Contract:
@@ -77,4 +77,4 @@ def convolve_transposed(
             input_dilation=unless_all(strides, 1),
         )
 
-    return Weighted(contract, is_asymmetric=True, bare_sums=INT64).apply(op, x, kernel, bias)
+    return Weighted(contract, is_asymmetric=True).apply(op, x, kernel, bias)

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from string import ascii_uppercase
 
-from tflite import TensorType
-
 from lusc.arrays.arithmetic import common_shape
-from lusc.arrays.dtypes import INT64, DType, Shape
+from lusc.arrays.dtypes import DType, Shape
 from lusc.arrays.layout import move_axis, reshape
-from lusc.arrays.quantization import INT32, ZeroPoints, integer_dot
+from lusc.arrays.quantization import ZeroPoints, integer_dot
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor
 from lusc.importers.tflite.registry import Edge, OpCall, rule
@@ -26,9 +24,8 @@ def fully_connected(op: OpCall, x: Edge, weights: Edge, bias: Edge | None = None
     def contract(x_value: Tensor, dtype: DType, zero_points: ZeroPoints) -> Tensor:
         return integer_dot("mk,nk->mn", x_value, weights.value, dtype, zero_points)
 
-    is_narrow = op.options["quantized_bias_type"] == TensorType.INT32
     is_asymmetric = op.options["asymmetric_quantize_inputs"]
-    layer = Weighted(contract, is_asymmetric, INT32 if is_narrow else INT64, is_matrix=True)
+    layer = Weighted(contract, is_asymmetric, is_matrix=True)
     result = layer.apply(op, rows, weights, bias)
     return reshape(result, [*x.shape[:-1], units]) if op.options["keep_num_dims"] else result
 
@@ -47,7 +44,7 @@ def multiply_matrices(op: OpCall, x: Edge, y: Edge) -> Tensor:
         return integer_dot(f"{lhs_batch}mk,{rhs_axes}->{letters}mn", lhs, rhs, dtype, zero_points)
 
     is_asymmetric = op.options["asymmetric_quantize_inputs"]
-    layer = Weighted(product, is_asymmetric, bare_sums=INT64, is_matrix=True)
+    layer = Weighted(product, is_asymmetric, is_matrix=True)
     return layer.apply(op, replace(x, value=lhs), y, None)
 
 

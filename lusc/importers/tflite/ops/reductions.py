@@ -87,9 +87,8 @@ def accumulate(op: OpCall, x: Edge, axis: Edge) -> Tensor:
 
     is_quantized = x.type == "int8"
     terms = move_axis(a.multiply(centred(x), 2**19) if is_quantized else x.value, along, 0)
-    start = full(
-        terms.shape[1:], -x.zero_point << 19 if is_quantized else 0, terms.dtype
-    )  # As in ADD_N.
+    # tflite-micro starts from what the integer 0 stands for, which is not zero.
+    start = full(terms.shape[1:], -x.zero_point * 2**19 if is_quantized else 0, terms.dtype)
     [sums] = scan(step, [start], [terms], backwards=op.options["reverse"])[1]
     sums = move_axis(sums, 0, along)
     return to_result(op, sums, x.scale / (2**19 * op.result.scale)) if is_quantized else sums

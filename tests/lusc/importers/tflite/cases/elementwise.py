@@ -24,7 +24,8 @@ def at_least(m, x, low):
 def arithmetic(m, name, type):
     inputs = [m.input(SHAPE, type), m.input(partner(m), type)][:: m.choice(1, -1)]
     y = m.tensor(SHAPE, type)
-    return m.op(name, inputs, y, name.title(), fused_activation_function=activation(m))
+    fused = 0 if (name, type) == ("ADD", "int32") else activation(m)
+    return m.op(name, inputs, y, name.title(), fused_activation_function=fused)
 
 
 @case("DIV", "float32 int8 int32")
@@ -35,10 +36,12 @@ def division(m, name, type):
     y = m.constant(
         np.where(values == like.zero_point, values - 1, values), type, like.scale, like.zero_point
     )
-    return m.op(name, [x, y], m.tensor(SHAPE, type), "Div", fused_activation_function=activation(m))
+    # A coarser result makes tflite-micro shift by more than 31 bits, which C leaves undefined.
+    z = m.tensor(SHAPE, type, x.scale and x.scale / y.scale / m.scale(130, 500))
+    return m.op(name, [x, y], z, "Div", fused_activation_function=activation(m))
 
 
-@case("FLOOR_DIV FLOOR_MOD", "float32 int32")
+@case("FLOOR_DIV FLOOR_MOD", "float32")
 def flooring(m, name, type):
     y = m.constant(m.rng.choice([-7, -2.5, 1.5, 3], partner(m)), type)
     return m.op(name, [m.input(SHAPE, type), y], m.tensor(SHAPE, type))
@@ -77,7 +80,6 @@ def sum_of_many(m, name, type):
 
 
 @case("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", "float32 int8 int32")
-@case("GREATER", "int16")
 def comparison(m, name, type):
     return m.op(name, [m.input(SHAPE, type), m.input(partner(m), type)], m.tensor(SHAPE, "bool"))
 

@@ -29,6 +29,11 @@ def bias(m, x, w, count, wide=("int32", "int64"), may_omit=True):
     return m.constant(m.rng.normal(0, 0.5, count) / scales, type, scales)
 
 
+def bias_type(m, x, b):
+    """Draws the option that tells the type of the sums, where no bias does."""
+    return {"quantized_bias_type": m.choice(0, 2, 4)} if x.type == "int16" and b is None else {}
+
+
 def activations(type):
     return "float32" if type == "hybrid" else type
 
@@ -68,6 +73,7 @@ def convolution(m, name, type):
         m, type, [count, *taps, depth], 0, terms, m.choice(True, True, False), stored_as(m, type)
     )
     b = bias(m, x, w, count, may_omit=x.type != "float32")
+    options |= bias_type(m, x, b)
     return m.op(name, [x, w, b], m.tensor([batch, *outer, count], x.type), "Conv2D", **options)
 
 
@@ -108,13 +114,16 @@ def dense(m, name, type):
     y = m.tensor([*rows, count] if keeps else [np.prod(rows), count], x.type)
     options = {"keep_num_dims": keeps, "fused_activation_function": activation(m)}
     options["asymmetric_quantize_inputs"] = m.choice(True, False)
-    return m.op(name, [x, w, bias(m, x, w, count)], y, "FullyConnected", **options)
+    b = bias(m, x, w, count)
+    return m.op(name, [x, w, b], y, "FullyConnected", **options, **bias_type(m, x, b))
 
 
 @case("BATCH_MATMUL", WEIGHTED)
 def matrices(m, name, type):
     batch = [m.between(1, 3) for _ in range(m.between(0, 2))]
     left, right = ([m.choice(n, n, 1) for n in batch][m.between(0, 1) :] for _ in range(2))
+    if type == "hybrid":  # LiteRT mixes up the rows' scales if there are more batch axes.
+        left, right = left[-1:], []
     rows, depth, columns = some_shape(m, 3)
     adj_x, adj_y = m.choice(True, False), m.choice(True, False)
     x = m.input([*left, *[rows, depth][:: -1 if adj_x else 1]], activations(type))

@@ -1,13 +1,10 @@
-"""A model under ONNX Runtime, a step a call, with its state carried as the imported node does."""
+"""A model under its own runtime, a step a call, with state carried as in the imported node."""
 
-import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import prod
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import OpResult
@@ -25,14 +22,13 @@ from lusc.support.ports import Interface, Port
 from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
+from lusc.verification.onnx_session import OnnxSession
+from lusc.verification.session import ModelSession, RuntimeFailure
 
-_QUIET = 4
-_BFLOAT16 = 16
-"""ONNX's number for a type that the runtime does not take or give as a NumPy array."""
 _HELP = "name the node that `lusc import` made from this model, with --node"
 
 
-class OnnxModel:
+class ModelOracle:
     def __init__(self, path: Path, module: ModuleOp, interface: Interface) -> None:
         """A node that was not imported stands for a stateless model with its ports' names."""
         self._path = path
@@ -40,15 +36,15 @@ class OnnxModel:
         node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Provenance(*labels, states=[], fixed={})
-        self._session = self._open()
+        with self._failing_as(Error):
+            self.session = _open(path)
         self._first = self._first_state(node)
-        declared = [*self._session.get_inputs(), *self._session.get_overridable_initializers()]
-        self._types = {each.name: each.type for each in declared}
         self._require_match()
         self.reset()
 
     def reset(self) -> None:
         self._state = self._first
+        self.session.reset()
 
     def answer(self, inputs: Chunk) -> tuple[Chunk, Fault | None]:
         """Runs the model over a chunk.
@@ -74,7 +70,7 @@ class OnnxModel:
 
         A state that has a default is left out, so that the model says how it starts.
         """
-        defaults = {each.name for each in self._session.get_overridable_initializers()}
+        defaults = self.session.defaults
         starts = (op.init for op in node.block.ops if isinstance(op, FbyOp))
         first: dict[str, Array] = {}
         for pair in self._origin.states:
@@ -90,10 +86,9 @@ class OnnxModel:
         origin = self._origin
         given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
         names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
-        with self._blaming("run", Fault):
-            feeds = {name: _wrapped(self._as_declared(name, x)) for name, x in given.items()}
-            answers = self._session.run_with_ort_values(names, feeds)
-            results = dict(zip(names, map(_unwrapped, answers), strict=True))
+        feeds = {name: self._as_declared(name, x) for name, x in given.items()}
+        with self._failing_as(Fault):
+            results = dict(zip(names, self.session.run(feeds, names), strict=True))
         self._state = {pair.input: results[pair.output] for pair in origin.states}
         outputs = zip(origin.outputs, self._interface.outputs, strict=True)
         return [self._as_output(results[name], port) for name, port in outputs]
@@ -104,7 +99,7 @@ class OnnxModel:
         Unsigned states and fixed inputs are held as signed numbers with the same bits.
         """
         value = np.asarray(value)
-        element = self._types[name].removeprefix("tensor(").rstrip(")")
+        element = self.session.inputs[name]
         is_unsigned = element == f"u{value.dtype.name}"
         return value.view(element) if is_unsigned else value
 
@@ -117,20 +112,6 @@ class OnnxModel:
             )
         return value.view(f"u{value.itemsize}") if port.unsigned else value
 
-    def _open(self) -> Any:
-        try:
-            import onnxruntime
-        except ImportError:
-            raise packages.missing("onnxruntime", "--against") from None
-        self._path.stat()
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = _QUIET
-        options.intra_op_num_threads = 1
-        # The model as written is the oracle, and some rewrites change what is rounded where.
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-        with self._blaming("load", Error):
-            return onnxruntime.InferenceSession(self._path, options, ["CPUExecutionProvider"])
-
     def _require_match(self) -> None:
         origin = self._origin
         interface = self._interface
@@ -141,40 +122,33 @@ class OnnxModel:
             raise self._error(f"@{interface.name} has ports on subclocks, unlike a model", _HELP)
         given = [*origin.inputs, *origin.fixed, *(pair.input for pair in origin.states)]
         taken = [*origin.outputs, *(pair.output for pair in origin.states)]
-        outputs = [each.name for each in self._session.get_outputs()]
-        needed = [each.name for each in self._session.get_inputs()]
+        session = self.session
+        needed = [name for name in session.inputs if name not in session.defaults]
         for message, names, known in (
-            ("the model has no input {}", given, self._types),
-            ("the model has no output {}", taken, outputs),
+            ("the model has no input {}", given, session.inputs),
+            ("the model has no output {}", taken, session.outputs),
             ("the node gives nothing for the model's input {}", needed, given),
         ):
             if strays := [f"`{name}`" for name in names if name not in known]:
                 raise self._error(message.format(listing(strays)), _HELP)
 
     @contextmanager
-    def _blaming(self, verb: str, kind: type[Error]) -> Iterator[None]:
+    def _failing_as(self, kind: type[Error]) -> Iterator[None]:
         try:
             yield
-        except Exception as problem:  # Its exceptions have no common base.
-            message = f"ONNX Runtime cannot {verb} this model: {str(problem).strip()}"
-            raise kind(self._error(message).diagnostics) from None
+        except RuntimeFailure as failure:
+            raise kind(self._error(str(failure)).diagnostics) from None
 
     def _error(self, message: str, help: str | None = None) -> Error:
         return error(Code.INPUT, message, Span(str(self._path)), help)
 
 
-def _wrapped(array: Array) -> Any:
-    from onnxruntime import OrtValue
+def _open(path: Path) -> ModelSession:
+    with path.open("rb") as file:
+        is_tflite = file.read(8).startswith(b"TFL3", 4)
+    if not is_tflite:
+        return OnnxSession(path)
+    packages.require("tflite", "--against")
+    from lusc.verification.tflite_session import TfliteSession
 
-    array = np.array(array, order="C")
-    if array.dtype == ml_dtypes.bfloat16:
-        return OrtValue.ortvalue_from_numpy_with_onnx_type(array.view(np.uint16), _BFLOAT16)
-    return OrtValue.ortvalue_from_numpy(array)
-
-
-def _unwrapped(value: Any) -> Array:
-    """Copies one of the runtime's values, which may share its memory with an input."""
-    if value.element_type() != _BFLOAT16:
-        return np.array(value.numpy())
-    data = ctypes.string_at(value.data_ptr(), 2 * prod(value.shape()))
-    return np.frombuffer(data, ml_dtypes.bfloat16).reshape(value.shape())
+    return TfliteSession(path)
