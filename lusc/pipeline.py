@@ -109,6 +109,7 @@ def generating() -> Iterator["CodePass"]:
     yield passes.find_contractions
     yield passes.narrow_factors
     yield passes.choose_kernels
+    yield passes.gather_results
     yield passes.fuse
     yield passes.form_multiply_adds
     yield passes.place_flushes

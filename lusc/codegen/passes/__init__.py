@@ -11,6 +11,7 @@ from lusc.codegen.ir.ops import ExternalCall
 from lusc.codegen.passes import (
     flushing,
     fusion,
+    gathering,
     kernel_choice,
     multiply_add,
     narrowing,
@@ -66,6 +67,13 @@ def choose_kernels(code: NodeCode) -> None:
     """Gives each contraction its kernel and its epilogue."""
     for routine in code.routines.values():
         kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins)
+
+
+@_named
+def gather_results(code: NodeCode) -> None:
+    """Has a nest with several results write them where they would be copied to."""
+    for routine in code.routines.values():
+        gathering.gather_results(routine.body)
 
 
 @_named

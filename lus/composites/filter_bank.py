@@ -1,0 +1,60 @@
+"""`filter_bank`: a weighted sum of a run of bins for each channel. Only the runs are stored."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import f32, f64, i16, i32, i64
+from xdsl.ir import Attribute, SSAValue
+
+from lus.base.types import element_of, index, tensor
+from lus.builder import Builder, Values
+from lus.composites._base import Composite
+from lus.composites._use import Use
+
+_SUMS: dict[tuple[Attribute, Attribute], Attribute] = {
+    (i32, i16): i64,
+    (f32, f32): f32,
+    (f64, f64): f64,
+}
+"""By the elements of the bins and of the weights."""
+
+
+class FilterBank(Composite):
+    name = "filter_bank"
+    operand_names = ("input", "weights", "starts", "widths")
+
+    def infer(self, use: Use) -> Attribute:
+        bins, weights, starts, widths = use.operands
+        if any(len(use.shape(operand)) != 1 for operand in range(4)):
+            raise use.error(f"takes vectors, not ({', '.join(map(str, use.operands))})")
+        if starts != widths or element_of(starts) not in (i16, i32, i64):
+            wanted = "`starts` and `widths` of one type, with integers of at least 16 bits"
+            raise use.error(f"needs {wanted}, not {starts} and {widths}")
+        elements = element_of(bins), element_of(weights)
+        if elements not in _SUMS:
+            help = "it weighs i32 by i16, f32 by f32, and f64 by f64"
+            raise use.error(f"cannot weigh {bins} by {weights}", help)
+        return tensor(use.shape(2), _SUMS[elements])
+
+    def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
+        bins, weights, starts, widths = operands
+        type = self.infer(use)
+        element = element_of(type)
+
+        def channel(b: Builder, number: SSAValue, sums: SSAValue, first: SSAValue) -> Values:
+            start = b.cast(b.extract(starts, [number]), index)
+            width = b.cast(b.extract(widths, [number]), index)
+
+            def add_bin(b: Builder, step: SSAValue, total: SSAValue) -> SSAValue:
+                energy = b.cast(b.extract(bins, [b.add(start, step)]), element, signed=False)
+                weight = b.cast(b.extract(weights, [b.add(first, step)]), element)
+                return b.add(total, b.mul(energy, weight))
+
+            (total,) = b.for_(0, width, 1, [b.zero(element)], add_bin)
+            return b.insert(total, sums, [number]), b.add(first, width)
+
+        if not use.shape(2)[0]:
+            return b.empty(type)
+        return b.for_(0, use.shape(2)[0], 1, [b.empty(type), b.index(0)], channel)[0]
+
+
+COMPOSITE = FilterBank()
