@@ -9,6 +9,7 @@ from lusc.arrays.dtypes import require_room
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import constant
 from lusc.importers.model import Declared, Model, PortScale, Request, label_for, pin_inputs
+from lusc.importers.tflite.early_ends import without_early_ends
 from lusc.importers.tflite.flatbuffer import parse
 from lusc.importers.tflite.graph import Translation
 from lusc.importers.tflite.records import TensorRecord
@@ -16,7 +17,7 @@ from lusc.importers.tflite.windows import make_window
 
 
 def read(request: Request) -> Model:
-    graphs = parse(request.data)
+    graphs = without_early_ends(parse(request.data))
     main = graphs[0]
     translation = Translation(graphs)
     emitter = translation.emitter

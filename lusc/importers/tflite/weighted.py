@@ -23,7 +23,8 @@ from lusc.importers.tflite.registry import Edge, OpCall
 
 _TYPES = (
     "float32 float32 -> float32, int8 int8 -> int8, int8 int4 -> int8, int16 int8 -> int16, "
-    "int16 int4 -> int16, int16 int16 -> int16, float32 int8 -> float32, float32 int4 -> float32"
+    "int16 int4 -> int16, int16 int16 -> int16, float32 int8 -> float32, float32 int4 -> float32, "
+    "int8 int8 -> int16"
 )
 
 Contract = Callable[[Tensor, DType, ZeroPoints], Tensor]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from lusc.arrays import arithmetic as a
-from lusc.arrays.computing import composite
 from lusc.arrays.dtypes import require_room
 from lusc.arrays.indexing import take
 from lusc.arrays.layout import (
@@ -16,7 +15,7 @@ from lusc.arrays.layout import (
     stack,
 )
 from lusc.arrays.refusals import require
-from lusc.arrays.spectra import Parts, real_transform
+from lusc.arrays.spectra import Parts, inverse_real_transform, real_transform
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.registry import Flag, Node, rule
@@ -68,9 +67,8 @@ def dft(
     require(size > 0, "its length is not positive")
     if inverse and onesided:
         require(len(parts) == 2, "a one-sided spectrum is complex")
-        create = a.by_kind(np.result_type(x.dtype, np.complex64), f="complex.create")
-        spectrum = create(*(_resized(part, size // 2 + 1) for part in parts))
-        results = [composite("irfft", [spectrum], x.dtype, [*spectrum.shape[:-1], size])]
+        real, imaginary = (_resized(part, size // 2 + 1) for part in parts)
+        results = [inverse_real_transform((real, imaginary), size)]
     elif inverse:  # The inverse is the conjugate of the transform of the conjugate.
         conjugate = [parts[0], *map(a.negate, parts[1:])]
         real, imaginary = _transform([_resized(part, size) for part in conjugate], 0)

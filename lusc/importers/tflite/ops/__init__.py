@@ -6,13 +6,16 @@ Importing a module enters its rules in the table of `../registry.py`. Start with
 from lusc.importers.tflite.ops import (
     activations,
     binary,
+    buffers,
     control,
     conversions,
     convolution,
+    filter_banks,
     gathering,
     generating,
     linear,
     logic,
+    lstm,
     pooling,
     rearranging,
     reductions,
@@ -20,6 +23,8 @@ from lusc.importers.tflite.ops import (
     shapes,
     sigmoids,
     softmax,
+    spectra,
+    svdf,
     unary,
 )
 from lusc.importers.tflite.registry import RULES
@@ -28,6 +33,7 @@ FAMILIES = (
     *(convolution, linear, pooling, reductions, resizing, softmax),
     *(activations, binary, conversions, logic, sigmoids, unary),
     *(gathering, generating, rearranging, shapes, control),
+    *(buffers, filter_banks, lstm, spectra, svdf),
 )
 
 __all__ = ["FAMILIES", "RULES"]
