@@ -134,6 +134,12 @@ class Replacement(Emitter):
         return not is_carrier and all(recorded.is_static(x) == was_static for x in results)
 
 
+def only_user(value: SSAValue) -> Operation | None:
+    """Returns the op that uses a value, if there is one use and it is in the same block."""
+    user = value.get_user_of_unique_use()
+    return user if user is not None and user.parent is value.owner.parent else None
+
+
 def is_builtin(op: CompositeOp, name: str) -> bool:
     """Tells whether an op is the named built-in composite, with no decomposition of the user's."""
     return op.composite.data == name and op.decomposition is None

@@ -9,13 +9,14 @@ from lusc.codegen.emit.schedule import Schedule, are_paired, dependences
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import IOTA, Value, View
+from lusc.codegen.ir.values import I8, I16, IOTA, Value, View
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
 Statements = list[c.Statement]
 
+_UNROLLED_TURNS = 4
 _ACCUMULATORS = 4
 """Enough independent sums to hide the latency of an addition."""
 
@@ -86,6 +87,8 @@ class Loops:
             return self._descend(point.at(loop, counter, lanes), loops[1:], innermost)
 
         if self._schedule is None or loop != self._schedule.loop:
+            if loop == (self._reduced or self._parallel)[-1] and self._should_unroll(size):
+                statements.append(c.Line(f"#pragma GCC unroll {_UNROLLED_TURNS}"))
             return [*statements, c.For(name, 0, size, inside(c.Name(name)))]
         lanes = self._vectors.lanes
         whole = size - size % lanes
@@ -94,6 +97,14 @@ class Loops:
         elif whole:
             statements += inside(0, lanes)
         return statements + (inside(whole, size - whole) if whole < size else [])
+
+    def _should_unroll(self, size: int) -> bool:
+        """Whether the innermost loop would spend much of its time on counting its turns."""
+        body = self._nest.body
+        is_short = sum(isinstance(op, Load) or op.kind is not Prim.CONVERT for op in body) <= 3
+        is_narrow = any(load.view.dtype in (I8, I16) for load in self._nest.loads)
+        is_scalar = self._unit.target.has_dsp and self._schedule is None
+        return is_scalar and is_short and is_narrow and size >= 4 * _UNROLLED_TURNS
 
     def _declare(self, statements: Statements, type: str, value: c.Expr) -> c.Expr:
         name = f"t{next(self._numbers)}"

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lusc.codegen import c
+from lusc.codegen.emit import words
 from lusc.codegen.emit.loops import Loops
 from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
@@ -27,9 +28,17 @@ def emit(places: Places, nest: Nest) -> Statements:
     results = Results(places, nest.defines())
     nest = nest.simplified()
     targets = {write.target: results.address(write.target) for write in nest.writes}
-    body = _bytes(places, nest, targets)
+    body = _in_words(places, nest, targets) or _bytes(places, nest, targets)
     body = body or _loops(places, nest.with_views(_packed).simplified(), list(targets.values()))
     return before + results.around(body)
+
+
+def _in_words(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:
+    if (source := words.copied_view(nest, places.unit.target)) is None:
+        return None
+    target = nest.writes[0].target
+    function = words.copy_function(places.unit, source, target)
+    return [c.Do(c.call(function, targets[target], places.address(source)))]
 
 
 def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:

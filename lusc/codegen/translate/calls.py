@@ -15,7 +15,7 @@ from lusc.codegen.generated import External
 from lusc.codegen.ir.ops import ExternalCall, Fft
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import F32, F64, View, is_half
-from lusc.codegen.translate import contractions, elementwise, floats, rescaling, windows
+from lusc.codegen.translate import contractions, elementwise, floats, pools, rescaling, windows
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Layout
@@ -91,6 +91,7 @@ _COMPOSITES: dict[str, Callable[[Context, Operation, Use], Items | None]] = {
     "sigmoid": _sigmoid,
     "conv": contractions.conv,
     "dot": contractions.dot,
+    "pool": pools.pool,
     "requantize": rescaling.requantize,
     "rfft": _fourier,
     "irfft": _fourier,

@@ -4,8 +4,9 @@ All but `FindFfts` leave out only products that are exactly zero, so they keep N
 """
 
 from lusc.transforms.convolutions.fourier import FindFfts
+from lusc.transforms.convolutions.pads import AbsorbPads
 from lusc.transforms.convolutions.phases import SplitTransposedConvs
 from lusc.transforms.convolutions.products import ConvsToDots
 from lusc.transforms.convolutions.taps import DropPaddingTaps
 
-__all__ = ["ConvsToDots", "DropPaddingTaps", "FindFfts", "SplitTransposedConvs"]
+__all__ = ["AbsorbPads", "ConvsToDots", "DropPaddingTaps", "FindFfts", "SplitTransposedConvs"]

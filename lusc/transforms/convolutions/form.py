@@ -84,7 +84,7 @@ class ConvPattern(RewritePattern):
             return
         replacement = Replacement(op)
         try:
-            result = self.rewritten(_form_of(op, replacement))
+            result = self.rewritten(form_of(op, replacement))
         except TooLarge:
             result = None
         if result is None:
@@ -106,7 +106,8 @@ def has_numbers(value: SSAValue) -> bool:
     return 0 not in shape_of(value.type) and element_of(value.type) != index
 
 
-def _form_of(op: CompositeOp, replacement: Replacement) -> ConvForm:
+def form_of(op: CompositeOp, replacement: Replacement) -> ConvForm:
+    """Reads a built-in `conv`, with its operands as tensors of a replacement."""
     read = read_convolution(Use("conv", op.operand_types, op.options.data))
     x, kernel = map(replacement.wrap, op.operands)
     return ConvForm(

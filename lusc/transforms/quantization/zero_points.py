@@ -10,7 +10,7 @@ from math import prod
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from lus.arrays import Array, dtype_of
@@ -29,7 +29,7 @@ from lusc.transforms.quantization.steps import (
     use_of,
     without_constant_axes,
 )
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, only_user
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class _Fold(RewritePattern):
         """Lists the ops up to the addition of a static bias that alone uses the sums, if any."""
         layer = [op]
         value = op.results[0]
-        while (user := _only_user(value)) is not None and user.name in RESHAPES:
+        while (user := only_user(value)) is not None and user.name in RESHAPES:
             layer.append(user)
             value = user.results[0]
         if user is not None and user.name == "arith.addi":
@@ -99,12 +99,6 @@ class _Fold(RewritePattern):
             if (bias := self.known.array_of(other)) is not None:
                 return [*layer, user], bias
         return [op], 0
-
-
-def _only_user(value: SSAValue) -> Operation | None:
-    """Returns the op that uses a value, if there is one use and it is in the same block."""
-    user = value.get_user_of_unique_use()
-    return user if user is not None and user.parent is value.owner.parent else None
 
 
 def _padding_value(op: CompositeOp) -> int | None:

@@ -55,14 +55,17 @@ class Layers:
             "kernel_dilation": how.pop("dilation", [1, 1]),
             "padding": how.pop("padding", [[0, 0], [0, 0]]),
         }
+        spacing = how.pop("input_dilation", [1, 1])
         sizes = dict(zip("b01f", shape, strict=True))
         results = sizes | {"f": outputs}
         for digit, taps, stride, step, padding in zip(
             "01", window, *geometry.values(), strict=True
         ):
-            results[digit] = (sizes[digit] + sum(padding) - (taps - 1) * step - 1) // stride + 1
+            spread = (sizes[digit] - 1) * spacing[int(digit)] + 1
+            results[digit] = (spread + sum(padding) - (taps - 1) * step - 1) // stride + 1
         kernel = [outputs, *window, shape[3] // groups]
         attributes = geometry | {"groups": groups, "layout": f'"{layout},o01i->{layout}"'}
+        attributes["input_dilation"] = spacing
         shapes = [sizes[label] for label in layout], kernel, [results[label] for label in layout]
         self._layer("conv", attributes, shapes, prod(kernel[1:]), layout.index("f"), **how)
 

@@ -1,0 +1,61 @@
+"""Copies of narrow elements a word at a time, for a small target whose words need no alignment.
+
+A microcontroller's C library copies byte by byte unless both sides happen to be aligned.
+"""
+
+from lusc.codegen import c
+from lusc.codegen.ir.ops import Load, Nest
+from lusc.codegen.ir.values import IOTA, View
+from lusc.codegen.targets import Target
+from lusc.codegen.writing.unit import Unit
+
+_WORD_BYTES = 4
+_WORDS_A_TURN = 8
+
+
+def copied_view(nest: Nest, target: Target) -> View | None:
+    """What a simplified nest reads, if it only copies runs that are better moved in words."""
+    if not target.has_dsp or target.vector_bytes or len(nest.writes) > 1 or nest.reduced:
+        return None
+    (write,) = nest.writes
+    match nest.body:
+        case [Load(view, result)] if result is write.value and view.base is not IOTA:
+            is_in_runs = view.strides[-1:] == write.target.strides[-1:] == (1,)
+            width = view.dtype.itemsize
+            if is_in_runs and width < _WORD_BYTES <= width * view.shape[-1] and not view.is_static:
+                return view
+    return None
+
+
+def copy_function(unit: Unit, source: View, target: View) -> str:
+    """Takes pointers to the target and the source. Like a nest, it goes from first to last."""
+    unit.include("dsp.h")
+    to = c.Name("to")
+    start = c.Name("from")
+    outer = range(len(source.shape) - 1)
+
+    def row(pointer: c.Expr, view: View) -> c.Expr:
+        return pointer + sum(c.Name(f"i{loop}") * view.strides[loop] for loop in outer)
+
+    word = _WORD_BYTES // source.dtype.itemsize
+    body = _run(row(to, target), row(start, source), source.shape[-1], word)
+    for loop in reversed(outer):
+        body = [c.For(f"i{loop}", 0, source.shape[loop], body)]
+    element = c.storage_type(source.dtype)
+    parameters = [c.Declare(f"{element} *", to.text), c.Declare(f"const {element} *", start.text)]
+    return unit.function("copy", parameters, body)
+
+
+def _run(to: c.Expr, start: c.Expr, count: int, word: int) -> list[c.Statement]:
+    """`word` is how many elements a word holds."""
+
+    def words(skip: c.Term, places: range) -> list[c.Statement]:
+        loads = ((n, c.call("lus_word", start + skip + n)) for n in places)
+        return [c.Do(c.call("lus_put_word", to + skip + n, load)) for n, load in loads]
+
+    turn = word * _WORDS_A_TURN
+    looped = count - count % turn if count >= 2 * turn else 0
+    whole = count - count % word
+    loop = [c.For("j", 0, looped, words(c.Name("j"), range(0, turn, word)), turn)] if looped else []
+    rest = (c.Assign(to[n], start[n]) for n in range(whole, count))
+    return [*loop, *words(0, range(looped, whole, word)), *rest]
