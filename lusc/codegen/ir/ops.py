@@ -197,6 +197,8 @@ class Branch(Op):
     results: list[Value]
     carrier: CarrierName | None = None
     """Where it guards a subclock."""
+    is_either: bool = False
+    """Whether both blocks yield the same, up to rounding."""
 
     def reads(self) -> Iterable[Value]:
         return (self.condition,)

@@ -115,7 +115,7 @@ class _Printer:
             case Contraction():
                 yield from self._contraction(op)
             case Branch():
-                yield f"if {self.name(op.condition)} {{"
+                yield f"if {self.name(op.condition)}{', either will do' * op.is_either} {{"
                 yield from self.block(op.then)
                 yield "} else {"
                 yield from self.block(op.otherwise)

@@ -6,14 +6,17 @@ from dataclasses import replace
 
 from lus.analysis.symbols import postorder
 from lusc.codegen.ir.contraction import Contraction
-from lusc.codegen.ir.ops import Branch, Compute, Load, Loop, Nest, Op, Output, Routine
+from lusc.codegen.ir.ops import Block, Branch, Compute, Load, Loop, Nest, Op, Output, Routine
+from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import Value, View
+from lusc.codegen.passes.pruning import has_effect
 
 
 class Dataflow:
     """The graph of a routine's values.
 
-    A tensor is one vertex, whichever of its elements are meant.
+    A tensor is one vertex, whichever of its elements are meant. The ops that only choose between
+    two equal branches are left out, since no result shows them.
     """
 
     def __init__(self, routine: Routine) -> None:
@@ -24,8 +27,9 @@ class Dataflow:
         self.outputs: list[Value] = []
         self.parts: dict[Op, Sequence[Op]] = {}
         """The scalar ops of each nest and contraction."""
-        for block in routine.body.walk():
-            for op in block.ops:
+        unseen = _choosing_between_equals(routine.body)
+        for op in routine.ops:
+            if op not in unseen:
                 self._add(op)
         self._copy(routine.state, routine.body.yields)
 
@@ -97,3 +101,21 @@ class Dataflow:
         for source in sources:
             self.sources[value].append(source)
             self.users[source].append(value)
+
+
+def _choosing_between_equals(body: Block) -> set[Op]:
+    uses = Uses(body)
+    found: set[Op] = set()
+
+    def only_chooses(value: Value) -> bool:
+        return all(
+            user in found or (isinstance(user, Branch) and user.is_either)
+            for user in uses.users[value]
+        )
+
+    for block in body.walk():
+        for op in reversed(block.ops):
+            is_plain = isinstance(op, Compute | Load | Nest) and not has_effect(op)
+            if is_plain and all(map(only_chooses, op.defines())):
+                found.add(op)
+    return found

@@ -20,7 +20,8 @@ from lusc.codegen.ir.ops import (
 from lusc.codegen.ir.primitives import EXTREMES, ROUNDINGS, Prim
 from lusc.codegen.ir.values import F32, F64, Value
 from lusc.codegen.passes.dataflow import Dataflow
-from lusc.codegen.passes.slack import Slack, is_float
+from lusc.codegen.passes.magnitudes import is_float
+from lusc.codegen.passes.slack import Slack
 
 _NEVER_FLUSHED = EXTREMES | ROUNDINGS | {Prim.SELECT, Prim.GUARD, Prim.BITCAST, Prim.UCONVERT}
 _NEVER_FLUSHED |= {Prim.NEG, Prim.FABS, Prim.COPYSIGN, Prim.SQRT, Prim.LOG, Prim.LOG2}
@@ -33,9 +34,10 @@ _MOST_CHECKED = 4
 def place_flushes(routines: Sequence[Routine]) -> bool:
     """Adds the switches, and tells whether the routines expect flushing to be on at their start.
 
-    Each routine leaves the mode as it finds it.
+    The cycle comes first. Each routine leaves the mode as it finds it.
     """
-    placers = [_Placer(routine) for routine in routines]
+    cycle = _Placer(routines[0])
+    placers = [cycle, *(_Placer(routine, cycle.slack.amplifying) for routine in routines[1:])]
     is_on = bool(placers[0].first_wish(routines[0].body))
     for placer, routine in zip(placers, routines, strict=True):
         placer.place(routine.body, is_on)
@@ -45,9 +47,9 @@ def place_flushes(routines: Sequence[Routine]) -> bool:
 class _Placer:
     """Finds which mode each op of a routine wants, and adds the switches between them."""
 
-    def __init__(self, routine: Routine) -> None:
+    def __init__(self, routine: Routine, amplifying: set[int] | None = None) -> None:
         self._flow = Dataflow(routine)
-        self._slack = Slack(routine, self._flow)
+        self.slack = Slack(routine, self._flow, amplifying)
         self._wishes = {op: wish for op in routine.ops if (wish := self._wish(op)) is not None}
         for block in routine.body.walk():
             self._spare_switches(block)
@@ -58,11 +60,11 @@ class _Placer:
         if isinstance(op, ExternalCall):
             return False
         parts = self._flow.parts.get(op, [op])
-        risky = (x for x in parts if _may_underflow(x) and not self._slack.is_offset(x))
+        risky = (x for x in parts if _may_underflow(x) and not self.slack.is_offset(x))
         results = [part.defines()[0] for part in risky]
-        if not all(map(self._slack.may_flush, results)):
+        if not all(map(self.slack.may_flush, results)):
             return False
-        return None if self._slack.fading.isdisjoint(results) else True
+        return None if self.slack.fading.isdisjoint(results) else True
 
     def _spare_switches(self, block: Block) -> None:
         """Lets a few exact ops among flushed ones check their own results, which is cheaper."""

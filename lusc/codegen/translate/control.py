@@ -33,7 +33,8 @@ def _if(ctx: Context, op: Operation) -> Items:
     carrier = None
     if names is not None:
         carrier = ctx.carrier_name(condition, text_of(names.data[0]).rpartition(" on ")[2])
-    return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier)
+    is_either = tags.EITHER in op.attributes
+    return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier, is_either)
 
 
 def _switch(ctx: Context, op: Operation) -> Items:

@@ -26,6 +26,7 @@ def branch(
     arms: Sequence[Callable[[], Items]],
     layouts: Sequence[Layout] = (),
     carrier: CarrierName | None = None,
+    is_either: bool = False,
 ) -> Items:
     """The first arm if `condition` holds, else the second."""
     if condition.data is not None:
@@ -36,7 +37,8 @@ def branch(
         with b.inside(scope):
             yielded.append(arm())
     results = join.all(layouts, *yielded)
-    b.append(Branch(condition, join.scopes[0].block, join.scopes[1].block, join.results, carrier))
+    then, otherwise = (scope.block for scope in join.scopes)
+    b.append(Branch(condition, then, otherwise, join.results, carrier, is_either))
     return results
 
 

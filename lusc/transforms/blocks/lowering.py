@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from clocks import recorded
@@ -146,7 +146,8 @@ class _BlockStep:
         else:
             following, filtered = state_space.advance(self._b, stage.filter, states, streams)
             is_trusted = state_space.is_trusted(self._b, stage.filter, streams, following, filtered)
-            results = self._b.if_(is_trusted, lambda _: [*following, *filtered], stepped)
+            tagged = {tags.EITHER: UnitAttr()}
+            results = self._b.if_(is_trusted, lambda _: [*following, *filtered], stepped, tagged)
         rest = iter(results)
         for op in stateful:
             self._states[op] = [next(rest) for _ in self._states[op]]
