@@ -5,6 +5,7 @@ from math import inf, sqrt
 
 import numpy as np
 
+from lus.arrays import Array
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import MAXIMA, MULTIPLY_ADDS, Prim
 from lusc.codegen.ir.values import Value, is_half
@@ -36,7 +37,7 @@ class Magnitudes:
         for value in filter(is_float, values):
             sources = flow.sources[value]
             if value.data is not None and value.size:
-                self._add_constant(value, value.data.astype(float))
+                self._add_constant(value, value.data)
             elif op := flow.computation(value):
                 self._intervals[value] = self._computed(op)
             elif sources and value not in flow.makers and value not in state:
@@ -46,7 +47,9 @@ class Magnitudes:
     def greatest(self, value: Value) -> float:
         return max(map(abs, self._intervals.get(value, _ANY)))
 
-    def _add_constant(self, value: Value, numbers: np.ndarray) -> None:
+    def _add_constant(self, value: Value, data: Array) -> None:
+        with np.errstate(invalid="ignore"):  # A signalling NaN would warn.
+            numbers = data.astype(np.float32) if is_half(value.dtype) else data
         self.least[value] = float(np.fmin.reduce(np.abs(numbers), initial=inf))
         if not np.isnan(numbers).any():
             self._intervals[value] = float(numbers.min()), float(numbers.max())

@@ -30,6 +30,10 @@ class Context(ABC):
         """Translates a block in place, and gives the operands of its terminator."""
 
     @abstractmethod
+    def remade(self, item: Item) -> Item:
+        """The item; or, if it is the blow-up of small constants, code that makes it from them."""
+
+    @abstractmethod
     def span(self) -> Span | None:
         """The place of the op being translated, or of the nearest one around it that has one."""
 

@@ -15,6 +15,7 @@ from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate import integers
 from lusc.codegen.translate.context import Context, Handler
 from lusc.codegen.translate.flow import Items, branch, count, repeat
+from lusc.codegen.translate.folding import is_static
 from lusc.codegen.translate.items import Layout, as_scalar
 
 
@@ -22,12 +23,18 @@ def _layouts(values: Sequence[SSAValue]) -> list[Layout]:
     return [Layout.of(value.type) for value in values]
 
 
-def _arm(ctx: Context, region: Region) -> Items:
-    return ctx.run(region.block, ()) if region.first_block else ()
+def _arm(ctx: Context, op: Operation, region: Region) -> Items:
+    """What one region of a choice yields. A tile that is chosen at run time is made, not stored."""
+    items = ctx.run(region.block, ()) if region.first_block else ()
+    if not items or is_static(ctx.items[op.operands[0]]):
+        return items
+    choices = zip(*(results_of(each.block) for each in op.regions), strict=True)
+    pairs = zip(items, choices, strict=True)
+    return [ctx.remade(item) if len(set(values)) > 1 else item for item, values in pairs]
 
 
 def _if(ctx: Context, op: Operation) -> Items:
-    arms = [partial(_arm, ctx, region) for region in op.regions]
+    arms = [partial(_arm, ctx, op, region) for region in op.regions]
     names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
     condition = op.operands[0]
     carrier = None
@@ -47,7 +54,7 @@ def _switch(ctx: Context, op: Operation) -> Items:
 
     def among(start: int, stop: int) -> Items:
         if stop - start == 1:
-            return _arm(ctx, op.regions[start])
+            return _arm(ctx, op, op.regions[start])
         middle = (start + stop) // 2
         halves = partial(among, start, middle), partial(among, middle, stop)
         return branch(b, b.compute(Prim.LT, chosen, middle), halves, _layouts(op.results))

@@ -7,17 +7,22 @@ goes through all of one, it makes the tensor itself, so that only the small part
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import numpy as np
 from xdsl.ir import Operation, SSAValue
 
+from lus.arrays import Array
 from lus.base.regions import inputs_of
 from lus.upstream.structured import structured
-from lusc.codegen.ir.values import View
+from lusc.codegen.ir.builder import OpBuilder
+from lusc.codegen.ir.values import View, integer_like
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item
 
 _SMALL_BYTES = 256
 """The code that makes a tensor would take as much room."""
 _MOST_STEPS = 16
+_LEAST_TILES = 8
+"""Fewer are not worth the RAM and the time that a copy may take."""
 _CHEAP = ("tensor.", "linalg.", "arith.", "complex.create")
 _DEAR = ("div", "rem")
 
@@ -54,6 +59,35 @@ class Derivations:
 
     def __getitem__(self, item: Item) -> Derivation | None:
         return self._recipes.get(item)
+
+
+def as_tiles(b: OpBuilder, item: Item) -> Item:
+    """The item; or, if it is a constant that repeats, code that makes it from one period."""
+    if not isinstance(item, View) or not item.is_static or not item.is_whole:
+        return item
+    if item.size * item.dtype.itemsize <= _SMALL_BYTES:
+        return item
+    tile = item.array().view(integer_like(item.dtype))
+    for axis in range(tile.ndim):
+        tile = _first_period(tile, axis)
+    if _LEAST_TILES * tile.size > item.size:
+        return item
+    sizes = zip(item.shape, tile.shape, strict=True)
+    repeated = np.broadcast_to(
+        np.expand_dims(tile, tuple(range(0, 2 * tile.ndim, 2))),
+        [size for whole, part in sizes for size in (whole // part, part)],
+    )
+    return b.reshape(b.constants.view(repeated.view(item.dtype)), item.shape)
+
+
+def _first_period(bits: Array, axis: int) -> Array:
+    rows = np.moveaxis(bits, axis, 0)
+    length = len(rows)
+    candidates = np.arange(1, length // 2 + 1)
+    for period in candidates[length % candidates == 0]:
+        if np.array_equal(rows[0], rows[period]) and np.array_equal(rows[:-period], rows[period:]):
+            return np.moveaxis(rows[:period], 0, axis)
+    return bits
 
 
 def _stored(item: Item) -> int:

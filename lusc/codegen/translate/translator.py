@@ -22,7 +22,7 @@ from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.folding import Folder, is_static
 from lusc.codegen.translate.items import Item, Layout
-from lusc.codegen.translate.recipes import Derivations, whole_operands
+from lusc.codegen.translate.recipes import Derivations, as_tiles, whole_operands
 from lusc.codegen.translate.structured import translate as translate_structured
 
 _HANDLERS = elementwise.HANDLERS | tensors.HANDLERS | control.HANDLERS
@@ -79,7 +79,7 @@ class Translator(Context):
         self._nesting += 1
         try:
             results = self._run([self._enter(block, arguments, None)])
-            return list(map(self._remade, results)) if self._nesting == 1 else results
+            return list(map(self.remade, results)) if self._nesting == 1 else results
         finally:
             self._nesting -= 1
             del self._open_ops[outer:]
@@ -129,18 +129,18 @@ class Translator(Context):
         read = (op.operands[n] for n in whole_operands(op, op.name in elementwise.HANDLERS))
         is_view = op.name in _REARRANGING and all(is_static(self.items[x]) for x in op.operands)
         results = self._unfolded(
-            op, {} if is_view else {x: self._remade(self.items[x]) for x in read}
+            op, {} if is_view else {x: self.remade(self.items[x]) for x in read}
         )
         if is_view or (op.name in tensors.VIEWS and results and is_static(results[0])):
             self._recipes.note(op, self.items, results)
         return results
 
-    def _remade(self, item: Item) -> Item:
-        """The item; or, if it is the blow-up of small constants, code that makes it from them."""
-        recipe = self._recipes[item]
-        if recipe is None or self.b.scope.loops is not None:
+    def remade(self, item: Item) -> Item:
+        if self.b.scope.loops is not None:
             return item
-        inputs = zip(inputs_of(recipe.op), map(self._remade, recipe.inputs), strict=True)
+        if (recipe := self._recipes[item]) is None:
+            return as_tiles(self.b, item)
+        inputs = zip(inputs_of(recipe.op), map(self.remade, recipe.inputs), strict=True)
         return self._unfolded(recipe.op, dict(inputs))[0]
 
     def _unfolded(self, op: Operation, stand_ins: dict[SSAValue, Item]) -> Items:

@@ -100,6 +100,23 @@ BLOW_UPS = {
         %twice = arith.addf %flat, %flat : tensor<1024xf32>
         %big = tensor.expand_shape %twice [[0, 1]] output_shape [32, 32]
           : tensor<1024xf32> into {GRID}""",
+    "function of a tile": f"""%flat = tensor.collapse_shape %rows [[0, 1]]
+          : {GRID} into tensor<1024xf32>
+        %roots = math.sqrt %flat : tensor<1024xf32>
+        %big = tensor.expand_shape %roots [[0, 1]] output_shape [32, 32]
+          : tensor<1024xf32> into {GRID}""",
+    "written in full": f"%big = arith.constant dense<{[[1.0, -0.0] * 16, [2.0] * 32] * 16}> : {GRID}",
+    "chosen": f"""%zero = arith.constant 0.0 : f32
+        %first = arith.constant 0 : index
+        %corner = tensor.extract %x[%first, %first] : {GRID}
+        %is_zero = arith.cmpf oeq, %corner, %zero : f32
+        %big = scf.if %is_zero -> ({GRID}) {{
+          %sum = arith.addf %rows, %columns : {GRID}
+          scf.yield %sum : {GRID}
+        }} else {{
+          %product = arith.mulf %rows, %columns : {GRID}
+          scf.yield %product : {GRID}
+        }}""",
 }
 
 
