@@ -33,6 +33,9 @@ class Word:
     def __or__(self, other: "Word | int") -> "Word":
         return self.apply("ori", other)
 
+    def __xor__(self, other: "Word | int") -> "Word":
+        return self.apply("xori", other)
+
     def __lshift__(self, places: "Word | int") -> "Word":
         return self.apply("shli", places)
 

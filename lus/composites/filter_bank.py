@@ -26,8 +26,8 @@ class FilterBank(Composite):
         bins, weights, starts, widths = use.operands
         if any(len(use.shape(operand)) != 1 for operand in range(4)):
             raise use.error(f"takes vectors, not ({', '.join(map(str, use.operands))})")
-        if starts != widths or element_of(starts) not in (i16, i32, i64):
-            wanted = "`starts` and `widths` of one type, with integers of at least 16 bits"
+        if starts != widths or element_of(starts) not in (i16, i32):
+            wanted = "`starts` and `widths` of one type, with i16 or i32"
             raise use.error(f"needs {wanted}, not {starts} and {widths}")
         elements = element_of(bins), element_of(weights)
         if elements not in _SUMS:
@@ -40,21 +40,23 @@ class FilterBank(Composite):
         type = self.infer(use)
         element = element_of(type)
 
+        # Positions are counted in 32 bits, since an `index` has 64 even on a microcontroller.
         def channel(b: Builder, number: SSAValue, sums: SSAValue, first: SSAValue) -> Values:
-            start = b.cast(b.extract(starts, [number]), index)
-            width = b.cast(b.extract(widths, [number]), index)
+            start, width = (b.cast(b.extract(table, [number]), i32) for table in (starts, widths))
+            end = b.add(first, width)
+            lead = b.sub(start, first)
 
-            def add_bin(b: Builder, step: SSAValue, total: SSAValue) -> SSAValue:
-                energy = b.cast(b.extract(bins, [b.add(start, step)]), element, signed=False)
-                weight = b.cast(b.extract(weights, [b.add(first, step)]), element)
-                return b.add(total, b.mul(energy, weight))
+            def add_bin(b: Builder, position: SSAValue, total: SSAValue) -> SSAValue:
+                energy = b.extract(bins, [b.cast(b.add(position, lead), index)])
+                weight = b.cast(b.extract(weights, [b.cast(position, index)]), element)
+                return b.add(total, b.mul(b.cast(energy, element, signed=False), weight))
 
-            (total,) = b.for_(0, width, 1, [b.zero(element)], add_bin)
-            return b.insert(total, sums, [number]), b.add(first, width)
+            (total,) = b.for_(first, end, b.constant(1, i32), [b.zero(element)], add_bin)
+            return b.insert(total, sums, [number]), end
 
         if not use.shape(2)[0]:
             return b.empty(type)
-        return b.for_(0, use.shape(2)[0], 1, [b.empty(type), b.index(0)], channel)[0]
+        return b.for_(0, use.shape(2)[0], 1, [b.empty(type), b.zero(i32)], channel)[0]
 
 
 COMPOSITE = FilterBank()

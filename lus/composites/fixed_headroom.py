@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, require_elements
+from lus.composites._words import Word, each, require_elements
 
 
 class FixedHeadroom(Composite):
@@ -22,7 +22,7 @@ class FixedHeadroom(Composite):
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         (samples,) = operands
         axes = range(len(use.shape()))
-        magnitudes = b.apply("math.absi", b.cast(samples, i32))
+        magnitudes = each(b, [samples], i32, _magnitude)
         merged = b.reduce(magnitudes, axes, 0, lambda b, x, y: b.apply("arith.ori", x, y))
         bits = Word(b, b.extract(merged))
 
@@ -32,6 +32,12 @@ class FixedHeadroom(Composite):
         has_lowest = bits.test("ge", 2**15).value
         peak = Word(b, b.if_(has_lowest, in_order, lambda _: bits.value)[0])
         return peak.test("gt", 0).choose(peak.leading_zeros() - 17, 0).value
+
+
+def _magnitude(sample: Word) -> Word:
+    x = sample.to(i32)
+    sign = x >> 31
+    return (x ^ sign) - sign
 
 
 def _wrapping_peak(b: Builder, sample: SSAValue, peak: SSAValue) -> SSAValue:
