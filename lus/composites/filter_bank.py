@@ -47,8 +47,8 @@ class FilterBank(Composite):
             lead = b.sub(start, first)
 
             def add_bin(b: Builder, position: SSAValue, total: SSAValue) -> SSAValue:
-                energy = b.extract(bins, [b.cast(b.add(position, lead), index)])
-                weight = b.cast(b.extract(weights, [b.cast(position, index)]), element)
+                energy = _entry(b, bins, b.add(position, lead))
+                weight = b.cast(_entry(b, weights, position), element)
                 return b.add(total, b.mul(b.cast(energy, element, signed=False), weight))
 
             (total,) = b.for_(first, end, b.constant(1, i32), [b.zero(element)], add_bin)
@@ -57,6 +57,11 @@ class FilterBank(Composite):
         if not use.shape(2)[0]:
             return b.empty(type)
         return b.for_(0, use.shape(2)[0], 1, [b.empty(type), b.zero(i32)], channel)[0]
+
+
+def _entry(b: Builder, vector: SSAValue, position: SSAValue) -> SSAValue:
+    """Reads at an `i32`. Taken as unsigned, it is checked by one comparison of 32 bits."""
+    return b.extract(vector, [b.cast(position, index, signed=False)])
 
 
 COMPOSITE = FilterBank()

@@ -54,6 +54,7 @@ class Prim(Enum):
     ULT = "ult", 2
     ULE = "ule", 2
     IPOW = "ipow", 2
+    LEADING_ZEROS = "leading_zeros", 1
 
     # The roundings of `requantize`: of a number, by a multiplier and a shift in its stated ranges.
     RESCALE_TWICE = "rescale_twice", 3

@@ -8,7 +8,7 @@ import numpy as np
 from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.ranges import limits
-from lusc.codegen.ir.values import BOOL, I8, I64, DType, Value
+from lusc.codegen.ir.values import BOOL, I8, I32, I64, DType, Value
 from lusc.codegen.translate.context import Context
 
 Rule = Callable[..., Value | Sequence[Value]]
@@ -153,6 +153,8 @@ def _complement(b: OpBuilder, x: Value) -> Value:
 
 
 def _leading_zeros(ctx: Context, x: Value) -> Value:
+    if x.dtype == I32:
+        return ctx.b.compute(Prim.LEADING_ZEROS, x)
     for distance in _doublings(width(x.dtype)):
         x = ctx.b.compute(Prim.OR, x, ctx.b.compute(Prim.USHR, x, distance))
     return _ones(ctx, _complement(ctx.b, x))

@@ -109,6 +109,9 @@ def _integer(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
     wide = "uint64_t" if dtype.itemsize == 8 else "uint32_t"
     if kind is Prim.IPOW:
         return c.Cast(c.storage_type(dtype), c.Call(_power(unit), operands))
+    if kind is Prim.LEADING_ZEROS:
+        unit.include("bits.h")
+        return c.Call("lus_leading_zeros", operands)
     if kind in UNSIGNED:
         operands = [_unsigned(x, dtype) for x in operands]
     elif kind in WRAPPING and op.result.bounds is None:
