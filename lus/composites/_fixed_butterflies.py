@@ -6,15 +6,15 @@ from math import cos, floor, pi, sin
 
 from xdsl.dialects.builtin import IntegerType, i16, i32, i64
 
-from lus.composites._words import Word
+from lus.composites._words import FixedWord
 
 
 @dataclass(frozen=True)
 class FixedComplex:
     """A complex number. Each part is an `i32`, even where it is stored in 16 bits."""
 
-    re: Word
-    im: Word
+    re: FixedWord
+    im: FixedWord
 
     def __add__(self, other: "FixedComplex") -> "FixedComplex":
         return FixedComplex(self.re + other.re, self.im + other.im)
@@ -22,7 +22,7 @@ class FixedComplex:
     def __sub__(self, other: "FixedComplex") -> "FixedComplex":
         return FixedComplex(self.re - other.re, self.im - other.im)
 
-    def each(self, change: Callable[[Word], Word]) -> "FixedComplex":
+    def each(self, change: Callable[[FixedWord], FixedWord]) -> "FixedComplex":
         return FixedComplex(change(self.re), change(self.im))
 
     def conjugate(self) -> "FixedComplex":
@@ -113,8 +113,8 @@ class Butterflies:
     def _scaled(self, z: FixedComplex, factor: int) -> FixedComplex:
         return z.each(lambda part: self._rounded(self._widened(part) * factor))
 
-    def _widened(self, part: Word) -> Word:
+    def _widened(self, part: FixedWord) -> FixedWord:
         return part.to(i32 if self.element == i16 else i64)
 
-    def _rounded(self, product: Word) -> Word:
+    def _rounded(self, product: FixedWord) -> FixedWord:
         return ((product + 2 ** (self._places - 1)) >> self._places).to(i32)

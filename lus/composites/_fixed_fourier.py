@@ -15,7 +15,7 @@ from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.composites._fixed_butterflies import Butterflies, FixedComplex, Points
 from lus.composites._use import Use
-from lus.composites._words import Word
+from lus.composites._words import FixedWord
 
 Place = Sequence[AffineExpr]
 Read = tuple[SSAValue, Place]
@@ -157,7 +157,7 @@ class FixedFourier:
 
 
 def _loaded(b: Builder, parts: Values) -> Points:
-    words = [Word(b, part).to(i32) for part in parts]
+    words = [FixedWord(b, part).to(i32) for part in parts]
     return [FixedComplex(*pair) for pair in zip(words[::2], words[1::2], strict=True)]
 
 

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_alike, require_elements
+from lus.composites._words import FixedWord, each, require_alike, require_elements
 from lus.composites.fixed_noise import read_places
 
 
@@ -27,7 +27,7 @@ class FixedDenoise(Composite):
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         bits, extra_bits = read_places(use)
 
-        def subtracted(x: Word, noise: Word) -> Word:
+        def subtracted(x: FixedWord, noise: FixedWord) -> FixedWord:
             fine = x << extra_bits
             rest = (fine - noise.apply("minui", fine)).unsigned_shift(extra_bits)
             least = x.unsigned_product(_floor(use)).unsigned_shift(bits).to(i32)

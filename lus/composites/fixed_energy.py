@@ -9,7 +9,7 @@ from lus.base.types import tensor
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_elements
+from lus.composites._words import FixedWord, each, require_elements
 
 
 class FixedEnergy(Composite):
@@ -29,7 +29,7 @@ class FixedEnergy(Composite):
         return each(b, parts, i32, lambda re, im: _square(re) + _square(im))
 
 
-def _square(x: Word) -> Word:
+def _square(x: FixedWord) -> FixedWord:
     wide = x.to(i32)
     return wide * wide
 

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_elements
+from lus.composites._words import FixedWord, each, require_elements
 
 
 class FixedHeadroom(Composite):
@@ -24,17 +24,17 @@ class FixedHeadroom(Composite):
         axes = range(len(use.shape()))
         magnitudes = each(b, [samples], i32, _magnitude)
         merged = b.reduce(magnitudes, axes, 0, lambda b, x, y: b.apply("arith.ori", x, y))
-        bits = Word(b, b.extract(merged))
+        bits = FixedWord(b, b.extract(merged))
 
         def in_order(b: Builder) -> SSAValue:
             return b.cast(b.extract(b.reduce(samples, axes, 0, _wrapping_peak)), i32)
 
         has_lowest = bits.test("ge", 2**15).value
-        peak = Word(b, b.if_(has_lowest, in_order, lambda _: bits.value)[0])
+        peak = FixedWord(b, b.if_(has_lowest, in_order, lambda _: bits.value)[0])
         return peak.test("gt", 0).choose(peak.leading_zeros() - 17, 0).value
 
 
-def _magnitude(sample: Word) -> Word:
+def _magnitude(sample: FixedWord) -> FixedWord:
     x = sample.to(i32)
     sign = x >> 31
     return (x ^ sign) - sign
@@ -42,8 +42,8 @@ def _magnitude(sample: Word) -> Word:
 
 def _wrapping_peak(b: Builder, sample: SSAValue, peak: SSAValue) -> SSAValue:
     """Keeps a peak in 16 bits, as tflite-micro does. So -32768 makes it forget what came before."""
-    x = Word(b, sample).to(i32)
-    before = Word(b, peak).to(i32)
+    x = FixedWord(b, sample).to(i32)
+    before = FixedWord(b, peak).to(i32)
     otherwise = (-x).apply("maxsi", before)
     return x.test("gt", before).choose(x, otherwise).to(i16).value
 

@@ -10,7 +10,7 @@ from lus.base.types import with_element
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_elements, vector
+from lus.composites._words import FixedWord, each, require_elements, vector
 
 _ONE = 2**16
 _SEGMENTS = 128
@@ -30,7 +30,7 @@ class FixedLog(Composite):
         fractions = (n / _SEGMENTS for n in range(_SEGMENTS + 1))
         bulges = vector(b, [round(_ONE * (log2(1 + x) - x)) for x in fractions], i16)
 
-        def logarithm(x: Word) -> Word:
+        def logarithm(x: FixedWord) -> FixedWord:
             binary = _binary_logarithm((x << shift).apply("maxui", 1), bulges)
             natural = (binary.unsigned_product(round(_ONE * log(2))) + _ONE // 2) >> 16
             scaled = (natural.to(i32) * scale + _ONE // 2).unsigned_shift(16)
@@ -43,7 +43,7 @@ def _options(use: Use) -> tuple[int, int]:
     return use.integer("shift", 0, 31, default=0), use.integer("scale", 0, 2**31 - 1, default=1)
 
 
-def _binary_logarithm(x: Word, bulges: SSAValue) -> Word:
+def _binary_logarithm(x: FixedWord, bulges: SSAValue) -> FixedWord:
     """Adds, to the chord across an octave, how far the logarithm rises above it."""
     zeros = x.leading_zeros()
     fraction = (x << zeros).unsigned_shift(15) & (_ONE - 1)

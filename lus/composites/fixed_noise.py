@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_alike, require_elements
+from lus.composites._words import FixedWord, each, require_alike, require_elements
 
 
 class FixedNoise(Composite):
@@ -31,10 +31,10 @@ class FixedNoise(Composite):
         bits, extra_bits = read_places(use)
         channel_axis = len(use.shape()) - 1
 
-        def estimate(x: Word, previous: Word) -> Word:
-            is_even = (Word(x.b, x.b.loop_index(channel_axis)).to(i32) & 1).test("eq", 0)
+        def estimate(x: FixedWord, previous: FixedWord) -> FixedWord:
+            is_even = (FixedWord(x.b, x.b.loop_index(channel_axis)).to(i32) & 1).test("eq", 0)
 
-            def factor(name: str) -> Word:
+            def factor(name: str) -> FixedWord:
                 even, odd = use.pair(name, "")
                 return is_even.choose(x.like(even), odd)
 

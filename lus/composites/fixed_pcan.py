@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_alike, require_elements
+from lus.composites._words import FixedWord, each, require_alike, require_elements
 
 TABLE_SIZE = 125
 _RATIO_BITS = 12
@@ -29,7 +29,7 @@ class FixedPcan(Composite):
         return use.operands[0]
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        def normalized(x: Word, noise: Word) -> Word:
+        def normalized(x: FixedWord, noise: FixedWord) -> FixedWord:
             product = x.unsigned_product(_gain(noise, operands[2]))
             return _shrunk(product.unsigned_shift(_shift(use)).to(i32))
 
@@ -40,7 +40,7 @@ def _shift(use: Use) -> int:
     return use.integer("shift", 0, 63, default=0)
 
 
-def _gain(noise: Word, table: SSAValue) -> Word:
+def _gain(noise: FixedWord, table: SSAValue) -> FixedWord:
     """Reads the gain of 0, 1 or 2, or else follows the table's parabola for the octave."""
     zeros = (noise | 2).leading_zeros().apply("minsi", 30)
     fraction = (noise << zeros).unsigned_shift(21) & 1023
@@ -51,7 +51,7 @@ def _gain(noise: Word, table: SSAValue) -> Word:
     return noise.test("ule", 2).choose((noise & 3).entry_of(table), curve.to(i16).to(i32))
 
 
-def _shrunk(ratio: Word) -> Word:
+def _shrunk(ratio: FixedWord) -> FixedWord:
     """Computes `x * x / 4` below 2, and `x - 1` from there on."""
     square = (ratio * ratio).unsigned_shift(2 + 2 * _RATIO_BITS - _RESULT_BITS)
     line = ratio.unsigned_shift(_RATIO_BITS - _RESULT_BITS) - 2**_RESULT_BITS

@@ -9,7 +9,7 @@ from lus.base.types import with_element
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_elements
+from lus.composites._words import FixedWord, each, require_elements
 
 
 class FixedSqrt(Composite):
@@ -23,7 +23,7 @@ class FixedSqrt(Composite):
         return each(b, operands, i32, _nearest_root)
 
 
-def _nearest_root(x: Word) -> Word:
+def _nearest_root(x: FixedWord) -> FixedWord:
     """Corrects an estimate. As in tflite-micro, 32 bits have a root of no more than 16."""
     is_short = x.unsigned_shift(32).to(i32).test("eq", 0)
     root = _estimate(x | 1, is_short)
@@ -35,7 +35,7 @@ def _nearest_root(x: Word) -> Word:
     return (root + goes_up.to(i32) - goes_down.to(i32)).apply("minui", greatest)
 
 
-def _estimate(x: Word, is_short: Word) -> Word:
+def _estimate(x: FixedWord, is_short: FixedWord) -> FixedWord:
     """Gives the whole part of the root of a positive number, or one more. It divides in 32 bits."""
     scaled = is_short.choose(x << 32, x)
     spare = scaled.unsigned_shift(32).to(i32).leading_zeros() & 30
@@ -49,7 +49,7 @@ def _estimate(x: Word, is_short: Word) -> Word:
     return ((upper << 16) | lower).unsigned_shift(places & 31)
 
 
-def _short_root(x: Word) -> Word:
+def _short_root(x: FixedWord) -> FixedWord:
     """Gives the whole part of the root of an `i32` of at least `2**30`, by Newton's method."""
     root = x.unsigned_shift(17) + 2**15
     for _ in range(3):
@@ -58,7 +58,7 @@ def _short_root(x: Word) -> Word:
     return root - (root * root).test("ugt", x).to(i32)
 
 
-def _quotient(x: Word, divisor: Word) -> Word:
+def _quotient(x: FixedWord, divisor: FixedWord) -> FixedWord:
     """Divides by a positive number. The maximum spares a back end the test for 0."""
     return x.apply("divui", divisor.apply("maxsi", 1))
 

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, SSAValue
 from lus.builder import Builder
 from lus.composites._base import Composite
 from lus.composites._use import Use
-from lus.composites._words import Word, each, require_elements
+from lus.composites._words import FixedWord, each, require_elements
 
 
 class FixedWindow(Composite):
@@ -24,7 +24,7 @@ class FixedWindow(Composite):
         return use.operands[0]
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
-        def weighted(sample: Word, weight: Word) -> Word:
+        def weighted(sample: FixedWord, weight: FixedWord) -> FixedWord:
             product = (sample.to(i32) * weight.to(i32)) >> _shift(use)
             fits = product.to(i16).to(i32).test("eq", product)
             return fits.choose(product, (product >> 31) ^ (2**15 - 1))

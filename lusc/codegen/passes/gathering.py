@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lusc.codegen.ir.ops import Block, Load, Nest, Op, Write
+from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, Write
 from lusc.codegen.ir.values import Value, View
 
 
@@ -52,7 +52,7 @@ def _copied(nest: Nest) -> View | None:
 def _is_chain(copies: list[Nest], uses: Counter[Value]) -> bool:
     """Tells whether each copy adds to the result of the one before, which nothing else reads."""
     return all(
-        later.kept is earlier.writes[0].target.base and uses[later.kept] == 1
+        later.kept is earlier.defines()[0] and uses[earlier.defines()[0]] == 1
         for earlier, later in pairwise(copies)
     )
 
@@ -62,8 +62,8 @@ def _merged(nest: Nest, chain: list[Nest]) -> Nest | None:
     kept = chain[0].kept
     [whole] = chain[-1].defines()
     # Faults must keep their order, and what the body reads must not change under it.
-    may_move = kept not in nest.reads() and not any(getattr(op, "fault", 0) for op in nest.body)
-    if nest.reduced or not may_move:
+    can_fault = any(isinstance(op, Compute) and op.fault for op in nest.body)
+    if nest.reduced or can_fault or any(value is kept for value in nest.reads()):
         return None
     places = {copy.loads[0].view.base: _destination(copy) for copy in chain}
     writes: list[Write] = []

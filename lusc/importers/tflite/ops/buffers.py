@@ -4,12 +4,12 @@ Where one says that its output is not valid yet, tflite-micro does not write tha
 holds what has come so far.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from math import prod
 
 from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import along, broadcast, concat, move_axis, pad_axis, reshape, restride
-from lusc.arrays.loops import scan
+from lusc.arrays.loops import Tensors, scan
 from lusc.arrays.quantization import INT32
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor, constant, full
@@ -98,9 +98,7 @@ def overlap_add(op: OpCall, x: Edge) -> Tensor:
     if step == size:
         return reshape(x.value, [*batch, count * step])
 
-    def add_frame(
-        carried: Sequence[Tensor], frames: Sequence[Tensor]
-    ) -> tuple[list[Tensor], list[Tensor]]:
+    def add_frame(carried: Tensors, frames: Tensors) -> tuple[Tensors, Tensors]:
         total = saturating_sum(pad_axis(carried[0], 1, 0, step), frames[0])
         return [along(total, 1, range(step, size))], [along(total, 1, range(step))]
 

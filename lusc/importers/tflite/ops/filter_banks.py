@@ -1,6 +1,7 @@
 """The `Signal…` ops that sum a spectrum into channels, and those that work on the channels."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def spectral_subtraction(op: OpCall, x: Edge) -> list[Tensor]:
     op.require_one_type("uint32", x)
     channels = custom_option(op.record, "num_channels")
     require(x.shape == (channels,), f"its input is no vector of {channels} channels")
-    places = {
+    places: dict[str, Any] = {
         "bits": custom_option(op.record, "spectral_subtraction_bits", 0, 63),
         "extra_bits": custom_option(op.record, "smoothing_bits", 0, 31),
     }

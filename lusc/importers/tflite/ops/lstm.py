@@ -14,7 +14,7 @@ from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import mean
 from lusc.arrays.computing import composite
 from lusc.arrays.layout import move_axis, reshape
-from lusc.arrays.loops import scan
+from lusc.arrays.loops import Tensors, scan
 from lusc.arrays.quantization import INT16, INT32, requantize
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor
@@ -133,7 +133,7 @@ def lstm(op: OpCall, x: Edge, *others: Edge | None) -> Tensor:
     require_state(hidden, batch * outputs)
     require_state(cell, batch * cells)
 
-    def advance(state: Sequence[Tensor], rows: Sequence[Tensor]) -> tuple[list[Tensor], ...]:
+    def advance(state: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
         values = zip((x, hidden, cell), (*rows, *state), strict=True)
         output, memory = step(*(replace(edge, value=value) for edge, value in values))
         return [output, memory], [output]

@@ -226,3 +226,34 @@ def test_bad_options_are_named(options, message):
     x = m.input([4], "int16", None)
     with pytest.raises(lusc.Error, match=message):
         lusc.import_model(m.finish(m.op("SignalDelay", [x], m.like(x), custom=options)))
+
+
+def front_end(m):
+    """The ops of a wake word's front end in their order, on 8 channels of 64 bins."""
+    x = m.input([120], "int16", None)
+    hann = m.constant(np.round(4096 * np.hanning(120)), "int16")
+    [x] = signal(m, "Window", [x, hann], ([120], "int16"), shift=12)
+    x, places = signal(m, "FftAutoScale", [x], ([120], "int16"), ([], "int32"))
+    [x] = signal(m, "Rfft", [x], ([130], "int16"), T=schema.TensorType.INT16, fft_length=128)
+    [x] = signal(m, "Energy", [x], ([65], "uint32"), start_index=1, end_index=64)
+    falling = np.tile(np.arange(7, 0, -1) * 512, 9)
+    tables = falling, 4096 - falling, np.arange(9) * 7 + 1, np.arange(9) * 7, [7] * 9
+    tables = [m.constant(table, "int16") for table in tables]
+    [x] = signal(m, "FilterBank", [x, *tables], ([8], "uint64"), num_channels=8)
+    channels = [8], "uint32"
+    [x] = signal(m, "FilterBankSquareRoot", [x, places], channels)
+    options = subtraction_options(m, 8) | {"clamping": False}
+    x, noise = signal(m, "FilterBankSpectralSubtraction", [x], channels, channels, **options)
+    gains = m.constant(np.linspace(30000, 10, 125), "int16")
+    [x] = signal(m, "PCAN", [x, noise, gains], channels, snr_shift=6)
+    options = {"input_correction_bits": 3, "output_scale": 64}
+    return m.finish(*signal(m, "FilterBankLog", [x], ([8], "int16"), **options))
+
+
+def test_a_whole_front_end_on_noise_silence_and_clipped_tones():
+    m = Sketch()
+    phases = np.outer(np.linspace(0.01, 3, 30), np.arange(120))
+    tones = np.clip(40000 * np.sin(phases), -(2**15), 2**15 - 1).astype("int16")
+    frames = np.concatenate([loud_and_soft(m.rng, [120], "int16"), tones])
+    [levels] = assert_agrees(front_end(m), [frames], backends=BOTH)
+    assert len(np.unique(levels)) > 50
