@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lusc.arrays import arithmetic as a
-from lusc.arrays.dtypes import FLOAT, INT64, DType
+from lusc.arrays.dtypes import FLOAT, DType
 from lusc.arrays.quantization import ZeroPoints, integer_dot
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor
@@ -26,7 +26,7 @@ def projected(
         return integer_dot("mk,nk->mn", rows, weights.value, dtype, zero_points)
 
     is_asymmetric = op.options["asymmetric_quantize_inputs"]
-    layer = Weighted(contract, is_asymmetric, bare_sums=INT64, is_matrix=True)
+    layer = Weighted(contract, is_asymmetric, is_matrix=True)
     record = replace(op.record, options=OpOptions(), outputs=[result or op.result])
     return layer.apply(replace(op, record=record), x, weights, bias)
 
