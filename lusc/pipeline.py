@@ -85,7 +85,8 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         # A kernel may skip the padding of an input that keeps its zero point.
         yield FoldZeroPoints(padded=False)
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
-    if options.blocks and not options.kernels and options.target.vector_bytes:
+    has_room = options.target.vector_bytes and not options.target.spares_memory
+    if options.blocks and not options.kernels and has_room:
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)
 
 

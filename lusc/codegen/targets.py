@@ -22,10 +22,14 @@ class Target:
     """What an x86 processor must have, as NumPy names it."""
     has_dsp: bool = False
     """Whether it has Arm's instructions on the two halves of a word."""
+    has_helium: bool = False
+    """Whether its vectors are Helium's, which have no 64-bit lanes and always flush subnormals."""
+    spares_memory: bool = False
+    """Whether memory is dearer than time, as on a microcontroller."""
 
     @property
     def alignment(self) -> int:
-        return self.vector_bytes or 8
+        return self.vector_bytes if self.vector_bytes and not self.spares_memory else 8
 
     @property
     def defines(self) -> dict[str, int]:
@@ -33,6 +37,8 @@ class Target:
         return {"LUS_VECTOR_BYTES": self.vector_bytes, "LUS_FMA_BITS": self.fma_bits}
 
     def lanes(self, element_bytes: int) -> int:
+        if self.has_helium and element_bytes == 8:
+            return 1
         return max(1, self.vector_bytes // element_bytes)
 
 
@@ -54,8 +60,19 @@ _CORTEX_M4 = Target(
     fma_bits=32,
     flags=("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"),
     has_dsp=True,
+    spares_memory=True,
 )
-_TARGETS = {each.name: each for each in (*_X86, _NEON, _PORTABLE, _CORTEX_M4)}
+_CORTEX_M55 = Target(
+    "cortex-m55",
+    vector_bytes=16,
+    registers=8,
+    fma_bits=32,
+    flags=("-mcpu=cortex-m55", "-mthumb", "-mfloat-abi=hard"),
+    has_dsp=True,
+    has_helium=True,
+    spares_memory=True,
+)
+_TARGETS = {each.name: each for each in (*_X86, _NEON, _PORTABLE, _CORTEX_M4, _CORTEX_M55)}
 
 NAMES = ("host", *_TARGETS)
 

@@ -1,7 +1,7 @@
 """Has a kernel write its op, and tells it where the operands are."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import DTypeLike, NDArray
@@ -53,6 +53,8 @@ class _FourierContext:
     def __init__(self, places: Places) -> None:
         self._places = places
         self.target = places.unit.target
+        if self.target.has_helium:  # Its lanes would flush subnormals.
+            self.target = replace(self.target, vector_bytes=0)
 
     def constant(self, values: NDArray[Any]) -> c.Expr:
         return self._places.unit.pool.pointer(values)

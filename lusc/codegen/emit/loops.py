@@ -179,7 +179,7 @@ class Loops:
         writes = self._nest.writes
         read = self._vector if self._schedule and not self._is_horizontal else self._scalar
         if not self._reduced:
-            return self._store(point, [read(point, write.value) for write in writes])
+            return self._checked_store(point, [read(point, write.value) for write in writes])
         starts = [read(point, write.start) for write in writes if write.start]
         statements: Statements = []
         if self._is_horizontal:
@@ -188,7 +188,38 @@ class Loops:
             totals = self._accumulators(starts, statements)
             entered = self._with_accumulators(point, totals)
             statements += self._descend(entered, self._reduced, self._accumulate)
-        return statements + self._store(point, totals)
+        return statements + self._checked_store(point, totals)
+
+    def _checked_store(self, point: _Point, results: Sequence[c.Expr]) -> Statements:
+        """Stores the results or, if a subnormal has been flushed, works them out in scalars."""
+        if self._schedule is None or not self._schedule.may_flush(self._nest):
+            return self._store(point, results)
+        statements: Statements = []
+        ready: dict[str, str] = {}
+        for write, result in zip(self._nest.writes, results, strict=True):
+            dtype = write.value.dtype
+            type = c.storage_type(dtype) if self._is_horizontal else self._vectors.type(dtype)
+            name = c.expression(self._declare(statements, type, result))
+            ready[name] = "r" if self._is_horizontal else "w"
+        stores = self._store(point, [c.Name(name) for name in ready])
+        again = self._in_scalars(point, self._schedule.loop)
+        # In an outer loop, a compiler may keep a flushed vector from one turn for the next.
+        if self._parallel == [self._schedule.loop]:
+            again.append(c.Do(c.call("lus_forget_flushes")))
+        return [
+            *statements,
+            c.Asm([""], {}, ready, []),
+            c.If(c.call("lus_has_flushed"), again, stores),
+        ]
+
+    def _in_scalars(self, point: _Point, vector_loop: int) -> Statements:
+        """Computes and stores the same results anew, without vectors."""
+        plain = Loops(self._unit, self._nest, None, self._pointers, self._captured)
+        start = _Point(dict(self._captured), point.counters)
+        if self._is_horizontal:
+            return plain._descend(start, (), plain._produce)
+        lane = start.at(vector_loop, c.Name("lane") + point.counters[vector_loop])
+        return [c.For("lane", 0, point.lanes, plain._descend(lane, (), plain._produce))]
 
     def _accumulators(self, starts: Sequence[c.Expr], statements: Statements) -> list[c.Expr]:
         pairs = zip(self._nest.writes, starts, strict=True)

@@ -47,6 +47,8 @@ def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statement
     size = write.target.size * write.target.dtype.itemsize
     if len(nest.writes) > 1 or write.target.strides != (1,) or size < _LIBRARY_BYTES:
         return None
+    if places.unit.target.has_helium:  # A microcontroller's C library has no vectors.
+        return None
     pointer = targets[write.target]
     data = write.value.data
     match nest.body:
@@ -92,12 +94,12 @@ def _loops(places: Places, nest: Nest, destinations: list[c.Expr]) -> Statements
     captured = {v: places.scalar(v) for v in used if v not in inner and v.data is None}
     if not nest.sizes:
         return Loops(places.unit, nest, None, addresses, captured).statements()
-    return [_call(places.unit, nest, addresses, captured)]
+    return _call(places.unit, nest, addresses, captured)
 
 
 def _call(
     unit: Unit, nest: Nest, addresses: dict[View, c.Expr], captured: dict[Value, c.Expr]
-) -> c.Statement:
+) -> Statements:
     """Puts the loops in a function, and calls it.
 
     The function is told nothing of where its operands are, so equal nests share it.
@@ -117,8 +119,13 @@ def _call(
         neighbour = pointers.get(view.with_axes(view.shape, view.strides, -1))
         pointers[view] = neighbour + 1 if neighbour else parameter(type, "p", address)
     names = {v: parameter(c.storage_type(v.dtype), "s", scalar) for v, scalar in captured.items()}
-    body = Loops(unit, nest, schedule(nest, unit), pointers, names).statements()
+    lanes = schedule(nest, unit)
+    body = Loops(unit, nest, lanes, pointers, names).statements()
+    # Out of line, none of its arithmetic can move to before the flags are cleared.
+    is_apart = lanes is not None and lanes.may_flush(nest)
+    before: Statements = [c.Do(c.call("lus_forget_flushes"))] if is_apart else []
     if any(isinstance(op, Compute) and op.fault for op in nest.body):
-        name = unit.function("loops", parameters, [*body, c.Return(0)], "int")
-        return checked(c.Call(name, arguments))
-    return c.Do(c.Call(unit.function("loops", parameters, body), arguments))
+        name = unit.function("loops", parameters, [*body, c.Return(0)], "int", is_apart=is_apart)
+        return [*before, checked(c.Call(name, arguments))]
+    name = unit.function("loops", parameters, body, is_apart=is_apart)
+    return [*before, c.Do(c.Call(name, arguments))]

@@ -6,6 +6,7 @@ from math import prod
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import combiner_of, reads_ahead
 from lusc.codegen.ir.values import IOTA, Value
+from lusc.codegen.writing.helium import may_flush, vectors_for
 from lusc.codegen.writing.scalars import POLYNOMIALS
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
@@ -22,6 +23,11 @@ class Schedule:
     vectors: Vectors
     varying: frozenset[Value]
     """The values that differ between lanes."""
+
+    def may_flush(self, nest: Nest) -> bool:
+        """Whether its vectors may take a subnormal for zero, so that they must be checked."""
+        ops = (op for op in nest.body if isinstance(op, Compute) and op.result in self.varying)
+        return self.vectors.unit.target.has_helium and any(map(may_flush, ops))
 
 
 def dependences(nest: Nest) -> dict[Value, frozenset[int]]:
@@ -53,7 +59,9 @@ def schedule(nest: Nest, unit: Unit) -> Schedule | None:
     for loop in reversed(_candidates(nest)):
         varying = frozenset(value for value, loops in changes.items() if loop in loops)
         for width in (4, 8):
-            choice = Schedule(loop, Vectors(unit, width), varying)
+            choice = Schedule(loop, vectors_for(unit, width), varying)
+            if choice.vectors.lanes == 1:
+                continue
             if _is_possible(nest, choice) and (cost := _cost(nest, choice)) < least:
                 best = choice
                 least = cost

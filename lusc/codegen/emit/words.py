@@ -1,4 +1,4 @@
-"""Copies of narrow elements a word at a time, for a small target whose words need no alignment.
+"""Copies of narrow elements by words or by Helium's vectors, neither of which needs alignment.
 
 A microcontroller's C library copies byte by byte unless both sides happen to be aligned.
 """
@@ -15,7 +15,7 @@ _WORDS_A_TURN = 8
 
 def copied_view(nest: Nest, target: Target) -> View | None:
     """What a simplified nest reads, if it only copies runs that are better moved in words."""
-    if not target.has_dsp or target.vector_bytes or len(nest.writes) > 1 or nest.reduced:
+    if not target.has_dsp or len(nest.writes) > 1 or nest.reduced:
         return None
     (write,) = nest.writes
     match nest.body:
@@ -29,7 +29,7 @@ def copied_view(nest: Nest, target: Target) -> View | None:
 
 def copy_function(unit: Unit, source: View, target: View) -> str:
     """Takes pointers to the target and the source. Like a nest, it goes from first to last."""
-    unit.include("dsp.h")
+    unit.include("helium.h" if unit.target.has_helium else "dsp.h")
     to = c.Name("to")
     start = c.Name("from")
     outer = range(len(source.shape) - 1)
@@ -37,8 +37,11 @@ def copy_function(unit: Unit, source: View, target: View) -> str:
     def row(pointer: c.Expr, view: View) -> c.Expr:
         return pointer + sum(c.Name(f"i{loop}") * view.strides[loop] for loop in outer)
 
-    word = _WORD_BYTES // source.dtype.itemsize
-    body = _run(row(to, target), row(start, source), source.shape[-1], word)
+    ends = row(to, target), row(start, source)
+    width = source.dtype.itemsize
+    body = _run(*ends, source.shape[-1], _WORD_BYTES // width)
+    if unit.target.has_helium:
+        body = [c.Do(c.call("lus_copy", *ends, source.shape[-1] * width))]
     for loop in reversed(outer):
         body = [c.For(f"i{loop}", 0, source.shape[loop], body)]
     element = c.storage_type(source.dtype)

@@ -14,7 +14,7 @@ LUS_INLINE lus_vf32 lus_vf32_erf(lus_vf32 x) {
   lus_vf32 q = LUS_HORNER(lus_vf32_splat(9.6969874e-05f), t, -0.0015061275f);
   q = LUS_HORNER(LUS_HORNER(q, t, 0.0094845295f), t, -0.041279294f);
   q = LUS_HORNER(LUS_HORNER(LUS_HORNER(q, t, -0.8431687f), t, -2.638963f), t, -1.8496056f);
-  lus_vf32 y = lus_vf32_select(a < 1.0f, p * a, 1.0f - lus_vf32_exp(q));
+  lus_vf32 y = lus_vf32_select(LUS_BELOW(a, 1.0f), p * a, 1.0f - lus_vf32_exp(q));
   return lus_vf32_copysign(y, x);
 }
 

@@ -48,7 +48,7 @@ LUS_INLINE lus_vf32 lus_vf32_expm1(lus_vf32 x) {
   lus_exp_parts parts = lus_exp_split(x, -20.0f, 20.0f);
   lus_vf32 power = lus_exp_power(parts.rounded);
   lus_vf32 small = lus_vf32_fma(lus_exp_fraction(parts.r), power, power - 1.0f);
-  return lus_vf32_select(x > 20.0f, lus_vf32_exp(x), lus_vf32_copysign(small, x));
+  return lus_vf32_select(LUS_ABOVE(x, 20.0f), lus_vf32_exp(x), lus_vf32_copysign(small, x));
 }
 
 /* A recurrent layer waits for each of the next two in turn, so they are built for latency. */
@@ -62,7 +62,7 @@ LUS_INLINE lus_vf32 lus_vf32_tanh(lus_vf32 x) {
   lus_vf32 less = lus_exp_power(rounded) - 1.0f, more = lus_exp_power(rounded) + 1.0f;
   lus_vf32 r2 = r * r;
   lus_vf32 t = lus_vf32_fma(LUS_HORNER(r2, lus_vf32_splat(0.1311044f), -0.3333127f), r2 * r, r);
-  return lus_vf32_copysign(lus_vf32_fma(more, t, less) / lus_vf32_fma(less, t, more), x);
+  return lus_vf32_copysign(lus_vf32_div(lus_vf32_fma(more, t, less), lus_vf32_fma(less, t, more)), x);
 }
 
 /* It must divide anyway, so a Pade approximant is free: exp(r) = (even + r odd) / (even - r odd). */
@@ -72,7 +72,8 @@ LUS_INLINE lus_vf32 lus_vf32_sigmoid(lus_vf32 x) {
   lus_vf32 even = LUS_HORNER(r2, lus_vf32_splat(0.1f), 1.0f);
   lus_vf32 odd = LUS_HORNER(r2, lus_vf32_splat(0.008333333f), 0.5f);
   lus_vf32 top = lus_vf32_fma(-r, odd, even);
-  return top / lus_vf32_fma(lus_exp_power(parts.rounded), lus_vf32_fma(r, odd, even), top);
+  lus_vf32 bottom = lus_vf32_fma(lus_exp_power(parts.rounded), lus_vf32_fma(r, odd, even), top);
+  return lus_vf32_div(top, bottom);
 }
 
 LUS_SCALAR_FORM(exp)

@@ -28,12 +28,22 @@ static inline __attribute__((unused)) int lus_honors_nans_and_infinities(float x
 #pragma clang fp reassociate(off)
 #endif
 #pragma STDC FP_CONTRACT OFF
+/* Helium flushes subnormals, yet both compilers would turn scalar arithmetic into it. */
+#if defined(__ARM_FEATURE_MVE) && __ARM_FEATURE_MVE & 2
+#if __clang_major__ < 13
+#error "this Clang cannot keep float arithmetic out of Helium: use Clang 13 or later"
+#endif
+#pragma clang fp exceptions(maytrap)
+#endif
 
 #elif defined(__GNUC__)
 #if !__GCC_IEC_559 || !__GCC_IEC_559_COMPLEX
 #pragma GCC optimize("no-unsafe-math-optimizations", "no-associative-math", "no-reciprocal-math")
 #pragma GCC optimize("no-finite-math-only", "signed-zeros", "fp-contract=off")
 #pragma GCC optimize("no-cx-limited-range", "no-cx-fortran-rules")
+#endif
+#if defined(__ARM_FEATURE_MVE) && __ARM_FEATURE_MVE & 2
+#pragma GCC optimize("no-tree-loop-vectorize", "no-tree-slp-vectorize", "fp-contract=off")
 #endif
 /* The x87 keeps extra bits, unless standard C makes each assignment round them away. */
 #if (defined(__i386__) || defined(__x86_64__)) && __FLT_EVAL_METHOD__ % 16

@@ -9,7 +9,7 @@ typedef struct { lus_vf32 exponent, rest; } lus_log_parts;
 
 LUS_INLINE lus_log_parts lus_log_split(lus_vf32 x) {
   const uint32_t root_half = 0x3f3504f3u, one = 0x3f800000u, rounder = 0x4b400000u;
-  lus_vi32 subnormal = x < 0x1p-126f;
+  lus_vi32 subnormal = LUS_BELOW(x, 0x1p-126f);
   lus_vu32 bits = lus_vf32_bits(lus_vf32_select(subnormal, x * 0x1p23f, x)) + (one - root_half);
   lus_vf32 bias = lus_vf32_select(subnormal, lus_vf32_splat(LUS_ROUNDER + 150.0f),
                                   lus_vf32_splat(LUS_ROUNDER + 127.0f));
@@ -26,9 +26,9 @@ LUS_INLINE lus_log_parts lus_log_split(lus_vf32 x) {
 
 /* y where x is finite and above zero, and what any logarithm of x is elsewhere. */
 LUS_INLINE lus_vf32 lus_log_edges(lus_vf32 x, lus_vf32 y) {
-  y = lus_vf32_select(x < INFINITY, y, x);
-  y = lus_vf32_select(x == 0.0f, lus_vf32_splat(-INFINITY), y);
-  return lus_vf32_select(x < 0.0f, lus_vf32_splat(NAN), y);
+  y = lus_vf32_select(LUS_BELOW(x, INFINITY), y, x);
+  y = lus_vf32_select(LUS_EQUALS(x, 0.0f), lus_vf32_splat(-INFINITY), y);
+  return lus_vf32_select(LUS_BELOW(x, 0.0f), lus_vf32_splat(NAN), y);
 }
 
 LUS_INLINE lus_vf32 lus_vf32_log(lus_vf32 x) {
@@ -44,8 +44,9 @@ LUS_INLINE lus_vf32 lus_vf32_log2(lus_vf32 x) {
 
 /* The logarithm of the rounded sum, and a first-order term for what the rounding lost. */
 LUS_INLINE lus_vf32 lus_vf32_log1p(lus_vf32 x) {
-  lus_vf32 sum = x + 1.0f, y = lus_vf32_log(sum), lost = (x - (sum - 1.0f)) / sum;
-  return lus_vf32_select(sum == 1.0f, x, lus_vf32_select(lost == lost, y + lost, y));
+  lus_vf32 sum = x + 1.0f, y = lus_vf32_log(sum), lost = lus_vf32_div(x - (sum - 1.0f), sum);
+  y = lus_vf32_select(lus_vf32_eq(lost, lost), y + lost, y);
+  return lus_vf32_select(LUS_EQUALS(sum, 1.0f), x, y);
 }
 
 LUS_SCALAR_FORM(log)

@@ -24,7 +24,7 @@ LUS_INLINE lus_vf32 lus_sin_near(lus_vf32 x, uint32_t quarters) {
 
 /* Leaves the rare lanes beyond the limit to the C library. */
 LUS_INLINE lus_vf32 lus_sin_far(lus_vf32 x, lus_vf32 y, float (*exact)(float)) {
-  if (lus_vi32_sum(lus_vf32_abs(x) > LUS_SIN_LIMIT)) {
+  if (lus_vi32_sum(LUS_ABOVE(lus_vf32_abs(x), LUS_SIN_LIMIT))) {
     for (int i = 0; i < LUS_LANES(float); i++) {
       if (fabsf(LUS_LANE(x, i)) > LUS_SIN_LIMIT) LUS_LANE(y, i) = exact(LUS_LANE(x, i));
     }
@@ -43,10 +43,11 @@ LUS_INLINE lus_vf32 lus_vf32_cos(lus_vf32 x) {
 
 LUS_INLINE lus_vf32 lus_vf32_atan2(lus_vf32 y, lus_vf32 x) {
   lus_vf32 ay = lus_vf32_abs(y), ax = lus_vf32_abs(x);
-  lus_vi32 steep = ay > ax;
-  lus_vf32 r = lus_vf32_select(steep, ax, ay) / lus_vf32_select(steep, ay, ax);
+  lus_vi32 steep = lus_vf32_lt(ax, ay);
+  lus_vf32 r = lus_vf32_div(lus_vf32_select(steep, ax, ay), lus_vf32_select(steep, ay, ax));
   /* Two infinities lie on the diagonal, and two zeros on the axis. */
-  r = lus_vf32_select(ay == ax, lus_vf32_select(ax == 0.0f, ax, lus_vf32_splat(1.0f)), r);
+  lus_vf32 even = lus_vf32_select(LUS_EQUALS(ax, 0.0f), ax, lus_vf32_splat(1.0f));
+  r = lus_vf32_select(lus_vf32_eq(ay, ax), even, r);
   lus_vf32 r2 = r * r;
   lus_vf32 p = LUS_HORNER(lus_vf32_splat(0.0029203598f), r2, -0.01636652f);
   p = LUS_HORNER(LUS_HORNER(p, r2, 0.043209426f), r2, -0.075519934f);

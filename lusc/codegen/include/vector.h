@@ -27,6 +27,12 @@
 #define LUS_NEON 0
 #endif
 
+#if defined(__ARM_FEATURE_MVE) && LUS_VECTOR_BYTES == 16
+#define LUS_HELIUM (__ARM_FEATURE_MVE >> 1)
+#else
+#define LUS_HELIUM 0
+#endif
+
 /* r = instruction(a, b), in the encoding that the rest of the file gets. Here and below,
    operands are written {for AT&T syntax|for -masm=intel}. */
 #if defined(__AVX__)
@@ -89,6 +95,7 @@
 
 #define LUS_X86 0
 #define LUS_NEON 0
+#define LUS_HELIUM 0
 #define LUS_LANES(T) 1
 #define LUS_LANE(v, i) (v)
 #define LUS_VECTOR(V, T) typedef T V;
@@ -111,7 +118,7 @@ LUS_VECTOR(lus_vu64, uint64_t)
 #if LUS_VECTOR_BYTES
 /* Part of a vector, in 32-bit words. The other lanes load as zero and their memory is not touched.
    A power of two gets a plain narrow move, because a masked store cannot be forwarded to a load. */
-typedef int32_t lus_word __attribute__((may_alias));
+typedef int32_t lus_lane_word __attribute__((may_alias));
 #define LUS_NARROW_LOAD(count, instruction, to)                                           \
   if (__builtin_constant_p(words) && words == count) {                                    \
     typedef struct __attribute__((may_alias)) { char bytes[4 * count]; } Bytes;           \
@@ -132,7 +139,7 @@ LUS_INLINE lus_vi32 lus_load_words(const void *p, int words) {
   return __builtin_ia32_maskloadd256((const lus_vi32 *)p, (lus_vi32){0, 1, 2, 3, 4, 5, 6, 7} < words);
 #endif
 #else
-  for (int i = 0; i < words; i++) v[i] = ((const lus_word *)p)[i];
+  for (int i = 0; i < words; i++) v[i] = ((const lus_lane_word *)p)[i];
   return v;
 #endif
 }
@@ -190,18 +197,28 @@ LUS_OPERATIONS(lus_vu64, uint64_t, lus_vi64)
 #define LUS_LIMIT(V, instruction, beyond) return V##_select(x beyond limit, limit, x)
 #endif
 
-#define LUS_FLOAT_OPERATIONS(V, e, T, Bits, sign, x86, libm)                     \
+#define LUS_FLOAT_BITS(V, Bits, sign)                                            \
   LUS_BITCAST(V##_bits, V, Bits)                                                 \
   LUS_BITCAST(V##_from_bits, Bits, V)                                            \
   LUS_INLINE V V##_abs(V x) { return V##_from_bits(V##_bits(x) & ~sign); }       \
   LUS_INLINE V V##_copysign(V x, V y) {                                          \
     return V##_from_bits((V##_bits(x) & ~sign) | (V##_bits(y) & sign));          \
-  }                                                                              \
+  }
+LUS_FLOAT_BITS(lus_vf32, lus_vu32, UINT32_C(0x80000000))
+LUS_FLOAT_BITS(lus_vf64, lus_vu64, UINT64_C(0x8000000000000000))
+
+/* Operators that have names as well, since on Helium compilers would take them lane by lane. */
+#define LUS_FLOAT_OPERATIONS(V, e, T, Mask, x86, libm)                           \
+  LUS_INLINE V V##_div(V a, V b) { return a / b; }                               \
+  LUS_INLINE Mask V##_lt(V a, V b) { return (Mask)(a < b); }                     \
+  LUS_INLINE Mask V##_eq(V a, V b) { return (Mask)(a == b); }                    \
   LUS_INLINE V V##_fma(V a, V b, V c) { LUS_FMA(e, T, x86); }                    \
   LUS_INLINE V V##_sqrt(V x) { LUS_SQRT(e, T, x86, libm); }                      \
   LUS_INLINE V V##_at_most(V x, V limit) { LUS_LIMIT(V, "min" #x86, >); }        \
   LUS_INLINE V V##_at_least(V x, V limit) { LUS_LIMIT(V, "max" #x86, <); }
-LUS_FLOAT_OPERATIONS(lus_vf32, f32, float, lus_vu32, UINT32_C(0x80000000), ps, sqrtf)
-LUS_FLOAT_OPERATIONS(lus_vf64, f64, double, lus_vu64, UINT64_C(0x8000000000000000), pd, sqrt)
+#if !LUS_HELIUM /* helium_floats.h has them. */
+LUS_FLOAT_OPERATIONS(lus_vf32, f32, float, lus_vi32, ps, sqrtf)
+#endif
+LUS_FLOAT_OPERATIONS(lus_vf64, f64, double, lus_vi64, pd, sqrt)
 
 #endif

@@ -8,6 +8,7 @@ from lusc.codegen.ir.ops import Load
 from lusc.codegen.ir.values import Value
 from lusc.codegen.targets import Target
 from lusc.codegen.writing import scalars
+from lusc.codegen.writing.helium import vectors_for
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
@@ -17,7 +18,7 @@ Finished = tuple[list[c.Statement], c.Expr]
 
 def has_vector_form(epilogue: Epilogue, target: Target) -> bool:
     """Whether it can run in lanes as wide as its sum."""
-    vectors = Vectors(Unit(target), epilogue.total.dtype.itemsize)
+    vectors = vectors_for(Unit(target), epilogue.total.dtype.itemsize)
     loads_fit = all(vectors.holds(load.result) for load in epilogue.loads)
     return bool(target.vector_bytes) and loads_fit and all(map(vectors.computes, epilogue.computes))
 

@@ -56,7 +56,8 @@ class _Finder:
         # A lone sum is as quick in one pass with what feeds it, but rounds otherwise than a batch.
         may_fuse = nest.writes[0].target.footprint == 1 and not self._has_twin
         # Widened weights take more room, which only a target with vectors gets back in speed.
-        views = _product(nest, term, may_widen=bool(self._target.vector_bytes) and not may_fuse)
+        has_room = self._target.vector_bytes > 0 and not self._target.spares_memory
+        views = _product(nest, term, may_widen=has_room and not may_fuse)
         return None if views and may_fuse and self._is_fed(views, nest) else views
 
     def _factors_made_apart(self, nest: Nest, term: Value) -> list[View] | None:

@@ -51,6 +51,22 @@ class Unit:
             for needed in _INCLUDE.findall(text):
                 self.include(needed)
             self._headers[header] = _INCLUDE.sub("", text)
+            if header == "vector.h" and self.target.has_helium:
+                self.include("helium_floats.h")
+
+    def include_for_one_lane(self, header: str) -> None:
+        """Pastes it as a target without vectors would see it. Its names start with `lus_one_`."""
+        key = f"one lane of {header}"
+        if header == "ieee.h" or key in self._headers:
+            return
+        text = (_HEADERS / header).read_text()
+        for needed in _INCLUDE.findall(text):
+            self.include_for_one_lane(needed)
+        if header == "base.h":
+            defines = replace(self.target, vector_bytes=0).defines
+            text = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + text
+        text = _INCLUDE.sub("", text).replace("lus_", "lus_one_").replace("LUS_", "LUS_ONE_")
+        self._headers[key] = text
 
     def function(
         self,

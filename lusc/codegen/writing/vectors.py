@@ -117,6 +117,9 @@ class Vectors:
     def compare(self, operator: str, x: c.Expr, y: c.Term) -> c.Expr:
         return c.Cast(self.mask, c.Binary(operator, x, y))
 
+    def compare_floats(self, operator: str, x: c.Expr, y: c.Expr) -> c.Expr:
+        return self.compare(operator, x, y)
+
     def shuffle(self, x: c.Expr, y: c.Expr, lanes: Sequence[int]) -> c.Expr:
         padded = [*lanes, *[lanes[0]] * (self.lanes - len(lanes))]
         return c.call("LUS_SHUFFLE", c.Name(self.mask), x, y, *padded)
@@ -170,16 +173,17 @@ class Vectors:
         x, y = (
             c.Cast(self.unsigned, each) if kind in scalars.UNSIGNED else each for each in (a, b)
         )
-        a_wins = self.compare(">" if kind in MAXIMA else "<", x, y)
+        compare = self.compare_floats if dtype.kind == "f" else self.compare
+        a_wins = compare(">" if kind in MAXIMA else "<", x, y)
         if dtype.kind != "f":
             return self.select(dtype, a_wins, a, b)
         # Of equal operands only zeros differ, and as integers -0 is the lesser too.
         by_bits = self.compare(
             ">" if kind in MAXIMA else "<", *(c.Cast(self.mask, v) for v in (a, b))
         )
-        by_sign = c.Binary("&", self.compare("==", a, b), by_bits)
+        by_sign = c.Binary("&", self.compare_floats("==", a, b), by_bits)
         nan = b if kind in IGNORING_NAN else a
-        a_wins = c.Binary("|", c.Binary("|", a_wins, self.compare("!=", nan, nan)), by_sign)
+        a_wins = c.Binary("|", c.Binary("|", a_wins, self.compare_floats("!=", nan, nan)), by_sign)
         return self.select(dtype, a_wins, a, b)
 
     def _rounding(self, kind: Prim, dtype: DType) -> str:

@@ -52,6 +52,7 @@ def assert_usual(outputs, target):
     [
         (HOST, "-Ofast"),
         ("neon", "-Ofast"),
+        ("cortex-m55", "-Ofast"),
         ("portable", "-O2 -ffast-math"),
         ("portable", "-O2 -ffinite-math-only"),
         ("portable", "-O2 -freciprocal-math"),

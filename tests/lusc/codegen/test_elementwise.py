@@ -53,8 +53,8 @@ def program_of(cases):
     return lusc.loads(functions + node(inputs, outputs, lines))
 
 
-def check(type, **how):
-    cases = all_cases(type)
+def check(type, part=slice(None), **how):
+    cases = all_cases(type)[part]
     program, arguments = program_of(cases), [arguments_of(case) for case in cases]
     inputs = [x[None] for group in arguments for x in group]
     outcome = native(program, inputs, 1, **how)
@@ -96,6 +96,12 @@ def test_extremes_against_constants(target):
 @pytest.mark.parametrize("target, type", [("sse2", "f32"), ("neon", "f32"), ("avx2", "i32")])
 def test_on_other_targets(target, type):
     check(type, target=target)
+
+
+@pytest.mark.parametrize("third", range(3))
+def test_floats_in_helium(third):
+    """The board's RAM holds a third of the cases."""
+    check("f32", slice(third, None, 3), target="cortex-m55")
 
 
 @pytest.mark.parametrize("half", ["f16", "bf16"])

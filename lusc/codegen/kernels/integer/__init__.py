@@ -15,5 +15,5 @@ __all__ = ["kernel_for"]
 
 def kernel_for(op: Contraction, target: Target) -> Kernel | None:
     """Takes any padding and any epilogue."""
-    layer = None if target.vector_bytes else layer_of(op)
+    layer = layer_of(op) if target.has_dsp or not target.vector_bytes else None
     return layer and (sliding.kernel_for(layer, target) or dense.kernel_for(layer, target))

@@ -5,6 +5,7 @@
 padding. `tiles` writes the C of the sums, and `finishing` that of the epilogue.
 """
 
+from dataclasses import replace
 from functools import partial
 
 from lusc.codegen import c
@@ -48,5 +49,15 @@ def _write(
 ) -> list[c.Statement]:
     site.unit.include(plan.arithmetic.header)
     parameters = [c.Declare(nest.pointer_type(each), each.name) for each in nest.operands]
-    function = site.unit.function("contract", parameters, loops(site.unit, nest, plan, finishing))
-    return [c.Do(c.call(function, *(site.address(each.start) for each in nest.operands)))]
+
+    def called(plan: Tiling, is_apart: bool = False) -> c.Statement:
+        body = loops(site.unit, nest, plan, finishing)
+        function = site.unit.function("contract", parameters, body, is_apart=is_apart)
+        return c.Do(c.call(function, *(site.address(each.start) for each in nest.operands)))
+
+    if not site.unit.target.has_helium or plan.arithmetic.register != "lus_vf32":
+        return [called(plan)]
+    quick = replace(plan.arithmetic, addition="lus_vf32_add")
+    exact = replace(quick, multiply_add="lus_vf32_unflushed_fma", addition="lus_vf32_unflushed_add")
+    first, again = (called(replace(plan, arithmetic=each), True) for each in (quick, exact))
+    return [c.Do(c.call("lus_forget_flushes")), first, c.If(c.call("lus_has_flushed"), [again])]

@@ -20,9 +20,14 @@ class Arithmetic:
     lanes: int = 1
     depth: int = 1
     """How many products a lane takes in at once."""
+    addition: str | None = None
+    """The routine that adds two sums, if not C's operator."""
 
     def splat(self, value: c.Term) -> c.Term:
         return value
+
+    def added(self, x: c.Expr, y: c.Expr) -> c.Expr:
+        return c.call(self.addition, x, y) if self.addition else c.Binary("+", x, y)
 
     def run(self, pointer: c.Expr, count: int) -> c.Term:
         """`count` neighbouring terms of one sum."""

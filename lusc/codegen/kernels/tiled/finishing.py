@@ -13,6 +13,7 @@ from lusc.codegen.kernels.tiled.arithmetic import element
 from lusc.codegen.kernels.tiled.loops import MergedLoops, Operand
 from lusc.codegen.kernels.tiled.plan import Form, Tiling
 from lusc.codegen.targets import Target
+from lusc.codegen.writing.helium import vectors_for
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
@@ -39,6 +40,9 @@ def finishing_for(nest: MergedLoops, plan: Tiling, target: Target) -> Finishing 
     """Chooses how the epilogue runs. `None` if it does better as a pass of its own."""
     code = nest.epilogue
     kinds = {op.kind for op in code.computes}
+    # A kernel that has flushed runs again, and by then it may have overwritten a residual.
+    if target.has_helium and code.body and plan.form is not Form.SCALAR:
+        return None
     # Keeping wide sums out of memory is worth any epilogue.
     narrows = is_integer(code.total.dtype) and nest.out.dtype.itemsize < code.total.dtype.itemsize
     if not narrows and (nest.out.dtype != code.total.dtype or not kinds <= _SIMPLE):
@@ -65,7 +69,7 @@ class Finisher:
 
     @property
     def _vectors(self) -> Vectors:
-        return Vectors(self.unit, self.nest.epilogue.total.dtype.itemsize)
+        return vectors_for(self.unit, self.nest.epilogue.total.dtype.itemsize)
 
     def statements(self, finishing: Finishing, totals: dict[Point, c.Expr]) -> list[c.Statement]:
         if finishing is Finishing.SCALARS:

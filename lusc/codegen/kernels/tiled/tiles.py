@@ -91,11 +91,11 @@ def _at(operand: Operand, *positions: _Position) -> c.Expr:
     return corner if offset == 0 else c.Binary("+", corner, offset)
 
 
-def _added_as_lanes(terms: Sequence[c.Expr]) -> c.Expr:
+def _added_as_lanes(plan: Tiling, terms: Sequence[c.Expr]) -> c.Expr:
     """Adds terms as `vector.h` adds up a vector: the even lanes, plus the odd ones."""
     if len(terms) == 1:
         return terms[0]
-    return c.Binary("+", _added_as_lanes(terms[::2]), _added_as_lanes(terms[1::2]))
+    return plan.arithmetic.added(*(_added_as_lanes(plan, terms[n::2]) for n in range(2)))
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,7 @@ class _Tile:
                     c.Compound(self._strand(shift, ceil((terms - start - shift) / plan.strands)))
                 )
             for n in points:
-                total = _added_as_lanes([c.Name(f"strand{shift}_{n}") for shift in shifts])
+                total = _added_as_lanes(plan, [c.Name(f"strand{shift}_{n}") for shift in shifts])
                 body.append(c.Assign(c.Name("parts")[c.Name("part")][n], total))
             statements.append(c.For("part", start, stop, body))
         return statements
@@ -248,7 +248,7 @@ class _Tile:
     def _chained(self, row: int, column: int) -> c.Expr:
         sums: list[c.Expr] = [self._sum(row, column, chain) for chain in range(self.plan.chains)]
         while len(sums) > 1:
-            sums = [*sums[2:], sums[0] + sums[1]]
+            sums = [*sums[2:], self.plan.arithmetic.added(sums[0], sums[1])]
         return sums[0]
 
     def _total(self, row: int, column: int) -> c.Expr:
@@ -258,4 +258,4 @@ class _Tile:
         if plan.strands == 1:
             return self._chained(row, column)
         point = self._points().index((row, column))
-        return _added_as_lanes([c.Name("parts")[part][point] for part in range(plan.parts)])
+        return _added_as_lanes(plan, [c.Name("parts")[part][point] for part in range(plan.parts)])

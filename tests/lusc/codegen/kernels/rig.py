@@ -23,6 +23,8 @@ class Rig:
         self._pointers = {}
         self.constant_bytes = 0
         self._arrays, self._headers, self._functions = {}, {"base.h": None}, {}
+        if self.target.has_helium:
+            self.include("helium_floats.h")
 
     def array(self, values):
         name = c.Name(f"array{len(self._arrays)}")
@@ -47,7 +49,7 @@ class Rig:
     def scratch(self, dtype, count):
         return self.array(np.full(count, np.nan, dtype))
 
-    def function(self, hint, parameters, body, result="void", is_small=False):
+    def function(self, hint, parameters, body, result="void", is_small=False, is_apart=False):
         text = c.text([c.Function(f"static {result}", "NAME", parameters, body)])
         return self._functions.setdefault(text, f"{hint}_{len(self._functions)}")
 

@@ -97,6 +97,12 @@ def test_the_usual_shapes(target, tmp_path):
     check(Rig(target), problems + [(*problem, F64) for problem in PROBLEMS[::2]], tmp_path)
 
 
+def test_the_usual_shapes_in_helium(tmp_path):
+    """There, a float kernel takes no epilogue."""
+    plain = [(spec, sizes, F32) for spec, sizes in PROBLEMS if spec.split()[2] == "->"]
+    check(Rig("cortex-m55"), plain, tmp_path)
+
+
 def random_problem(random):
     def shuffled(loops):
         return ",".join(random.permutation(list(loops)))

@@ -1,0 +1,199 @@
+"""The kernel for layers whose channels share their input: convolutions and matrix products.
+
+A tile is two pixels by four channels. It ends as a vector for each pixel.
+"""
+
+from functools import partial
+from itertools import product
+
+import numpy as np
+
+from lusc.codegen import c
+from lusc.codegen.ir.ranges import limits
+from lusc.codegen.ir.values import I8, I16, DType, Value, View
+from lusc.codegen.kernel_api import Kernel, KernelSite
+from lusc.codegen.kernels.helium.ending import LANES, VECTOR, LaneEnding, LaneSums, in_rows
+from lusc.codegen.kernels.helium.gathering import Gathering
+from lusc.codegen.kernels.helium.products import Products, moved_to_lanes
+from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
+from lusc.codegen.kernels.quantized import QuantizedLayer
+from lusc.codegen.targets import Target
+from lusc.codegen.writing.unit import Unit
+
+_INPUT, _WEIGHTS, _PATCH = map(c.Name, ("input", "weights", "patch"))
+
+
+def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
+    """Declines an `i16` that needs a zero point subtracted, and scattered weights of run time.
+
+    It also declines to gather terms that a single channel would read.
+    """
+    weights = layer.weights
+    pending = (layer.input.dtype, layer.input_zero_point), (weights.dtype, weights.zero_point)
+    if any(dtype == I16 and zero_point for dtype, zero_point in pending):
+        return None
+    is_in_rows = layer.step(weights.view, layer.terms) == 1
+    is_regular = is_in_rows and layer.step(weights.view, layer.channels) is not None
+    if layer.weight_values is None and not is_regular:
+        return None
+    if not layer.channels and not _has_rows(layer):
+        return None
+    return _HeliumDense(layer, target).kernel()
+
+
+def _has_rows(layer: QuantizedLayer) -> bool:
+    """Whether each pixel's terms can be read where they are."""
+    return not layer.borders and layer.step(layer.input.view, layer.terms) == 1
+
+
+def narrowest_weights(layer: QuantizedLayer) -> DType:
+    """The type that holds the weights, which have lost their zero point if they are static."""
+    values = layer.weight_values
+    if values is None:
+        return layer.weights.dtype
+    low, high = limits(I8)
+    return I8 if low <= values.min() and values.max() <= high else I16
+
+
+class _HeliumDense:
+    def __init__(self, layer: QuantizedLayer, target: Target) -> None:
+        self._layer = layer
+        self._pixels = layer.size(layer.pixels)
+        self._channels = layer.size(layer.channels)
+        self._gathering = None if _has_rows(layer) else Gathering(layer)
+        # A wide sum takes two registers.
+        self._height = 1 if layer.needs_wide_sums else min(self._pixels, 2)
+        self._width = 2 if layer.needs_wide_sums else LANES
+        values = layer.weight_values
+        is_static = values is not None
+        self._products = products = Products(
+            terms=layer.size(layer.terms),
+            input_type=layer.input.dtype,
+            weight_type=narrowest_weights(layer),
+            zero_points=(layer.input_zero_point, 0 if is_static else layer.weights.zero_point),
+            row_pitch=None if is_static else layer.step(layer.weights.view, layer.channels),
+            is_wide=layer.needs_wide_sums,
+            has_margin=is_static and self._gathering is not None,
+        )
+        self._pitch = products.terms + -products.terms % products.step
+        self._weights = layer.weights.view
+        if values is not None:
+            packed = products.packed(values.astype(products.weight_type), self._width)
+            self._weights = View(Value.of(packed))
+        rows = in_rows(self._channels)
+        self._rows_a_group = len(rows)
+        groups = range(layer.size(layer.groups))
+        channels = np.concatenate([group * self._channels + rows for group in groups])
+        self._ending = LaneEnding(layer, target, layer.channels, channels, {"bias": 0})
+
+    def kernel(self) -> Kernel:
+        layer = self._layer
+        arrays = {_INPUT.text: layer.input.source, _WEIGHTS.text: self._weights}
+        patches = Value(layer.input.dtype, self._height * self._pitch)
+        if self._gathering:
+            arrays[_PATCH.text] = View(patches)
+        arrays |= self._ending.arrays
+        packed = () if layer.weight_values is None else (self._weights.base,)
+
+        def write(site: KernelSite) -> Statements:
+            site.unit.include("helium.h")
+            body = self._products.declarations()
+            if self._products.has_margin and self._pitch > self._products.terms:
+                size = patches.size * patches.dtype.itemsize
+                body.append(c.Do(c.call("lus_fill", _PATCH, 0, size)))
+            body += repeated("g", range(layer.size(layer.groups)), partial(self._group, site.unit))
+            return self._ending.call(site, "dense", arrays, body)
+
+        return Kernel(
+            name=f"helium dense {self._height}x{min(self._width, self._channels)}",
+            constants=(*packed, *self._ending.constants),
+            scratch=(patches,) if self._gathering else (),
+            write=write,
+        )
+
+    def _group(self, unit: Unit, group: c.Term) -> Statements:
+        statements: Statements = []
+        for pixels, height in _tiles(self._pixels, self._height):
+            statements += repeated("p", pixels, partial(self._all_channels, unit, group, height))
+        return statements
+
+    def _all_channels(self, unit: Unit, group: c.Term, height: int, pixel: c.Term) -> Statements:
+        layer = self._layer
+        statements: Statements = []
+        rows: list[c.Expr] = []
+        for row in range(height):
+            index = group * self._pixels + pixel + row
+            if self._gathering:
+                rows.append(_PATCH + row * self._pitch)
+                statements.append(
+                    c.Do(c.call(self._gathering.function(unit), rows[-1], _INPUT, index))
+                )
+            else:
+                view = layer.input.view
+                first = view.offset - layer.input.source.offset
+                rows.append(_INPUT + (offset(view, layer.groups + layer.pixels, index) + first))
+        pointer = f"const {c.storage_type(layer.input.dtype)} *"
+        statements += [c.Declare(pointer, f"x{row}", start) for row, start in enumerate(rows)]
+        if layer.weight_values is None:
+            skip = offset(self._weights, layer.groups, group)
+        else:
+            skip = group * self._products.tile_length(self._channels)
+        statements.append(
+            c.Declare(f"const {c.storage_type(self._weights.dtype)} *", "w", _WEIGHTS + skip)
+        )
+        statements += self._ending.opened(group * self._rows_a_group)
+        tile = self._wide_tile if layer.needs_wide_sums else self._tile
+        for channels, width in _tiles(self._channels, self._width):
+            statements += repeated("n", channels, partial(tile, unit, group, pixel, height, width))
+        return statements
+
+    def _tile(
+        self, unit: Unit, group: c.Term, pixel: c.Term, height: int, width: int, first: c.Term
+    ) -> Statements:
+        rows = range(height)
+        statements: Statements = [c.Declare(VECTOR, f"sums{row}") for row in rows]
+        passes = [range(width)]
+        if height * width > LANES:
+            passes = [range(0, width, 2), range(1, width, 2)]
+        for channels in passes:
+            sums = {(row, n): f"sum{row}_{n}" for n, row in product(channels, rows)}
+            then = self._products.tile_length(width) if channels is passes[-1] else 0
+            statements += [*self._products.summed(sums, width, then), moved_to_lanes(sums)]
+
+        def lanes(row: int) -> LaneSums:
+            return LaneSums(
+                c.Name(f"sums{row}"),
+                width,
+                channel=lambda lane: group * self._channels + first + lane,
+                place=lambda lane, view: self._place(group, pixel + row, first + lane, view),
+            )
+
+        for row in rows:
+            vector = c.Name(f"sums{row}")
+            biased = c.Cast("lus_vu32", vector) + c.Cast("lus_vu32", self._ending.column("bias"))
+            statements.append(c.Assign(vector, c.Cast(VECTOR, biased)))
+        finished = self._ending.finished(unit, [lanes(row) for row in rows])
+        return [*statements, *finished, *self._ending.advanced(1)]
+
+    def _wide_tile(
+        self, unit: Unit, group: c.Term, pixel: c.Term, _: int, width: int, first: c.Term
+    ) -> Statements:
+        sums = {(0, n): f"sum{n}" for n in range(width)}
+        statements = self._products.summed(sums, width, self._products.tile_length(width))
+        for (_, n), name in sums.items():
+            channel = group * self._channels + first + n
+            total = c.Name(name) + self._ending.bias(channel)
+            place = partial(self._place, group, pixel, first + n)
+            statements.append(self._ending.stored(unit, channel, [(total, place)]))
+        return statements
+
+    def _place(self, group: c.Term, pixel: c.Term, channel: c.Term, view: View) -> c.Term:
+        layer = self._layer
+        parts = (layer.groups, group), (layer.pixels, pixel), (layer.channels, channel)
+        return sum(offset(view, loops, index) for loops, index in parts)
+
+
+def _tiles(count: int, size: int) -> list[tuple[range, int]]:
+    """Where the whole tiles start and where the last, smaller one does, each with its size."""
+    whole = count - count % size
+    return [(range(0, whole, size), size), (range(whole, count, size), count - whole)]

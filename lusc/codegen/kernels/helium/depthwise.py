@@ -1,0 +1,257 @@
+"""The kernel for layers in which each group reads one channel, next to those of its neighbours.
+
+The groups take the lanes. Eight at a time are multiplied in 16 bits, which leaves the even ones'
+sums in one vector and the odd ones' in another. Any that are left over go by fours, in 32 bits.
+A pixel at a border has code of its own, which skips the taps that are padding.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from lusc.codegen import c
+from lusc.codegen.ir.values import I16, Value, View
+from lusc.codegen.kernel_api import Kernel, KernelSite
+from lusc.codegen.kernels.helium.assembly import REACH, Assembly, Cursor
+from lusc.codegen.kernels.helium.dense import narrowest_weights
+from lusc.codegen.kernels.helium.ending import (
+    LANES,
+    VECTOR,
+    LaneEnding,
+    LaneSums,
+    ends_in_lanes,
+    in_rows,
+)
+from lusc.codegen.kernels.helium.gathering import clear_of_padding
+from lusc.codegen.kernels.integer.steps import Statements, is_inside, offset, repeated
+from lusc.codegen.kernels.quantized import QuantizedLayer
+from lusc.codegen.targets import Target
+from lusc.codegen.writing.unit import Unit
+
+_MOST_TAPS = 32
+"""Of straight code. Each has a bit in `padded`."""
+_INPUT, _WEIGHTS, _X, _PADDED = map(c.Name, ("input", "weights", "x", "padded"))
+
+Position = tuple[c.Term, ...]
+"""Where the loops over pixels stand."""
+
+
+def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
+    """Declines weights of run time, wide sums, and an `i16` that is padded with other than 0."""
+    if layer.step(layer.input.view, layer.groups) != 1 or layer.weight_values is None:
+        return None
+    if layer.needs_wide_sums or any(border.loops & {*layer.groups} for border in layer.borders):
+        return None
+    pending = (
+        (layer.input.dtype, layer.borders and layer.padding_value),
+        (layer.weights.dtype, layer.weights.zero_point),
+    )
+    if any(dtype == I16 and number for dtype, number in pending):
+        return None
+    return _HeliumDepthwise(layer, target).kernel()
+
+
+class _HeliumDepthwise:
+    def __init__(self, layer: QuantizedLayer, target: Target) -> None:
+        assert layer.weight_values is not None
+        self._layer = layer
+        self._groups = groups = layer.size(layer.groups)
+        self._channels = channels = layer.size(layer.channels)
+        self._taps = _straight_taps(layer)
+        self._turns = layer.size(layer.terms) // self._taps
+        eights = groups - groups % 8 if _goes_by_eights(layer, target) else 0
+        fours = groups - groups % LANES
+        self._blocks = [
+            (range(0, eights, 8), 8),
+            (range(eights, fours, LANES), LANES),
+            (range(fours, groups, LANES), groups - fours),
+        ]
+        packed = [
+            layer.weight_values[first : first + count, channel].T.ravel()
+            for channel in range(channels)
+            for firsts, count in self._blocks
+            for first in firsts
+        ]
+        self._weights = Value.of(np.concatenate(packed), narrowest_weights(layer))
+        rows = in_rows(groups)
+        paired = rows[: eights // LANES]
+        paired[:] = paired.reshape(-1, LANES, 2).swapaxes(1, 2).reshape(-1, LANES)
+        order = np.concatenate([rows * channels + channel for channel in range(channels)])
+        # At a border the padding's value is subtracted from the input, so that it adds nothing.
+        self._lift = layer.padding_value if layer.borders else 0
+        lifted = {"border bias": self._lift * layer.weight_values.sum(-1).ravel()}
+        starts = {"bias": 0, **(lifted if self._lift else {})}
+        self._ending = LaneEnding(layer, target, layer.groups, order, starts)
+
+    def kernel(self) -> Kernel:
+        arrays = {_INPUT.text: self._layer.input.source, _WEIGHTS.text: View(self._weights)}
+
+        def write(site: KernelSite) -> Statements:
+            site.unit.include("helium.h")
+            body = self._pixels(site.unit, ())
+            return self._ending.call(site, "depthwise", arrays | self._ending.arrays, body)
+
+        constants = self._weights, *self._ending.constants
+        return Kernel(name="helium depthwise", constants=constants, write=write)
+
+    def _pixels(self, unit: Unit, at: Position) -> Statements:
+        layer = self._layer
+        if len(at) < len(layer.pixels):
+            indices = range(layer.op.sizes[layer.pixels[len(at)]])
+            return repeated(f"p{len(at)}", indices, lambda p: self._pixels(unit, (*at, p)))
+        # As an integer, since C allows no pointer into the padding.
+        view = layer.input.view
+        corner = self._moved(view, at) + (view.offset - layer.input.source.offset)
+        start = c.Cast("uintptr_t", _INPUT) + corner * view.dtype.itemsize
+        statements: Statements = [
+            c.Declare("uintptr_t", "corner", start),
+            c.Declare(f"const {c.storage_type(self._weights.dtype)} *", "w", _WEIGHTS),
+            *self._ending.opened(),
+        ]
+        is_clear = clear_of_padding(layer, self._edges(at))
+        if isinstance(is_clear, int):
+            return statements + self._all_groups(unit, at, is_cut=not is_clear)
+        cases = (self._all_groups(unit, at, is_cut) for is_cut in (False, True))
+        return [*statements, c.If(is_clear, *cases)]
+
+    def _moved(self, view: View, at: Position) -> c.Term:
+        pairs = zip(at, self._layer.pixels, strict=True)
+        return sum(p * view.strides[loop] for p, loop in pairs if view.strides[loop])
+
+    def _edges(self, at: Position, turn: c.Term = 0) -> list[c.Term]:
+        """Each border's position at the first tap of a turn."""
+        layer = self._layer
+        views = [border.position for border in layer.borders]
+        first = turn * self._taps
+        return [self._moved(v, at) + offset(v, layer.terms, first) + v.offset for v in views]
+
+    def _padded_taps(self, edges: Sequence[c.Term]) -> Statements:
+        """Sets a bit of `padded` for each tap of a turn that is in the padding."""
+        statements: Statements = [c.Declare("uint32_t", _PADDED.text, 0)]
+        for border, edge in zip(self._layer.borders, edges, strict=True):
+            steps = self._tap_steps(border.position)
+            for step in sorted(set(steps)):
+                bits = sum(1 << tap for tap, each in enumerate(steps) if each == step)
+                is_outside = c.Unary("!", is_inside([(border, edge + step)]))
+                statements.append(
+                    c.If(is_outside, [c.Assign(_PADDED, c.Name(f"{bits:#x}u"), "|=")])
+                )
+        return statements
+
+    def _tap_steps(self, view: View) -> list[int]:
+        steps = (offset(view, self._layer.terms, tap) for tap in range(self._taps))
+        return [step for step in steps if isinstance(step, int)]
+
+    def _all_groups(self, unit: Unit, at: Position, is_cut: bool) -> Statements:
+        statements: Statements = []
+        if is_cut and self._lift:
+            statements.append(c.Declare("int32_t", "lift", self._lift))
+        if is_cut and self._turns == 1:
+            statements += self._padded_taps(self._edges(at))
+
+        def groups(channel: c.Term) -> Statements:
+            body: Statements = [c.Declare("uintptr_t", _X.text, c.Name("corner"))]
+            for firsts, count in self._blocks:
+                body += repeated(
+                    "g", firsts, partial(self._block, unit, at, is_cut, channel, count)
+                )
+            return body
+
+        return statements + repeated("n", range(self._channels), groups)
+
+    def _block(
+        self, unit: Unit, at: Position, is_cut: bool, channel: c.Term, count: int, first: c.Term
+    ) -> Statements:
+        """Computes and stores `count` groups of a pixel, and moves the pointers to the next."""
+        layer = self._layer
+        ending = self._ending
+        names = ["even", "odd"] if count > LANES else ["sums"]
+        bias = "border bias" if is_cut and self._lift else "bias"
+        statements: Statements = [
+            c.Declare(VECTOR, name, ending.column(bias, ahead)) for ahead, name in enumerate(names)
+        ]
+        itemsize = layer.input.dtype.itemsize
+        if self._turns == 1:
+            statements.append(self._straight(_X.text, names, count, is_cut))
+        else:
+            turn = c.Name("k")
+            start = _X + offset(layer.input.view, layer.terms, turn * self._taps) * itemsize
+            body = self._padded_taps(self._edges(at, turn)) if is_cut else []
+            body += [
+                c.Declare("uintptr_t", "tap", start),
+                self._straight("tap", names, count, is_cut),
+            ]
+            statements += [
+                c.For(turn.text, 0, self._turns, body),
+                c.Assign(_X, count * itemsize, "+="),
+            ]
+
+        def place(lane: int, view: View) -> c.Term:
+            within = offset(view, layer.groups, first + lane) + offset(
+                view, layer.channels, channel
+            )
+            return self._moved(view, at) + within
+
+        def channel_of(lane: int) -> c.Term:
+            return (first + lane) * self._channels + channel
+
+        vectors = [LaneSums(c.Name(name), min(count, LANES), channel_of, place) for name in names]
+        if count > LANES:
+            statements += ending.finished_alternately(unit, *vectors)
+        else:
+            statements += ending.finished(unit, vectors)
+        return statements + ending.advanced(len(names))
+
+    def _straight(
+        self, pointer: str, names: Sequence[str], count: int, is_cut: bool
+    ) -> c.Statement:
+        """Adds the products of a turn's taps to the sums."""
+        bits = 16 if count > LANES else 32
+        code = Assembly(temporaries=3)
+        x = Cursor(pointer, self._layer.input.dtype, walks=not is_cut)
+        w = Cursor("w", self._weights.dtype, walks=not is_cut and self._taps * count > REACH)
+        multiplications = ["vmullb.s16", "vmullt.s16"] if count > LANES else ["vmul.i32"]
+        with code.first_lanes(count, bits):
+            for tap, step in enumerate(self._tap_steps(self._layer.input.view)):
+                if is_cut:
+                    code.approach(x, step)
+                    code.approach(w, tap * count)
+                    code.clobbers("cc")
+                    code.line(f"tst {code.reads(_PADDED.text)}, #{1 << tap:#x}")
+                    code.line("bne 1f")
+                code.load("q0", x, step, bits)
+                if is_cut and self._lift:
+                    code.line(f"vsub.i{bits} q0, q0, {code.reads('lift')}")
+                code.load("q1", w, tap * count, bits)
+                for name, multiplication in zip(names, multiplications, strict=True):
+                    sums = code.changes(name, "w")
+                    code.line(f"{multiplication} q2, q0, q1")
+                    code.line(f"vadd.i32 {sums}, {sums}, q2")
+                if is_cut:
+                    code.line("1:")
+        code.move(w, self._taps * count)
+        if self._turns == 1:
+            code.move(x, count)
+        return code.statement()
+
+
+def _goes_by_eights(layer: QuantizedLayer, target: Target) -> bool:
+    """Whether the even and the odd groups can be finished apart, and stored together."""
+    out = layer.op.target
+    is_narrow_row = out.dtype.kind == "i" and out.dtype.itemsize <= 2
+    is_narrow_row = is_narrow_row and layer.step(out, layer.groups) == 1
+    return (
+        is_narrow_row and not layer.stage.rest.loads and ends_in_lanes(layer, target, layer.groups)
+    )
+
+
+def _straight_taps(layer: QuantizedLayer) -> int:
+    """As many taps as may be written out, such that every turn has them in the same pattern."""
+    taps = 1
+    for loop in reversed(layer.terms):
+        size = layer.op.sizes[loop]
+        if taps * size > _MOST_TAPS:
+            return taps * max(n for n in range(1, _MOST_TAPS // taps + 1) if size % n == 0)
+        taps *= size
+    return taps

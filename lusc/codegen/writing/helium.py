@@ -1,0 +1,115 @@
+"""Helium's vectors, where they have instructions that C's operators do not reach."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lusc.codegen import c
+from lusc.codegen.ir.ops import Compute
+from lusc.codegen.ir.primitives import ROUNDINGS, Prim
+from lusc.codegen.ir.ranges import limits
+from lusc.codegen.ir.values import F32, I8, I16, I32, DType, Value, is_integer
+from lusc.codegen.writing.scalars import short_name
+from lusc.codegen.writing.unit import Unit
+from lusc.codegen.writing.vectors import Vectors
+
+_RESCALINGS = Prim.RESCALE_TWICE, Prim.RESCALE_ONCE
+_COMPARISONS = {"<": "lt", "==": "eq", "!=": "ne"}
+_SPELLED = Prim.ADD, Prim.SUB, Prim.MUL, Prim.DIV, Prim.LT, Prim.LE, Prim.EQ, Prim.NE
+_FLOAT_ROUTINES = {kind: kind.spelling for kind in (*_SPELLED, *ROUNDINGS)} | {
+    Prim.ROUNDED_MUL: "mul"
+}
+_BIT_MOVES = Prim.SELECT, Prim.NEG, Prim.FABS, Prim.COPYSIGN, Prim.BITCAST, Prim.RESCALE_FLOAT
+
+
+def vectors_for(unit: Unit, width: int) -> Vectors:
+    """The vectors of a unit's target whose lanes are `width` bytes wide."""
+    return (HeliumVectors if unit.target.has_helium else Vectors)(unit, width)
+
+
+def may_flush(op: Compute) -> bool:
+    """Whether in Helium's lanes a subnormal operand or result could change what it gives."""
+    return op.kind not in _BIT_MOVES and any(each.dtype == F32 for each in op.operands)
+
+
+class HeliumVectors(Vectors):
+    def computes(self, op: Compute) -> bool:
+        return op.kind in _RESCALINGS or super().computes(op)
+
+    def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
+        self.unit.include("helium.h")
+        if op.kind in _RESCALINGS:
+            pairs = zip(operands[1:], op.operands[1:], strict=True)
+            multiplier, shift = (LaneFactor(lanes, *_bounds(value)) for lanes, value in pairs)
+            return rescaled(op.kind, operands[0], multiplier, shift)
+        if op.kind is Prim.RESCALE_FLOAT:
+            return c.Call("lus_helium_rescale_float", operands)
+        are_integers = all(is_integer(each.dtype) for each in (*op.operands, op.result))
+        if are_integers and op.kind in (Prim.MAX, Prim.MIN):
+            return c.Call(f"lus_vi32_{op.kind.spelling}", operands)
+        if are_integers and op.kind is Prim.CONVERT and _fits(op.operands[0], op.result.dtype):
+            return operands[0]
+        types = {each.dtype for each in op.operands}
+        if types == {F32} and op.kind in _FLOAT_ROUTINES:
+            return c.Call(f"lus_vf32_{_FLOAT_ROUTINES[op.kind]}", operands)
+        if op.kind is Prim.CONVERT and op.result.dtype == F32 and all(map(is_integer, types)):
+            return c.Call("lus_vf32_from_integers", operands)
+        return super().expression(op, operands)
+
+    def compare_floats(self, operator: str, x: c.Expr, y: c.Expr) -> c.Expr:
+        if operator == ">":
+            return c.call("lus_vf32_lt", y, x)
+        return c.call(f"lus_vf32_{_COMPARISONS[operator]}", x, y)
+
+    def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
+        if stride != 1 or dtype not in (I8, I16):
+            return super().load(pointer, dtype, stride, count)
+        self.unit.include("helium.h")
+        return c.call(f"lus_load_{short_name(dtype)}", pointer, count)
+
+    def store(
+        self, pointer: c.Expr, x: c.Expr, dtype: DType, stride: int, count: int
+    ) -> list[c.Statement]:
+        if stride != 1 or dtype not in (I8, I16):
+            return super().store(pointer, x, dtype, stride, count)
+        self.unit.include("helium.h")
+        return [c.Do(c.call(f"lus_store_{short_name(dtype)}", pointer, x, count))]
+
+
+def _bounds(value: Value) -> tuple[int, int]:
+    if value.number is not None:
+        return value.number, value.number
+    return value.bounds or limits(value.dtype)
+
+
+def _fits(value: Value, dtype: DType) -> bool:
+    low, high = _bounds(value)
+    return limits(dtype)[0] <= low and high <= limits(dtype)[1]
+
+
+class LaneFactor(NamedTuple):
+    """A vector of `i32`, with the least and the greatest that a lane can be."""
+
+    lanes: c.Expr
+    low: int
+    high: int
+
+
+def rescaled(
+    kind: Prim, x: c.Expr, multiplier: LaneFactor, shift: LaneFactor, is_rectified: bool = False
+) -> c.Expr:
+    """Spells `RESCALE_TWICE` or `RESCALE_ONCE`. If `is_rectified`, a result below 0 may be off."""
+    if shift.high < 0 and kind is Prim.RESCALE_ONCE:
+        return _by("rounded_shift", _by("floored_product", x, multiplier), shift)
+    if shift.high < 0:
+        x = _by("rounded_product", x, multiplier)
+        return _by("rounded_shift", x if is_rectified else c.call("lus_nudged", x), shift)
+    if shift.low >= 0 and kind is Prim.RESCALE_TWICE:
+        raised = _by("rounded_shift", x, shift) if shift.high else x
+        return _by("rounded_product", raised, multiplier)
+    return c.call(f"lus_helium_{kind.spelling}", x, multiplier.lanes, shift.lanes)
+
+
+def _by(routine: str, x: c.Expr, factor: LaneFactor) -> c.Expr:
+    if factor.low == factor.high:
+        return c.call(f"lus_{routine}_by", x, c.literal(factor.low, I32))
+    return c.call(f"lus_{routine}", x, factor.lanes)
