@@ -7,6 +7,7 @@ from math import prod
 from lus.base import limits
 from lus.diagnostics import Code, error
 from lusc.arrays.computing import verify
+from lusc.arrays.dtypes import type_for
 from lusc.arrays.layout import reshape
 from lusc.arrays.refusals import Malformed, NotKnown, TooLarge, Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant, full
@@ -101,10 +102,14 @@ class Translation:
         """Tries an op behind one that failed, on made-up inputs, to see what else it refuses."""
         try:
             absent = [record for record in op.inputs if record and record in missing]
-            self._op(op, values | {x: self.emitter.input(x.name, x.shape, x.dtype) for x in absent})
+            self._op(op, values | {record: self._made_up(record) for record in absent})
         except (NotKnown, Malformed):
             pass
         raise Blocked
+
+    def _made_up(self, record: TensorRecord) -> Tensor:
+        value = self.emitter.builder.empty(type_for(record.shape, record.dtype))
+        return self.emitter.wrap(value, record.dtype)
 
     def _op(self, op: OpRecord, values: Values) -> Values:
         self._steps += 1
@@ -113,7 +118,7 @@ class Translation:
         inputs = [record and Edge(self._value(record, values), record) for record in op.inputs]
         while inputs and inputs[-1] is None:
             inputs.pop()
-        layer = OpCall(op, self.variables, self._graph)
+        layer = OpCall(op, self.variables, self._graph, self.problems)
         try:
             inspect.signature(RULES[op.name]).bind(layer, *inputs)
         except TypeError:

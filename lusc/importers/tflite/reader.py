@@ -1,19 +1,31 @@
 """From the bytes of a `.tflite` file to a `Model`."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from math import isfinite
 
 import numpy as np
 
-from lus.diagnostics import Error
-from lusc.arrays.dtypes import require_room
+from lus.diagnostics import Code, Error
+from lusc.arrays.dtypes import Shape, require_room
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import constant
-from lusc.importers.model import Declared, Model, PortScale, Request, label_for, pin_inputs
+from lusc.importers.model import (
+    Declared,
+    Model,
+    PortScale,
+    Request,
+    flag,
+    label_for,
+    pin_inputs,
+    shape_text,
+)
 from lusc.importers.tflite.early_ends import without_early_ends
 from lusc.importers.tflite.flatbuffer import parse
 from lusc.importers.tflite.graph import Translation
 from lusc.importers.tflite.records import TensorRecord
-from lusc.importers.tflite.windows import make_window
+from lusc.importers.tflite.windows import make_windows
 
 
 def read(request: Request) -> Model:
@@ -46,16 +58,35 @@ def read(request: Request) -> Model:
         else emitter.input(name, shapes[name], record.dtype)
         for name, record in inputs
     ]
-    results = translation.run(values)
-    ports = [(name, emitter.output(x)) for name, x in zip(main.output_names, results, strict=True)]
+    with _doubting_shapes(inputs, shapes):
+        results = translation.run(values)
+    given = [emitter.output(x) for x in results]
     with problems.trying("the model"):
-        for delay in translation.variables.close():
-            make_window(delay)
+        given = make_windows(translation.variables.close(), given)
     problems.require_none()
+    ports = list(zip(main.output_names, given, strict=True))
     unsigned = [name for name, record in (*inputs, *outputs) if record.dtype.kind == "u"]
     return Model(
         emitter.inputs, ports, emitter.block, fixed=fixed, unsigned=unsigned, quantized=quantized
     )
+
+
+@contextmanager
+def _doubting_shapes(
+    inputs: Sequence[tuple[str, TensorRecord]], shapes: Mapping[str, Shape]
+) -> Iterator[None]:
+    """Points to the open sizes if shapes do not fit, since the file's example is most often 1."""
+    try:
+        yield
+    except Error as problem:
+        flags = [
+            flag("--shape", name, shape_text(shapes[name])) for name, x in inputs if x.open_axes
+        ]
+        help = f"check the open sizes, which are as with {' '.join(flags)}" if flags else None
+        raise Error(
+            replace(d, help=d.help or help) if d.code is Code.INPUT else d
+            for d in problem.diagnostics
+        ) from None
 
 
 def _require_port(record: TensorRecord) -> None:

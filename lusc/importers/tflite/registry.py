@@ -16,12 +16,13 @@ from typing import Any, TypeVar
 from lusc.arrays.dtypes import Shape
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor
+from lusc.importers.problems import Problems
 from lusc.importers.tflite.records import OpOptions, OpRecord, TensorRecord
 from lusc.importers.tflite.variables import Variables
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_LEGACY_HELP = "convert the model again, with int8 in place of uint8"
+LEGACY_HELP = "convert the model again, with int8 in place of uint8"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class OpCall:
     """State. A variable tensor's key is its record, and an op's own state has a key of its own."""
     call: Callable[[int, Sequence[Tensor]], list[Tensor]]
     """Translates the subgraph of that number on some inputs."""
+    problems: Problems
 
     @property
     def options(self) -> OpOptions:
@@ -76,7 +78,7 @@ class OpCall:
         """Refuses all but some types of the inputs and the result, as in `int8 int8 -> bool, …`."""
         found = " ".join([*(x.type for x in inputs), "->", self.result.type])
         if found not in choices.split(", "):
-            help = _LEGACY_HELP if "uint8" in found else None
+            help = LEGACY_HELP if "uint8" in found else None
             raise Unsupported(f"it is not supported as {found}, only as {choices}", help)
 
     def require_one_type(self, choices: str, *inputs: Edge) -> None:
@@ -84,7 +86,7 @@ class OpCall:
         types = dict.fromkeys([*(x.type for x in inputs), self.result.type])
         require(len(types) == 1, f"it mixes the types {' and '.join(types)}")
         if self.result.type not in choices.split():
-            help = _LEGACY_HELP if "uint8" in types else None
+            help = LEGACY_HELP if "uint8" in types else None
             listed = ", ".join(choices.split())
             raise Unsupported(f"it is not supported on {self.result.type}, only {listed}", help)
 

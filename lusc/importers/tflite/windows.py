@@ -4,20 +4,31 @@ TensorFlow Lite has no other way to spell a window than `all = concat(kept, new)
 `kept = all[len(new):]`.
 """
 
+from collections.abc import Sequence
 from math import prod
 
 import numpy as np
 from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr
-from xdsl.ir import Operation, OpResult
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from lus.arrays import to_array
 from lus.base.names import copy_name
 from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
-from lus.ops import FbyOp, WindowOp
+from lus.ops import FbyOp, WindowOp, YieldOp
 
 
-def make_window(delay: FbyOp) -> None:
+def make_windows(delays: Sequence[FbyOp], outputs: Sequence[SSAValue]) -> list[SSAValue]:
+    """Replaces those of the delays that are windows. Returns the outputs, which may be new."""
+    holder = YieldOp(*outputs)  # So that outputs count as uses, and are replaced as those are.
+    for delay in delays:
+        _make_window(delay)
+    outputs = list(holder.operands)
+    holder.erase()
+    return outputs
+
+
+def _make_window(delay: FbyOp) -> None:
     """Replaces a delay and its concatenation by a `lus.window`, if it is one."""
     joining = delay.result.get_user_of_unique_use()
     if joining is None or not _is_window(delay, joining):

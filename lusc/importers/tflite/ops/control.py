@@ -1,14 +1,17 @@
 """Resource variables, and the ops that run subgraphs."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from lusc.arrays.dtypes import BOOL
 from lusc.arrays.layout import reshape
-from lusc.arrays.loops import Tensors, branch, repeat_while
+from lusc.arrays.loops import Tensors, branch, repeat_while, require_same_types
 from lusc.arrays.quantization import INT32
-from lusc.arrays.refusals import Unsupported, require
+from lusc.arrays.refusals import TooLarge, Unsupported, require
 from lusc.arrays.tensor import Tensor, constant, full
 from lusc.importers.tflite.registry import Edge, OpCall, rule
+
+_MOST_TRIPS = 1024
 
 
 @rule("CALL_ONCE")
@@ -61,36 +64,64 @@ def choose(op: OpCall, condition: Edge, *inputs: Edge) -> Tensors:
 
 @rule("WHILE")
 def repeat(op: OpCall, *inputs: Edge) -> Tensors:
+    """Builds a loop. One whose shapes depend on its counter is unrolled, if its count is known."""
+    loop = _While(op, inputs)
+    first = loop.tested([x.value for x in inputs])
     variables = op.variables
-    # A resource stays outside the loop, so that it is still known which variable it is.
-    moving = [n for n, x in enumerate(inputs) if x.type != "resource"]
-
-    def arguments(carried: Tensors) -> Tensors:
-        given = dict(zip(moving, carried, strict=True))
-        return [given.get(n, x.value) for n, x in enumerate(inputs)]
-
-    def tested(values: Tensors) -> Tensors:
-        [goes_on] = op.call(op.options["cond_subgraph_index"], values)
-        _require_flag(goes_on)
-        return [reshape(goes_on, ()), *(values[n] for n in moving)]
-
-    def trip(carried: Tensors) -> Tensors:
-        values = op.call(op.options["body_subgraph_index"], arguments(carried))
-        pairs = zip(inputs, values, strict=True)
-        if any(x.type == "resource" and x.value.array != y.array for x, y in pairs):
-            raise Unsupported("it passes a variable on in place of another")
-        return tested(values)
+    trial = [partial(loop.rehearse, first)]
+    if first[0].array is None:
+        keys = variables.written_by(trial)
+    else:
+        keys = None
+        with op.problems.tentatively():
+            keys = variables.written_by(trial)
+        if keys is None:
+            return loop.unrolled(first)
 
     def step(carried: Tensors) -> Tensors:
         with variables.apart():
-            after = trip(variables.write_last(keys, carried)[1:])
-            return [*after, *variables.values_of(keys)]
+            return [*loop.trip(variables.write_last(keys, carried)), *variables.values_of(keys)]
 
-    first = tested([x.value for x in inputs])
-    unknown = [op.emitter.wrap(op.emitter.value(x), x.dtype) for x in first[1:]]
-    keys = variables.written_by([partial(trip, unknown)])
     last = repeat_while(op.emitter, [*first, *variables.values_of(keys)], step)
-    return arguments(variables.write_last(keys, last)[1:])
+    return loop.arguments(variables.write_last(keys, last))
+
+
+class _While:
+    """Carries the condition, and then the inputs but resources, which must stay known."""
+
+    def __init__(self, op: OpCall, inputs: Sequence[Edge]) -> None:
+        self._op = op
+        self._inputs = inputs
+        self._moving = [n for n, x in enumerate(inputs) if x.type != "resource"]
+
+    def arguments(self, carried: Tensors) -> Tensors:
+        given = dict(zip(self._moving, carried[1:], strict=True))
+        return [given.get(n, x.value) for n, x in enumerate(self._inputs)]
+
+    def tested(self, arguments: Tensors) -> Tensors:
+        [goes_on] = self._op.call(self._op.options["cond_subgraph_index"], arguments)
+        _require_flag(goes_on)
+        return [reshape(goes_on, ()), *(arguments[n] for n in self._moving)]
+
+    def trip(self, carried: Tensors) -> Tensors:
+        results = self._op.call(self._op.options["body_subgraph_index"], self.arguments(carried))
+        pairs = zip(self._inputs, results, strict=True)
+        if any(x.type == "resource" and x.value.array != y.array for x, y in pairs):
+            raise Unsupported("it passes a variable on in place of another")
+        return self.tested(results)
+
+    def rehearse(self, first: Tensors) -> None:
+        """Translates a trip as a loop would, where nothing that it carries is known."""
+        emitter = self._op.emitter
+        carried = [emitter.wrap(emitter.value(x), x.dtype) for x in first]
+        require_same_types(carried, self.trip(carried), "what it carries changes its shape")
+
+    def unrolled(self, carried: Tensors) -> Tensors:
+        for _ in range(_MOST_TRIPS + 1):
+            if not carried[0].item("condition"):
+                return self.arguments(carried)
+            carried = self.trip(carried)
+        raise TooLarge(f"it must be unrolled, and has more than {_MOST_TRIPS} trips")
 
 
 def _require_flag(condition: Tensor) -> None:

@@ -20,7 +20,7 @@ from lusc.importers.tflite.weighted import Contract, Weighted
 def convolve(op: OpCall, x: Edge, kernel: Edge, bias: Edge | None = None) -> Tensor:
     require_images(x, kernel)
     contract = _contraction(op, x, kernel, "o01i", x.shape[3] // kernel.shape[3])
-    is_per_channel = kernel.record.scales.size > 1
+    is_per_channel = len(set(kernel.record.scales)) > 1
     return Weighted(contract, is_asymmetric=is_per_channel).apply(op, x, kernel, bias)
 
 

@@ -18,10 +18,13 @@ def _pairs(widths: Edge, count: int) -> list[tuple[int, int]]:
     return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
+def _zero(op: OpCall) -> Tensor:
+    return constant(op.result.zero_point, op.result.dtype)
+
+
 @rule("PAD", "PADV2")
 def pad(op: OpCall, x: Edge, widths: Edge, fill: Edge | None = None) -> Tensor:
-    value = fill.value if fill else constant(op.result.zero_point, op.result.dtype)
-    return layout.pad(x.value, _pairs(widths, x.value.rank), value)
+    return layout.pad(x.value, _pairs(widths, x.value.rank), fill.value if fill else _zero(op))
 
 
 @rule("MIRROR_PAD")
@@ -88,8 +91,7 @@ def space_to_depth(op: OpCall, x: Edge) -> Tensor:
 @rule("SPACE_TO_BATCH_ND")
 def space_to_batch(op: OpCall, x: Edge, block: Edge, widths: Edge) -> Tensor:
     sides = block.value.ints("block")
-    # tflite-micro pads with the integer 0, whatever the zero point.
-    padded = layout.pad(x.value, [(0, 0), *_pairs(widths, len(sides)), (0, 0)])
+    padded = layout.pad(x.value, [(0, 0), *_pairs(widths, len(sides)), (0, 0)], _zero(op))
     batch, *space, depth = padded.shape
     counts = [size // side for size, side in zip(space, sides, strict=True)]
     parts = [batch, *(n for pair in zip(counts, sides, strict=True) for n in pair), depth]

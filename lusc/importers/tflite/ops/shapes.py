@@ -5,10 +5,11 @@ from math import prod
 from lusc.arrays import layout
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor
-from lusc.importers.tflite.registry import Edge, OpCall, rule
+from lusc.importers.tflite.records import TensorRecord
+from lusc.importers.tflite.registry import LEGACY_HELP, Edge, OpCall, rule
 
 
-def with_rest(sizes: list[int], rest: int) -> list[int]:
+def _with_rest(sizes: list[int], rest: int) -> list[int]:
     """Puts `rest` where a size is -1."""
     return [rest if size == -1 else size for size in sizes]
 
@@ -20,15 +21,21 @@ def reshape(op: OpCall, x: Edge, shape: Edge | None = None) -> Tensor:
     is_given = shape is not None and shape.value.rank == 1
     sizes = shape.value.ints("shape") if shape and is_given else op.options["new_shape"] or []
     others = prod(size for size in sizes if size != -1)
-    return layout.reshape(x.value, with_rest(sizes, x.value.size // max(others, 1)))
+    return layout.reshape(x.value, _with_rest(sizes, x.value.size // max(others, 1)))
 
 
 @rule("CONCATENATION")
 def concatenate(op: OpCall, first: Edge, *others: Edge) -> Tensor:
     if op.options["fused_activation_function"]:
         raise Unsupported("it cannot have a fused activation")
-    parts = [x.value for x in (first, *others)]
-    return layout.concat(parts, op.options["axis"])
+    parts = first, *others
+    if first.type == "uint8" and not all(_has_steps_of(op.result, x.record) for x in parts):
+        raise Unsupported("it rescales uint8", LEGACY_HELP)
+    return layout.concat([x.value for x in parts], op.options["axis"])
+
+
+def _has_steps_of(x: TensorRecord, y: TensorRecord) -> bool:
+    return list(x.scales) == list(y.scales) and x.zero_point == y.zero_point
 
 
 @rule("SPLIT")
@@ -42,7 +49,7 @@ def split_unevenly(op: OpCall, x: Edge, sizes: Edge, axis: Edge) -> list[Tensor]
     along = layout.axis_of(axis.value.item("axis"), x.value.rank)
     given = sizes.value.ints("sizes")
     rest = x.shape[along] - sum(size for size in given if size != -1)
-    return layout.split(x.value, with_rest(given, rest), along)
+    return layout.split(x.value, _with_rest(given, rest), along)
 
 
 @rule("STRIDED_SLICE")

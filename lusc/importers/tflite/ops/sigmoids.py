@@ -52,13 +52,13 @@ def _gain(x: Edge) -> float:
 
 
 def _argument(x: Edge) -> Tensor:
-    return fixed.rescale(centred(x), _gain(x))
+    return fixed.rescale(centred(x), min(_gain(x), 2**30 - 1))  # Past that, all saturates.
 
 
 def _saturating(x: Edge, steps: Tensor) -> Tensor:
     """Narrows a result to `int8`. It is an extreme wherever the argument did not fit in Q4."""
     _, shift = fixed_point(_gain(x))
-    radius = floor(fixed.in_q(2**_INTEGER_BITS - 1, _INTEGER_BITS) / 2.0**shift)
+    radius = min(floor(fixed.in_q(2**_INTEGER_BITS - 1, _INTEGER_BITS) / 2.0**shift), 256)
     steps = a.where(a.compare("ge", centred(x), radius), 127, steps)
     return fixed.saturate(a.where(a.compare("le", centred(x), -radius), -128, steps), INT8)
 

@@ -1,7 +1,7 @@
 """Softmax and its logarithm, along the last axis. Their results' scales are fixed by the type."""
 
 from collections.abc import Callable
-from math import floor
+from math import floor, isclose
 
 import numpy as np
 
@@ -9,12 +9,12 @@ from lus.arrays import Array
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import reduce, total
 from lusc.arrays.computing import composite
-from lusc.arrays.quantization import INT8, INT16, INT32, fixed_point
+from lusc.arrays.quantization import INT16, INT32, fixed_point
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor, constant
 from lusc.importers.tflite import fixed_point as fixed
 from lusc.importers.tflite.logarithm import logarithm
-from lusc.importers.tflite.quantized import look_up, nearest
+from lusc.importers.tflite.quantized import into_result, look_up, nearest
 from lusc.importers.tflite.registry import Edge, OpCall, rule
 
 _GAP_BITS = 5
@@ -32,13 +32,14 @@ def softmax(op: OpCall, x: Edge) -> Tensor:
     if x.type == "float32":
         return composite("softmax", [a.scaled(x.value, beta)])
     if x.type == "int16":
+        _require_steps(op, 2**-15, 0)
         return _softmax_int16(x.value, beta * x.scale)
+    bits = 8 * op.result.dtype.itemsize
+    _require_steps(op, 2**-bits, -(2 ** (bits - 1)))
     powers = look_up(_exponentials(beta * x.scale), _gaps(x.value))
     inverse, excess = fixed.reciprocal(_sums(powers), _SUM_BITS)
-    dtype = op.result.dtype
-    spare_bits = a.add(excess, 31 - 8 * dtype.itemsize)
-    shares = fixed.halved(fixed.high_product(powers, inverse), spare_bits)
-    return fixed.saturate(a.add(shares, a.extremes(dtype)[0]), dtype)
+    shares = fixed.halved(fixed.high_product(powers, inverse), a.add(excess, 31 - bits))
+    return into_result(op, shares)
 
 
 @rule("LOG_SOFTMAX")
@@ -49,12 +50,18 @@ def log_softmax(op: OpCall, x: Edge) -> Tensor:
     if x.type == "float32":
         shifted = a.subtract(x.value, reduce("max", x.value, last))
         return a.subtract(shifted, a.log(total(a.exp(shifted), last)))
+    _require_steps(op, 1 / 16, 127)
     gaps = _gaps(x.value)
     offset = logarithm(_sums(look_up(_exponentials(x.scale), gaps)), _SUM_BITS, _GAP_BITS)
     # The result spans 16 in 256 steps. Anything lower is cut off here, so that nothing overflows.
     arguments = np.maximum(_arguments(x.scale), fixed.in_q(-17, _GAP_BITS))
     logs = a.subtract(look_up(constant(arguments, INT32, "arguments"), gaps), offset)
-    return fixed.saturate(a.add(fixed.halved(logs, 31 - _GAP_BITS - 4), 127), INT8)
+    return into_result(op, fixed.halved(logs, 31 - _GAP_BITS - 4))
+
+
+def _require_steps(op: OpCall, scale: float, zero_point: int) -> None:
+    fits = isclose(op.result.scale, scale, rel_tol=2e-3) and op.result.zero_point == zero_point
+    require(fits, f"its result must have the scale {scale} and the zero point {zero_point}")
 
 
 def _gaps(x: Tensor) -> Tensor:

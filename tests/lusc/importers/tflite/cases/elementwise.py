@@ -130,7 +130,7 @@ def sigmoid(m, name, type):
     if type == "int16":
         x = m.input(SHAPE, type, m.choice(2**-12, 2**-11, m.scale(1e-5, 1e-2), m.scale(1e-4, 1e-3)))
         return m.op(name, [x], m.tensor(SHAPE, type, 2**-15))
-    x = m.input(SHAPE, type, m.scale(0.002, 2))
+    x = m.input(SHAPE, type, m.choice(m.scale(0.002, 0.2), m.scale(1e-9, 100)))
     return m.op(
         name, [x], m.tensor(SHAPE, type, *((2**-7, 0) if name == "TANH" else (2**-8, -128)))
     )
