@@ -26,6 +26,7 @@ def padding_of(op: OpCall, sizes: Sequence[int], spans: Sequence[int]) -> list[l
     require(kind in (_SAME, _VALID), "its padding is neither SAME nor VALID")
     widths = []
     for size, span, stride in zip(sizes, spans, strides_of(op), strict=True):
+        require(kind == _SAME or span <= size, f"its window spans {span}, but an axis has {size}")
         last_start = (size - 1) // stride * stride
         total = max(last_start + span - size, 0) if kind == _SAME else 0
         widths.append([total // 2, total - total // 2])

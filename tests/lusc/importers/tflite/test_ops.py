@@ -133,7 +133,9 @@ def test_hybrid_weights_stay_bytes_in_c_and_silence_gives_the_bias(is_asymmetric
     data = m.finish(y)
     levels = np.float32([0, 1000, -1e-20]).reshape(3, 1, 1)
     assert_agrees(data, [np.broadcast_to(levels, [3, 1, 64])], oracle=run_litert)
-    assert lusc.import_model(data).load().compile(target="cortex-m4").constant_bytes < 48 * 64 * 1.25
+    assert (
+        lusc.import_model(data).load().compile(target="cortex-m4").constant_bytes < 48 * 64 * 1.25
+    )
 
 
 def test_an_open_size_is_the_files_unless_one_is_given():

@@ -6,7 +6,7 @@ import pytest
 import lusc
 from lus.diagnostics import Code, Error
 from tests.lusc.importers.tflite.cases import CASES
-from tests.lusc.importers.tflite.harness import Sketch
+from tests.lusc.importers.tflite.harness import VALID, Sketch
 
 
 def problems_of(data, **options):
@@ -41,6 +41,18 @@ def test_a_result_must_have_the_declared_shape():
         Code.INPUT,
         "NEG (op 0): its result has the shape [4], not [5]",
     )
+
+
+def test_an_example_size_that_is_too_small_points_to_the_option():
+    m = Sketch()
+    x = m.input([1, 1, 1, 2], "float32")
+    m.graph.tensors[x.index].shapeSignature = [1, -1, 1, 2]
+    window = {"filter_height": 3, "filter_width": 1, "stride_h": 1, "stride_w": 1}
+    [found] = problems_of(
+        m.finish(m.op("MAX_POOL_2D", [x], m.like(x), "Pool2D", padding=VALID, **window))
+    )
+    assert "its window spans 3, but an axis has 1" in found.message
+    assert "--shape t0=1x1x1x2" in found.help
 
 
 def test_a_subgraph_cannot_call_itself():
