@@ -46,16 +46,12 @@ class FilterBank(Composite):
             end = b.add(first, width)
             lead = b.sub(start, first)
 
-            def add_bin(b: Builder, position: SSAValue, total: SSAValue) -> Values:
+            def add_bin(b: Builder, position: SSAValue, total: SSAValue) -> SSAValue:
                 energy = _entry(b, bins, b.add(position, lead))
                 weight = b.cast(_entry(b, weights, position), element)
-                product = b.mul(b.cast(energy, element, signed=False), weight)
-                return b.add(position, b.constant(1, i32)), b.add(total, product)
+                return b.add(total, b.mul(b.cast(energy, element, signed=False), weight))
 
-            def goes_on(b: Builder, position: SSAValue, _: SSAValue) -> SSAValue:
-                return b.compare("lt", position, end)
-
-            _, total = b.while_([first, b.zero(element)], goes_on, add_bin)
+            (total,) = b.for_(first, end, b.constant(1, i32), [b.zero(element)], add_bin)
             return b.insert(total, sums, [number]), end
 
         if not use.shape(2)[0]:
