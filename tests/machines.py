@@ -9,7 +9,7 @@ from lusc.codegen import targets
 from tests.support import ROOT, tool
 
 TARGETS = ("avx512", "avx2", "sse2", "neon", "portable")
-MICROCONTROLLERS = tuple(name for name in boards.BOARDS if name in targets.NAMES)
+MICROCONTROLLERS = tuple(boards.BOARDS)
 """Their programs have 512 KiB of RAM, and no files but standard input and output."""
 STRICT = ("-Wall", "-Wextra", "-Werror", "-ffp-contract=off")
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")

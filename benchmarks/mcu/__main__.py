@@ -13,7 +13,6 @@ from pathlib import Path
 import lusc
 from benchmarks.mcu import boards, models, report
 from benchmarks.mcu.measuring import measure
-from lusc.codegen import targets
 from samples.models import fetch
 
 
@@ -27,7 +26,7 @@ def main() -> int:
         return 1
     tables = [
         report.table(target, [_measured(path, target) for path in paths])
-        for target in args.target or [name for name in boards.BOARDS if name in targets.NAMES]
+        for target in args.target or boards.BOARDS
     ]
     print("\n\n".join(tables))
     return int(any(report.MISSED in table for table in tables))

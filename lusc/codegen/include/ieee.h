@@ -22,7 +22,9 @@ static inline __attribute__((unused)) int lus_honors_nans_and_infinities(float x
 #if defined(__x86_64__) || defined(__i386__) || (defined(__aarch64__) && __clang_major__ >= 17)
 #pragma float_control(precise, on)
 #elif __clang_major__ >= 15 && __FLT_EVAL_METHOD__ <= 0
-/* Here Clang cannot take its flags back. This changes nothing, but is an error if any is on. */
+/* Here Clang cannot take its flags back. This changes nothing, but is an error if any is on.
+   It also hides __FLT_EVAL_METHOD__, which newlib's header reads. */
+#include <math.h>
 #pragma clang fp eval_method(source) /* Compile this file with -fno-unsafe-math-optimizations. */
 #elif __clang_major__ >= 11
 #pragma clang fp reassociate(off)

@@ -30,7 +30,11 @@ _SUM_WORDS = 8
 _PRODUCTS_A_TURN = 128
 """About 500 bytes of code with pairs, so that the loop fits the cache of a small part's flash."""
 
-_INPUT, _WEIGHTS, _PATCH, _X, _W = map(c.Name, ("input", "weights", "patch", "x", "w"))
+_INPUT = c.Name("input")
+_WEIGHTS = c.Name("weights")
+_PATCH = c.Name("patch")
+_X = c.Name("x")
+_W = c.Name("w")
 
 
 def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:

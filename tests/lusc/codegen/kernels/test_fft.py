@@ -5,7 +5,7 @@ from lusc.codegen import c
 from lusc.codegen.kernel_api import RealFft
 from lusc.codegen.kernels import fft
 from tests.lusc.codegen.kernels.rig import Rig
-from tests.machines import TARGETS
+from tests.machines import MICROCONTROLLERS, TARGETS
 
 F32, F64 = np.dtype("f4"), np.dtype("f8")
 ROWS = 2
@@ -29,7 +29,7 @@ def check(rig, problems, folder, **options):
         assert error < 4 * np.finfo(problem.dtype).eps, problem
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", TARGETS + MICROCONTROLLERS)
 def test_powers_of_two_mixed_radices_and_large_primes(target, tmp_path):
     check(Rig(target), [(1024, F32), (400, F32), (34, F32), (128, F64), (45, F64)], tmp_path)
 

@@ -42,10 +42,14 @@ def test_random_layers_on_a_cortex_m4():
     random_layers(1).check("cortex-m4", flags=["-Os"])
 
 
-@pytest.mark.parametrize("target", ["portable", "cortex-m4"])
-def test_random_layers_touch_only_their_elements(target, monkeypatch):
-    """Compiled for the host, the DSP instructions are plain C, which the sanitizers can follow."""
+@pytest.fixture
+def on_the_host(monkeypatch):
+    """There the DSP instructions are plain C, which the sanitizers can follow."""
     monkeypatch.setattr(rig, "compile_for", lambda _, *rest: compile_for("portable", *rest))
+
+
+@pytest.mark.parametrize("target", ["portable", "cortex-m4"])
+def test_random_layers_touch_only_their_elements(target, on_the_host):
     random_layers(list(target.encode())).check(target, flags=["-O0"], sanitize=True)
 
 
@@ -63,6 +67,18 @@ def test_only_the_cortex_m4_has_dsp_instructions():
     program = lusc.loads(usual_layers().text)
     assert "lus_add_products32(sum" in program.compile(target="cortex-m4").source
     assert "__asm__ volatile(__VA_ARGS__)" not in program.compile(target="portable").source
+
+
+@pytest.mark.parametrize("target", ["portable", "cortex-m4"])
+def test_long_and_dilated_depthwise_windows(target, on_the_host):
+    """Their borders are many pixels deep, or all that there is."""
+    layers = Layers()
+    how = {"groups": 3, "zero_points": [-9, 0]}
+    layers.conv([1, 70, 1, 3], 3, (39, 1), padding=[[19, 19], [0, 0]], **how)
+    layers.conv([1, 2, 50, 3], 6, (2, 61), padding=[[1, 0], [30, 30]], **how)
+    layers.conv([1, 90, 1, 3], 3, (3, 1), padding=[[64, 0], [0, 0]], dilation=[32, 1], **how)
+    layers.conv([1, 99, 1, 3], 3, (70, 1), padding=[[69, 0], [0, 0]], strides=[9, 1], **how)
+    layers.check(target, flags=["-O0"], sanitize=True)
 
 
 def test_sums_at_the_limits_of_each_form():

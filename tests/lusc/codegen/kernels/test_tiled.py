@@ -91,7 +91,7 @@ def check(rig, problems, folder, **options):
         np.testing.assert_array_equal(arrays[name], expected, err_msg=str(problem))
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", [*TARGETS, "cortex-m4"])
 def test_the_usual_shapes(target, tmp_path):
     problems = [(*problem, dtype) for dtype in (F32, I8) for problem in PROBLEMS]
     check(Rig(target), problems + [(*problem, F64) for problem in PROBLEMS[::2]], tmp_path)
