@@ -37,7 +37,11 @@ def emit(places: Places, block: Block, targets: Sequence[Value]) -> Statements:
     statements: Statements = []
     for op in block.ops:
         places.time = places.liveness.times[op][0]
-        statements += _op(places, op)
+        if isinstance(op, Branch):
+            # The ops of its arms have their own fences, but an arm may leave a result unwritten.
+            statements += [*_op(places, op), *places.fence(op)]
+        elif op not in places.allocation.joins.needless:
+            statements += [*places.fence(op), *_op(places, op)]
     places.time = places.liveness.times[block][1]
     return statements + moves(places, targets, block.yields)
 

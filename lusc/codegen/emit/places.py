@@ -9,11 +9,11 @@ from numpy.typing import DTypeLike
 
 from lusc.codegen import c
 from lusc.codegen.emit.variables import CVariable, Define
-from lusc.codegen.ir.ops import Routine
+from lusc.codegen.ir.ops import Op, Routine
 from lusc.codegen.ir.values import DType, Value, View
-from lusc.codegen.storage.coalesce import Coalesced, coalesce
-from lusc.codegen.storage.liveness import Liveness
-from lusc.codegen.storage.memory import Buffer
+from lusc.codegen.storage.allocation import Allocation
+from lusc.codegen.storage.coalesce import Coalesced
+from lusc.codegen.storage.memory import STATE, Buffer
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.unit import Unit
 
@@ -25,12 +25,15 @@ class Places:
         self, unit: Unit, routine: Routine, slots: Sequence[Buffer], ports: Mapping[Value, c.Expr]
     ) -> None:
         self.unit = unit
-        self.liveness = Liveness(routine)
+        self.allocation = Allocation(routine, unit.target)
+        self.liveness = self.allocation.liveness
+        self.mixes_types = True
+        """Whether the node's routines keep several types in the same bytes."""
         self.time = 0
         """Of the op or the yield being written."""
         self.scratch_buffers: list[Buffer] = []
         self.variables: dict[Coalesced | Value, c.Expr] = {}
-        self._groups = coalesce(routine, self.liveness)
+        self._groups = self.allocation.groups
         self._slots = dict(zip(routine.state, slots, strict=True))
         self.ports = ports
         self._numbers = count()
@@ -57,11 +60,8 @@ class Places:
 
     def _buffer(self, group: Coalesced) -> Buffer:
         if group not in self._buffers:
-            value = group.members[0]
-            first, _ = group.intervals[0]
-            _, last = group.intervals[-1]
-            self._buffers[group] = Buffer(value.dtype, value.size, first, last)
-            if not value.is_scalar:
+            self._buffers[group] = self.allocation.new_buffer(group)
+            if not group.members[0].is_scalar:
                 self.scratch_buffers.append(self._buffers[group])
         self._buffers[group].touch(self.time)
         return self._buffers[group]
@@ -94,10 +94,21 @@ class Places:
             if value not in self._constants:
                 self._constants[value] = self.unit.pool.pointer(value.data)
             return self._constants[value]
-        group = self._groups.get(value)
-        if group is None or group.pinned in self.ports:
-            return self.ports[group.pinned if group and group.pinned else value]
-        return (self._slots[group.pinned] if group.pinned else self._buffer(group)).pointer
+        if value not in self._groups:
+            return self.ports[value]
+        group, offset = self.allocation.lodging(value)
+        if group.pinned is None:
+            return self._buffer(group).pointer + offset
+        if group.pinned in self.ports:
+            return self.ports[group.pinned] + offset
+        return self._slots[group.pinned].pointer + offset
+
+    def fence(self, op: Op) -> list[c.Statement]:
+        """What keeps an op's writes apart from the reads of another type in the same bytes."""
+        if not self.mixes_types or not self.allocation.fenced_types(op):
+            return []
+        self.unit.include("arena.h")
+        return [c.Do(c.call("lus_reuse", STATE))]
 
     def address(self, view: View, with_shift: bool = True) -> c.Expr:
         """A pointer to a view's first element."""
@@ -107,7 +118,10 @@ class Places:
         return pointer + view.offset
 
     def scratch(self, dtype: DTypeLike, count: int) -> c.Expr:
-        """A pointer to memory that lasts as long as the op being written."""
-        buffer = Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1)
+        """A pointer to memory that lasts as long as the op being written.
+
+        That op has a fence, or reaches the memory only through `memcpy`.
+        """
+        buffer = Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1, is_fenced=True)
         self.scratch_buffers.append(buffer)
         return buffer.pointer

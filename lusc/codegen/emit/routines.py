@@ -41,29 +41,26 @@ class RoutineEmitter:
         self._ports = {
             v: CVariable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
         }
-        self._places = places = Places(unit, routine, slots, self._ports)
+        self.places = places = Places(unit, routine, slots, self._ports)
         self._placer = Placer(unit, self._state)
         pairs = zip(routine.state, slots, strict=True)
         self._homes = {value: slot.element for value, slot in pairs if value.is_scalar}
         places.variables.update((places.identity(v), home) for v, home in self._homes.items())
 
-    @property
-    def scratch(self) -> list[Buffer]:
-        return self._places.scratch_buffers
-
     def once(self, name: str) -> c.Function:
-        body = divide(blocks.emit(self._places, self._routine.body, self._routine.state))
+        body = divide(blocks.emit(self.places, self._routine.body, self._routine.state))
         self._placer.settle(body)
         statements = [_ignore(STATE), *self._placer.body(body), c.Return(0)]
         return c.Function("static int", name, [self._state], statements)
 
-    def repeatedly(self, name: str, span: int, can_fault: bool) -> c.Function:
+    def repeatedly(self, name: str, span: int) -> c.Function:
         """Writes the routine in a loop.
 
         Each turn takes `span` cycles, and `*done` grows by those that are complete.
         """
-        places = self._places
+        places = self.places
         routine = self._routine
+        can_fault = routine.can_fault
         registers = self._registers()
         for value in routine.inputs:
             if value.is_scalar:
@@ -90,7 +87,7 @@ class RoutineEmitter:
         return c.Function("LUS_APART int", name, parameters, statements)
 
     def _registers(self) -> dict[Value, CVariable]:
-        places = self._places
+        places = self.places
         registers = dict[Value, CVariable]()
         for value, home in list(self._homes.items())[:REGISTER_STATES]:
             registers[value] = places.variable(value.dtype, partial(c.Later, home))
@@ -108,7 +105,7 @@ class RoutineEmitter:
     def _used_ports(self, variables: Collection[CVariable]) -> list[Value]:
         """The ports that the body needs, with carriers before the inputs that they clock."""
         inputs = self._routine.inputs
-        scalars = self._places.variables
+        scalars = self.places.variables
         used = {v for v in inputs if self._ports[v] in variables or scalars.get(v) in variables}
         used |= {inputs[number] for v in used for number, _ in self._pointers[v].port.clock}
         ordered = sorted(
@@ -120,13 +117,13 @@ class RoutineEmitter:
         """Guards a statement by the clock of an input."""
         terms: list[c.Expr] = []
         for case in self._pointers[value].port.clock:
-            carrier = self._places.scalar(self._routine.inputs[case.carrier])
+            carrier = self.places.scalar(self._routine.inputs[case.carrier])
             terms.append(carrier if case.value else c.Unary("!", carrier))
         return c.If(reduce(partial(c.Binary, "&&"), terms), [statement]) if terms else statement
 
     def _fetches(self, used: Sequence[Value]) -> Statements:
         scalars = [value for value in used if value.is_scalar and self._pointers[value].is_input]
-        fetch = [c.Assign(self._places.scalar(value), self._ports[value][0]) for value in scalars]
+        fetch = [c.Assign(self.places.scalar(value), self._ports[value][0]) for value in scalars]
         return list(map(self._if_present, scalars, fetch))
 
     def _advances(self, used: Sequence[Value], span: int) -> Statements:

@@ -57,14 +57,16 @@ def _routines(
 ) -> tuple[list[c.Function], memory.MemoryMap]:
     """Writes each routine, then lays memory out, since a variable may have had to move there."""
     reset = RoutineEmitter(unit, code.reset, slots, entry.state_type)
-    functions = [reset.once(START)]
-    scratch = [reset.scratch]
-    loops = (code.cycle, ONE_BY_ONE, 1), (code.block, IN_BLOCKS, code.block_cycles)
-    for routine, name, span in loops:
-        if routine:
-            emitter = RoutineEmitter(unit, routine, slots, entry.state_type, entry.pointers)
-            functions.append(emitter.repeatedly(name, span, routine.can_fault))
-            scratch.append(emitter.scratch)
+    cycle = RoutineEmitter(unit, code.cycle, slots, entry.state_type, entry.pointers)
+    block = code.block and RoutineEmitter(unit, code.block, slots, entry.state_type, entry.pointers)
+    places = [emitter.places for emitter in (reset, cycle, block) if emitter]
+    dtypes = {dtype for each in places for dtype in each.allocation.all_fenced_types}
+    for each in places:
+        each.mixes_types = len(dtypes) > 1
+    functions = [reset.once(START), cycle.repeatedly(ONE_BY_ONE, 1)]
+    if block:
+        functions.append(block.repeatedly(IN_BLOCKS, code.block_cycles))
+    scratch = [each.scratch_buffers for each in places]
     for_users = any(external.kind == "reset" for external in code.externals.used)
     return functions, memory.plan(slots, scratch, unit.target, for_users)
 

@@ -27,8 +27,14 @@ class Coalesced:
     """The state or the port whose memory they use."""
 
     def overlaps(self, interval: Interval) -> bool:
-        after = bisect_left(self.intervals, (interval[1] + 1,))
-        return after > 0 and self.intervals[after - 1][1] >= interval[0]
+        return any(self.between(interval))
+
+    def between(self, interval: Interval) -> Iterator[Interval]:
+        """Those of its intervals that overlap this one, the latest first."""
+        for number in reversed(range(bisect_left(self.intervals, (interval[1] + 1,)))):
+            if self.intervals[number][1] < interval[0]:
+                return
+            yield self.intervals[number]
 
 
 def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Coalesced]:

@@ -1,21 +1,22 @@
-"""The layout of `N_state`: an array of state for each element type, then one of scratch.
+"""The layout of `N_state`: an array of state for each element type, then one arena of scratch.
 
-Keeping the types apart means that no byte is ever read as another type than it was written as.
+The arena is a union with an array of each type, so any element is reached through its declared
+type. No byte is read as another type than it was last written as. A C compiler may still reorder
+the accesses of two types, so `arena.h` has a fence for where bytes change hands.
 """
 
-import heapq
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from lusc.codegen import c
 from lusc.codegen.ir.values import I8, I64, DType
+from lusc.codegen.storage.packing import Claim, pack, round_up
 from lusc.codegen.targets import Target
 
 STATE = c.Name("state")
 
 _STATE_ALIGNMENT = 64
-"""The same on every target with vectors, so that their states are laid out alike."""
+"""A cache line. The same on every host with vectors, so that their states are laid out alike."""
 
 
 @dataclass(eq=False)
@@ -27,6 +28,8 @@ class Buffer:
     first: int = 0
     last: int = 0
     """For scratch, the times between which it is in use."""
+    is_fenced: bool = False
+    """Whether a fence comes before it is filled. If not, its bytes never have another type."""
     offset: int = 0
     """In elements, from the start of the array for its type."""
     start: int = 0
@@ -35,15 +38,24 @@ class Buffer:
     element: c.Later = field(default_factory=c.Later)
     """Its first element."""
 
+    @property
+    def bytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
     def touch(self, time: int) -> None:
         self.first = min(self.first, time)
         self.last = max(self.last, time)
 
     def alignment(self, widest: int) -> int:
-        """Its alignment in elements. Bytes may be a user's struct, so they are aligned like any."""
-        size = self.size * self.dtype.itemsize
-        wanted = min(widest, 1 << (size.bit_length() - 1)) if size else 1
-        return max(1, wanted // self.dtype.itemsize)
+        """Its alignment in bytes. Bytes may be a user's struct, so they are aligned like any."""
+        wanted = min(widest, 1 << (self.bytes.bit_length() - 1)) if self.size else 1
+        return max(wanted, self.dtype.itemsize)
+
+    def settle(self, array: c.Expr, array_start: int) -> None:
+        """Fills in where it is, once its array has a place."""
+        self.start = array_start + self.offset * self.dtype.itemsize
+        self.pointer.value = array + self.offset
+        self.element.value = array[self.offset]
 
 
 @dataclass(frozen=True)
@@ -55,10 +67,6 @@ class MemoryMap:
     ram_bytes: int
 
 
-def _round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
-
-
 def plan(
     state: Sequence[Buffer], scratch: Sequence[Sequence[Buffer]], target: Target, for_users: bool
 ) -> MemoryMap:
@@ -67,29 +75,50 @@ def plan(
     `scratch` has a list for each routine. `for_users`: some state is an external node's.
     """
     struct = _Struct()
-    widest = _STATE_ALIGNMENT if target.vector_bytes else target.alignment
-    for name, buffers in _by_type(state).items():
+    has_lines = target.vector_bytes and not target.spares_memory
+    widest = _STATE_ALIGNMENT if has_lines else target.alignment
+    for dtype, buffers in _by_type(state).items():
         size = 0
         for buffer in sorted(buffers, key=lambda buffer: -buffer.alignment(widest)):
-            buffer.offset = _round_up(size, buffer.alignment(widest))
-            size = buffer.offset + buffer.size
-        struct.add(f"state_{name}", buffers, size, widest)
+            size = round_up(size, buffer.alignment(widest))
+            buffer.offset = size // dtype.itemsize
+            size += buffer.bytes
+        struct.add_array(f"state_{dtype.name}", buffers, size, widest)
     state_bytes = struct.size
-    routines = [_by_type(buffers) for buffers in scratch]
-    for name, buffers in _by_type(buffer for each in scratch for buffer in each).items():
-        size = max(_share(each.get(name, ()), target.alignment) for each in routines)
-        struct.add(f"scratch_{name}", buffers, size, target.alignment)
+    if buffers := [buffer for each in scratch for buffer in each]:
+        struct.add_arena(buffers, _share(scratch, target.alignment), target.alignment)
     if for_users or not struct.size:
-        struct.add("unused", [Buffer(I64 if for_users else I8, 1)], 1, 1)
+        unused = Buffer(I64 if for_users else I8, 1)
+        struct.add_array("unused", [unused], unused.bytes, 1)
     struct.pad_to(struct.natural_alignment)
     return MemoryMap(struct.members, state_bytes, struct.size)
 
 
-def _by_type(buffers: Iterable[Buffer]) -> dict[str, list[Buffer]]:
-    found: dict[str, list[Buffer]] = {}
+def _by_type(buffers: Iterable[Buffer]) -> dict[DType, list[Buffer]]:
+    found: dict[DType, list[Buffer]] = {}
     for buffer in sorted(buffers, key=lambda buffer: (-buffer.dtype.itemsize, buffer.dtype.name)):
-        found.setdefault(buffer.dtype.name, []).append(buffer)
+        found.setdefault(buffer.dtype, []).append(buffer)
     return found
+
+
+def _share(routines: Sequence[Sequence[Buffer]], widest: int) -> int:
+    """Gives the buffers their offsets in the arena, and gives its size.
+
+    The fenced ones come first. Then each type has a part of its own for the few that are not.
+    """
+    fenced = [[buffer for buffer in each if buffer.is_fenced] for each in routines]
+    others = [_by_type(buffer for buffer in each if not buffer.is_fenced) for each in routines]
+    dtypes = _by_type(buffer for each in routines for buffer in each)
+    size = 0
+    for part in (fenced, *([each.get(dtype, []) for each in others] for dtype in dtypes)):
+        alignments = (buffer.alignment(widest) for each in part for buffer in each)
+        start = size = round_up(size, max(alignments, default=1))
+        for buffers in part:
+            packing = pack([Claim(b.bytes, b.alignment(widest), b.first, b.last) for b in buffers])
+            for buffer, offset in zip(buffers, packing.offsets, strict=True):
+                buffer.offset = (start + offset) // buffer.dtype.itemsize
+            size = max(size, start + packing.size)
+    return size
 
 
 class _Struct:
@@ -105,48 +134,33 @@ class _Struct:
             self.members.append(c.Declare("uint8_t", f"padding_{len(self.members)}[{gap}]"))
             self.size += gap
 
-    def add(self, name: str, buffers: Sequence[Buffer], count: int, widest: int) -> None:
-        dtype = buffers[0].dtype
-        self.pad_to(dtype.itemsize * max(buffer.alignment(widest) for buffer in buffers))
-        self.members.append(c.Declare(c.storage_type(dtype), f"{name}[{count}]"))
+    def add_array(self, name: str, buffers: Sequence[Buffer], size: int, widest: int) -> None:
+        start = self._add(_array(name, buffers[0].dtype, size), buffers, size, widest)
         for buffer in buffers:
-            buffer.start = self.size + buffer.offset * dtype.itemsize
-        self.size += count * dtype.itemsize
-        self.natural_alignment = max(self.natural_alignment, dtype.itemsize)
-        array = c.Member(STATE, name, "->")
+            buffer.settle(c.Member(STATE, name, "->"), start)
+
+    def add_arena(self, buffers: Sequence[Buffer], size: int, widest: int) -> None:
+        dtypes = _by_type(buffers)
+        size = round_up(size, max(dtype.itemsize for dtype in dtypes))
+        arrays = " ".join(c.text(_array(_name(dtype), dtype, size) for dtype in dtypes).split())
+        start = self._add(c.Declare(f"union {{ {arrays} }}", "scratch"), buffers, size, widest)
         for buffer in buffers:
-            buffer.pointer.value = array + buffer.offset
-            buffer.element.value = array[buffer.offset]
+            buffer.settle(c.Member(c.Member(STATE, "scratch", "->"), _name(buffer.dtype)), start)
+
+    def _add(self, member: c.Declare, buffers: Sequence[Buffer], size: int, widest: int) -> int:
+        """Gives the byte at which the member starts."""
+        self.pad_to(max(buffer.alignment(widest) for buffer in buffers))
+        self.members.append(member)
+        self.size += size
+        widths = (buffer.dtype.itemsize for buffer in buffers)
+        self.natural_alignment = max(self.natural_alignment, *widths)
+        return self.size - size
 
 
-def _share(buffers: Sequence[Buffer], widest: int) -> int:
-    """Puts each buffer in the first gap that fits it. Gives the size that this takes."""
-    gaps = [(0, 2**63)]
-    size = 0
-    in_use: list[tuple[int, int, int]] = []
-    for buffer in sorted(buffers, key=lambda buffer: (buffer.first, -buffer.size)):
-        while in_use and in_use[0][0] < buffer.first:
-            _release(gaps, *heapq.heappop(in_use)[1:])
-        # Whole multiples of the alignment leave no slivers for later searches to pass over.
-        alignment = buffer.alignment(widest)
-        length = _round_up(buffer.size, alignment)
-        for place, (start, stop) in enumerate(gaps):
-            buffer.offset = _round_up(start, alignment)
-            if (end := buffer.offset + length) <= stop:
-                left = (start, buffer.offset), (end, stop)
-                gaps[place : place + 1] = [gap for gap in left if gap[0] < gap[1]]
-                heapq.heappush(in_use, (buffer.last, buffer.offset, end))
-                break
-        size = max(size, buffer.offset + buffer.size)
-    return size
+def _name(dtype: DType) -> str:
+    """A type's array in the arena. The bare name may be a keyword, or a user's macro."""
+    return f"as_{dtype.name}"
 
 
-def _release(gaps: list[tuple[int, int]], start: int, stop: int) -> None:
-    low = high = bisect_left(gaps, (start,))
-    if high < len(gaps) and gaps[high][0] == stop:
-        stop = gaps[high][1]
-        high = high + 1
-    if low and gaps[low - 1][1] == start:
-        start = gaps[low - 1][0]
-        low = low - 1
-    gaps[low:high] = [(start, stop)]
+def _array(name: str, dtype: DType, size: int) -> c.Declare:
+    return c.Declare(c.storage_type(dtype), f"{name}[{size // dtype.itemsize}]")
