@@ -58,7 +58,7 @@ class StoredState:
     starts: tuple[int, ...]
     """In bytes. Its elements are in order, in equal shares: a complex scalar's parts lie apart."""
     ring_position: int | None
-    """For a ring, the place of the `int32_t` that says how many elements to skip."""
+    """For a ring, the place of the `int32_t` that says which element is the oldest."""
 
 
 @dataclass(frozen=True)

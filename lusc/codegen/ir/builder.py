@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from math import prod
+from math import gcd, prod
 from typing import Any, cast
 
 from lusc.codegen.ir.constants import Constants
@@ -182,9 +182,12 @@ class OpBuilder:
             strides = [own + stride * step for own, step in pairs]
             return view.with_axes(view.shape, strides, stride * position.offset)
         shift = self.compute(Prim.MUL, index, stride)
-        return replace(
-            view, shift=self.compute(Prim.ADD, view.shift, shift) if view.shift else shift
-        )
+        shift.multiple = abs(stride) * index.multiple
+        if view.shift:
+            multiple = gcd(view.shift.multiple, shift.multiple)
+            shift = self.compute(Prim.ADD, view.shift, shift)
+            shift.multiple = multiple
+        return replace(view, shift=shift)
 
     def replay(self, op: ScalarOp, renamed: dict[Value, Value], view: View | None = None) -> None:
         """Appends a copy of `op` and notes its result in `renamed`; a load may get a new view."""

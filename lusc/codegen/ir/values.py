@@ -52,6 +52,10 @@ class Value:
     """For integers, the least and the greatest that an element can be."""
     placeholder: bool = False
     """A zero that need not be stored, because nothing should read it."""
+    multiple: int = 1
+    """For an offset, a number that surely divides it."""
+    widened_from: DType | None = None
+    """For a constant, the narrow type of the weights that it was computed from."""
 
     @staticmethod
     def of(data: ArrayLike, dtype: DType | None = None) -> Value:
@@ -206,3 +210,19 @@ def collapse(views: Sequence[View]) -> list[View]:
             sizes.append(size)
             columns.append(column)
     return [view.with_axes(sizes, [col[n] for col in columns]) for n, view in enumerate(views)]
+
+
+def needed(view: View) -> tuple[View, Shape, int]:
+    """What `view` reads, each element once, and its strides and offset in a copy of that."""
+    if not view.is_injective:
+        low, high = view.extent
+        return (
+            view.with_axes([high - low + 1], [1], low - view.offset),
+            view.strides,
+            view.offset - low,
+        )
+    moving = (axis for axis, stride in enumerate(view.strides) if stride)
+    order = sorted(moving, key=lambda axis: -abs(view.strides[axis]))
+    source = view.take_axes(order)
+    packed = dict(zip(order, row_major(source.shape), strict=True))
+    return source, tuple(packed.get(axis, 0) for axis in range(len(view.shape))), 0

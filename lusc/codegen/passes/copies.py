@@ -6,8 +6,7 @@ from math import prod
 from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.contraction import Factor
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import DType, Value, View
-from lusc.codegen.passes.widening import needed
+from lusc.codegen.ir.values import DType, Value, View, needed
 
 
 def with_padding_copied(b: OpBuilder, factor: Factor) -> Factor:

@@ -30,8 +30,9 @@ class Pair:
 class Window:
     """Rows that are contiguous somewhere in a larger storage.
 
-    A ring is stored twice over. Its rows start at `position`, and both that and each push are
-    multiples of `granule` elements. A short window has neither: it is only padded, and slides.
+    A ring is stored twice over, until `rings.py` halves it. Its rows start at `position`, and both
+    that and each push are multiples of `granule` elements. A short window has neither: it is only
+    padded, and slides.
     """
 
     storage: Value
@@ -54,6 +55,7 @@ def as_view(b: OpBuilder, item: Item) -> View:
     offset = b.compute(Prim.CONVERT, item.position, dtype=I64)
     if offset.data is None:
         offset.bounds = 0, rows.size - item.granule
+        offset.multiple = item.granule
     return b.shifted(rows, offset, 1)
 
 

@@ -1,7 +1,7 @@
 """A node's reset, cycle and block of cycles, as routines over one state."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import count
 from typing import ClassVar
@@ -24,6 +24,7 @@ from lusc.codegen.ir.values import BOOL, Value, View
 from lusc.codegen.options import Options
 from lusc.codegen.translate.flow import Items, branch
 from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
+from lusc.codegen.translate.rings import find_rings, store_once
 from lusc.codegen.translate.translator import Translator
 from lusc.codegen.translate.windows import state_layouts
 from lusc.support.ports import Interface, Port
@@ -56,13 +57,24 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
     interface = Interface.of_step(step)
     state = state_layouts(functions, step, signature_of(init).outputs, options.target)
     translator = Translator(module, functions, externals)
-    with translator.b.inside(OpenBlock()) as scope:
-        scope.block.yields = flatten_all(
-            translator.b, state, translator.run(init.regions[0].block, ())
-        )
-        reset = Routine(new_items(translator.b, state)[1], [], [], scope.block)
-    cycle = _step(translator, step, state, interface)
-    many = block and _step(translator, block, state, interface)
+
+    def routines() -> list[Routine]:
+        reset = _reset(translator, init, state)
+        cycle, *many = (_step(translator, x, state, interface) for x in (step, block) if x)
+        return [cycle, reset, *many]
+
+    spares_memory = options.target.spares_memory
+    translated = routines()
+    rings = find_rings(translated, state)
+    if spares_memory and (busy := [ring for ring in rings if not ring.is_mostly_idle]):
+        # Reading all of a window at each tick costs more than shifting it does.
+        for number in (number for ring in busy for number in ring.layouts):
+            state[number] = replace(state[number], stored=0, granule=0)
+        translated = routines()
+        rings = find_rings(translated, state)
+    single = [x for x in rings if (x.is_plain if spares_memory else x.is_sparse)]
+    store_once(translator.b.constants, translated, single)
+    cycle, reset, *many = translated
     return NodeCode(
         name=prefix,
         interface=interface,
@@ -71,7 +83,7 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
         externals=externals,
         reset=reset,
         cycle=cycle,
-        block=many,
+        block=many[0] if many else None,
         block_cycles=shape_of(signature_of(block).outputs.data[-1])[0] if block else 0,
         faults=tuple(translator.faults),
         labelled_state=_labelled(step, state),
@@ -110,6 +122,13 @@ def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation
 def _block_step(functions: Functions, step: Operation) -> Operation | None:
     symbol = step.attributes.get(tags.BLOCK)
     return None if symbol is None else functions.by_name[text_of(symbol)]
+
+
+def _reset(translator: Translator, init: Operation, state: Sequence[Layout]) -> Routine:
+    b = translator.b
+    with b.inside(OpenBlock()) as scope:
+        scope.block.yields = flatten_all(b, state, translator.run(init.regions[0].block, ()))
+        return Routine(new_items(b, state)[1], [], [], scope.block)
 
 
 def _step(

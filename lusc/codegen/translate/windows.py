@@ -38,7 +38,8 @@ def state_layouts(
 
 def _layout(plain: Layout, granule: int, target: Target) -> Layout:
     width = plain.dtype.itemsize
-    if granule == 1 and target.vector_bytes and width >= 4 and plain.size * width <= SLID_BYTES:
+    has_room = target.vector_bytes and not target.spares_memory
+    if granule == 1 and has_room and width >= 4 and plain.size * width <= SLID_BYTES:
         return replace(plain, stored=plain.size + -plain.size % (_PADDING_BYTES // width))
     return replace(plain, stored=2 * plain.size, granule=granule) if granule else plain
 

@@ -57,12 +57,16 @@ class NativeState:
     def _get(self, label: str) -> Array:
         """Copies a variable out, flat."""
         stored = self._variables[label]
-        return np.concatenate([np.empty(0, stored.dtype), *self._pieces(stored)])
+        elements = np.concatenate([np.empty(0, stored.dtype), *self._pieces(stored)])
+        if stored.ring_position is None:
+            return elements
+        (position,) = np.frombuffer(self._memory, _POSITION, 1, stored.ring_position)
+        return np.roll(elements, -position)
 
     def _set(self, label: str, value: Array) -> None:
         """Stores a variable.
 
-        A ring must be at position 0, as after a reset: its pushes then fill the second copy.
+        A ring must be at position 0, as after a reset: its pushes then fill any second copy.
         """
         stored = self._variables[label]
         elements = value.reshape(-1).view(stored.dtype)
@@ -70,14 +74,8 @@ class NativeState:
             piece[:] = elements[number * piece.size :][: piece.size]
 
     def _pieces(self, stored: StoredState) -> list[Array]:
-        skipped = 0
-        if stored.ring_position is not None:
-            position = np.frombuffer(self._memory, _POSITION, 1, stored.ring_position)
-            skipped = int(position[0]) * stored.dtype.itemsize
         return [
-            np.frombuffer(
-                self._memory, stored.dtype, stored.size // len(stored.starts), at + skipped
-            )
+            np.frombuffer(self._memory, stored.dtype, stored.size // len(stored.starts), at)
             for at in stored.starts
         ]
 

@@ -11,6 +11,8 @@ from clocks.recorded import NodeClocks, equations, is_static
 from lus.base.regions import inputs_of
 from lus.base.types import byte_size, is_tensor, shape_of
 from lus.builder import Builder
+from lus.composites import Use
+from lus.composites.conv import read_convolution
 from lus.ops import CompositeOp, FbyOp, NodeOp, StatefulOp, WindowOp
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import state_space
@@ -23,6 +25,7 @@ _BLOCK_BYTES = 64 * 1024
 """For any one value over a block, so that stages hand their results on within the cache."""
 _SHORT_WINDOW = 4
 """In hops. Spelling out such a window for each cycle costs no more than shifting it."""
+_WIDEST_DILATION = 64
 _WEIGHTS_WORTH_IT = 8
 _WEIGHTS_BEHIND_A_WAIT = 1024
 """So many multiply-adds are free in a step that waits for a costly op in its feedback."""
@@ -248,10 +251,20 @@ def _applies_taps(op: Operation) -> bool:
     if isinstance(op, CompositeOp):
         allowed = _IN_PLACE.get(op.composite.data)
         is_in_place = allowed is not None and allowed.issuperset(op.options.data)
+        is_in_place = is_in_place and not _skips_most_rows(op)
     else:
         is_in_place = op.name.startswith("linalg.")
     streams = sum(not is_static(value) for value in op.operands)
     return is_in_place and streams == 1 and bool(_try_batching(op))
+
+
+def _skips_most_rows(op: CompositeOp) -> bool:
+    """Whether it is so dilated that a block would copy far more of a window than it reads."""
+    if "kernel_dilation" not in op.options.data:
+        return False
+    use = Use(op.composite.data, op.operand_types, op.options.data, op.result_types[0])
+    axes = read_convolution(use).geometry.axes.values()
+    return any(axis.kernel_dilation > _WIDEST_DILATION for axis in axes)
 
 
 def _is_long_window(op: Operation) -> bool:

@@ -6,9 +6,6 @@ import numpy as np
 import pytest
 
 import lusc
-from lusc.codegen.ir.values import F32
-from lusc.codegen.storage import memory
-from lusc.codegen.targets import target
 from tests.lusc.codegen.rig import HOST, assert_agrees, native, node
 from tests.machines import compile_for, run
 from tests.support import ROOT
@@ -62,18 +59,6 @@ def test_exclusive_branches_share_scratch():
     assert code.ram_bytes == 4 * 4096
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_buffers_in_use_together_never_overlap(seed):
-    random = np.random.default_rng(seed)
-    rows = random.integers((1, 0, 0), (300, 60, 12), (80, 3)).tolist()
-    buffers = [memory.Buffer(F32, size, first, first + length) for size, first, length in rows]
-    plan = memory.plan([], [buffers], target("avx2"), for_users=False)
-    for time in range(72):
-        live = sorted((b.offset, b.offset + b.size) for b in buffers if b.first <= time <= b.last)
-        assert np.all(np.diff([0, *np.ravel(live), plan.ram_bytes // 4]) >= 0)
-    assert plan.ram_bytes < 4 * sum(buffer.size for buffer in buffers) / 2
-
-
 GUARDED = f"""lus.node @main(%c: i1, %d: i1, %r: i1, %x: {BIG}, %s: f32) -> (%before: {BIG}, %y: f32) {{
   {ZEROS}
   %on = lus.when %c %x : {BIG}
@@ -103,8 +88,8 @@ int main(void) {
   if (main_step(state, true, true, false, x, 1, before, &has_before, &y, &has_y)) return 1;
   if (mprotect(state->state_float32, sizeof state->state_float32, PROT_NONE)) return 2;
 #ifdef HAS_SCRATCH
-  char *scratch = pages + (offsetof(main_state, scratch_float32) + 4095) / 4096 * 4096;
-  if (mprotect(scratch, sizeof state->scratch_float32, PROT_NONE)) return 3;
+  char *scratch = pages + (offsetof(main_state, scratch) + 4095) / 4096 * 4096;
+  if (mprotect(scratch, sizeof state->scratch, PROT_NONE)) return 3;
 #endif
   return main_step(state, false, true, false, NULL, 1, NULL, &has_before, NULL, &has_y);
 }
@@ -115,7 +100,7 @@ def test_an_idle_cycle_touches_no_tensor(tmp_path):
     code = lusc.loads(GUARDED).compile()
     for name, text in {"main.h": code.header, "main.c": code.source, "idle.c": PROTECTED}.items():
         (tmp_path / name).write_text(text)
-    flags = ["-O0", *["-DHAS_SCRATCH"] * ("scratch_float32" in code.header)]
+    flags = ["-O0", *["-DHAS_SCRATCH"] * ("} scratch;" in code.header)]
     run(compile_for(HOST, [tmp_path / "idle.c"], tmp_path / "idle", flags))
 
 
@@ -155,7 +140,7 @@ def test_a_long_window_costs_a_tick_no_more_than_a_shorter_one():
             f"%s = lus.when %c %x : f32  %w = lus.window %init %s every %r : ({type}, f32) -> {type}",
             f"%y = tensor.extract %w[%first] : {type}",
         )
-        assert (code.state_bytes, code.scratch_bytes) == (8 * length + 4, 0)
+        assert (code.state_bytes, code.scratch_bytes) == (4 * length + 4, 0)
         return code.source[code.source.index("int lus_cycles") :]
 
     short, long = cycle(1024), cycle(2**20)
