@@ -6,6 +6,7 @@ Quantizing keeps the order of numbers, so it may go before a move, a clamp or a 
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import RewritePattern
@@ -20,6 +21,7 @@ from lusc.arrays.dtypes import FLOAT, DType
 from lusc.arrays.quantization import requantize
 from lusc.arrays.scaling import quantize
 from lusc.arrays.tensor import Tensor, constant
+from lusc.transforms.quantization.combining import combined
 from lusc.transforms.quantization.moves import rebuilt
 from lusc.transforms.quantization.steps import (
     Steps,
@@ -85,6 +87,8 @@ class _Search:
         if is_composite(op, "dequantize"):
             steps = steps_behind(value, self.replacement)
             return steps and self._rescaled(value, steps, bounds)
+        if wide := combined(op, self.pattern, self.replacement):
+            return self._requantized(wide.integers, [wide.scale], 0, bounds)
         if is_composite(op, "pool"):
             x = (
                 self.quantized(op.operands[0], bounds, depth)
@@ -117,12 +121,19 @@ class _Search:
             floats = self.replacement.wrap(value)
             steps = x.integers if is_same else quantize(floats, self.dtype, self.scaling)
             return steps if bounds == self.whole else clamp(steps, *bounds)
-        with np.errstate(over="ignore"):
-            factors = np.asarray(x.scaling.scales, FLOAT) / FLOAT.type(self.scaling.scales[0])
-        if any(x.scaling.zero_points) or not np.isfinite(factors).all():
+        if any(x.scaling.zero_points):
             return None
-        axis = x.scaling.axis or 0
+        scales = np.asarray(x.scaling.scales, FLOAT)
+        return self._requantized(x.integers, scales, x.scaling.axis or 0, bounds)
+
+    def _requantized(
+        self, sums: Tensor, scales: ArrayLike, axis: int, bounds: Bounds
+    ) -> Tensor | None:
+        with np.errstate(over="ignore"):
+            factors = (np.asarray(scales) / FLOAT.type(self.scaling.scales[0])).astype(FLOAT)
+        if not np.isfinite(factors).all():
+            return None
         [point] = self.scaling.zero_points
         return requantize(
-            x.integers, self.dtype, factors, "float", axis=axis, zero_point=point, range=bounds
+            sums, self.dtype, factors, "float", axis=axis, zero_point=point, range=bounds
         )
