@@ -109,6 +109,7 @@ def generating() -> Iterator["CodePass"]:
     yield passes.prune
     yield passes.find_contractions
     yield passes.narrow_factors
+    yield passes.compact_weights
     yield passes.choose_kernels
     yield passes.gather_results
     yield passes.fuse

@@ -21,7 +21,7 @@ typedef uint64_t lus_float_mode;
 #define LUS_MODE_WRITE(mode) __asm__ __volatile__("msr fpcr, %0" : : "r"(mode) : "memory")
 #elif defined(__GNUC__) && defined(__arm__) && defined(__ARM_FP)
 typedef uint32_t lus_float_mode;
-#define LUS_MODE_FLAGS 0xfc3f009fu
+#define LUS_MODE_FLAGS 0xf83f009fu
 #define LUS_MODE_READ(mode) __asm__ __volatile__("vmrs %0, fpscr" : "=r"(mode) : : "memory")
 #define LUS_MODE_WRITE(mode) __asm__ __volatile__("vmsr fpscr, %0" : : "r"(mode) : "memory")
 #else

@@ -7,10 +7,16 @@
 /* An f16 subnormal is a multiple of 2^-24, as is the low bit of a float from 0.5 to 1. Going
    by way of such a float keeps both conversions right when f32 subnormals are flushed. */
 LUS_INLINE float lus_f16_to_f32(uint16_t half) {
+#if defined(__GNUC__) && defined(__ARM_FP) && __ARM_ARCH_PROFILE == 'M'
+  float wide; /* Every Cortex-M that has floats has this instruction. */
+  __asm__("vcvtb.f32.f16 %0, %1" : "=t"(wide) : "t"(lus_f32_from_bits(half)));
+  return wide;
+#else
   uint32_t sign = (uint32_t)(half & 0x8000u) << 16, rest = half & 0x7fffu;
   uint32_t bits = (rest << 13) + (rest >= 0x7c00u ? 0x70000000u : 0x38000000u);
   if (rest < 0x400u) bits = lus_f32_bits(lus_f32_from_bits(0x3f000000u + rest) - 0.5f);
   return lus_f32_from_bits(sign | bits);
+#endif
 }
 
 LUS_INLINE uint16_t lus_f32_to_f16(float x) {

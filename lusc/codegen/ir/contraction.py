@@ -98,7 +98,8 @@ class KernelChoice:
 class Contraction(Op):
     """`target = epilogue(sum(lhs * rhs))`. The target is all of its base.
 
-    Integer factors are sign-extended to the type of the sum, which wraps. Floats have that type.
+    Integer factors are sign-extended to the type of the sum, which wraps. The factors of a float
+    sum have its type, but the static weights of an `f32` sum may be `i8`, `f16` or `bf16`.
     """
 
     lhs: Factor

@@ -179,7 +179,10 @@ def _check_factor(factor: Factor, op: Contraction) -> None:
     extends = (
         is_integer(factor.dtype) and is_integer(total) and factor.dtype.itemsize < total.itemsize
     )
-    _require(factor.dtype == total or extends, "a factor has the sum's type, or extends to it")
+    widens = total == F32 and factor.source.is_static and factor.dtype.itemsize < total.itemsize
+    _require(
+        factor.dtype == total or extends or widens, "a factor has the sum's type, or extends to it"
+    )
     _require(extends or not factor.zero_point, "only a narrow integer has a zero point")
     _check_bounds(factor.source)
     _require(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import ExternalCall
 from lusc.codegen.passes import (
+    compacting,
     flushing,
     fusion,
     gathering,
@@ -60,6 +61,15 @@ def narrow_factors(code: NodeCode) -> None:
     for routine in code.routines.values():
         narrowing.narrow_factors(routine.body)
         prune_block(routine.body)
+
+
+@_named
+def compact_weights(code: NodeCode) -> None:
+    """Stores narrow weights of float sums narrow again, unless vectors would gain by the room."""
+    target = code.options.target
+    if target.spares_memory or not target.vector_bytes:
+        for routine in code.routines.values():
+            compacting.compact_weights(routine.body)
 
 
 @_named

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from lus.arrays import Array, dtype_of
 from lus.base.regions import inputs_of
-from lusc.codegen.ir.values import View
+from lusc.codegen.ir.values import I8, View, is_half
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, Layout, Pair
@@ -45,6 +45,17 @@ def _without_repeats(array: Array) -> Array:
     return array
 
 
+def _note_widening(inputs: Items, results: Items) -> None:
+    """Has constants remember that they come from narrow weights, so that they can go back."""
+    bases = [item.base for item in inputs if isinstance(item, View) and item.base.size > 1]
+    if bases:
+        base = max(bases, key=lambda base: base.size)
+        source = base.dtype if base.dtype == I8 or is_half(base.dtype) else base.widened_from
+        for result in results:
+            if isinstance(result, View) and source is not None:
+                result.base.widened_from = source
+
+
 class Folder:
     """Evaluates the ops whose inputs are static, each once."""
 
@@ -66,7 +77,8 @@ class Folder:
         if (op, items) not in self._results:
             arrays = [_array(*pair) for pair in zip(items, inputs, strict=True)]
             try:
-                self._results[op, items] = self._evaluate(op, arrays, is_elementwise)
+                results = self._results[op, items] = self._evaluate(op, arrays, is_elementwise)
+                _note_widening(items, results)
             except EvaluationError:
                 self._results[op, items] = None
         return self._results[op, items]
