@@ -128,26 +128,25 @@ def stored_elements(imported):
 
 
 @pytest.mark.parametrize(
-    ("make", "recipe", "floats"),
+    ("make", "recipe"),
     [
-        # how often floats are met besides the ports: once for each operand of an `Add`
-        (keyword_spotter, ("QDQ", "QInt8", "QInt8", True), 0),
-        (keyword_spotter, ("QOperator", "QUInt8", "QInt8", True), 0),
-        (keyword_spotter, ("QDQ", "QInt16", "QInt8", False), 0),
-        (mobilenet, ("QDQ", "QUInt8", "QUInt8", True), 2),
-        (mobilenet, ("QOperator", "QUInt8", "QUInt8", True), 2),
-        (mobilenet, ("QOperator", "QInt8", "QInt8", False), 2),
-        (decoder, ("QDQ", "QUInt8", "QInt8", True), 0),
+        (keyword_spotter, ("QDQ", "QInt8", "QInt8", True)),
+        (keyword_spotter, ("QOperator", "QUInt8", "QInt8", True)),
+        (keyword_spotter, ("QDQ", "QInt16", "QInt8", False)),
+        (mobilenet, ("QDQ", "QUInt8", "QUInt8", True)),
+        (mobilenet, ("QOperator", "QUInt8", "QUInt8", True)),
+        (mobilenet, ("QOperator", "QInt8", "QInt8", False)),
+        (decoder, ("QDQ", "QUInt8", "QInt8", True)),
     ],
 )
-def test_layers_are_integers_and_agree(tmp_path, make, recipe, floats):
+def test_layers_are_integers_and_agree(tmp_path, make, recipe):
     network = make()
     quantized(network, path := tmp_path / "model.onnx", *recipe)
     imported = lusc.import_model(path)
     ops = composites_of(imported)
     products = [op for op in ops if op.composite.data in ("conv", "dot")]
     assert {str(element_of(op.operands[1].type)) for op in products} == {"i8"}
-    assert sum(op.composite.data == "dequantize" for op in ops) == floats + 1
+    assert sum(op.composite.data == "dequantize" for op in ops) == 1
     assert not any(op.name == "arith.xori" for op in imported.module.walk())
     assert "f32" not in stored_elements(imported)
 
