@@ -64,7 +64,12 @@ def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
 def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     """Clocked IR to clocked IR that runs faster. The reference interpreter runs none of these."""
     from lusc.transforms.blocks.passes import AddBlockStep
-    from lusc.transforms.convolutions import ConvsToDots, DropPaddingTaps, SplitTransposedConvs
+    from lusc.transforms.convolutions import (
+        AbsorbPads,
+        ConvsToDots,
+        DropPaddingTaps,
+        SplitTransposedConvs,
+    )
     from lusc.transforms.quantization import FoldZeroPoints
     from lusc.transforms.short_loops import UnrollShortLoops
     from lusc.transforms.simplifying import simplifying
@@ -77,7 +82,8 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     if not options.kernels:  # These take every composite to be pure, and make new ones.
         yield from simplifying()
     # A user's kernel is written for the shapes and attributes that its user sees.
-    if "conv" not in options.kernels and "dot" not in options.kernels:
+    if not any(name in options.kernels for name in ("conv", "dot", "requantize")):
+        yield AbsorbPads()
         yield SplitTransposedConvs()
         yield DropPaddingTaps()
         yield ConvsToDots()
