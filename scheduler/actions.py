@@ -85,3 +85,8 @@ def same(_: Builder, values: Values) -> Values:
 def false(b: Builder, _: Values) -> Values:
     """The `Emit` of an action that clears a flag."""
     return [b.constant(False, i1)]
+
+
+def true(b: Builder, _: Values) -> Values:
+    """The `Emit` of an action that sets a flag."""
+    return [b.constant(True, i1)]

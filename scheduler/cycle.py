@@ -14,7 +14,7 @@ from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
 from lus.ops import FbyOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp, WindowOp
-from scheduler.actions import Action, Callee, Emit, State, Variable, false, same
+from scheduler.actions import Action, Callee, Emit, State, Variable, false, same, true
 from scheduler.resets import ResetFlags
 from scheduler.state_labels import StatePart, label_of
 from scheduler.zeros import has_zero, unspecified
@@ -103,19 +103,34 @@ class Cycle:
         """The op's state, and the variable that holds it as the op sees it: `init` at first."""
         type = op.result.type
         name = given_name(op.result)
-        reset = self.resets.of(op)
         if is_static(op.init):
             kept = Variable(type, name, label=label_of(op))
-            state = self._remember(op, [kept], reset, same, [op.init])
+            state = self._remember(op, [kept], self.resets.of(op), same, [op.init])
             return state, state.current[0]
-        first = [Variable(i1, name and f"{name}.first", label=label_of(op, StatePart.FIRST))]
-        flag = self._remember(op, first, reset, lambda b, _: [b.constant(True, i1)])
-        self._act(op, clock, [], flag.outgoing, false)
+        is_first = self._first_tick(op, clock, name and f"{name}.first")
         last = Variable(type, name and f"{name}.last", label=label_of(op))
         state = self._remember(op, [last], None, _blank(type))
         seen = Variable(type, name)
-        self._act(op, clock, [flag.current[0], op.init, state.current[0]], [seen], _choose)
+        self._act(op, clock, [is_first, op.init, state.current[0]], [seen], _choose)
         return state, seen
+
+    def _first_tick(self, op: StatefulOp, clock: Clock, name: str | None) -> Variable:
+        """Adds a flag that is true from the start, or a reset, until the op has ticked."""
+        first = Variable(i1, name, label=label_of(op, StatePart.FIRST))
+        flag = self._remember(op, [first], self.resets.of(op), true)
+        self._act(op, clock, [], flag.outgoing, false)
+        return flag.current[0]
+
+    def _reset_argument(self, op: InstanceOp, clock: Clock) -> SSAValue | Variable | None:
+        """Gives the flag by which an instance resets itself, where it takes one."""
+        callee = self._callees[op.callee_name]
+        if not callee.resetting_step or self.resets.of(op) is None:
+            return None
+        flag = self.resets.argument_for(op, clock)
+        # A reset while it is idle can wait for its next tick, unless an external would notice.
+        if flag is None and not callee.calls_out:
+            return self._first_tick(op, clock, "first")
+        return flag
 
     def _add_instance(self, op: InstanceOp, clock: Clock) -> None:
         callee = self._callees[op.callee_name]
@@ -125,10 +140,10 @@ class Cycle:
         ]
         state = State(op, (), same)
         step_name = callee.step
-        arguments = list(op.data)
+        arguments: list[SSAValue | Variable] = list(op.data)
         if states or callee.calls_out:
             reset = None
-            if callee.resetting_step and (flag := self.resets.argument_for(op, clock)):
+            if callee.resetting_step and (flag := self._reset_argument(op, clock)):
                 step_name = callee.resetting_step
                 arguments.append(flag)
             else:

@@ -20,7 +20,9 @@ class StatePart(StrEnum):
 
     VALUE = ""
     FIRST = ":first"
-    """True while the entry holds nothing. Without this variable, it holds its initial value."""
+    """True while the entry holds nothing. Without this variable, it holds its initial value.
+
+    An instance may have one too, which speaks for all the entries below it."""
     RUN = ":run"
     """The run of digits that a word is in. `VALUE` then counts from the start of that run."""
 

@@ -47,8 +47,10 @@ def tower(levels):
         (CALL, "", "every %slow"),
         (CALL, "", "every %r, %c"),
         (CALL, "inline", "every %r"),
+        (GATED, "", "every %r"),
+        (GATED, "", "every %slow"),
     ],
-    ids=["on base", "on a subclock", "two at once", "inlined"],
+    ids=["on base", "on a subclock", "two at once", "inlined", "while idle", "gated"],
 )
 def test_the_c_grows_in_step_with_the_depth(level):
     def lines(depth):
@@ -72,3 +74,14 @@ def test_nested_resets_do_what_the_interpreter_does(seed):
     )
     inputs = {"x": list(range(1, 121)), "c": [chance.random() < 0.7 for _ in range(120)]}
     assert trace(program, "native", **inputs) == trace(program, "reference", **inputs)
+
+
+@pytest.mark.parametrize("backends", [("native", "reference"), ("reference", "native")])
+def test_a_snapshot_holds_a_reset_that_came_while_an_instance_was_idle(backends):
+    program = tower([(GATED, "", "every %r")] * 3)
+    running, restored = (program.instantiate(backend=each) for each in backends)
+    chance = random.Random(0)
+    for x in range(1, 60):
+        restored.restore(running.snapshot())
+        inputs = {"x": x, "c": chance.random() < 0.6}
+        assert restored.step(inputs) == running.step(inputs)

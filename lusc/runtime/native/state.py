@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
+from itertools import accumulate
 
 import numpy as np
 
-from lus.analysis.state import StateEntry
+from lus.analysis.state import StateEntry, state_path
 from lus.arrays import Array, dtype_of
 from lus.base.types import shape_of
 from lus.ops import KPeriodicOp
@@ -24,9 +25,8 @@ class NativeState:
 
     def read(self, entry: StateEntry) -> Array | None:
         name = entry.name
-        first = name + StatePart.FIRST
         run = name + StatePart.RUN
-        if name not in self._variables or (first in self._variables and self._get(first)[0]):
+        if name not in self._variables or any(self._get(flag)[0] for flag in self._firsts(name)):
             return None
         value = self._get(name)
         if isinstance(entry.op, KPeriodicOp):
@@ -38,12 +38,11 @@ class NativeState:
     def write(self, entry: StateEntry, value: Array) -> None:
         """Stores a state's values in memory that is as at a reset."""
         name = entry.name
-        first = name + StatePart.FIRST
         run = name + StatePart.RUN
         if name not in self._variables:
             return
-        if first in self._variables:
-            self._set(first, np.array(False))
+        for flag in self._firsts(name):
+            self._set(flag, np.array(False))
         if isinstance(entry.op, KPeriodicOp):
             place = int(value)
             if run in self._variables:
@@ -53,6 +52,11 @@ class NativeState:
                 place -= starts[number]
             value = np.array(place, self._variables[name].dtype)
         self._set(name, value)
+
+    def _firsts(self, name: str) -> list[str]:
+        """Lists the flags that say that an entry holds nothing: its own, and its instances'."""
+        flags = (path + StatePart.FIRST for path in accumulate(name.split("/"), state_path))
+        return [flag for flag in flags if flag in self._variables]
 
     def _get(self, label: str) -> Array:
         """Copies a variable out, flat."""
