@@ -12,7 +12,9 @@ LABEL = re.compile(r"[0-9]+|[a-zA-Z$._-][a-zA-Z0-9$._-]*")
 def set_name(value: SSAValue, name: str) -> None:
     """Names a value with a label, or with `label#2` for one of a group of results."""
     label = name.partition("#")[0]
-    value.name_hint = None if label[:1].isdigit() else label
+    # xDSL would cut a label such as `_3` down to an empty hint, and later refuse that.
+    is_number = label[:1].isdigit() or (label[:1] == "_" and label[1:].isdigit())
+    value.name_hint = None if is_number else label
     if value.name_hint != name:
         vars(value)["spelling"] = (value.name_hint, name)
 

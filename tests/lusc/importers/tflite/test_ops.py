@@ -150,3 +150,14 @@ def test_an_open_size_is_the_files_unless_one_is_given():
     values = m.rng.normal(size=[2, 3, 4]).astype(np.float32)
     [found] = run_imported(data, [values], shapes={"t0": (3, 4)})
     np.testing.assert_allclose(found, np.tanh(values).reshape(2, 3, 2, 2), atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["3", "a b/ü;x", "/", ""])
+def test_tensors_may_have_any_name(name):
+    m = Sketch()
+    y = m.input([2], "float32")
+    for _ in range(2):
+        y = m.op("ADD", [y, m.constant([1, 2], "float32")], m.like(y), "Add")
+    for tensor in m.graph.tensors:
+        tensor.name = name
+    assert_agrees(m.finish(y))
