@@ -61,7 +61,8 @@ class WeightFiles:
 
     def verify(self, op: WeightsOp) -> Entry:
         """Checks the op against its file, reading no numbers."""
-        path, type = file_of(op), op.result.type
+        path = file_of(op)
+        type = op.result.type
         if byte_size(type) > limits.MEMORY_BYTES:
             raise error(Code.LIMIT, "these weights are larger than 2 GiB", span_of(op))
         if path not in self._contents:
@@ -80,7 +81,9 @@ class WeightFiles:
 
         from lus.arrays import dtype_of
 
-        entry, path, dtype = self.verify(op), file_of(op), dtype_of(op.result.type)
+        entry = self.verify(op)
+        path = file_of(op)
+        dtype = dtype_of(op.result.type)
         with _reading(op), path.open("rb") as file:
             if path.suffix.lower() == ".safetensors":
                 file.seek(entry.offset)
@@ -100,9 +103,11 @@ def _find(op: WeightsOp, contents: dict[str | None, Entry]) -> Entry:
     keys = [name for name in contents if name is not None]
     listing = "it has " + (", ".join(f'"{name}"' for name in keys[:8]) or "none")
     if None in contents:
-        message, help = "a .npy file holds one tensor, under no key", "leave the key out"
+        message = "a .npy file holds one tensor, under no key"
+        help = "leave the key out"
     elif key is None:
-        message, help = f"a key must say which tensor of {op.path.data} is meant", listing
+        message = f"a key must say which tensor of {op.path.data} is meant"
+        help = listing
     else:
         message = f'{op.path.data} has no tensor "{key}"'
         help = did_you_mean(key, keys, '"{}"') or listing
@@ -147,7 +152,8 @@ def _safetensors_contents(file: IO[bytes], size: int) -> dict[str | None, Entry]
     sizes = {names[0]: byte_size(type) for type, names in _NAMES.items()}
     contents: dict[str | None, Entry] = {}
     for key, stored in header.items():
-        (start, end), shape = stored["data_offsets"], tuple(stored["shape"])
+        (start, end) = stored["data_offsets"]
+        shape = tuple(stored["shape"])
         wanted = math.prod(shape) * sizes[stored["dtype"]] if stored["dtype"] in sizes else None
         if not 0 <= start <= end <= size - 8 - length or wanted not in (None, end - start):
             raise ValueError("it is damaged, or cut short")

@@ -38,7 +38,8 @@ def _agree(first: Operation, second: Operation) -> bool:
 
 def merge_port_attributes(kept: NodeOp, declaration: NodeOp) -> list[Diagnostic]:
     """Declarations add up in `kept`. If that is a definition, they may only repeat it."""
-    ours, theirs = kept.header, declaration.header
+    ours = kept.header
+    theirs = declaration.header
     labels = ours.input_labels + ours.output_labels
     found: list[Diagnostic] = []
     for label, other in zip(labels, theirs.input_labels + theirs.output_labels, strict=True):

@@ -86,7 +86,8 @@ class _Verifier:
             return False
         kept, dropped = (first, op) if is_declaration(op) else (op, first)
         if isinstance(kept, NodeOp) and isinstance(dropped, NodeOp) and kept.input_clocks is None:
-            kept.input_clocks, kept.output_clocks = dropped.input_clocks, dropped.output_clocks
+            kept.input_clocks = dropped.input_clocks
+            kept.output_clocks = dropped.output_clocks
         if isinstance(dropped, NodeOp) and dropped.rate:
             kept.attributes[RATE] = dropped.attributes[RATE]
         if isinstance(kept, NodeOp) and isinstance(dropped, NodeOp):

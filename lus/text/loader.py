@@ -112,7 +112,8 @@ class _Loader:
             ).parse_file()
         except ParseError as problem:  # The very first word.
             span = source.span(problem.span.start, problem.span.end)
-            ops, diagnostics = [], [Diagnostic(Code.SYNTAX, problem.msg, span)]
+            ops = []
+            diagnostics = [Diagnostic(Code.SYNTAX, problem.msg, span)]
             self.loaded.damage.any_symbol = True
         self.loaded.diagnostics += diagnostics
         return ops

@@ -125,7 +125,8 @@ def _nothing_compared(fault: Error | None) -> Error:
 
 
 def _report_difference(lockstep: Lockstep, difference: Difference, source: str) -> None:
-    ours, theirs = lockstep.ours.name, lockstep.theirs.name
+    ours = lockstep.ours.name
+    theirs = lockstep.theirs.name
     cycle = difference.cycle
     place = visible(difference.place)
     print(f"{ours} and {theirs} first differ at cycle {cycle}{source}, in {place}")

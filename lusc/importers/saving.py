@@ -31,7 +31,8 @@ def weights_path(path: Path) -> Path:
 
 def save(module: ModuleOp, path: Path, sources: Iterable[Path]) -> list[Path]:
     """Both files appear, or neither. They may replace none of the model's own `sources`."""
-    module, beside = module_of(module.ops), weights_path(path)
+    module = module_of(module.ops)
+    beside = weights_path(path)
     weights: dict[str, Array] = {}
     for node in module.ops:
         if isinstance(node, NodeOp):

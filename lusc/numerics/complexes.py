@@ -20,13 +20,15 @@ def _create(real: Array, imaginary: Array) -> Array:
     `real + 1j * imaginary` would turn an infinity into NaN.
     """
     z: Any = np.empty(np.broadcast(real, imaginary).shape, np.result_type(real, np.complex64))
-    z.real, z.imag = real, imaginary
+    z.real = real
+    z.imag = imaginary
     return z
 
 
 def _multiply(a: Array, b: Array) -> Array:
     """Multiplies part by part, since NumPy fuses the multiply-adds for some shapes only."""
-    (p, q), (r, s) = _parts(a), _parts(b)
+    (p, q) = _parts(a)
+    (r, s) = _parts(b)
     return _create(p * r - q * s, p * s + q * r)
 
 
@@ -71,7 +73,8 @@ def _sign(z: Array) -> Array:
 
 def _atan2(y: Array, x: Array) -> Array:
     """`-i log((x + iy) / sqrt(x² + y²))`. Multiplying by `i` would lose the signs of zeros."""
-    (p, q), (r, s) = _parts(y), _parts(x)
+    (p, q) = _parts(y)
+    (r, s) = _parts(x)
     root = np.sqrt(_multiply(x, x) + _multiply(y, y))
     real, imaginary = _parts(np.log(_divide(_create(r - q, s + p), root)))
     return _create(imaginary, -real)

@@ -48,8 +48,11 @@ def _for(op: Operation, preparer: Preparer) -> Kernel:
     dtype = dtype_of(op.operands[0].type)
 
     def kernel(lower: Array, upper: Array, step: Array, *rest: Array) -> Routine:
-        carried, captured = rest[:count], rest[count:]
-        start, stop, stride = read(lower), read(upper), read(step)
+        carried = rest[:count]
+        captured = rest[count:]
+        start = read(lower)
+        stop = read(upper)
+        stride = read(step)
         if stride <= 0:
             raise Trap(f"the step {stride} is not positive")
         for i in range(int(start), int(stop), int(stride)):
@@ -64,7 +67,8 @@ def _while(op: Operation, preparer: Preparer) -> Kernel:
     count = len(op.operands)
 
     def kernel(*inputs: Array) -> Routine:
-        carried, captured = inputs[:count], inputs[count:]
+        carried = inputs[:count]
+        captured = inputs[count:]
         while True:
             goes_on, *forwarded = yield before.run(*carried, *captured)
             if not goes_on:

@@ -71,7 +71,8 @@ class LoopNest:
         return [reduction for reduction in found if reduction] if all(found) else []
 
     def run(self, *inputs: Array) -> Routine:
-        operands, captured = inputs[: self._operand_count], inputs[self._operand_count :]
+        operands = inputs[: self._operand_count]
+        captured = inputs[self._operand_count :]
         outputs = [np.array(init, order="C") for init in operands[self._input_count :]]
         arrays = [np.asarray(x, order="C") for x in operands[: self._input_count]] + outputs
         for tile in tiles(self._sizes, self._together):

@@ -158,7 +158,8 @@ def quick_fit(port: Port) -> Callable[[Any], Any]:
     if kind_of(dtype) == "i":
         plain = (int, np.int64)
         allowed = integer_range(dtype)
-        low, high = allowed.start - 1, allowed.stop
+        low = allowed.start - 1
+        high = allowed.stop
     else:
         plain = (float, np.float64)
         high = overflow_bound(dtype)

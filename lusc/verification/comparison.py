@@ -75,7 +75,8 @@ class Comparison:
         or within the tolerance of the stream's peak, and so does an overflow of theirs.
         """
         cycles = min(ours.cycles, theirs.cycles)
-        a, b = ours.first(cycles).streams, theirs.first(cycles).streams
+        a = ours.first(cycles).streams
+        b = theirs.first(cycles).streams
         found = [
             self._compare(port, a[port.label], b[port.label], ours.start, leeway)
             for port in self._ports

@@ -58,7 +58,8 @@ def _is_wrapper(module: ModuleOp, is_alone: bool) -> bool:
 class SourceParser(FixedParser):
     def __init__(self, source: Source, damage: Damage, keep_locations: bool = False) -> None:
         super().__init__(lus_context(), source.text, source.name)
-        self._source, self._damage = source, damage
+        self._source = source
+        self._damage = damage
         self._keep_locations = keep_locations
         self._diagnostics: list[Diagnostic] = []
         self._references = References(source)
@@ -258,7 +259,8 @@ class SourceParser(FixedParser):
 
     def _parse_or_skip(self, parse: Any) -> Operation | None:
         """Reads one statement. After an error, moves on to the next and gives `None`."""
-        statement, scope = ParsedStatement(self.pos), self._scope
+        statement = ParsedStatement(self.pos)
+        scope = self._scope
         dialects = len(self._parser_state.dialect_stack)
         self._statements.append(statement)
         try:

@@ -52,9 +52,11 @@ class References:
 
     def _explain_undefined(self, scope: Scope, uses: list[NameUse], suggest: bool) -> Diagnostic:
         uses.sort(key=lambda use: use.span.start)
-        name, labels = uses[0].name, self._again(uses)
+        name = uses[0].name
+        labels = self._again(uses)
         later = scope.definitions.get(name)
-        message, help = f"%{name} is not defined", None
+        message = f"%{name} is not defined"
+        help = None
         if elsewhere := later.span if later else scope.inner_names.get(name):
             labels.append(Label(self._span(elsewhere), f"%{name} is defined here"))
             if elsewhere.start > uses[0].statement.start or later:
@@ -84,8 +86,10 @@ class References:
         return [self._explain_type(*group) for group in groups.values()]
 
     def _explain_type(self, definition: Definition, uses: list[NameUse]) -> Diagnostic:
-        use, value = uses[0], _value(uses[0], definition)
-        span, there = self._span(use.span), self._span(definition.span)
+        use = uses[0]
+        value = _value(uses[0], definition)
+        span = self._span(use.span)
+        there = self._span(definition.span)
         if value is None:
             count = len(definition.values or ())
             message = f"%{use.name} has no result #{use.index}"
@@ -102,7 +106,8 @@ class References:
         )
 
     def _type_help(self, use: NameUse, value: SSAValue) -> str:
-        wanted, kind = use.stand_in.type, use.statement.kind
+        wanted = use.stand_in.type
+        kind = use.statement.kind
         if kind is not None and issubclass(kind, LusOp):
             if isinstance(wanted, FunctionType):
                 return f"write it as `{kind.USAGE}`"

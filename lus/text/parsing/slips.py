@@ -75,8 +75,10 @@ def explain(
     found = _as_reported(source, statement, problem, resume)
     if found.code is not Code.SYNTAX or found.span is None or found.span.text is None:
         return found
-    at, line = found.span.column - 1, found.span.text
-    before, after = line[max(at - _REACH, 0) : at], line[at : at + _REACH]
+    at = found.span.column - 1
+    line = found.span.text
+    before = line[max(at - _REACH, 0) : at]
+    after = line[at : at + _REACH]
     if found.message.startswith("undefined symbol alias"):
         return replace(found, help="define an alias above its first use, in the same file")
     for pattern, message, help in _SLIPS:
@@ -99,9 +101,11 @@ def _as_reported(
 ) -> Diagnostic:
     if isinstance(problem, Error):
         return problem.diagnostics[0]
-    at, message = statement.name, f"this op is malformed: {problem}".rstrip(": ")
+    at = statement.name
+    message = f"this op is malformed: {problem}".rstrip(": ")
     if isinstance(problem, ParseError):
-        at, message = problem.span, problem.msg
+        at = problem.span
+        message = problem.msg
     start, end = (at.start, at.end) if at else (statement.start, statement.start)
     if start >= resume > statement.start + 1:
         # What is missing belongs after the last word, not on the next line.

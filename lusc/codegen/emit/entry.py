@@ -10,7 +10,9 @@ from lusc.codegen.emit.ports import Pointer
 from lusc.codegen.emit.routines import CYCLES, DONE
 from lusc.codegen.storage.memory import STATE
 
-START, ONE_BY_ONE, IN_BLOCKS = "lus_start", "lus_cycles", "lus_blocks"
+START = "lus_start"
+ONE_BY_ONE = "lus_cycles"
+IN_BLOCKS = "lus_blocks"
 """The static functions that hold the routines."""
 
 

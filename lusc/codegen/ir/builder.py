@@ -126,7 +126,8 @@ class OpBuilder:
 
     def _affine(self, kind: Prim, left: Value, right: Value) -> Value | None:
         """Keeps arithmetic on loop indices in the form that an access can use as strides."""
-        a, b = self.position(left), self.position(right)
+        a = self.position(left)
+        b = self.position(right)
         if a is None or b is None or kind not in (Prim.ADD, Prim.SUB, Prim.MUL):
             return None
         if not bounds_of(kind, (left, right), I64):

@@ -45,7 +45,8 @@ def _magnitude(b: OpBuilder, x: Value, y: Value) -> Value:
     if x.dtype != F32:
         return b.compute(Prim.HYPOT, x, y)
     # Scaled so that the squares are normal numbers. Unlike `hypotf`, this has a vector form.
-    x, y = b.compute(Prim.FABS, x), b.compute(Prim.FABS, y)
+    x = b.compute(Prim.FABS, x)
+    y = b.compute(Prim.FABS, y)
     total = b.compute(Prim.ADD, x, y)
     large = b.compute(Prim.LT, 2.0**50, total)
     small = b.compute(Prim.LT, total, 2.0**-40)

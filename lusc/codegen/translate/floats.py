@@ -43,7 +43,8 @@ _OPPOSITES = {"ueq": "one", "ugt": "ole", "uge": "olt", "ult": "oge", "ule": "og
 
 
 def compare(b: OpBuilder, predicate: str, x: Value, y: Value) -> Value:
-    x, y = widen(b, x), widen(b, y)
+    x = widen(b, x)
+    y = widen(b, y)
     match predicate:
         case "true" | "false":
             return b.constant(predicate == "true", BOOL)

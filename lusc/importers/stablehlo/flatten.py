@@ -51,7 +51,8 @@ class _Reader:
             self.leaves[op.result] = operands
             return None
         if op.name == "stablehlo.get_tuple_element":
-            whole, index = op.operands[0].type, op.attributes["index"].value
+            whole = op.operands[0].type
+            index = op.attributes["index"].value
             start = sum(len(leaves_of(whole.get_type(n))) for n in range(index))
             self.leaves[op.result] = operands[start : start + len(leaves_of(op.result.type))]
             return None

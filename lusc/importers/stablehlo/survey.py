@@ -104,7 +104,9 @@ def _is_usual_call(op: HloOp) -> bool:
     if op.name == "@mhlo.topk":
         if len(given) != 1 or not given[0].shape or not types or not types[0].shape:
             return False
-        (*batch, length), element, k = given[0].shape, given[0].element, types[0].shape[-1]
+        (*batch, length) = given[0].shape
+        element = given[0].element
+        k = types[0].shape[-1]
         expected = [Type(element, (*batch, k)), Type("i32", (*batch, k))]
         return types == expected and k <= length and not element.startswith("complex")
     if op.name.startswith("@mhlo."):

@@ -26,7 +26,8 @@ class Step(NamedTuple):
 
 
 def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example: Any) -> Step:
-    state, x = jax.tree.map(jnp.asarray, initial_state), jax.tree.map(_described, example)
+    state = jax.tree.map(jnp.asarray, initial_state)
+    x = jax.tree.map(_described, example)
     outputs: list[str] = []
 
     def step(stored: list[Any], inputs: list[Any]) -> tuple[list[Any], list[Any]]:
@@ -66,7 +67,8 @@ def _restored(data: Any, like: Any) -> Any:
 
 
 def _next_state(before: Any, after: Any) -> list[Any]:
-    shape, new_shape = jax.tree.structure(before), jax.tree.structure(after)
+    shape = jax.tree.structure(before)
+    new_shape = jax.tree.structure(after)
     if shape != new_shape:
         raise error(Code.TYPE, f"the state is a {shape}, but the function returns a {new_shape}")
     leaves = [jnp.asarray(leaf) for leaf in jax.tree.leaves(after)]

@@ -26,7 +26,8 @@ def join_products_and_sums(node: NodeOp) -> None:
 
 
 def _contraction(form: Structured, product: Operation, b: Builder) -> Operation:
-    (terms, totals), (addition, _) = form.maps, form.body.ops
+    (terms, totals) = form.maps
+    (addition, _) = form.body.ops
 
     def body(b: Builder, x: SSAValue, y: SSAValue, partial: SSAValue) -> SSAValue:
         return b.apply(addition.name, partial, b.apply(product.name, x, y))

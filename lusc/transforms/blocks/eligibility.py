@@ -30,7 +30,8 @@ def is_self_contained(definitions: Iterable[Operation]) -> bool:
 
 def may_fault(node: NodeOp, functions: dict[str, Operation]) -> bool:
     """A fault names its cycle and keeps the outputs before it, which a block could not."""
-    work, seen = [op for op in node.block.ops if STATIC not in op.attributes], set[str]()
+    work = [op for op in node.block.ops if STATIC not in op.attributes]
+    seen = set[str]()
     while work:
         for op in work.pop().walk():
             if op.name in DIVISIONS and constant_integer(op.operands[1]) in (None, 0, -1):

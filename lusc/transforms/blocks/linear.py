@@ -65,7 +65,8 @@ class System(NamedTuple):
 
     def unrolled(self, span: int) -> "System":
         """From one cycle to `span` of them."""
-        driven, shown = [self.b], [self.c]
+        driven = [self.b]
+        shown = [self.c]
         for _ in range(span - 1):
             driven.append(self.a @ driven[-1])
             shown.append(shown[-1] @ self.a)

@@ -105,7 +105,8 @@ class _Errors:
     ) -> None:
         double = np.dtype(np.float64)
         self.system, self._sums, slips = (each.astype(double) for each in recurrence)
-        states, outputs = len(exact.a), len(self.system.c)
+        states = len(exact.a)
+        outputs = len(self.system.c)
         self._span = span = len(exact.c) // outputs
         unit = _ROUNDING * np.finfo(dtype).eps
         flaws = (
@@ -152,7 +153,8 @@ class _Errors:
 
     def _bias(self, tones: Matrix, states: Matrix) -> Matrix:
         """The power of the error that comes from the rounded matrices."""
-        flaws, span = self._flaws, self._span
+        flaws = self._flaws
+        span = self._span
         turns = np.exp(1j * np.outer(tones, range(span)))
         given = np.kron(np.eye(states.shape[2]), turns[:, :, None])
         drift = _responses(self._spans.a, flaws.a @ states + flaws.b @ given, tones * span)
@@ -173,7 +175,8 @@ def _responses(a: Matrix, b: Matrix, tones: Matrix) -> Matrix:
 def _gains(system: System, bands: Matrix) -> Matrix:
     """By how much the power of white noise grows: by band, output and input."""
     a, b, c, d = system
-    energy, later = c[:, :, None] * c[:, None, :], a
+    energy = c[:, :, None] * c[:, None, :]
+    later = a
     for _ in range(_DOUBLINGS):
         energy = energy + later.T @ energy @ later
         later = later @ later

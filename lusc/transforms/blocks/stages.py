@@ -20,7 +20,8 @@ from lusc.transforms.blocks.batching import Batcher, Unbatchable, changes_unit_a
 from lusc.transforms.blocks.linear import SUMS, is_linear
 from lusc.transforms.blocks.state_space import Filter
 
-_MOST_CYCLES, _FEWEST_CYCLES = 256, 4
+_MOST_CYCLES = 256
+_FEWEST_CYCLES = 4
 _BLOCK_BYTES = 64 * 1024
 """For any one value over a block, so that stages hand their results on within the cache."""
 _SHORT_WINDOW = 4
@@ -71,8 +72,10 @@ def streams_of(op: Operation, clocks: NodeClocks) -> list[SSAValue]:
 
 class Planner:
     def __init__(self, node: NodeOp, statics: StaticValues, vector_bytes: int) -> None:
-        self.node, self.clocks = node, NodeClocks(node)
-        self._statics, self._vector_bytes = statics, vector_bytes
+        self.node = node
+        self.clocks = NodeClocks(node)
+        self._statics = statics
+        self._vector_bytes = vector_bytes
         self.ops = [op for op in equations(node) if self.clocks.of_op(op) is not None]
         self._position = {op: n for n, op in enumerate(self.ops)}
         self._users: dict[SSAValue, list[Operation]] = {v: [node.terminator] for v in node.outputs}

@@ -91,7 +91,8 @@ def _forgets(system: System) -> bool:
 
 def advance(b: Builder, filter: Filter, states: Values, inputs: Values) -> tuple[Values, Values]:
     """The next states and the stacked outputs, over a block of whole spans."""
-    system, span = filter.system, filter.span
+    system = filter.system
+    span = filter.span
     element = states[0].type
     count = len(states)
     (cycles,) = shape_of(inputs[0].type)
@@ -100,7 +101,8 @@ def advance(b: Builder, filter: Filter, states: Values, inputs: Values) -> tuple
     def times(b: Builder, rows: SSAValue, matrix: Matrix, plus: SSAValue | None = None) -> SSAValue:
         weights = b.constant(matrix, tensor(matrix.shape, element))
         total = plus or b.zero(tensor((shape_of(rows.type)[0], len(matrix)), element))
-        maps, loops = [[0, 2], [1, 2], [0, 1]], ["parallel", "parallel", "reduction"]
+        maps = [[0, 2], [1, 2], [0, 1]]
+        loops = ["parallel", "parallel", "reduction"]
         return b.generic(
             [rows, weights], [total], maps, loops, lambda b, x, w, s: b.add(s, b.mul(x, w))
         )[0]

@@ -28,7 +28,8 @@ _ROUNDING = 2 * np.finfo(FLOAT).eps
 """How far a weight may be from the exact basis, as a part of the window's peak."""
 
 # The groups of filters that a bank may have: each is a part of the spectrum, times a sign.
-_REAL, _IMAGINARY = 0, 1
+_REAL = 0
+_IMAGINARY = 1
 Bank = Sequence[tuple[int, int]]
 _BANKS: Sequence[Bank] = (
     [(_REAL, 1), (_IMAGINARY, 1)],

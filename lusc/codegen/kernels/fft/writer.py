@@ -102,7 +102,8 @@ class Writer:
 
     def load_pairs(self, pointer: c.Expr, backwards: bool = False) -> Complex:
         """Loads complex numbers from memory in which the two parts alternate."""
-        low, high = self.read(pointer), self.read(pointer + self.lanes)
+        low = self.read(pointer)
+        high = self.read(pointer + self.lanes)
         evens = range(0, 2 * self.lanes, 2)[:: -1 if backwards else 1]
         return Complex(*(self._shuffle(low, high, [i + part for i in evens]) for part in (0, 1)))
 

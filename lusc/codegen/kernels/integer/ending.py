@@ -89,7 +89,8 @@ class Ending:
         if self._rescaling is Prim.RESCALE_FLOAT:
             factors = [c.call("lus_f32_from_bits", c.Cast("uint32_t", factors[0]))]
         x = c.Cast("int32_t", scalars.rescaled(unit, self._rescaling, [x, *factors]))
-        low, high = stage.low - stage.zero_point, stage.high - stage.zero_point
+        low = stage.low - stage.zero_point
+        high = stage.high - stage.zero_point
         return _clamped(x, low, high, limits(I32)) + stage.zero_point
 
     def _short(self, unit: Unit, steps: Steps, x: c.Expr, factor: c.Expr, places: c.Expr) -> c.Expr:

@@ -114,6 +114,7 @@ def dynamic_lstm(*inputs: Any, input_forget: Flag = 0, **options: Any) -> tuple[
     x, w, r, bias, lengths, h, c, peepholes, w_scale, w_zero, r_scale, r_zero = inputs
     if lengths and np.any(lengths.known("sequence lengths") != x.shape[0]):
         raise Unsupported("its sequences are shorter than its input")
-    w, r = _gate_weights(w, w_scale, w_zero), _gate_weights(r, r_scale, r_zero)
+    w = _gate_weights(w, w_scale, w_zero)
+    r = _gate_weights(r, r_scale, r_zero)
     layer = lstm_layer(peepholes, input_forget, _coarsened)
     return layer.run(_coarsened(x), w, r, bias, None, [h, c], RecurrenceOptions(**options))

@@ -97,7 +97,8 @@ def one_hot(
 def reverse_sequence(
     x: Tensor, lengths: Tensor, *, batch_axis: Literal[0, 1] = 1, time_axis: Literal[0, 1] = 0
 ) -> Tensor:
-    time, length = a.iota(x.shape, time_axis), aligned(lengths, batch_axis, x.rank)
+    time = a.iota(x.shape, time_axis)
+    length = aligned(lengths, batch_axis, x.rank)
     places: list[int | Tensor] = [*range(x.rank)]
     mirrored = a.subtract(a.subtract(length, 1), time)
     places[time_axis] = a.where(a.compare("lt", time, length), mirrored, time)
@@ -152,8 +153,10 @@ def overlap_add(
     strides: Ints = (),
 ) -> Tensor:
     """Adds each block to the padded image, at its place."""
-    image, block = image_shape.ints("image shape"), block_shape.ints("block shape")
-    (batch, rows, count), size = x.shape, prod(block)
+    image = image_shape.ints("image shape")
+    block = block_shape.ints("block shape")
+    (batch, rows, count) = x.shape
+    size = prod(block)
     outer = [batch, rows // size]
     axes = spatial_axes([*outer, *image], block, strides, dilations, pads)
     require(count == prod(axis.places for axis in axes), f"{count} blocks do not fit the image")
@@ -163,7 +166,8 @@ def overlap_add(
     corners = [constant(at * axis.stride) for at, axis in zip(places, axes, strict=True)]
 
     def step(carried: Tensors, given: Tensors) -> tuple[Tensors, Tensors]:
-        spread, corner = reshape(given[0], [*outer, *block]), dict(enumerate(given[1:], 2))
+        spread = reshape(given[0], [*outer, *block])
+        corner = dict(enumerate(given[1:], 2))
         for position, axis in enumerate(axes, 2):
             spaced = pad_axis(unsqueeze(spread, position + 1), position + 1, 0, axis.dilation - 1)
             spaced = reshape(spaced, replaced(spread.shape, position, axis.window * axis.dilation))
@@ -184,8 +188,10 @@ def tensor_scatter(
     axis: int = -2,
     mode: Literal["linear", "circular"] = "linear",
 ) -> Tensor:
-    axis, batch = axis_of(axis, cache.rank), cache.shape[0]
-    starts, ones = starts or full([batch], 0, INT64), [1] * batch
+    axis = axis_of(axis, cache.rank)
+    batch = cache.shape[0]
+    starts = starts or full([batch], 0, INT64)
+    ones = [1] * batch
     results = split(cache, ones, 0)
     for n, new in enumerate(split(update, ones, 0)):
         pieces = [new] if mode == "linear" else split(new, [1] * new.shape[axis], axis)

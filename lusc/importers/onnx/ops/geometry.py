@@ -38,11 +38,9 @@ def spatial_axes(
     """Of a tensor whose first two axes are the batch and the channels."""
     rank = len(shape) - 2
     require(rank > 0, "its input has no spatial axis")
-    strides, dilations, pads = (
-        strides or [1] * rank,
-        dilations or [1] * rank,
-        pads or [0] * 2 * rank,
-    )
+    strides = strides or [1] * rank
+    dilations = dilations or [1] * rank
+    pads = pads or [0] * 2 * rank
     fits = len(window) == len(strides) == len(dilations) == rank and len(pads) == 2 * rank
     require(fits, f"its window, strides, dilations or pads do not fit {rank} spatial axes")
     require(min(*window, *strides, *dilations) > 0, "a window, stride or dilation is not positive")

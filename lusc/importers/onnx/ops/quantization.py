@@ -83,7 +83,8 @@ def quantize(
 def quantize_dynamically(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The steps, scale and zero point that spread a range that holds 0 over a byte."""
     low, high = (reshape(reduce(end, x, range(x.rank)), ()) for end in ("min", "max"))
-    low, high = a.minimum(low, 0), a.maximum(high, 0)
+    low = a.minimum(low, 0)
+    high = a.maximum(high, 0)
     scale = a.where(a.compare("eq", low, high), 1, a.divide(a.subtract(high, low), 255))
     zero = rounded(a.divide(a.negate(low), scale), None, np.dtype(np.uint8))
     return quantize(x, scale, zero), scale, zero

@@ -102,7 +102,8 @@ class RecurrenceOptions(NamedTuple):
         return {"forward": [False], "reverse": [True]}.get(self.direction, [False, True])
 
     def functions(self, defaults: Sequence[str], direction: int) -> list[Activation]:
-        names, each = self.activations or [*defaults] * len(self.ways), len(defaults)
+        names = self.activations or [*defaults] * len(self.ways)
+        each = len(defaults)
         require(len(names) >= each * len(self.ways), "it has too few activations")
         every = list(_activations(names, self.activation_alpha, self.activation_beta))
         return every[direction * each :]
@@ -129,10 +130,13 @@ class Layer:
         starts: Sequence[Tensor | None],
         options: RecurrenceOptions,
     ) -> tuple[Tensor, ...]:
-        x, ways = options.batch_second(x), len(options.ways)
-        (_, batch, width), hidden = x.shape, options.hidden_size or r.shape[-1]
+        x = options.batch_second(x)
+        ways = len(options.ways)
+        (_, batch, width) = x.shape
+        hidden = options.hidden_size or r.shape[-1]
         rows = self.gates * hidden
-        w, r = _given(w, [ways, rows, width], x), _given(r, [ways, rows, hidden], x)
+        w = _given(w, [ways, rows, width], x)
+        r = _given(r, [ways, rows, hidden], x)
         bias = _given(bias, [ways, 2 * rows], x)
         states = [_given(s and options.batch_second(s), [ways, batch, hidden], x) for s in starts]
 

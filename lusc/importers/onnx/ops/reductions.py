@@ -104,7 +104,8 @@ def top_k(
     sorted: Flag = 1,
 ) -> tuple[Tensor, Tensor]:
     """Picks the best that is left, `k` times. Of equals the first wins, and NaN is greatest."""
-    k, axis = count.item("k") if count else k, axis_of(axis, x.rank)
+    k = count.item("k") if count else k
+    axis = axis_of(axis, x.rank)
     require(0 <= k <= x.shape[axis], f"an axis of {x.shape[axis]} has no top {k}")
     job, worst = ("max", 0) if largest else ("min", 1)
     size = x.shape[axis]

@@ -120,7 +120,8 @@ def _taps(
     if cubic is None:
         weights = np.maximum(1 - d, 0)
     else:
-        near, far = ((cubic + 2) * d - cubic - 3) * d * d + 1, (((d - 5) * d + 8) * d - 4) * cubic
+        near = ((cubic + 2) * d - cubic - 3) * d * d + 1
+        far = (((d - 5) * d + 8) * d - 4) * cubic
         weights = np.select([d <= 1, d < 2], [near, far])
     if inside_only:
         weights *= (indices >= 0) & (indices < size)

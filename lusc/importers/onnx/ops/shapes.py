@@ -61,7 +61,9 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1
         offsets = range_(constant(0, start.dtype), constant(length, start.dtype), delta)
         return a.add(offsets, reshape(start, ()))
     dtype = FLOAT if start.dtype in HALVES else start.dtype
-    first, last, step = start.item("start"), limit.item("limit"), delta.item("delta")
+    first = start.item("start")
+    last = limit.item("limit")
+    step = delta.item("delta")
     require(step, "its step is zero")
     count = max(ceil((last - first) / step) if start.kind == "f" else -((first - last) // step), 0)
     offsets = a.scaled(a.astype(a.counting(count), dtype), step)
@@ -145,7 +147,8 @@ def split_(
     split: Ints | None = None,
     num_outputs: int | None = None,
 ) -> tuple[Tensor, ...]:
-    axis, count = axis_of(axis, x.rank), num_outputs or len(node.wanted)
+    axis = axis_of(axis, x.rank)
+    count = num_outputs or len(node.wanted)
     require(count == len(node.wanted), "`num_outputs` is not the number of its outputs")
     each = -(-x.shape[axis] // count)
     even = [each] * (count - 1) + [x.shape[axis] - each * (count - 1)]
@@ -168,7 +171,8 @@ def slice_(
         [axis] = axes_of(either(listed, None, "axes") or [0], x.rank)
         if 0 < length <= x.shape[axis] and either(steps, None, "steps") in (None, [1]):
             return _sliding(x, axis, first, length)
-    starts, ends = either(first, starts, "starts") or (), either(last, ends, "ends") or ()
+    starts = either(first, starts, "starts") or ()
+    ends = either(last, ends, "ends") or ()
     axes = axes_of(either(listed, axes, "axes") or range(len(starts)), x.rank)
     strides = either(steps, None, "steps") or [1] * len(axes)
     ranges = [range(size) for size in x.shape]
@@ -216,7 +220,8 @@ def pad(
 
 @rule("DepthToSpace")
 def depth_to_space(x: Tensor, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Tensor:
-    (batch, depth, height, width), n = x.shape, blocksize
+    (batch, depth, height, width) = x.shape
+    n = blocksize
     if mode == "DCR":
         x = transpose(reshape(x, [batch, n, n, depth // n**2, height, width]), [0, 3, 4, 1, 5, 2])
     else:
@@ -226,7 +231,8 @@ def depth_to_space(x: Tensor, *, blocksize: int, mode: Literal["DCR", "CRD"] = "
 
 @rule("SpaceToDepth")
 def space_to_depth(x: Tensor, *, blocksize: int, mode: Literal["DCR", "CRD"] = "DCR") -> Tensor:
-    (batch, depth, height, width), n = x.shape, blocksize
+    (batch, depth, height, width) = x.shape
+    n = blocksize
     x = reshape(x, [batch, depth, height // n, n, width // n, n])
     x = transpose(x, [0, 3, 5, 1, 2, 4] if mode == "DCR" else [0, 1, 3, 5, 2, 4])
     return reshape(x, [batch, depth * n**2, height // n, width // n])

@@ -22,7 +22,8 @@ from lusc.importers.onnx.registry import Flag, Node, rule
 
 
 def _two_sided(x: Tensor) -> Parts:
-    bins, length = np.arange(x.shape[-1]), x.shape[-1]
+    bins = np.arange(x.shape[-1])
+    length = x.shape[-1]
     real, imaginary = (
         take(p, np.minimum(bins, length - bins), x.rank - 1) for p in real_transform(x)
     )
@@ -88,7 +89,8 @@ def stft(
     onesided: Flag = 1,
 ) -> Tensor:
     x = reshape(x, [*x.shape, 1]) if x.rank == 2 else x  # as PyTorch exports it
-    (batch, samples, _), hop = x.shape, step.item("frame_step")
+    (batch, samples, _) = x.shape
+    hop = step.item("frame_step")
     size = length.item("frame_length") if length else window.size if window else samples
     require(
         hop > 0 and 0 < size <= samples, f"frames of {size} by {hop} do not fit {samples} samples"
@@ -108,7 +110,9 @@ def mel_weight_matrix(*settings: Tensor, output_datatype: int = 1) -> Tensor:
     low, high = (2595 * np.log10(1 + hertz / 700) for hertz in (lowest, highest))
     mels = low + np.arange(bands + 2) * (high - low) / (bands + 2)
     corners = (length + 1) * 700 * (10 ** (mels / 2595) - 1) // rate
-    left, peak, right = corners[:-2], corners[1:-1], corners[2:]
+    left = corners[:-2]
+    peak = corners[1:-1]
+    right = corners[2:]
     bins = np.arange(length // 2 + 1)[:, None]
     rising = (bins - left) / np.maximum(peak - left, 1)
     falling = (right - bins) / np.maximum(right - peak, 1)

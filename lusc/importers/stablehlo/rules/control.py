@@ -25,7 +25,8 @@ def _case(b: Builder, site: Site, choice: SSAValue) -> Values:
         return (numbered[int(constant)] if 0 <= constant < len(numbered) else last)(b)
     if len(numbered) == 1:
         return b.if_(b.compare("ne", choice, b.like(0, choice)), last, numbered[0])
-    operand, cases = b.cast(choice, index), {"cases": integers(range(len(numbered)))}
+    operand = b.cast(choice, index)
+    cases = {"cases": integers(range(len(numbered)))}
     regions = [b.region((), branch, "scf.yield") for branch in (last, *numbered)]
     return b.op("scf.index_switch", [operand], site.types, cases, regions).results
 
@@ -39,7 +40,8 @@ class _Count(NamedTuple):
 
 def _while(b: Builder, site: Site, *first: SSAValue) -> Values:
     """Values that the body leaves alone are not carried, so that weights stay constants."""
-    (holds, advance), body = site.regions, site.op.regions[1]
+    (holds, advance) = site.regions
+    body = site.op.regions[1]
     count = _count(site, first)
     changing = [
         n
@@ -103,7 +105,8 @@ def _count(site: Site, first: Values) -> _Count | None:
     counter, limit = test.operands
     if counter not in condition.arguments or counter.type.element not in ("i32", "i64"):
         return None
-    position, stop = condition.arguments.index(counter), number(limit)
+    position = condition.arguments.index(counter)
+    stop = number(limit)
     sum = defined.get(body.returned[position])
     if stop is None or sum is None or sum.name != "add":
         return None
@@ -118,7 +121,8 @@ def _integer(op: HloOp) -> int | None:
 
 
 def _composite(b: Builder, site: Site, *operands: SSAValue) -> Values:
-    attributes, version = {}, IntegerAttr(site.get("version", 0), i64)
+    attributes = {}
+    version = IntegerAttr(site.get("version", 0), i64)
     if (written := site.get("composite_attributes")) is not None:
         attributes = dict(read_attribute(written.text, site, "this composite's attributes").data)
     if attributes.setdefault("version", version) is not version and site.get("version"):

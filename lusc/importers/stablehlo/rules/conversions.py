@@ -56,7 +56,8 @@ def convert(b: Builder, x: SSAValue, source: Type, target: Type) -> SSAValue:
     real, imaginary = parts_of(b, x)
     from_float = isinstance(element_of(real.type), AnyFloat)
     if isinstance(element, ComplexType):
-        signed, part = not source.is_unsigned, element.element_type
+        signed = not source.is_unsigned
+        part = element.element_type
         imaginary = b.cast(imaginary, part) if is_complex(x) else None
         real = b.cast(real, part, signed)
         return make_complex(b, real, imaginary or b.like(0, real))
@@ -91,7 +92,8 @@ def _reinterpret(b: Builder, x: SSAValue, element: Attribute) -> SSAValue:
 def _reduce_precision(b: Builder, site: Site, x: SSAValue) -> SSAValue:
     """Rounds to a smaller float format, which has no subnormals."""
     format = ml_dtypes.finfo(dtype_of(x.type))
-    dropped, rounded = format.nmant - site["mantissa_bits"], x
+    dropped = format.nmant - site["mantissa_bits"]
+    rounded = x
     if dropped > 0:
         bits = _reinterpret(b, x, IntegerType(format.bits))
         shifted = b.apply("arith.shrui", bits, b.like(dropped, bits))
@@ -100,7 +102,8 @@ def _reduce_precision(b: Builder, site: Site, x: SSAValue) -> SSAValue:
         kept = b.apply("arith.andi", nudged, b.like(-(2**dropped), bits))
         rounded = _reinterpret(b, kept, element_of(x.type))
     if site["exponent_bits"] < format.nexp:
-        bias, size = 2 ** (site["exponent_bits"] - 1) - 1, b.apply("math.absf", rounded)
+        bias = 2 ** (site["exponent_bits"] - 1) - 1
+        size = b.apply("math.absf", rounded)
         for relation, power, result in (("ge", bias + 1, np.inf), ("lt", 1 - bias, 0.0)):
             is_outside = b.compare(relation, size, b.like(2.0**power, x))
             rounded = b.select(is_outside, b.apply("math.copysign", b.like(result, x), x), rounded)

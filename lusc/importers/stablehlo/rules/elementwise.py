@@ -109,7 +109,8 @@ def _safe_divisor(
 def _power(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
     if not _is_integer(x):
         return b.apply("complex.pow" if is_complex(x) else "math.powf", x, y)
-    zero, one = b.like(0, x), b.like(1, x)
+    zero = b.like(0, x)
+    one = b.like(1, x)
     # Halving the exponent keeps an unsigned one from reading as negative.
     root = b.apply("math.ipowi", x, b.apply("arith.shrui", y, one))
     is_odd = b.compare("ne", b.apply("arith.andi", y, one), zero)
@@ -158,7 +159,8 @@ def _compare(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
     if is_complex(x):
         return _compare_complex(b, relation, x, y)
     if _is_float(x) and site.get("compare_type") == "TOTALORDER":
-        x, y = total_order(b, x), total_order(b, y)
+        x = total_order(b, x)
+        y = total_order(b, y)
     prefix = "u" if site.is_unsigned() and relation not in ("eq", "ne") else ""
     return b.compare(prefix + relation, x, y)
 

@@ -19,7 +19,8 @@ from lusc.importers.stablehlo.rules.shapes import reverse
 
 
 def _fft(b: Builder, site: Site, x: SSAValue) -> SSAValue:
-    kind, rank = site["fft_type"], len(site.shape)
+    kind = site["fft_type"]
+    rank = len(site.shape)
     axes = list(range(rank - len(site["fft_length"]), rank))
     if kind in ("RFFT", "IRFFT"):
         axes.pop()
@@ -42,7 +43,8 @@ def _rfft(b: Builder, x: SSAValue) -> SSAValue:
 def _whole_spectrum(b: Builder, x: SSAValue) -> SSAValue:
     """Of real samples: the upper bins mirror the lower ones."""
     *batch, length = shape_of(x.type)
-    lower, mirrored = _rfft(b, x), (length - 1) // 2
+    lower = _rfft(b, x)
+    mirrored = (length - 1) // 2
     if not mirrored:
         return lower
     upper = b.slice(lower, [0] * len(batch) + [1], [*batch, mirrored])

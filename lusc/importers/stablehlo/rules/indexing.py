@@ -57,10 +57,13 @@ def _dynamic_update_slice(
 
 def _gather(b: Builder, site: Site, x: SSAValue, starts: SSAValue) -> SSAValue:
     """One loop for each axis of the result."""
-    shape, rank, numbers = shape_of(x.type), len(site.shape), site["dimension_numbers"]
+    shape = shape_of(x.type)
+    rank = len(site.shape)
+    numbers = site["dimension_numbers"]
     if 0 in shape:
         return b.zero(site.type)
-    vector_axis, started = numbers["index_vector_dim"], numbers["start_index_map"]
+    vector_axis = numbers["index_vector_dim"]
+    started = numbers["start_index_map"]
     start_axes = [axis for axis in range(len(shape_of(starts.type))) if axis != vector_axis]
     batch_loops = [loop for loop in range(rank) if loop not in numbers["offset_dims"]]
     loop_of_start = dict(zip(start_axes, batch_loops, strict=True))
@@ -77,7 +80,8 @@ def _gather(b: Builder, site: Site, x: SSAValue, starts: SSAValue) -> SSAValue:
             last = shape[axis] - max(site["slice_sizes"][axis], 1)
             place[axis] = _clamped(b, start, site.is_unsigned(1), last)
         for axis, loop in loop_of.items():
-            start, step = place[axis], b.loop_index(loop)
+            start = place[axis]
+            step = b.loop_index(loop)
             place[axis] = b.add(start, step) if isinstance(start, SSAValue) else step
         return b.extract(x, place) if shape else x
 
@@ -93,21 +97,25 @@ def _gather(b: Builder, site: Site, x: SSAValue, starts: SSAValue) -> SSAValue:
 
 def _scatter(b: Builder, site: Site, *operands: SSAValue) -> Values:
     """One window at a time. As in XLA, a window that is partly out of range is skipped whole."""
-    count, numbers = len(operands) // 2, site["scatter_dimension_numbers"]
-    starts, vector_axis = boxed(b, operands[count]), numbers["index_vector_dim"]
+    count = len(operands) // 2
+    numbers = site["scatter_dimension_numbers"]
+    starts = boxed(b, operands[count])
+    vector_axis = numbers["index_vector_dim"]
     promoted = [
         boxed(b, convert(b, operands[n], site.op.operands[n].type, result.type))
         for first in (0, count + 1)
         for n, result in enumerate(site.op.results, first)
     ]
-    targets, updates = promoted[:count], promoted[count:]
+    targets = promoted[:count]
+    updates = promoted[count:]
     if 0 in shape_of(updates[0].type):
         return targets
     window = _window_sizes(site, shape_of(updates[0].type))
 
     def update_at(b: Builder, position: list[Place], targets: Values) -> Values:
         corner, fits = _scatter_corner(b, site, starts, position, window)
-        rest, window_axes = iter(position), numbers["update_window_dims"]
+        rest = iter(position)
+        window_axes = numbers["update_window_dims"]
         source = [
             0 if a in window_axes else next(rest) for a in range(len(shape_of(updates[0].type)))
         ]
@@ -134,7 +142,8 @@ def _scatter_corner(
 ) -> tuple[list[Place], list[SSAValue]]:
     """Where a window goes, and the conditions for it to fit there."""
     numbers = site["scatter_dimension_numbers"]
-    vector_axis, rank = numbers["index_vector_dim"], len(shape_of(starts.type))
+    vector_axis = numbers["index_vector_dim"]
+    rank = len(shape_of(starts.type))
     is_unsigned = site.is_unsigned(len(site.op.results))
 
     def place(component: int) -> list[Place]:
@@ -165,9 +174,11 @@ def _combine(
     source: list[Place],
 ) -> Values:
     """`targets`, with the window at `corner` combined with that of `updates` at `source`."""
-    (combine,), count = site.regions, len(targets)
+    (combine,) = site.regions
+    count = len(targets)
     if prod(window) == 1:
-        old, new = [b.extract(x, corner) for x in targets], [b.extract(x, source) for x in updates]
+        old = [b.extract(x, corner) for x in targets]
+        new = [b.extract(x, source) for x in updates]
         return [
             b.insert(x, into, corner)
             for x, into in zip(combine(b, *old, *new), targets, strict=True)
@@ -178,7 +189,8 @@ def _combine(
     region = site.op.regions[0]
     if region.returned != region.arguments[count:]:
         old = [b.slice(x, corner, window) for x in targets]
-        maps, loops = [range(len(window))] * 2 * count, ["parallel"] * len(window)
+        maps = [range(len(window))] * 2 * count
+        loops = ["parallel"] * len(window)
         new = b.generic(new, old, maps, loops, lambda b, *xs: combine(b, *xs[count:], *xs[:count]))
     return [b.insert_slice(x, into, corner) for x, into in zip(new, targets, strict=True)]
 

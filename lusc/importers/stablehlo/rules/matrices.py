@@ -45,15 +45,19 @@ def _diagonal_entry(b: Builder, a: SSAValue, at: SSAValue, like: SSAValue) -> SS
 
 
 def _triangular_solve(b: Builder, site: Site, a: SSAValue, rhs: SSAValue) -> SSAValue:
-    a, rhs, is_lower = _stacked(b, a), _stacked(b, rhs), site["lower"]
+    a = _stacked(b, a)
+    rhs = _stacked(b, rhs)
+    is_lower = site["lower"]
     if site["transpose_a"] == "ADJOINT":
         a = conjugate(b, a)
     # x a = rhs is aᵀ xᵀ = rhsᵀ.
     if (site["transpose_a"] != "NO_TRANSPOSE") == site["left_side"]:
-        a, is_lower = b.transpose(a, _TRANSPOSED), not is_lower
+        a = b.transpose(a, _TRANSPOSED)
+        is_lower = not is_lower
     side = range(3) if site["left_side"] else _TRANSPOSED
     rhs = b.transpose(rhs, side)
-    (batch, size, columns), strict = shape_of(rhs.type), _triangle(b, a, is_lower, diagonal=False)
+    (batch, size, columns) = shape_of(rhs.type)
+    strict = _triangle(b, a, is_lower, diagonal=False)
 
     def solve_row(b: Builder, counter: SSAValue, x: SSAValue) -> SSAValue:
         at = counter if is_lower else b.sub(b.index(size - 1), counter)

@@ -53,7 +53,8 @@ def _working_type(site: Site) -> Type:
 def _product(
     b: Builder, site: Site, name: str, factors: Sequence[SSAValue], **options: Any
 ) -> SSAValue:
-    working, sources = _working_type(site), [operand.type for operand in site.op.operands]
+    working = _working_type(site)
+    sources = [operand.type for operand in site.op.operands]
     if any(0 in source.shape for source in sources):
         return b.zero(site.type)
     # The composites widen signed integers themselves, which keeps i8 weights small.
@@ -85,7 +86,8 @@ def _spec(site: Site, lhs_rank: int, rhs_rank: int) -> str:
 
     batch = letters("batch", len(numbers["lhs_batching_dimensions"]))
     summed = letters("summed", len(numbers["lhs_contracting_dimensions"]))
-    terms, result = [], batch
+    terms = []
+    result = batch
     for side, rank in (("lhs", lhs_rank), ("rhs", rhs_rank)):
         shared = (
             *numbers[f"{side}_batching_dimensions"],
@@ -110,10 +112,8 @@ def _convolution(b: Builder, site: Site, x: SSAValue, kernel: SSAValue) -> SSAVa
     kernel = reverse(b, kernel, [axis for axis, is_flipped in flips if is_flipped])
     if site["batch_group_count"] > 1:
         x = _batch_groups_as_features(b, x, layouts[0], site["batch_group_count"])
-    groups, padding = (
-        site["feature_group_count"] * site["batch_group_count"],
-        site.get("padding", []),
-    )
+    groups = site["feature_group_count"] * site["batch_group_count"]
+    padding = site.get("padding", [])
 
     def steps(name: str) -> list[int] | None:
         return site[name] if any(step != 1 for step in site.get(name, ())) else None
@@ -142,7 +142,8 @@ def _batch_groups_as_features(b: Builder, x: SSAValue, layout: str, groups: int)
     """Each group of the batch meets its own group of kernels, just as groups of features do."""
     sizes = dict(zip(layout, shape_of(x.type), strict=True))
     sizes |= {"g": groups, "b": sizes["b"] // groups}
-    before, after = layout.replace("b", "gb"), layout.replace("f", "gf")
+    before = layout.replace("b", "gb")
+    after = layout.replace("f", "gf")
     split = b.reshape(x, [sizes[label] for label in before])
     moved = b.transpose(split, [before.index(label) for label in after])
     sizes["f"] *= groups

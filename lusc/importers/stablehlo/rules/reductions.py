@@ -30,7 +30,8 @@ def _totals_first(site: Site) -> Body:
 
 def _reduce(b: Builder, site: Site, *operands: SSAValue) -> Values:
     inputs, starts = _promoted(b, site, operands)
-    shape, axes = shape_of(inputs[0].type), site["dimensions"]
+    shape = shape_of(inputs[0].type)
+    axes = site["dimensions"]
     totals = [filled(b, start, site.shape) for start in starts]
     if 0 in shape:
         return totals
@@ -53,8 +54,10 @@ def _padded(b: Builder, site: Site, x: SSAValue, fill: SSAValue) -> SSAValue:
 
 def _over_windows(b: Builder, site: Site, inputs: Values, totals: Values, body: Body) -> Values:
     """`body` gets an element of each padded input, one more to ignore, and the totals."""
-    window, rank = _geometry(site, "window_dimensions"), len(site.shape)
-    strides, dilations = _geometry(site, "window_strides"), _geometry(site, "window_dilations")
+    window = _geometry(site, "window_dimensions")
+    rank = len(site.shape)
+    strides = _geometry(site, "window_strides")
+    dilations = _geometry(site, "window_dilations")
     wide = [axis for axis in range(rank) if window[axis] > 1]
     indexing = [AffineDimExpr(axis) * strides[axis] for axis in range(rank)]
     for loop, axis in enumerate(wide, rank):
@@ -80,7 +83,8 @@ def _as_scan(site: Site, shape: Sequence[int]) -> tuple[int, bool] | None:
 
     Those are written as windows that hold a whole axis, which would take quadratic time.
     """
-    window, padding = _geometry(site, "window_dimensions"), site.get("padding")
+    window = _geometry(site, "window_dimensions")
+    padding = site.get("padding")
     wide = [axis for axis, size in enumerate(window) if size > 1]
     steps = [_geometry(site, n) for n in ("window_strides", "base_dilations", "window_dilations")]
     if len(wide) != 1 or window[wide[0]] != shape[wide[0]] or np.any(np.not_equal(steps, 1)):
@@ -93,12 +97,15 @@ def _as_scan(site: Site, shape: Sequence[int]) -> tuple[int, bool] | None:
 def _scan(
     b: Builder, site: Site, inputs: Values, starts: Values, axis: int, backwards: bool
 ) -> Values:
-    (combine,), count, length = site.regions, len(inputs), site.shape[axis]
+    (combine,) = site.regions
+    count = len(inputs)
+    length = site.shape[axis]
     sizes = [1 if other == axis else size for other, size in enumerate(site.shape)]
     is_flat = prod(sizes) == 1
 
     def joined(b: Builder, *xs: SSAValue) -> Values:
-        elements, totals = xs[:count], xs[count:]
+        elements = xs[:count]
+        totals = xs[count:]
         return combine(b, *elements, *totals) if backwards else combine(b, *totals, *elements)
 
     def step(b: Builder, counter: SSAValue, *carried: SSAValue) -> Values:
@@ -107,10 +114,8 @@ def _scan(
         if is_flat:
             totals = joined(b, *(b.extract(x, corner) for x in inputs), *carried[:count])
         else:
-            rows, maps = (
-                [b.slice(x, corner, sizes) for x in inputs],
-                [range(len(sizes))] * 2 * count,
-            )
+            rows = [b.slice(x, corner, sizes) for x in inputs]
+            maps = [range(len(sizes))] * 2 * count
             totals = b.generic(rows, carried[:count], maps, ["parallel"] * len(sizes), joined)
         write = b.insert if is_flat else b.insert_slice
         return [
@@ -127,12 +132,14 @@ def _select_and_scatter(
 ) -> SSAValue:
     """The gradient of pooling: each window picks a place, to which its `source` is added."""
     prefers_first, combine = site.regions
-    size, windows = prod(site.shape), shape_of(source.type)
+    size = prod(site.shape)
+    windows = shape_of(source.type)
     source = convert(b, source, site.op.operands[1].type, site.op.type)
     result = filled(b, convert(b, start, site.op.operands[2].type, site.op.type), [size])
     if 0 in windows:
         return b.reshape(result, site.shape)
-    nowhere, zero = b.constant(-1, i32), b.zero(element_of(x.type))
+    nowhere = b.constant(-1, i32)
+    zero = b.zero(element_of(x.type))
     places = b.reshape(b.iota([size], 0, i32), site.shape)
 
     def pick(b: Builder, new: SSAValue, at: SSAValue, _: SSAValue, *best: SSAValue) -> Values:

@@ -45,14 +45,18 @@ def _order(b: Builder, operands: Values, axis: int, precedes: Precedes, needed: 
 
 
 def _selection(b: Builder, operands: Values, axis: int, precedes: Precedes, count: int) -> SSAValue:
-    shape, loops = shape_of(operands[0].type), range(len(shape_of(operands[0].type)))
-    lines, others = [*shape[:axis], *shape[axis + 1 :]], [a for a in loops if a != axis]
+    shape = shape_of(operands[0].type)
+    loops = range(len(shape_of(operands[0].type)))
+    lines = [*shape[:axis], *shape[axis + 1 :]]
+    others = [a for a in loops if a != axis]
     nowhere = b.constant(-1, i32)
 
     def better(b: Builder, is_taken: SSAValue, *xs: SSAValue) -> Values:
-        new, (place, *best) = xs[: len(operands)], xs[len(operands) :]
+        new = xs[: len(operands)]
+        (place, *best) = xs[len(operands) :]
         wins = any_of(b, b.compare("eq", place, nowhere), precedes(b, new, best))
-        wins, here = all_of(b, wins, b.not_(is_taken)), b.cast(b.loop_index(axis), i32)
+        wins = all_of(b, wins, b.not_(is_taken))
+        here = b.cast(b.loop_index(axis), i32)
         return [b.select(wins, x, y) for x, y in zip((here, *new), (place, *best), strict=True)]
 
     def take(b: Builder, place: SSAValue, is_taken: SSAValue) -> SSAValue:
@@ -63,7 +67,8 @@ def _selection(b: Builder, operands: Values, axis: int, precedes: Precedes, coun
         maps = [loops] * len(starts) + [others] * len(starts)
         kinds = ["reduction" if a == axis else "parallel" for a in loops]
         places = b.generic([taken, *operands], starts, maps, kinds, better)[0]
-        corner, sizes = [rank if a == axis else 0 for a in loops], _resized(shape, axis, 1)
+        corner = [rank if a == axis else 0 for a in loops]
+        sizes = _resized(shape, axis, 1)
         (taken,) = b.generic([places], [taken], [others, loops], ["parallel"] * len(shape), take)
         return [b.insert_slice(places, order, corner, sizes), taken]
 
@@ -77,7 +82,8 @@ def _resized(shape: Sequence[int], axis: int, size: int) -> list[int]:
 
 def _network(b: Builder, operands: Values, axis: int, precedes: Precedes) -> SSAValue:
     shape = shape_of(operands[0].type)
-    length, masks = shape[axis], _partner_masks(shape[axis])
+    length = shape[axis]
+    masks = _partner_masks(shape[axis])
     unsorted = b.iota(shape, axis, i32)
     if not masks:
         return unsorted
@@ -90,9 +96,11 @@ def _network(b: Builder, operands: Values, axis: int, precedes: Precedes) -> SSA
             here = b.cast(b.loop_index(axis), i32)
             there = b.apply("arith.xori", here, mask)
             there = b.select(b.compare("lt", there, b.like(length, there)), there, here)
-            theirs, is_lower = _along(b, order, axis, there), b.compare("lt", here, there)
+            theirs = _along(b, order, axis, there)
+            is_lower = b.compare("lt", here, there)
             # Both places ask the same question, so no comparator can lose an element.
-            low, high = b.select(is_lower, mine, theirs), b.select(is_lower, theirs, mine)
+            low = b.select(is_lower, mine, theirs)
+            high = b.select(is_lower, theirs, mine)
             lows, highs = ([_along(b, x, axis, at) for x in operands] for at in (low, high))
             was_first = all_of(b, b.compare("lt", high, low), b.not_(precedes(b, lows, highs)))
             return b.select(any_of(b, precedes(b, highs, lows), was_first), theirs, mine)
@@ -120,7 +128,8 @@ def _sort(b: Builder, site: Site, *operands: SSAValue) -> Values:
 
 def _top_k(b: Builder, site: Site, x: SSAValue) -> Sequence[SSAValue]:
     """How earlier releases of JAX export `chlo.top_k`."""
-    axis, greater = len(site.shape) - 1, "ugt" if site.is_unsigned() else "sgt"
+    axis = len(site.shape) - 1
+    greater = "ugt" if site.is_unsigned() else "sgt"
     keys = [total_order(b, x)]
     order = _order(b, keys, axis, lambda b, p, q: b.compare(greater, *p, *q), site.shape[axis])
     best = b.slice(order, [0] * len(site.shape), site.shape)
