@@ -3,6 +3,6 @@
   description: Checks the types, clocks and causality of lus programs.
   entry: lusc check
   language: python
-  files: \.mlir$
+  files: \.(lus|mlir)$
   # One process for all files: start-up is most of the cost.
   require_serial: true

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Span
 from lusc.cli.shared import check_path
-from lusc.support.folders import programs_in
+from lusc.support.folders import matches_any, programs_in
 from lusc.views import reports
 from lusc.views.diagnostics import show, tally
 from lusc.views.terminal import counted
@@ -34,7 +34,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PATH",
         nargs="+",
         type=Path,
-        help="a file, or a folder whose .mlir files are each checked on their own, or `-`",
+        help="a file, or a folder whose .lus and .mlir files are each checked on their own, or `-`",
+    )
+    parser.add_argument(
+        "--exclude",
+        metavar="GLOB",
+        action="append",
+        default=[],
+        help="skip the files and folders whose path ends like this; may be repeated",
     )
     parser.add_argument(
         "--format",
@@ -46,15 +53,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace) -> int:
-    verdict = _check(args.paths)
+    verdict = _check(args.paths, args.exclude)
     _FORMATS[args.format](verdict)
     return int(any(args.strict or diagnostic.is_error for diagnostic in verdict.diagnostics))
 
 
-def _check(paths: Sequence[Path]) -> _Verdict:
+def _check(paths: Sequence[Path], excluded: Sequence[str]) -> _Verdict:
     verdict = _Verdict()
     files: dict[tuple[str, str], Path] = {}
-    for found in chain.from_iterable(map(_named_by, paths)):
+    for found in chain.from_iterable(_named_by(path, excluded) for path in paths):
         if isinstance(found, Diagnostic):
             verdict.diagnostics.append(found)
         else:
@@ -85,16 +92,19 @@ def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
         }
 
 
-def _named_by(path: Path) -> list[Path | Diagnostic]:
+def _named_by(path: Path, excluded: Sequence[str]) -> list[Path | Diagnostic]:
     """Lists the programs that a path names.
 
     A folder with nothing to check is an error, lest a wrong path pass in CI.
     """
     if not os.path.isdir(path):  # noqa: PTH112 (never raises)
-        return [path]
-    found = list(programs_in(path))
+        # A hook names each file, so here a pattern may match a folder on the way to it.
+        named = (path, *path.parents[:-1])
+        return [] if any(matches_any(each, excluded) for each in named) else [path]
+    found = list(programs_in(path, excluded))
     if not any(isinstance(each, Path) or each.is_error for each in found):
-        message = "there is no .mlir file in this folder"
+        message = "there is no .mlir file in this folder, and no .lus file"
+        message += ", but for what is excluded" if excluded else ""
         found.append(Diagnostic(Code.INPUT, message, Span(str(path))))
     return found
 

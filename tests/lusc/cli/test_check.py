@@ -211,4 +211,35 @@ def test_the_pre_commit_hook_is_a_valid_call():
     hook = dict(re.findall(r"(?m)^  (\w+): (.*)", (ROOT / ".pre-commit-hooks.yaml").read_text()))
     program, *arguments = hook["entry"].split()
     assert program == "lusc" and re.search(hook["files"], "src/a.mlir")
+    assert re.search(hook["files"], "src/a.lus") and not re.search(hook["files"], "a.lus.txt")
     assert parse_arguments([*arguments, "--strict", "a.mlir", "b.mlir"]).strict
+
+
+@pytest.mark.parametrize(
+    ("patterns", "files"),
+    [
+        ([], 4),
+        (["*.lus"], 1),
+        (["vendor"], 2),
+        (["./src/vendor/"], 2),
+        (["vendor/*.lus"], 3),
+        (["src/**/*.lus"], 1),
+        (["deep", "own.lus"], 2),
+        (["endor"], 4),
+    ],
+)
+def test_excluded_files_are_skipped_in_a_folder_and_when_named(patterns, files):
+    Path("src/vendor/deep").mkdir(parents=True)
+    foreign = ["src/own.lus", "src/vendor/a.lus", "src/vendor/deep/b.lus"]
+    names = [write("src/good.mlir", GOOD), *(write(name, "contract") for name in foreign)]
+    flags = [f"--exclude={pattern}" for pattern in patterns]
+    for paths in (["src"], names):
+        result = lusc("check", *paths, *flags)
+        assert f"checked {files} file" in result.err
+        assert result.status == (files > 1)
+
+
+def test_a_folder_in_which_all_is_excluded_does_not_pass():
+    write("a.mlir", GOOD)
+    result = lusc("check", ".", "--exclude", "*.mlir")
+    assert result.status == 1 and "but for what is excluded" in result.err
