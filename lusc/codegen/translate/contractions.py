@@ -1,7 +1,8 @@
 """`conv` and `dot` as contractions.
 
 What is left to the decomposition is no plain sum of products: 16-bit and complex floats, a `dot`
-with an algorithm, a dilated input, padding that counts, and the shapes that `_contracted` names.
+with an algorithm, any other attribute that is not read here, a dilated input, padding that counts,
+and the shapes that `_contracted` names.
 """
 
 from collections.abc import Mapping, Sequence
@@ -21,9 +22,13 @@ from lusc.codegen.translate.items import Layout
 
 Label = TypeVar("Label")
 
+_DOT_ATTRIBUTES = {"spec", "zero_points"}
+_CONV_ATTRIBUTES = {"layout", "groups", "strides", "padding", "padding_value", "zero_points"}
+_CONV_ATTRIBUTES |= {"input_dilation", "kernel_dilation"}
+
 
 def dot(ctx: Context, op: Operation, use: Use) -> Items | None:
-    if "algorithm" in use.attributes or not _has_plain_types(op):
+    if not _DOT_ATTRIBUTES.issuperset(use.attributes) or not _has_plain_types(op):
         return None
     einsum = read_einsum(use)
     operands = [ctx.view(value) for value in op.operands]
@@ -46,6 +51,8 @@ def conv(ctx: Context, op: Operation, use: Use) -> Items | None:
     Has a loop for each label of the result, then one for each label of the kernel but `o`. Features
     are a group `g`, and `o` or `i` within it. The taps along axis `0` are `k0`.
     """
+    if not _CONV_ATTRIBUTES.issuperset(use.attributes):
+        return None
     convolution = read_convolution(use)
     axes = convolution.geometry.axes
     if not _has_plain_types(op) or any(axis.input_dilation > 1 for axis in axes.values()):

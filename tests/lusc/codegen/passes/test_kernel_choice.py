@@ -6,6 +6,8 @@ import pytest
 from lusc.codegen import c, kernels
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernel_api import Kernel
+from lusc.codegen.translate import contractions as translation
+from tests.lusc.codegen.kernels.quantized_layers import Layers
 from tests.lusc.codegen.rig import HOST, assert_agrees, node
 from tests.lusc.codegen.stages import code_after, contractions, kinds
 
@@ -200,3 +202,18 @@ def test_a_kernels_scratch_overlaps_nothing_that_is_in_use(monkeypatch):
     layer = depthwise(layout="bf01").with_relu()
     layer.last = layer.add(f"math.floor %{layer.last} : {layer.type}")
     check([layer], HOST, blocks=False)
+
+
+@pytest.mark.parametrize(
+    ("known", "left"), [("_CONV_ATTRIBUTES", "dot"), ("_DOT_ATTRIBUTES", "conv")]
+)
+def test_an_attribute_that_translation_does_not_read_keeps_the_decomposition(
+    known, left, monkeypatch
+):
+    layers = Layers()
+    layers.conv([1, 4, 4, 3], 5, (3, 3))
+    layers.dot("k,nk->n", {"n": 5, "k": 9})
+    assert len(contractions(code_after("translate", layers.text))) == 2
+    monkeypatch.setattr(translation, known, getattr(translation, known) - {"zero_points"})
+    (op,) = contractions(code_after("translate", layers.text))
+    assert (op.sizes == (5, 9)) == (left == "dot")
