@@ -35,7 +35,7 @@ def compile_for(name, sources, program, flags=("-O2",), sanitize=False):
         return boards.run_command(name, program)
     if target in targets.runnable():
         compiler, launcher = [tool("gcc"), *(SANITIZERS if sanitize else ())], []
-    elif name == "neon":
+    elif name.startswith("neon"):
         compiler, launcher = [tool("aarch64-linux-gnu-gcc"), "-static"], [tool("qemu-aarch64")]
     else:
         pytest.skip(f"this processor has no {name}")

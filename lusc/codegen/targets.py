@@ -1,8 +1,18 @@
 """The machines that code can be generated for."""
 
 import platform
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from functools import cache
+from pathlib import Path
+
+
+class ByteDot(IntEnum):
+    """An instruction that adds four products of bytes to each lane. One factor is always signed."""
+
+    NONE = 0
+    SIGNED = 1
+    UNSIGNED = 2
 
 
 @dataclass(frozen=True)
@@ -19,7 +29,8 @@ class Target:
     flags: tuple[str, ...] = ()
     """What GCC and Clang need to be told in order to use all this."""
     features: tuple[str, ...] = ()
-    """What an x86 processor must have, as NumPy names it."""
+    """What the processor must have, as `processor_features` names it."""
+    byte_dot: ByteDot = ByteDot.NONE
     has_dsp: bool = False
     """Whether it has Arm's instructions on the two halves of a word."""
     has_helium: bool = False
@@ -34,7 +45,11 @@ class Target:
     @property
     def defines(self) -> dict[str, int]:
         """The macros that must come before any file of `include/`."""
-        return {"LUS_VECTOR_BYTES": self.vector_bytes, "LUS_FMA_BITS": self.fma_bits}
+        return {
+            "LUS_VECTOR_BYTES": self.vector_bytes,
+            "LUS_FMA_BITS": self.fma_bits,
+            "LUS_BYTE_DOT": int(self.byte_dot),
+        }
 
     def lanes(self, element_bytes: int) -> int:
         if self.has_helium and element_bytes == 8:
@@ -47,12 +62,25 @@ def _x86(name: str, vector_bytes: int, registers: int, *features: str) -> Target
     return Target(name, vector_bytes, registers, 64 * ("FMA3" in features), flags, features)
 
 
+def _with_vnni(plain: Target, feature: str) -> Target:
+    """It needs no more flags, since only inline assembly names the instructions."""
+    features = (*plain.features, feature)
+    return replace(plain, name=f"{plain.name}-vnni", features=features, byte_dot=ByteDot.UNSIGNED)
+
+
+_AVX512 = _x86("avx512", 64, 32, "AVX2", "FMA3", "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ")
+_AVX2 = _x86("avx2", 32, 16, "AVX2", "FMA3")
 _X86 = (
-    _x86("avx512", 64, 32, "AVX2", "FMA3", "AVX512F", "AVX512VL", "AVX512BW", "AVX512DQ"),
-    _x86("avx2", 32, 16, "AVX2", "FMA3"),
+    _with_vnni(_AVX512, "AVX512VNNI"),
+    _AVX512,
+    _with_vnni(_AVX2, "AVXVNNI"),
+    _AVX2,
     _x86("sse2", 16, 16, "SSE2"),
 )
-_NEON = Target("neon", 16, 32, 64)
+_AARCH64 = (
+    Target("neon-dot", 16, 32, 64, features=("ASIMDDP",), byte_dot=ByteDot.SIGNED),
+    Target("neon", 16, 32, 64),
+)
 _PORTABLE = Target("portable")
 _CORTEX_M4 = Target(
     "cortex-m4",
@@ -72,7 +100,7 @@ _CORTEX_M55 = Target(
     has_helium=True,
     spares_memory=True,
 )
-_TARGETS = {each.name: each for each in (*_X86, _NEON, _PORTABLE, _CORTEX_M4, _CORTEX_M55)}
+_TARGETS = {each.name: each for each in (*_X86, *_AARCH64, _PORTABLE, _CORTEX_M4, _CORTEX_M55)}
 
 NAMES = ("host", *_TARGETS)
 
@@ -85,10 +113,9 @@ def target(name: str) -> Target:
 @cache
 def runnable() -> tuple[Target, ...]:
     """The targets whose code this machine runs, best first."""
-    if platform.machine().lower() in ("aarch64", "arm64"):
-        return _NEON, _PORTABLE
+    family = _AARCH64 if platform.machine().lower() in ("aarch64", "arm64") else _X86
     present = processor_features()
-    return *(each for each in _X86 if present.issuperset(each.features)), _PORTABLE
+    return *(each for each in family if present.issuperset(each.features)), _PORTABLE
 
 
 def processor_features() -> frozenset[str]:
@@ -96,4 +123,14 @@ def processor_features() -> frozenset[str]:
     from importlib import import_module
 
     found = getattr(import_module("numpy._core._multiarray_umath"), "__cpu_features__", {})
+    found = {"AVXVNNI": _linux_reports(b"avx_vnni"), **found}  # NumPy does not ask for this one.
     return frozenset(name for name, present in found.items() if present)
+
+
+def _linux_reports(flag: bytes) -> bool:
+    """Whether the first processor has a flag. Describing all the others would take a while."""
+    try:
+        with Path("/proc/cpuinfo").open("rb") as lines:
+            return flag in next((line for line in lines if line.startswith(b"flags")), b"").split()
+    except OSError:
+        return False

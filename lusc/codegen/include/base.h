@@ -1,4 +1,4 @@
-/* What every other header needs. LUS_VECTOR_BYTES and LUS_FMA_BITS describe the target. */
+/* What every other header needs. The macros of `Target.defines` describe the target. */
 #ifndef LUS_BASE_H
 #define LUS_BASE_H
 
@@ -24,6 +24,8 @@
 #elif LUS_VECTOR_BYTES == 32 && !(defined(__AVX2__) && defined(__FMA__))
 #pragma GCC target("avx2,fma")
 #endif
+#elif __GNUC__ >= 8 && defined(__aarch64__) && LUS_BYTE_DOT && !defined(__ARM_FEATURE_DOTPROD)
+#pragma GCC target("arch=armv8.2-a+dotprod")
 #endif
 
 /* A multiply-add is fused where that is one instruction. */

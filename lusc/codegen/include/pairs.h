@@ -3,9 +3,8 @@
 #ifndef LUS_PAIRS_H
 #define LUS_PAIRS_H
 
-#include "vector.h"
+#include "dots.h"
 
-typedef int16_t lus_vi16 __attribute__((vector_size(LUS_VECTOR_BYTES)));
 typedef int8_t lus_half_vi8 __attribute__((vector_size(LUS_VECTOR_BYTES / 2)));
 typedef int8_t lus_quarter_vi8 __attribute__((vector_size(LUS_VECTOR_BYTES / 4)));
 

@@ -43,6 +43,13 @@
   __asm__(instruction " {%2, %0|%0, %2}" : "=x"(r) : "0"(a), "x"(b))
 #endif
 
+/* For an operand that is named by a part, as %x0. Clang misnames the parts of registers 16 to 31. */
+#if defined(__clang__)
+#define LUS_PARTED "x"
+#else
+#define LUS_PARTED "v"
+#endif
+
 #define LUS_LANES(T) (LUS_VECTOR_BYTES / (int)sizeof(T))
 #define LUS_LANE(v, i) (v)[i]
 #define LUS_VECTOR(V, T) typedef T V __attribute__((vector_size(LUS_VECTOR_BYTES)));
@@ -122,7 +129,8 @@ typedef int32_t lus_lane_word __attribute__((may_alias));
 #define LUS_NARROW_LOAD(count, instruction, to)                                           \
   if (__builtin_constant_p(words) && words == count) {                                    \
     typedef struct __attribute__((may_alias)) { char bytes[4 * count]; } Bytes;           \
-    __asm__(instruction " {%1, " to "|" to ", %1}" : "=v"(v) : "m"(*(const Bytes *)p));   \
+    __asm__(instruction " {%1, " to "|" to ", %1}" : "=" LUS_PARTED(v)                    \
+            : "m"(*(const Bytes *)p));                                                    \
     return v;                                                                             \
   }
 

@@ -4,11 +4,11 @@ Each rule computes every element as the op itself does, so a block and a step gi
 That is why the only sums taken here are contractions with weights, whose kernels promise it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 
@@ -19,6 +19,7 @@ from lus.base.cloning import clone_ops
 from lus.base.regions import captured_by, inputs_of
 from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
+from lus.composites.conv import read_convolution
 from lus.ops import CompositeOp, MergeOp, OnClockOp, WhenOp
 from lus.upstream.attributes import integer, integer_of
 from lus.upstream.slices import padding_of, slice_of
@@ -26,6 +27,8 @@ from lus.upstream.structured import Structured, structured
 from lusc.transforms.blocks.eligibility import constant_integer
 
 _MOST_PARTS = 32
+_WITH_LEADING_AXES = "sigmoid", "rfft", "irfft", "requantize"
+"""The composites whose kernels take any number of them."""
 
 
 class Unbatchable(Exception):
@@ -137,15 +140,46 @@ class Batcher:
         name, builtin = op.composite.data, composites.builtin(op.composite.data)
         if op.decomposition is not None or builtin is None:
             raise Unbatchable
-        if name in ("sigmoid", "rfft", "irfft"):  # Their kernels take any leading axes.
-            types = [self.stacked_type(type) for type in op.result_types]
-            batched = CompositeOp(name, [self.stack(op.operands[0])], types)
-            batched.location = op.location
-            self.b.block.add_op(batched)
-            return batched.results
+        if name in _WITH_LEADING_AXES:
+            options = dict(op.options.data)
+            if isinstance(axis := options.get("axis"), IntegerAttr) and axis.value.data >= 0:
+                options["axis"] = integer(axis.value.data + 1)
+            type = self.stacked_type(op.result_types[0])
+            return [self._again(op, [self.stack(op.operands[0])], type, options)]
+        if name == "conv" and self._is_integer_layer(op):
+            return [self._convolution(op)]
         return self._inline(
             builtin.decompose(op.operand_types, op.result_types, op.options.data), op
         )
+
+    def _again(
+        self, op: CompositeOp, operands: Values, type: Attribute, options: Mapping[str, Attribute]
+    ) -> SSAValue:
+        batched = CompositeOp(op.composite.data, operands, [type], options)
+        batched.location = op.location
+        self.b.block.add_op(batched)
+        return batched.results[0]
+
+    def _is_integer_layer(self, op: CompositeOp) -> bool:
+        """Whether a `conv` sums integers, in any order, with a leading batch that can grow."""
+        input, kernel = op.operands
+        if kernel not in self.shared or isinstance(self.stacked[input], Sliding):
+            return False
+        use = composites.Use("conv", op.operand_types, op.options.data, op.result_types[0])
+        conv = read_convolution(use)
+        is_batch_first = conv.geometry.layout[0] == conv.result_layout[0] == "b"
+        return is_batch_first and isinstance(element_of(input.type), IntegerType)
+
+    def _convolution(self, op: CompositeOp) -> SSAValue:
+        """Takes the cycles as more of the batch, so that the padding stays out of memory."""
+        input, kernel = op.operands
+        batch, *source = shape_of(input.type)
+        _, *result = shape_of(op.result_types[0])
+        self.weight_reads += prod(shape_of(kernel.type))
+        merged = self.b.reshape(self.stack(input), (self.cycles * batch, *source))
+        type = tensor((self.cycles * batch, *result), element_of(op.result_types[0]))
+        sums = self._again(op, [merged, self.shared[kernel]], type, op.options.data)
+        return self.b.reshape(sums, (self.cycles, batch, *result))
 
     def _inline(self, body: Block, call: Operation) -> Values:
         for argument, operand in zip(body.args, call.operands, strict=True):
