@@ -28,7 +28,8 @@ lint: $(FULL)
 	$(BIN)/lint-imports
 
 bench: $(FULL)
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(if $(DTLN),--dtln $(DTLN)) $(ROWS)
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(if $(DTLN),--dtln $(DTLN)) \
+		$(if $(TFLITE),--models "$(TFLITE)") $(ROWS)
 
 bench-mcu: $(FULL)
 	$(BIN)/python -m benchmarks.mcu $(if $(TFLITE),--models "$(TFLITE)") $(ROWS)

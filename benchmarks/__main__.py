@@ -1,12 +1,13 @@
 """Generated code against its peers, in one run and on one thread.
 
-python -m benchmarks [WORKLOAD…] [--dtln FOLDER] [-o FOLDER]
+python -m benchmarks [WORKLOAD…] [--dtln FOLDER] [--models FOLDER] [-o FOLDER]
 """
 
 import argparse
 import os
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 # Libraries size their thread pools as they are imported.
@@ -17,31 +18,43 @@ if hasattr(os, "sched_setaffinity"):
 
 
 def main() -> int:
-    from benchmarks.speed import WORKLOADS, report
+    from benchmarks.speed import WORKLOADS, int8, report
     from benchmarks.speed.racing import Row, Setting, Unavailable
 
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    known = f"{', '.join(WORKLOADS)}, or a .tflite file"
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=known)
     parser.add_argument(
         "--dtln",
         type=Path,
         default=os.environ.get("LUSC_TEST_DATA"),
         help="a folder with the two stages, as *_1.onnx and *_2.onnx; default: $LUSC_TEST_DATA",
     )
+    parser.add_argument(
+        "--models",
+        type=Path,
+        default=os.environ.get("LUSC_TEST_DATA"),
+        metavar="FOLDER",
+        help="where to look for NAME.tflite, at any depth; default: $LUSC_TEST_DATA",
+    )
     parser.add_argument("--seconds", type=float, default=3, help="to time each race for")
     parser.add_argument("--no-blocks", action="store_true", help="take one cycle at a time")
     parser.add_argument("-o", "--output", type=Path, default=Path("build/bench"))
     args = parser.parse_args()
-    if unknown := [name for name in args.names if name not in WORKLOADS]:
-        parser.error(f"no workload is called {unknown[0]}; there are {', '.join(WORKLOADS)}")
+    files = [name for name in args.names if name.endswith(".tflite") and Path(name).is_file()]
+    workloads = WORKLOADS | {name: partial(int8.against_litert, name) for name in files}
+    if unknown := [name for name in args.names if name not in workloads]:
+        parser.error(f"no workload is called {unknown[0]}; there are {known}")
 
     rows: list[Row] = []
     for name in args.names or WORKLOADS:
         print(f"{name}…", file=sys.stderr)
         with tempfile.TemporaryDirectory() as folder:
-            setting = Setting(Path(folder), args.seconds, not args.no_blocks, args.dtln)
+            setting = Setting(
+                Path(folder), args.seconds, not args.no_blocks, args.dtln, args.models
+            )
             try:
-                rows += WORKLOADS[name](setting)
+                rows += workloads[name](setting)
             except Unavailable as reason:
                 print(f"  left out: {reason}", file=sys.stderr)
     if rows:

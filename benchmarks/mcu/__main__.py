@@ -13,7 +13,6 @@ from pathlib import Path
 import lusc
 from benchmarks.mcu import boards, models, report
 from benchmarks.mcu.measuring import measure
-from samples.models import fetch
 
 
 def main() -> int:
@@ -52,19 +51,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _find(name: str, folder: Path | None) -> Path | None:
-    if Path(name).is_file():
-        return Path(name)
-    for path in sorted(folder.rglob("*.tflite")) if folder else ():
-        if path.stem == name:
-            return path
-    reason = f"name a folder that holds {name}.tflite, with TFLITE= or --models"
-    if name == "okay_nabu":
-        try:
-            return fetch.wake_word(name)
-        except fetch.Unreachable as problem:
-            reason = str(problem)
-    print(f"{name} is left out: {reason}", file=sys.stderr)
-    return None
+    try:
+        return models.find(name, folder)
+    except FileNotFoundError as reason:
+        print(f"{name} is left out: {reason}", file=sys.stderr)
+        return None
 
 
 def _measured(path: Path, target: str) -> report.ModelRow:

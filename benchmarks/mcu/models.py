@@ -1,6 +1,9 @@
 """The models of the baseline, and what CMSIS-NN was recorded to take for each."""
 
 import struct
+from pathlib import Path
+
+from samples.models import fetch
 
 CMSIS_NN = {
     "okay_nabu": {"cortex-m4": 215_545, "cortex-m55": 46_136},
@@ -20,6 +23,21 @@ FOOTPRINT_GOALS = {"mlperf_kws": (52_000, 18_000)}
 
 _OPERATORS_FIELD = 10
 """The place of `SubGraph.operators` in its table of offsets."""
+
+
+def find(name: str, folder: Path | None) -> Path:
+    """A file, or a model by its name in a folder. Raises `FileNotFoundError`, with what to do."""
+    if Path(name).is_file():
+        return Path(name)
+    for path in sorted(folder.rglob("*.tflite")) if folder else ():
+        if path.stem == name:
+            return path
+    if name != "okay_nabu":
+        raise FileNotFoundError(f"name a folder that holds {name}.tflite, with TFLITE= or --models")
+    try:
+        return fetch.wake_word(name)
+    except fetch.Unreachable as problem:
+        raise FileNotFoundError(problem) from None
 
 
 def without_final_softmax(content: bytes) -> bytes:

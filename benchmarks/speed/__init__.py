@@ -1,8 +1,10 @@
 """The workloads of `python -m benchmarks`."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
-from benchmarks.speed import dtln, filters, lstm, silero, stft
+from benchmarks.mcu.models import CMSIS_NN
+from benchmarks.speed import dtln, filters, int8, lstm, silero, stft
 from benchmarks.speed.racing import Row, Setting
 
 WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
@@ -13,6 +15,7 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "fir": filters.fir,
     "biquads": filters.biquads,
     "stft": stft.there_and_back,
+    **{name: partial(int8.against_litert, name) for name in CMSIS_NN},
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,

@@ -29,6 +29,8 @@ class Setting:
     seconds: float
     blocks: bool
     dtln: Path | None
+    tflite: Path | None = None
+    """The folders that hold the user's models."""
 
     def instantiate(self, program: Program) -> Instance:
         return program.instantiate(backend="native", blocks=self.blocks)
@@ -40,7 +42,8 @@ class Peer(NamedTuple):
     goal: float | None = None
     """How many times as fast ours should be."""
     same_result: bool = True
-    """False for a yardstick that does another job, such as only reading the weights."""
+    """False for a yardstick that does another job, such as only reading the weights,
+    and for a peer that rounds otherwise."""
 
 
 @dataclass(frozen=True)

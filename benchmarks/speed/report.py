@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -45,7 +46,8 @@ def machine() -> str:
     found = description.exists() and re.search(r"model name\s*: (.*)", description.read_text())
     processor = found[1] if found else platform.machine()
     compiler = subprocess.check_output([*require_compiler().command, "--version"], text=True)
-    packages = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "jax", "scipy"))
+    peers = ["onnxruntime", "jax", "scipy", *["ai-edge-litert"] * bool(find_spec("ai_edge_litert"))]
+    packages = ", ".join(f"{name} {version(name)}" for name in peers)
     return f"{processor} ({targets.target('host').name}); {compiler.splitlines()[0]}; {packages}."
 
 

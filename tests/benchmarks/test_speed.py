@@ -35,3 +35,9 @@ def test_a_workload_agrees_with_its_peers(setting, name):
 def test_dtln_says_where_to_put_its_models(setting):
     with pytest.raises(Unavailable, match="--dtln"):
         WORKLOADS["dtln"](setting)
+
+
+def test_an_int8_model_says_where_to_put_it(setting):
+    pytest.importorskip("tflite_micro")
+    with pytest.raises(Unavailable, match="TFLITE="):
+        WORKLOADS["mlperf_kws"](setting)
