@@ -44,7 +44,10 @@ def _is_known(op: Operation) -> bool:
 def static_ops(
     node: NodeOp, may_be_static: Callable[[Operation], bool], unknown: Collection[Operation] = ()
 ) -> set[Operation]:
-    """The `unknown` ops count as static, and so do undefined values: they then tie no clock."""
+    """Finds a node's static ops.
+
+    The `unknown` ops count as static, and so do undefined values: they then tie no clock.
+    """
     missing: dict[Operation, int] = {}
     users: dict[Operation, list[Operation]] = defaultdict(list)
     ready: list[Operation] = []

@@ -232,7 +232,10 @@ def _verify_call(
 
 
 def _verify_dominance(top: Operation) -> None:
-    """The parser's scopes have seen to this; IR that was built in Python has had no such check."""
+    """Checks that each value in a region is defined before it is used.
+
+    The parser's scopes have seen to this; IR that was built in Python has had no such check.
+    """
     visible: set[SSAValue] = set()
 
     def visit(blocks: Sequence[Block], any_order: bool) -> None:

@@ -48,7 +48,7 @@ def load_text(
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
 ) -> Loaded:
-    """`folder` is where the text's includes and weights are."""
+    """Reads source text into a module. Its includes and weights are in `folder`."""
     loader = _Loader(Path(folder), keep_locations=keep_locations)
     if len(text) > limits.SOURCE_BYTES:
         return Loaded(diagnostics=_too_long(Span(name)).diagnostics)

@@ -92,7 +92,7 @@ class OpSequence:
     def of_block(
         cls, block: Block, captured: Sequence[SSAValue], preparer: Preparer
     ) -> "OpSequence":
-        """From the block's arguments, then `captured`, to its terminator's operands."""
+        """Makes a function from a block's arguments, then `captured`, to what the block yields."""
         *ops, terminator = block.ops
         return cls(ops, [*block.args, *captured], terminator.operands, preparer)
 

@@ -47,5 +47,8 @@ _SPELLINGS: dict[str, Callable[[Any], str]] = {
 
 
 def _as_text(label: str) -> str:
-    """A spreadsheet would compute `-x`. It leaves `%-x` alone, and that names the same port."""
+    """Spells a label so that a spreadsheet takes it for text.
+
+    A spreadsheet would compute `-x`. It leaves `%-x` alone, and that names the same port.
+    """
     return f"%{label}" if label.startswith(_STARTS_FORMULA) else label

@@ -50,7 +50,7 @@ class RowSource(ABC):
 
     @abstractmethod
     def _parse(self) -> Iterator[Row | RowBatch | None]:
-        """Something for each line, even if only None, so that reading can pause after any."""
+        """Parses the rows. Each line gives something, if only None, so that reading can pause."""
 
     def hint(self, port: Port) -> str | None:
         """Why this port's value may have been missed."""
@@ -95,7 +95,7 @@ class RowSource(ABC):
         return dict(whole.first(cycles).streams)
 
     def place(self, row: int) -> Span:
-        """Of a row among those last taken."""
+        """Tells where in the file a row stands, among those last taken."""
         return Span(self.name, int(self._taken_lines[row]))
 
     def _batch_rows(self) -> None:

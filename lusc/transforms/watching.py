@@ -69,7 +69,7 @@ def _attributes_of_values(
 
 
 def _pinned_outputs(node: NodeOp) -> list[SSAValue]:
-    """A static output has only the signature for a clock, so it gets one of its own."""
+    """Gives the outputs, each static one pinned to the clock that only the signature gave it."""
     outputs = list(node.outputs)
     stated = stated_signature(node)
     recorder = Recorder(node)

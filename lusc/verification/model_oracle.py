@@ -30,7 +30,10 @@ _HELP = "name the node that `lusc import` made from this model, with --node"
 
 class ModelOracle:
     def __init__(self, path: Path, module: ModuleOp, interface: Interface) -> None:
-        """A node that was not imported stands for a stateless model with its ports' names."""
+        """Pairs the node's ports with the model's.
+
+        A node that was not imported stands for a stateless model with its ports' names.
+        """
         self._path = path
         self._interface = interface
         node = top_node(embed_weights(module, interface.name), interface.name)

@@ -302,7 +302,7 @@ class SourceParser(FixedParser):
             self._damage.any_symbol = True
 
     def _abandon_stray_yield(self, statement: ParsedStatement, node: ParsedStatement) -> NoReturn:
-        """The rest of a node that was closed too early is no end of errors."""
+        """Skips the rest of a node that was closed too early, which would give no end of errors."""
         span = self._source.span(statement.start, statement.start + len(YieldOp.name))
         help = "if it belongs to the node above, a `}` too many closes that node early"
         self._report(Diagnostic(Code.SYNTAX, "this lus.yield is in no node", span, help=help))

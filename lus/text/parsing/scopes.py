@@ -79,7 +79,10 @@ class Scope:
         return found
 
     def stand_in(self, name: str, index: int, type: Attribute) -> Unknown:
-        """One for all like uses, so that an unknown carrier still makes one clock."""
+        """Gives a value that stands for an undefined name.
+
+        Like uses share one, so that an unknown carrier still makes one clock.
+        """
         key = (name, index, type)
         if key not in self.stand_ins:
             self.stand_ins[key] = Unknown(type)

@@ -71,7 +71,7 @@ _SLIPS = (
 def explain(
     source: Source, statement: ParsedStatement, problem: Exception, resume: int
 ) -> Diagnostic:
-    """`resume` is where the next statement starts."""
+    """Says what slip made a statement unreadable. The next statement starts at `resume`."""
     found = _as_reported(source, statement, problem, resume)
     if found.code is not Code.SYNTAX or found.span is None or found.span.text is None:
         return found

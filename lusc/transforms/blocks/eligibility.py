@@ -29,7 +29,10 @@ def is_self_contained(definitions: Iterable[Operation]) -> bool:
 
 
 def may_fault(node: NodeOp, functions: dict[str, Operation]) -> bool:
-    """A fault names its cycle and keeps the outputs before it, which a block could not."""
+    """Whether the op may stop a run.
+
+    A fault names its cycle and keeps the outputs before it, which a block could not.
+    """
     work = [op for op in node.block.ops if STATIC not in op.attributes]
     seen = set[str]()
     while work:

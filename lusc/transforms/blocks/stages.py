@@ -99,7 +99,7 @@ class Planner:
         return inputs, [v for v in made if not inside.issuperset(self._users.get(v, ()))]
 
     def plan(self) -> BlockPlan | None:
-        """`None` where blocks would gain nothing."""
+        """Cuts the node into the stages of a block. Gives `None` where that would gain nothing."""
         cycles = self._block_length()
         if cycles < _FEWEST_CYCLES:
             return None
@@ -147,7 +147,10 @@ class Planner:
         return views
 
     def _needs_single_steps(self, op: Operation) -> bool:
-        """A block would move state that a step keeps in a ring, or leaves alone while idle."""
+        """Whether the op rules blocks out.
+
+        A block would move state that a step keeps in a ring, or leaves alone while idle.
+        """
         is_sampled = self.clocks.of_op(op) is not self.clocks.base
         holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
         return _is_long_window(op) or (is_sampled and holds_tensor)
@@ -186,7 +189,7 @@ class Planner:
                 yield BlockStage(Kind.FILTER, ops, found)
 
     def _step_what_lies_between_loops(self, graph: "nx.DiGraph[BlockStage]") -> None:
-        """Splitting a loop in two pays only for weights or a filter."""
+        """Marks as stepped what would split a loop in two: only weights or a filter repay that."""
         order = list(nx.topological_sort(graph))
 
         def led_to(
@@ -205,7 +208,7 @@ class Planner:
             stage.kind = Kind.STEPPED
 
     def _in_order(self, graph: "nx.DiGraph[BlockStage]") -> Iterator[BlockStage]:
-        """Stepped units share a loop wherever nothing else must come between them."""
+        """Orders the stages. Stepped ones share a loop wherever nothing must come between them."""
         rounds: dict[BlockStage, int] = {}
         for stage in nx.lexicographical_topological_sort(graph, key=self._first):
             leaves_loop = stage.kind is not Kind.STEPPED

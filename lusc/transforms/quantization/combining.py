@@ -17,7 +17,7 @@ from lusc.arrays.layout import aligned
 from lusc.arrays.quantization import INT8, INT32, integer_conv
 from lusc.arrays.tensor import Tensor, constant, full
 from lusc.transforms.quantization.steps import (
-    Steps,
+    ScaledIntegers,
     TensorPattern,
     is_composite,
     is_dequantized,
@@ -60,7 +60,7 @@ def combined(op: object, pattern: TensorPattern, replacement: Replacement) -> Wi
     return _sum(x, y, 1 if op.name == "arith.addf" else -1)
 
 
-def _bytes_behind(value: SSAValue, replacement: Replacement) -> Steps | None:
+def _bytes_behind(value: SSAValue, replacement: Replacement) -> ScaledIntegers | None:
     x = steps_behind(value, replacement)
     return x if x and x.integers.dtype == INT8 and x.scaling.axis is None else None
 
@@ -78,11 +78,11 @@ def _before_zeros(value: SSAValue, pattern: TensorPattern) -> tuple[SSAValue, Wi
     return value, [(0, 0)] * len(shape_of(value.type))
 
 
-def _centred(x: Steps) -> Tensor:
+def _centred(x: ScaledIntegers) -> Tensor:
     return subtract(astype(x.integers, INT32), x.scaling.zero_points[0])
 
 
-def _sum(x: Steps, y: Steps, sign: int) -> WideSum:
+def _sum(x: ScaledIntegers, y: ScaledIntegers, sign: int) -> WideSum:
     unit = max(x.scaling.scales[0], y.scaling.scales[0]) / _LARGEST_WEIGHT
     weights = round(x.scaling.scales[0] / unit), sign * round(y.scaling.scales[0] / unit)
     pairs = list(zip((x, y), weights, strict=True))
@@ -91,7 +91,7 @@ def _sum(x: Steps, y: Steps, sign: int) -> WideSum:
     return WideSum(subtract(add(*terms), offset), unit)
 
 
-def _mean(op: CompositeOp, x: Steps, widths: Widths) -> WideSum | None:
+def _mean(op: CompositeOp, x: ScaledIntegers, widths: Widths) -> WideSum | None:
     """Sums each window as a depthwise `conv` with ones, so that no padded or wide copy is made."""
     use = use_of(op)
     geometry = read_pooling(use)

@@ -22,7 +22,7 @@ from lusc.arrays.scaling import dequantize, scaling_of
 from lusc.arrays.tensor import Tensor, full
 from lusc.transforms.quantization.moves import is_identity, maps_of
 from lusc.transforms.quantization.steps import (
-    Steps,
+    ScaledIntegers,
     TensorPattern,
     is_composite,
     is_dequantized,
@@ -61,7 +61,7 @@ class _OnIntegers(TensorPattern):
         return None
 
 
-def _product(op: CompositeOp, x: Steps, kernel: Steps) -> Tensor | None:
+def _product(op: CompositeOp, x: ScaledIntegers, kernel: ScaledIntegers) -> Tensor | None:
     """Builds the contraction, if one operand has one scale and the other one for each output."""
     sides = [x, kernel]
     varying = int(x.scaling.axis is None)
@@ -147,7 +147,7 @@ def _averaged_axes(op: CompositeOp) -> list[int]:
     return [geometry.layout.index(digit) for digit in geometry.axes]
 
 
-def _total(op: Operation, x: Steps, axes: list[int], divisor: int) -> Tensor | None:
+def _total(op: Operation, x: ScaledIntegers, axes: list[int], divisor: int) -> Tensor | None:
     """Adds up some axes as a product with ones, so that no wide copy of `x` is needed."""
     scaling = scaling_of(np.asarray(x.scaling.scales, FLOAT) / divisor)
     if x.is_wide or x.scaling.axis is not None or scaling is None:

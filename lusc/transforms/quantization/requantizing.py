@@ -24,7 +24,7 @@ from lusc.arrays.tensor import Tensor, constant
 from lusc.transforms.quantization.combining import combined
 from lusc.transforms.quantization.moves import rebuilt
 from lusc.transforms.quantization.steps import (
-    Steps,
+    ScaledIntegers,
     TensorPattern,
     is_composite,
     repeated,
@@ -114,7 +114,7 @@ class _Search:
         is_padded = any(max(axis.padding) > 0 for axis in read_pooling(use).axes.values())
         return use.string("kind", "max") == "max" and (bounds[0] == self.whole[0] or not is_padded)
 
-    def _rescaled(self, value: SSAValue, x: Steps, bounds: Bounds) -> Tensor | None:
+    def _rescaled(self, value: SSAValue, x: ScaledIntegers, bounds: Bounds) -> Tensor | None:
         if not x.is_wide:
             # A change of scale stays in floats, an element at a time, and so rounds as it did.
             is_same = x.scaling == self.scaling and x.integers.dtype == self.dtype

@@ -24,7 +24,7 @@ from lusc.transforms.rewriting import KnownValues, Replacement, is_builtin
 
 
 @dataclass(frozen=True)
-class Steps:
+class ScaledIntegers:
     """Signed integers, and how they are dequantized."""
 
     integers: Tensor
@@ -100,7 +100,7 @@ def is_dequantized(value: SSAValue) -> bool:
     return is_composite(before_moves(value)[0].owner, "dequantize")
 
 
-def steps_behind(value: SSAValue, replacement: Replacement) -> Steps | None:
+def steps_behind(value: SSAValue, replacement: Replacement) -> ScaledIntegers | None:
     """Finds the `dequantize` that a value was moved from, and moves its integers instead."""
     origin, moves = before_moves(value)
     op = origin.owner
@@ -113,7 +113,7 @@ def steps_behind(value: SSAValue, replacement: Replacement) -> Steps | None:
         scaling = _scaling_after(moves, scaling, integers.shape)
     for move in moves:
         integers = moved(move, integers)
-    return scaling and Steps(integers, scaling, source)
+    return scaling and ScaledIntegers(integers, scaling, source)
 
 
 def varying_axes(array: Array) -> list[int]:

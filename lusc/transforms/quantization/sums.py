@@ -16,7 +16,7 @@ from lusc.arrays.tensor import Tensor, constant
 from lusc.transforms.quantization.moves import before_moves
 from lusc.transforms.quantization.products import terms_of
 from lusc.transforms.quantization.steps import (
-    Steps,
+    ScaledIntegers,
     TensorPattern,
     is_composite,
     is_dequantized,
@@ -53,7 +53,7 @@ class _Absorb(TensorPattern):
                 return self._scaled(x, other, divides=op.name == "arith.divf")
         return None
 
-    def _scaled(self, x: Steps, value: SSAValue, divides: bool) -> Tensor | None:
+    def _scaled(self, x: ScaledIntegers, value: SSAValue, divides: bool) -> Tensor | None:
         factor = self.number_in(value)
         if factor is None or factor <= 0:
             return None
@@ -61,7 +61,7 @@ class _Absorb(TensorPattern):
         scaling = scaling_of(scales, x.scaling.zero_points, x.scaling.axis or 0)
         return scaling and dequantize(x.integers, scaling)
 
-    def _biased(self, x: Steps, value: SSAValue) -> Tensor | None:
+    def _biased(self, x: ScaledIntegers, value: SSAValue) -> Tensor | None:
         bias = self.known.array_of(value)
         if bias is None or not np.isfinite(bias).all():
             return None
