@@ -1,6 +1,7 @@
 """Names as the user wrote them. xDSL's hints turn `%x_1` into `%x` and forget `%0`."""
 
 import re
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnregisteredOp
 from xdsl.ir import Operation, SSAValue
@@ -30,7 +31,28 @@ def name_of(value: SSAValue) -> str:
     return given_name(value) or "unnamed"
 
 
+class Meaning(NamedTuple):
+    """What a source language knows of a value beyond its name, for messages and views."""
+
+    title: str = ""
+    """What to call it, where its name is made up."""
+    cases: tuple[str, ...] = ()
+    """The names of its values 0, 1 and so on."""
+    is_state: bool = False
+    """Whether it tells which state of an automaton is active."""
+
+
+def set_meaning(value: SSAValue, meaning: Meaning) -> None:
+    vars(value)["meaning"] = meaning
+
+
+def meaning_of(value: SSAValue) -> Meaning:
+    return vars(value).get("meaning") or Meaning()
+
+
 def copy_name(source: SSAValue, target: SSAValue) -> None:
+    if meaning := vars(source).get("meaning"):
+        set_meaning(target, meaning)
     if name := given_name(source):
         set_name(target, name)
 

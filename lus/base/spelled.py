@@ -1,35 +1,133 @@
-"""Names for diagnostics, as their source spells them: `%wet` in IR, and maybe `wet` elsewhere.
+"""Names for diagnostics, as their source spells them: `%wet` in IR, and `wet` in Lustre.
 
 The op or value that a name belongs to tells which source that is. Without one, it is IR.
 """
 
+from xdsl.dialects.builtin import ComplexType, FileLineColLoc, IntegerType, Signedness, i1
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
-from lus.base.locations import IR_NOTATION, Notation, origin_of
-from lus.base.names import name_of
+from lus.base.cases import Case
+from lus.base.locations import IR_NOTATION, Notation, Origin, origin_of
+from lus.base.names import given_name, meaning_of, name_of, op_name
+from lus.base.phrases import IR_PHRASES, LUSTRE_PHRASES, Phrasebook
+from lus.base.types import element_of, shape_of
+
+LUSTRE_NOTATION = Notation("", "")
+_LONGEST_QUOTE = 40
+
+
+def notation_of(subject: Operation | SSAValue | None) -> Notation:
+    """The notation of the file that an op or a value was read from."""
+    if isinstance(subject, OpResult):
+        location = subject.op.location
+    elif isinstance(subject, BlockArgument):
+        location = (subject.block.parent_op() or subject).location
+    elif isinstance(subject, Operation):
+        location = subject.location
+    else:
+        return IR_NOTATION
+    if origin := origin_of(location):
+        return origin.source.notation
+    # A program that has been through a pickle has only the names of its files.
+    is_lustre = isinstance(location, FileLineColLoc) and location.filename.data.endswith(".lus")
+    return LUSTRE_NOTATION if is_lustre else IR_NOTATION
+
+
+def is_ir(subject: Operation | SSAValue | None) -> bool:
+    """Whether it was written as IR, where each value has a name and each op shows."""
+    return notation_of(subject) == IR_NOTATION
+
+
+def phrases_for(subject: Operation | SSAValue | Notation | None) -> Phrasebook:
+    notation = subject if isinstance(subject, Notation) else notation_of(subject)
+    return IR_PHRASES if notation == IR_NOTATION else LUSTRE_PHRASES
 
 
 def spelled(value: SSAValue) -> str:
-    """A value's name."""
-    location = None
-    if isinstance(value, OpResult):
-        location = value.op.location
-    elif isinstance(value, BlockArgument):
-        owner = value.block.parent_op()
-        location = value.location if owner is None else owner.location
-    return _notation(location).value_prefix + name_of(value)
+    """A value's name. In Lustre, one without a name is quoted from the source."""
+    text = spelled_in_code(value)
+    return f"`{text[1:-1]}`" if text.startswith("(") else text
+
+
+def spelled_in_code(value: SSAValue) -> str:
+    """As `spelled`, for use inside a quote: an expression is in parentheses."""
+    if is_ir(value):
+        return IR_NOTATION.value_prefix + name_of(value)
+    if name := meaning_of(value).title or given_name(value):
+        return name
+    origin = origin_of(value.op.location) if isinstance(value, OpResult) else None
+    return "this value" if origin is None else f"({_expression_at(origin)})"
+
+
+def spelled_case(case: Case[SSAValue]) -> str:
+    """What follows `on` in a clock, as in `not %c` or `Idle(mode)`."""
+    carrier = spelled_in_code(case.carrier)
+    if isinstance(case.value, bool):
+        return case.text(carrier)
+    if meaning_of(case.carrier).is_state:
+        return f"state {spelled_case_value(case)}"
+    return phrases_for(case.carrier).case.format(carrier=carrier, value=spelled_case_value(case))
+
+
+def spelled_case_value(case: Case[SSAValue]) -> str:
+    """The value that a carrier has in a case: `true`, `2` or `Idle`."""
+    if isinstance(case.value, bool):
+        return str(case.value).lower()
+    names = meaning_of(case.carrier).cases
+    return names[case.value] if 0 <= case.value < len(names) else str(case.value)
 
 
 def spelled_label(label: str, op: Operation | None) -> str:
     """The label of a port, in a message about `op`."""
-    return _notation(op and op.location).value_prefix + label
+    return notation_of(op).value_prefix + label
 
 
 def spelled_symbol(name: str, op: Operation) -> str:
     """The name of a node or function, in a message about `op`."""
-    return _notation(op.location).symbol_prefix + name
+    return notation_of(op).symbol_prefix + name
 
 
-def _notation(location: Attribute | None) -> Notation:
-    origin = None if location is None else origin_of(location)
-    return IR_NOTATION if origin is None else origin.source.notation
+def spelled_op(op: Operation) -> str:
+    """An op's name. In Lustre, that is the operator or function that it was made for."""
+    if is_ir(op):
+        return op_name(op)
+    written = written_operator(op)
+    return f"`{written}`" if written else "this expression"
+
+
+def written_operator(op: Operation) -> str | None:
+    """The text that stands for an op's name in its source, if that is at hand."""
+    origin = origin_of(op.location)
+    return origin and _quoted(origin.source.text, origin.start, origin.name_end)
+
+
+def spelled_type(type: Attribute, notation: Notation) -> str:
+    """A type: `tensor<4xi1>` in IR is `bool[4]` in Lustre."""
+    if notation == IR_NOTATION:
+        return str(type)
+    element = element_of(type)
+    text = str(element)
+    if element == i1:
+        text = "bool"
+    elif isinstance(element, IntegerType):
+        sign = "u" if element.signedness.data is Signedness.UNSIGNED else ""
+        text = f"{sign}int{element.width.data}"
+    elif isinstance(element, ComplexType):
+        text = f"complex<{element.element_type}>"
+    shape = shape_of(type)
+    return f"{text}[{', '.join(map(str, shape))}]" if shape else text
+
+
+def _expression_at(origin: Origin) -> str:
+    extents = [range(origin.start, origin.end), *filter(None, origin.operands)]
+    start = min(extent.start for extent in extents)
+    stop = max(extent.stop for extent in extents)
+    return _quoted(origin.source.text, start, stop)
+
+
+def _quoted(text: str, start: int, stop: int) -> str:
+    """A part of a text on one line, with the middle of a long one left out."""
+    if stop - start > _LONGEST_QUOTE:
+        half = _LONGEST_QUOTE // 2 - 1
+        return f"{_quoted(text, start, start + half)} … {_quoted(text, stop - half, stop)}"
+    return " ".join(text[start:stop].split())
