@@ -21,6 +21,7 @@ from lus.base.names import op_name
 from lus.base.spelled import spelled, spelled_symbol
 from lus.ops import InstanceOp, LusOp, NodeOp, SubclockOp, WhenOp, YieldOp
 from lus.ops.attributes import Side
+from lus.ops.several import SeveralOp
 
 _OWN_CLOCK = ClockVariable()
 """Stands, in an op's demands, for the clock that is recorded on it."""
@@ -53,6 +54,9 @@ def audit_node(
 ) -> None:
     """As `audit_module`, for one node."""
     noted = [op for op in node.block.ops if op.attributes or isinstance(op, LusOp)]
+    for op in noted:
+        if isinstance(op, SeveralOp) and len(op.results) > 1:
+            raise stale(op, f"this {op.name} has not been split into one for each value")
     _audit_statics(node, [op for op in noted if recorded.STATIC in op.attributes], purity)
     # Where no value can be on a subclock, an ordinary op without a record has nothing to break.
     has_subclocks = any(isinstance(op, SubclockOp | WhenOp) for op in noted)

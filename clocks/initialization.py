@@ -13,8 +13,10 @@ from lus.base.types import index
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import (
     ArrowOp,
+    AssertionOp,
     CompositeOp,
     CurrentOp,
+    DelayOp,
     FbyOp,
     InstanceOp,
     LusOp,
@@ -83,9 +85,13 @@ def _hazard(op: Operation, value: SSAValue) -> str | None:
             return "a carrier"
         case OnClockOp() if value in op.carriers:
             return "a carrier"
-        case FbyOp() | PreOp() if value is op.value:
+        case AssertionOp():
+            return "a condition"
+        case DelayOp() if value is op.amount:
+            return "a number of ticks"
+        case FbyOp() | PreOp() | DelayOp() if value is op.value:
             return f"the delayed operand of {op.name}"
-        case MergeOp() | CurrentOp() | WindowOp():
+        case MergeOp() | CurrentOp() | WindowOp() | DelayOp():
             return f"an operand of {op.name}"
         case InstanceOp():
             return f"an input of {spelled_symbol(op.callee_name, op)}"

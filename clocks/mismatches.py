@@ -84,7 +84,8 @@ def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterato
         elif definition is not op:
             yield from _labels(definition_span(value), f"{name} is {what} on {clock}")
     elif root.cause is op and isinstance(op, MergeOp):
-        message = f"the first branch puts {name} on {clock}"
+        branch = "an earlier" if op.is_enumerated else "the first"
+        message = f"{branch} branch puts {name} on {clock}"
         yield from _labels(span_of(op), message)
     elif root.cause is not None and root.cause is not definition:
         yield from _labels(use_span(root.cause, value), f"this puts {name} on {clock}")
@@ -148,6 +149,12 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
     if not isinstance(op := clash.op, MergeOp):
         return None
     carrier, clock = spelled(op.carrier), inference.clock_of(op.carrier)
+    if op.is_enumerated:
+        found = inference.clock_of(clash.demand.value)
+        if found.parent is clock and found.case and found.case.carrier is op.carrier:
+            name = spelled(clash.demand.value)
+            return f"give {name} as the branch {found.case.value}, or sample it on this case"
+        return None
     first, second = inference.clock_of(op.if_true), inference.clock_of(op.if_false)
     if [second, first] == [clock.on(case) for case in cases_of(op.carrier)]:
         return f"swap the branches: the one that is on {carrier} comes first"

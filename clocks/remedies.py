@@ -33,10 +33,12 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
     first_is_present = bool(other_rest)
     if not first_is_present:
         rest, other_rest = other_rest, rest
-    case = dict(shared + rest)
+    case: dict[SSAValue, object] = dict(shared + rest)
     if other_rest:
-        case.setdefault(other_rest[0].carrier, not other_rest[0].value)
-    when = " and ".join(filter(None, (_carriers_are(case, holds) for holds in (True, False))))
+        missed = other_rest[0]
+        other = f"not {missed.value}" if missed.is_enumerated else not missed.value
+        case.setdefault(missed.carrier, other)
+    when = _situation(case)
     if both_are_values:
         present, absent = (first, second) if first_is_present else (second, first)
         yield f"when {when}, {present.name} is present and {absent.name} is not"
@@ -49,10 +51,16 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
         yield f"{carriers} are different carriers, even if their values always agree"
 
 
-def _carriers_are(case: dict[SSAValue, bool], holds: bool) -> str:
-    names = [spelled(carrier) for carrier, value in case.items() if value == holds]
-    verb = "are" if len(names) > 1 else "is"
-    return f"{' and '.join(names)} {verb} {'true' if holds else 'false'}" if names else ""
+def _situation(values: dict[SSAValue, object]) -> str:
+    """As in `%a and %b are true and %mode is 2`."""
+    names: dict[str, list[str]] = {"true": [], "false": []}
+    for carrier, value in values.items():
+        names.setdefault(str(value).lower(), []).append(spelled(carrier))
+    return " and ".join(
+        f"{' and '.join(group)} {'are' if len(group) > 1 else 'is'} {value}"
+        for value, group in names.items()
+        if group
+    )
 
 
 def _sample(name: str, steps: list[Case[SSAValue]]) -> str:
@@ -61,8 +69,8 @@ def _sample(name: str, steps: list[Case[SSAValue]]) -> str:
 
 
 def _hold(name: str, steps: list[Case[SSAValue]]) -> str:
-    verb = "hold" if all(holds for _, holds in steps) else "complete"
-    ops = (f"`lus.{'current' if holds else 'merge'} {spelled(c)}`" for c, holds in reversed(steps))
+    verb = "hold" if all(value is True for _, value in steps) else "complete"
+    ops = (f"`lus.{'current' if v is True else 'merge'} {spelled(c)}`" for c, v in reversed(steps))
     return f"{verb} {name} with {' and then '.join(ops)}"
 
 

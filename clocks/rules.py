@@ -44,8 +44,8 @@ def demands(
             result_clock = On(clock, op.case, op)
         case MergeOp():
             yield Demand(op.carrier, clock, Role.OPERAND)
-            for ordinal, (case, value) in zip(("first", "second"), op.branches, strict=True):
-                yield Demand(value, On(clock, case, op), Role.BRANCH, f"{ordinal} branch")
+            for case, value in op.branches:
+                yield Demand(value, On(clock, case, op), Role.BRANCH, _branch_name(case))
         case CurrentOp():
             yield Demand(op.carrier, clock, Role.OPERAND)
             yield Demand(op.init, clock, Role.OPERAND)
@@ -68,6 +68,12 @@ def demands(
                 yield Demand(value, clock, Role.OPERAND)
     for result in op.results:
         yield Demand(result, result_clock, Role.RESULT)
+
+
+def _branch_name(case: Case[SSAValue]) -> str:
+    if case.is_enumerated:
+        return f"branch {case.value}"
+    return "first branch" if case.value else "second branch"
 
 
 class Ports(NamedTuple):

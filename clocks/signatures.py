@@ -47,16 +47,14 @@ class Signature:
         return clock.text(lambda port: spelled_label(self.label(port), op))
 
     @property
-    def port_clocks(self) -> list[list[int]]:
-        """In the form of `lus.base.tags.PORT_CLOCKS`."""
+    def port_clocks(self) -> list[list[Case[int]]]:
+        """Of the inputs, outputs and escaped carriers, over positions in that same order."""
 
-        def number(case: Case[PortPlace]) -> int:
-            side, position = case.carrier
-            counted = 1 + position + (len(self.inputs) if side is Side.OUTPUT else 0)
-            return counted if case.value else -counted
+        def position(port: PortPlace) -> int:
+            return port.position + (len(self.inputs) if port.side is Side.OUTPUT else 0)
 
         clocks = (*self.inputs, *self.outputs, *(escape.clock for escape in self.escapes))
-        return [[number(step) for step in clock.data] for clock in clocks]
+        return [[case.over(position(case.carrier)) for case in clock.data] for clock in clocks]
 
 
 _BASE = ClockAttr(())

@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from clocks.calculus import infer_clocks
+from lus.analysis.splitting import split_streams
 from lus.analysis.top_node import extract
 from lus.analysis.verify import verify_module
 from lus.base.cloning import module_of
@@ -53,6 +54,7 @@ def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
     """Source to clocked IR, as `lus-check`. Each step runs despite the errors of those before."""
     module = loaded.module
     found = loaded.diagnostics + verify_module(module, loaded.damage)
+    split_streams(module, loaded.damage)
     found += verify_weights(loaded)
     found += check_hierarchy(module, loaded.damage)
     clocked = infer_clocks(module, loaded.damage, mend_clocks)

@@ -15,7 +15,7 @@ from lus.base.locations import span_of, use_span
 from lus.base.regions import inputs_of
 from lus.base.spelled import spelled, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
-from lus.ops import ArrowOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
+from lus.ops import ArrowOp, DelayOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
 from scheduler.dependences import (
     Dependences,
     Needs,
@@ -172,6 +172,8 @@ class _Walker:
                 return "a reset acts in its own cycle, not in the next"
             case FbyOp():
                 return "lus.fby delays only its second operand: the first is usually a constant"
+            case DelayOp():
+                return "lus.delay delays only its second operand, not its first or its amount"
             case ArrowOp():
                 return "lus.arrow delays nothing: its second operand usually comes from a lus.pre"
             case WindowOp():
@@ -200,7 +202,7 @@ class _Walker:
 
 def _relation(op: Operation, value: SSAValue) -> str:
     name = spelled(value)
-    if isinstance(op, FbyOp) and value is op.init:
+    if isinstance(op, FbyOp | DelayOp) and value is op.init:
         return f"needs its initial value {name}, which is not delayed"
     if isinstance(op, StatefulOp) and value in op.resets:
         return f"is reset by {name} before it runs"

@@ -9,7 +9,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
 from lus.base.regions import inputs_of
-from lus.ops import FbyOp, InstanceOp, NodeOp, PreOp, StatefulOp, SubclockOp
+from lus.ops import DelayOp, FbyOp, InstanceOp, NodeOp, PreOp, StatefulOp, SubclockOp
 
 Vertex = Operation | SSAValue | Clock | NodeOp
 """An op stands for its results, a subclock for its ticks, and the node for its own reset."""
@@ -35,6 +35,8 @@ def instant_inputs(op: Operation) -> Sequence[SSAValue]:
     """The operands, resets and captured values that an op needs before it gives its results."""
     if isinstance(op, FbyOp):
         return (op.init, *op.resets)
+    if isinstance(op, DelayOp):
+        return (op.init, *op.amount_and_resets)
     return () if isinstance(op, PreOp) else inputs_of(op)
 
 

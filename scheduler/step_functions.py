@@ -1,6 +1,6 @@
 """Replaces each node `@f` with `@f_init` and `@f_step`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import (
@@ -29,6 +29,7 @@ from lus.analysis.symbols import (
     symbols_of,
 )
 from lus.base import limits, tags
+from lus.base.cases import Case
 from lus.base.cloning import Mapping, clone_ops
 from lus.base.locations import span_of
 from lus.base.names import UniqueNames, copy_name, set_name
@@ -172,14 +173,22 @@ def _without_reset(name: str, node: NodeOp, resetting: Block) -> Block:
 
 
 def _port_tags(node: NodeOp, signature: Signature, states: int) -> dict[str, Attribute]:
-    clocks = (DenseArrayBase.from_list(i64, clock) for clock in signature.port_clocks)
+    def table(number: Callable[[Case[int]], int]) -> Attribute:
+        rows = ([number(case) for case in clock] for clock in clocks)
+        return ArrayAttr(DenseArrayBase.from_list(i64, row) for row in rows)
+
+    clocks = signature.port_clocks
     port_tags: dict[str, Attribute] = {
         tags.STATE_COUNT: IntegerAttr(states, i64),
         tags.INPUTS: ArrayAttr(map(StringAttr, signature.input_labels)),
         tags.OUTPUTS: ArrayAttr(map(StringAttr, signature.output_labels)),
         tags.ESCAPED: ArrayAttr(StringAttr(escape.label) for escape in signature.escapes),
-        tags.PORT_CLOCKS: ArrayAttr(clocks),
+        tags.PORT_CLOCKS: table(
+            lambda case: (case.carrier + 1) * (-1 if case.value is False else 1)
+        ),
     }
+    if any(case.is_enumerated for clock in clocks for case in clock):
+        port_tags[tags.PORT_CASES] = table(lambda case: int(case.value))
     if node.port_attributes is not None:
         port_tags[tags.PORT_ATTRIBUTES] = node.port_attributes
     return port_tags

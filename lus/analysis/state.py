@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation
 from lus.analysis.symbols import reachable
 from lus.base.names import LABEL, UniqueNames, given_name
 from lus.base.types import tensor
-from lus.ops import ArrowOp, InstanceOp, KPeriodicOp, NodeOp, PreOp, StatefulOp
+from lus.ops import ArrowOp, DelayOp, InstanceOp, KPeriodicOp, NodeOp, PreOp, StatefulOp
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,9 @@ def _kept_by(op: Operation) -> Attribute:
         return i1  # whether the next tick is the first
     if isinstance(op, KPeriodicOp):
         return i64  # the place of the next digit in the prefix and one period
-    return op.results[0].type  # a delay's next result; a window's or a current's last
+    if isinstance(op, DelayOp):
+        return op.line_type  # the last N operands, oldest first
+    return op.results[0].type  # a fby's next result; a window's or a current's last
 
 
 def _natural_name(op: Operation) -> str:

@@ -8,13 +8,18 @@ D = TypeVar("D")
 
 
 class Case(NamedTuple, Generic[C]):
-    """`on %c` is `Case(c)`, and `on not %c` is `Case(c, False)`.
+    """`on %c` is `Case(c)`, `on not %c` is `Case(c, False)`, and `on %m = 2` is `Case(m, 2)`.
 
     The carrier is whatever names one in its place: a value in a body, a port in a signature.
     """
 
     carrier: C
-    value: bool = True
+    value: bool | int = True
+
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether the carrier is an integer, and no `i1`."""
+        return not isinstance(self.value, bool)
 
     def over(self, carrier: D) -> "Case[D]":
         """The same case, with the carrier named in another way."""
@@ -26,11 +31,13 @@ class Case(NamedTuple, Generic[C]):
 
     def text(self, carrier: str) -> str:
         """What follows `on`, given the carrier's name."""
+        if self.is_enumerated:
+            return f"{carrier} = {self.value}"
         return carrier if self.value else f"not {carrier}"
 
 
 def cases_of(carrier: C) -> tuple[Case[C], ...]:
-    """Every case of a carrier, in the order of the branches of a merge or a guard."""
+    """Both cases of an `i1`, in the order of the branches of a merge or a guard."""
     return Case(carrier, True), Case(carrier, False)
 
 

@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from lus.diagnostics import Span
@@ -107,6 +107,15 @@ class Origin(NamedTuple):
 
 def origin_of(location: Attribute) -> Origin | None:
     return vars(location).get("origin")
+
+
+def narrowed(location: LocationAttr, count: int, positions: Sequence[int]) -> LocationAttr:
+    """The location for an op that keeps only some of another's `count` operands."""
+    origin = origin_of(location)
+    if origin is None or len(origin.operands) != count:
+        return location
+    operands = [origin.operands[position] for position in positions]
+    return origin.source.location(origin.start, origin.name_end, origin.end, operands, origin.parts)
 
 
 def is_included(op: Operation) -> bool:

@@ -18,10 +18,12 @@ PORT_CLOCKS = "lus.port_clocks"
 It lists the clock's carriers from `base` inwards as positions in that same order, counted
 from 1, and negative for `on not`.
 """
+PORT_CASES = "lus.port_cases"
+"""Beside `PORT_CLOCKS` and shaped like it, if a carrier is an integer: the value of each case."""
 PORT_ATTRIBUTES = "lus.port_attributes"
 """On `@f_step`, if a port has attributes such as `unsigned`: a dictionary of them for its label."""
 CLOCK = "lus.clock"
-"""On an `scf.if` that guards a subclock: the names of the clocks of its two branches."""
+"""On an `scf.if` or `scf.index_switch` that guards subclocks: the name of each case's clock."""
 EITHER = "lus.either"
 """A unit attribute on an `scf.if` whose branches give the same results, up to rounding."""
 COMPOSITE = "lus.composite"

@@ -6,18 +6,25 @@ Start with `node.py`, then `delays.py` and `sampling.py`. `lus_context` register
 from xdsl.context import Context
 from xdsl.ir import Dialect
 
+from lus.ops.assertions import AssertionOp, AssumeOp, CheckOp
 from lus.ops.attributes import ClockAttr
 from lus.ops.base import LusOp, StatefulOp
+from lus.ops.delay_line import DelayOp
 from lus.ops.delays import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, PreOp, WindowOp
 from lus.ops.library import CompositeOp, IncludeOp, WeightsOp
 from lus.ops.node import InstanceOp, NodeOp, YieldOp
-from lus.ops.sampling import MergeOp, OnClockOp, SubclockOp, WhenOp
+from lus.ops.sampling import MergeOp, WhenOp
+from lus.ops.stated_clocks import OnClockOp, SubclockOp
 from lus.upstream.context import make_context
 
 __all__ = [
     "ArrowOp",
+    "AssertionOp",
+    "AssumeOp",
+    "CheckOp",
     "CompositeOp",
     "CurrentOp",
+    "DelayOp",
     "FbyOp",
     "IncludeOp",
     "InstanceOp",
@@ -41,8 +48,11 @@ Lus = Dialect(
     "lus",
     [
         ArrowOp,
+        AssumeOp,
+        CheckOp,
         CompositeOp,
         CurrentOp,
+        DelayOp,
         FbyOp,
         IncludeOp,
         InstanceOp,

@@ -26,19 +26,38 @@ class PortPlace(NamedTuple):
     position: int
 
 
+def parse_case_number(parser: AttrParser) -> int:
+    start = parser.pos
+    number = parser.parse_integer(allow_boolean=False, context_msg=" for the case")
+    if abs(number) >= 2**63:
+        parser.raise_error("this number is too large for a case", start)
+    return number
+
+
+def parse_case(parser: AttrParser, parse_carrier: Callable[[], T]) -> Case[T]:
+    """Reads `carrier`, `not carrier` or `carrier = 2`."""
+    is_negated = parser.parse_optional_keyword("not") is not None
+    carrier = parse_carrier()
+    position = parser.pos
+    if not parser.parse_optional_punctuation("="):
+        return Case(carrier, not is_negated)
+    if is_negated:
+        parser.raise_error("a numbered case cannot be negated", position, position + 1)
+    return Case(carrier, parse_case_number(parser))
+
+
 def parse_clock(parser: AttrParser, parse_carrier: Callable[[], T]) -> list[Case[T]]:
-    """Reads `base on [not] carrier …`."""
+    """Reads `base on case on case …`."""
     parser.parse_keyword("base", " to start a clock")
     steps: list[Case[T]] = []
     while parser.parse_optional_keyword("on"):
-        is_negated = parser.parse_optional_keyword("not") is not None
-        steps.append(Case(parse_carrier(), not is_negated))
+        steps.append(parse_case(parser, parse_carrier))
     return steps
 
 
 @irdl_attr_definition
 class ClockAttr(Data[tuple[Case[PortPlace], ...]]):
-    """A port's clock: `#lus.clock<base on input 1 on not output 0>`."""
+    """A port's clock: `#lus.clock<base on input 1 on not output 0 on input 2 = 3>`."""
 
     name = "lus.clock"
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self
 
-from xdsl.dialects.builtin import TensorType, UnitAttr, i1
+from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, UnresolvedOperand
@@ -63,7 +63,7 @@ def flag_help(name: str, type: Attribute) -> str:
 
 
 class StreamOp(LusOp):
-    """An op of the form `name [not] %carrier %a %b [every %r, …] : T`."""
+    """An op of the form `name %carrier %a %b [every %r, …] : T`."""
 
     CARRIERS: ClassVar[int] = 0
     DATA: ClassVar[int]
@@ -71,11 +71,6 @@ class StreamOp(LusOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        properties: dict[str, Attribute] = {}
-        if "negated" in cls.get_irdl_definition().properties and parser.parse_optional_keyword(
-            "not"
-        ):
-            properties["negated"] = UnitAttr()
         operands = parse_spaced_operands(parser, cls.CARRIERS + cls.DATA)
         resets = parse_resets(parser) if issubclass(cls, StatefulOp) else []
         attributes = parser.parse_optional_attr_dict()
@@ -85,17 +80,10 @@ class StreamOp(LusOp):
             parser.resolve_operand(operand, i1 if position < cls.CARRIERS else type)
             for position, operand in enumerate(operands)
         ]
-        return cls.create(
-            operands=values + resets,
-            result_types=[type],
-            properties=properties,
-            attributes=attributes,
-        )
+        return cls.create(operands=values + resets, result_types=[type], attributes=attributes)
 
     def print(self, printer: Printer) -> None:
         count = self.CARRIERS + self.DATA
-        if "negated" in self.properties:
-            printer.print_string(" not")
         print_spaced_operands(printer, self.operands[:count])
         print_resets(printer, self.operands[count:])
         print_result_type(printer, self)
@@ -128,11 +116,14 @@ class StatefulOp(LusOp):
             self.require_flag(reset, "reset")
 
 
-def parse_spaced_operands(parser: Parser, count: int) -> list[UnresolvedOperand]:
+def parse_spaced_operands(
+    parser: Parser, count: int, is_first: bool = True
+) -> list[UnresolvedOperand]:
+    """Reads `count` operands. Unless `is_first`, another came before them."""
     operands: list[UnresolvedOperand] = []
     for _ in range(count):
         position = parser.pos
-        if operands and parser.parse_optional_punctuation(","):
+        if (operands or not is_first) and parser.parse_optional_punctuation(","):
             message = "the operands of a lus op are separated by spaces, not commas"
             parser.raise_error(message, position, position + 1)
         operands.append(parser.parse_unresolved_operand("expected an operand"))

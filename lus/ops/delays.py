@@ -5,7 +5,14 @@ from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import StringAttr, i1
 from xdsl.ir import SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, prop_def, result_def, var_operand_def
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    var_operand_def,
+    var_result_def,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
@@ -23,23 +30,57 @@ from lus.ops.base import (
     print_spaced_operands,
 )
 from lus.ops.periodic import Word
+from lus.ops.several import SeveralOp, Streams, listed, parse_group, parse_types, resolve_groups
 
 
 @irdl_op_definition
-class FbyOp(StreamOp, StatefulOp):
+class FbyOp(SeveralOp, StatefulOp):
     """`%init` on the first tick, then the `%x` of the tick before."""
 
     name = "lus.fby"
     USAGE: ClassVar[str] = "%y = lus.fby %init %x [every %r] : f32"
-    DATA: ClassVar[int] = 2
 
-    init = operand_def()
-    value = operand_def()
-    resets = var_operand_def()
-    result = result_def()
+    arguments = var_operand_def()
+    streams = var_result_def()
 
-    def __init__(self, init: Value, value: Value, resets: Sequence[Value] = ()) -> None:
-        super().__init__(operands=[init, value, resets], result_types=[SSAValue.get(init).type])
+    def __init__(self, init: Streams, value: Streams, resets: Sequence[Value] = ()) -> None:
+        inits = listed(init)
+        super().__init__(
+            operands=[[*inits, *listed(value), *resets]], result_types=[[x.type for x in inits]]
+        )
+
+    def group_positions(self) -> range:
+        return range(0, 2 * len(self.results), len(self.results))
+
+    @property
+    def init(self) -> SSAValue:
+        return self.operands[0]
+
+    @property
+    def value(self) -> SSAValue:
+        return self.operands[len(self.results)]
+
+    @property
+    def resets(self) -> Sequence[SSAValue]:
+        return self.operands[2 * len(self.results) :]
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        groups = [parse_group(parser, is_first=True), parse_group(parser)]
+        resets = parse_resets(parser)
+        attributes = parser.parse_optional_attr_dict()
+        types = parse_types(parser)
+        operands = resolve_groups(parser, groups, types) + resets
+        return cls.create(operands=operands, result_types=types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        self.print_groups(printer)
+        print_resets(printer, self.resets)
+        self.print_types(printer)
+
+    def verify_(self) -> None:
+        self.require_groups(others=len(self.operands))
+        self.require_flag_resets()
 
 
 @irdl_op_definition

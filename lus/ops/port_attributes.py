@@ -5,12 +5,16 @@ The IR carries them whole, by label, so a new one needs only a rule here and a f
 `lusc.support.ports.Port`.
 """
 
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     DictionaryAttr,
     FloatAttr,
     IntegerAttr,
+    StringAttr,
     UnitAttr,
     i8,
     i16,
@@ -25,8 +29,10 @@ from lus.base.types import ELEMENT_BYTES, element_of
 UNSIGNED = "unsigned"
 SCALE = "scale"
 ZERO_POINT = "zero_point"
+ENUM = "enum"
 
 _INTEGERS = (i8, i16, i32, i64)
+_ENUM_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _F32_RANGE = (2**-149, (2 - 2**-23) * 2**127)
 
 PortAttributes = Mapping[str, Mapping[str, Attribute]]
@@ -67,10 +73,31 @@ def _check_zero_point(stated: Mapping[str, Attribute], type: Attribute) -> Itera
             yield f"`zero_point` must be an integer from {least} to {greatest}", None
 
 
+def _check_enum(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
+    names = enum_in(stated)
+    if not names:
+        yield "`enum` must list names", 'write `{enum = ["Off", "On"]}`, for the values 0 and 1'
+    for name, count in Counter(names).items():
+        if not _ENUM_NAME.fullmatch(name):
+            yield (
+                f"{name!r} cannot be a name in `enum`",
+                "use letters, digits and `_`, and no digit first",
+            )
+        if count > 1:
+            yield f"`enum` has the name {name} twice", None
+    if SCALE in stated:
+        yield "an enumeration cannot have a scale", None
+    if element_of(type) not in _INTEGERS:
+        yield f"{type} cannot be an enumeration", "only ports of i8, i16, i32 and i64 elements can"
+    elif len(names) > 256 ** ELEMENT_BYTES[element_of(type)] // 2:
+        yield f"{element_of(type)} is too narrow for {len(names)} names", None
+
+
 _RULES: dict[str, Callable[[Mapping[str, Attribute], Attribute], Iterator[Objection]]] = {
     UNSIGNED: _check_unsigned,
     SCALE: _check_scale,
     ZERO_POINT: _check_zero_point,
+    ENUM: _check_enum,
 }
 
 
@@ -91,6 +118,14 @@ def quantization_in(attributes: Mapping[str, Attribute]) -> tuple[float, int] | 
     if not isinstance(scale, FloatAttr):
         return None, None
     return scale.value.data, zero_point.value.data if isinstance(zero_point, IntegerAttr) else 0
+
+
+def enum_in(attributes: Mapping[str, Attribute]) -> tuple[str, ...]:
+    """Returns the names that a port gives its values 0, 1 and so on, if it lists any."""
+    stated = attributes.get(ENUM)
+    items: tuple[Attribute, ...] = stated.data if isinstance(stated, ArrayAttr) else ()
+    names = tuple(item.data for item in items if isinstance(item, StringAttr))
+    return names if len(names) == len(items) else ()
 
 
 def packed(attributes: PortAttributes) -> DictionaryAttr | None:

@@ -12,6 +12,7 @@ from lus.base.locations import Part, PartKey
 from lus.base.names import LABEL
 from lus.base.spelled import spelled_label
 from lus.ops.attributes import ClockAttr, Side
+from lus.ops.carriers import case_problem
 from lus.ops.header import Clocks, Header
 from lus.ops.port_attributes import objections
 
@@ -84,7 +85,8 @@ def _clock_problems(header: Header, clocks: Clocks, node: Operation) -> Iterator
         for number, (label, clock) in enumerate(zip(labels, given, strict=True), first):
             port = f"{spelled_label(label, node)} is on `{text(clock)}`"
             place = (Part.CLOCK, number)
-            for depth, step in enumerate(clock.carriers):
+            for depth, case in enumerate(clock.data):
+                step = case.carrier
                 _, types, carrier_clocks = sides[step.side]
                 carrier = spelled_label(header.label(step), node)
                 before = ClockAttr(clock.data[:depth])
@@ -94,10 +96,15 @@ def _clock_problems(header: Header, clocks: Clocks, node: Operation) -> Iterator
                         "an input's clock names inputs only: callers must know when to give it",
                         place,
                     )
-                if (type := types[step.position]) != i1:
-                    yield Problem(
-                        f"{port}, but {carrier} has the type {type}", "a carrier is an i1", place
+                type = types[step.position]
+                if case.is_enumerated:
+                    if problem := case_problem(carrier, type, case.value):
+                        yield Problem(f"{port}, but {problem[0]}", problem[1], place)
+                elif type != i1:
+                    help = (
+                        f"a carrier is an i1, or an integer with a case, as in `on {carrier} = 0`"
                     )
+                    yield Problem(f"{port}, but {carrier} has the type {type}", help, place)
                 if (actual := carrier_clocks[step.position]) != before:
                     yield Problem(
                         f"{port}, so {carrier} must be on `{text(before)}`, "

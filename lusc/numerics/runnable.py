@@ -15,7 +15,7 @@ from lus.base.names import op_name
 from lus.base.regions import nested_ops
 from lus.base.types import byte_size, is_data, shape_of
 from lus.diagnostics import Code, Diagnostic, Error, error
-from lus.ops import InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
+from lus.ops import DelayOp, InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
 from lus.upstream.tables import is_upstream
 from lusc.numerics import EvaluationError, Evaluator
 from lusc.numerics.static_values import StaticValues
@@ -92,6 +92,8 @@ def _require_small(definitions: Sequence[Operation], top: NodeOp) -> None:
             count += 1 + ops[callee]
             if isinstance(op, InstanceOp):
                 size += state[callee]
+            elif isinstance(op, DelayOp):
+                size += byte_size(op.line_type)
             elif isinstance(op, StatefulOp | PreOp) and op.name != "lus.arrow":
                 size += byte_size(op.results[0].type)
         ops[symbol_name(definition)] = count

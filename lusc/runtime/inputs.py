@@ -41,7 +41,7 @@ class InputChecker:
                 ticks = True
             else:
                 carrier = values[condition[0]]
-                ticks = carrier is not None and bool(carrier) is condition[1]
+                ticks = carrier is not None and bool(carrier == condition[1])
             if ticks is (value is None):
                 port = self._interface.inputs[position]
                 raise self._wrong_presence(port, is_given=not ticks)

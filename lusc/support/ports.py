@@ -15,26 +15,30 @@ from xdsl.dialects.builtin import (
     IntegerType,
     Signedness,
     StringAttr,
+    i1,
 )
 from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, dtype_of
 from lus.base import tags
 from lus.base.cases import Case, clock_text
-from lus.base.types import shape_of, with_element
-from lus.ops.port_attributes import UNSIGNED, PortAttributes, quantization_in, unpacked
+from lus.base.types import byte_size, shape_of, with_element
+from lus.ops.port_attributes import UNSIGNED, PortAttributes, enum_in, quantization_in, unpacked
 from lus.ops.rate import rate_in
 
 
 class Condition(Case[int]):
-    """One step of a port's clock, whose carrier is a position in `Interface.ports`."""
+    """One step of a port's clock, whose carrier is a position in `Interface.ports`.
+
+    Its value is as users see that port, so it is never negative for an unsigned one.
+    """
 
     @property
     def port(self) -> int:
         return self.carrier
 
     @property
-    def polarity(self) -> bool:
+    def polarity(self) -> bool | int:
         return self.value
 
 
@@ -48,14 +52,23 @@ class Port:
     scale: float | None = None
     zero_point: int | None = None
     """If the port is quantized, its integer `n` stands for `(n - zero_point) * scale`."""
+    enum: tuple[str, ...] = ()
+    """If the port is an enumeration, the names of its values 0, 1 and so on."""
 
     @classmethod
     def of(
-        cls, label: str, type: Attribute, clock: Sequence[int], attributes: Mapping[str, Attribute]
+        cls,
+        label: str,
+        type: Attribute,
+        clock: Sequence[Case[int]],
+        attributes: Mapping[str, Attribute],
     ) -> Self:
-        """A port from what the IR records: see `tags.PORT_CLOCKS` and `lus.ops.port_attributes`."""
-        conditions = tuple(Condition(abs(n) - 1, n > 0) for n in clock)
-        return cls(label, type, conditions, UNSIGNED in attributes, *quantization_in(attributes))
+        """A port from what the IR records: see `lus.ops.port_attributes`."""
+        conditions = tuple(Condition(*case) for case in clock)
+        scale, zero_point = quantization_in(attributes)
+        return cls(
+            label, type, conditions, UNSIGNED in attributes, scale, zero_point, enum_in(attributes)
+        )
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -102,18 +115,34 @@ class Interface:
         ports = self.ports
         return clock_text(case.over(f"%{ports[case.carrier].label}") for case in port.clock)
 
+    def clock_inside(self, port: Port) -> list[Case[int]]:
+        """A port's clock, with each value as the node's ops hold it."""
+
+        def inward(case: Condition) -> Case[int]:
+            carrier = self.ports[case.carrier]
+            return Case(case.carrier, carrier.inward(np.array(case.value, carrier.dtype)).item())
+
+        return [inward(case) for case in port.clock]
+
     @classmethod
     def of(
         cls,
         name: str,
         labels: Sequence[Sequence[str]],
         types: Sequence[Attribute],
-        clocks: Sequence[Sequence[int]],
+        clocks: Sequence[Sequence[Case[int]]],
         attributes: PortAttributes,
         rate: Fraction | None,
     ) -> Self:
-        """From the labels of inputs, outputs and escaped carriers; see `tags.PORT_CLOCKS`."""
-        rest = zip(types, clocks, strict=True)
+        """From the labels of inputs, outputs and escaped carriers, and the rest in that order."""
+        every_label = [label for group in labels for label in group]
+
+        def outward(case: Case[int]) -> Case[int]:
+            if UNSIGNED not in attributes.get(every_label[case.carrier], {}):
+                return case
+            return Case(case.carrier, case.value % 256 ** byte_size(types[case.carrier]))
+
+        rest = zip(types, ([outward(case) for case in clock] for clock in clocks), strict=True)
         groups = [
             tuple(
                 Port.of(label, type, clock, attributes.get(label, {}))
@@ -136,10 +165,24 @@ class Interface:
             [label.data for label in _array(step, key, StringAttr)]
             for key in (tags.INPUTS, tags.OUTPUTS, tags.ESCAPED)
         ]
-        clocks = [clock.get_values() for clock in _array(step, tags.PORT_CLOCKS, DenseArrayBase)]
         types = signature.inputs.data[states:] + signature.outputs.data[states:]
+        clocks = _stated_clocks(step, types)
         attributes = unpacked(step.attributes.get(tags.PORT_ATTRIBUTES))
         return cls.of(name.data, labels, types, clocks, attributes, rate_in(step.attributes))
+
+
+def _stated_clocks(step: Operation, types: Sequence[Attribute]) -> list[list[Case[int]]]:
+    """Reads `tags.PORT_CLOCKS` and `tags.PORT_CASES`."""
+
+    def case(number: int, value: int) -> Case[int]:
+        position = abs(number) - 1
+        return Case(position, number > 0 if types[position] == i1 else value)
+
+    clocks = _array(step, tags.PORT_CLOCKS, DenseArrayBase)
+    has_cases = tags.PORT_CASES in step.attributes
+    values = _array(step, tags.PORT_CASES, DenseArrayBase) if has_cases else clocks
+    rows = zip(clocks, values, strict=True)
+    return [list(map(case, clock.get_values(), row.get_values())) for clock, row in rows]
 
 
 def _array(op: Operation, key: str, kind: type[Attribute]) -> list[Any]:

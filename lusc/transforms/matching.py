@@ -8,13 +8,15 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from lus.arrays import Array, to_array
-from lus.base.types import is_data, shape_of
-from lus.ops import CompositeOp, LusOp
+from lus.base.types import INTEGERS, is_data, shape_of
+from lus.ops import CompositeOp, InstanceOp, LusOp, MergeOp, OnClockOp, SubclockOp, WhenOp, YieldOp
 from lus.upstream.structured import structured
 
 RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape")
 LONGEST_CHAIN = 8
 """How many ops a pattern looks back through, so that a pass stays linear in time."""
+
+_TAKING_CARRIERS = InstanceOp | MergeOp | OnClockOp | SubclockOp | WhenOp | YieldOp
 
 
 def made_by(value: SSAValue, *names: str) -> Operation | None:
@@ -25,6 +27,8 @@ def made_by(value: SSAValue, *names: str) -> Operation | None:
 def may_be_carrier(value: SSAValue) -> bool:
     """Tells a value that may decide a clock, here or past a port. No other may stand for it."""
     users = (use.operation for use in value.uses)
+    if value.type in INTEGERS and value.type != i1:
+        return any(isinstance(user, _TAKING_CARRIERS) for user in users)
     return value.type == i1 and any(
         isinstance(user, LusOp) and not isinstance(user, CompositeOp) for user in users
     )

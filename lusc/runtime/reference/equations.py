@@ -4,27 +4,26 @@ Nothing here comes from the scheduler, so the two can be tested against each oth
 values live in numbered slots, and an absent value is `None`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from xdsl.dialects.builtin import ModuleOp, i1, i8, i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations, is_static
 from lus.analysis.state import state_names, state_path
 from lus.analysis.symbols import nodes_of, postorder
-from lus.arrays import Array, dtype_of
+from lus.arrays import Array
 from lus.base.cases import Case
-from lus.base.locations import span_of
 from lus.base.regions import inputs_of
-from lus.base.types import shape_of, tensor
-from lus.diagnostics import Code, error
 from lus.ops import (
     ArrowOp,
+    AssertionOp,
+    AssumeOp,
     CurrentOp,
+    DelayOp,
     FbyOp,
     InstanceOp,
     KPeriodicOp,
@@ -38,23 +37,11 @@ from lus.ops import (
 )
 from lusc.numerics import Evaluator, ExternalTable
 from lusc.numerics.static_values import StaticValues
+from lusc.runtime.reference import rules
+from lusc.runtime.reference.rules import Line, Memory, Rule
 
 ALWAYS, NEVER = 0, 1
 """The slots of the top node's `base`, and of its reset."""
-
-Rule = Callable[[Sequence[Any]], Sequence[Any]]
-
-
-@dataclass(eq=False)
-class Memory:
-    """What an op keeps between cycles, as its `StateEntry` says; `None` before its first tick."""
-
-    type: Attribute
-    start: Callable[[], Array | None] = lambda: None
-    value: Array | None = None
-
-    def reset(self) -> None:
-        self.value = self.start()
 
 
 @dataclass(eq=False, slots=True)
@@ -102,6 +89,8 @@ class EquationSystem:
         self._clocks: dict[NodeOp, NodeClocks] = {}
         self._names: dict[NodeOp, dict[Operation, str]] = {}
         self._rules: dict[Operation, Rule] = {}
+        self._turns: dict[Equation, int] = {}
+        """Assumptions run as early as they can, and checks last."""
         self._pending: list[tuple[NodeOp, _Activation]] = []
 
     def expand(self, top: NodeOp, watched: Sequence[SSAValue]) -> list[int]:
@@ -121,7 +110,8 @@ class EquationSystem:
             slots = (equation.tick, equation.after, *equation.reads)
             return [writers[slot] for slot in slots if slot in writers]
 
-        return list(postorder(self._equations, sources))
+        roots = sorted(self._equations, key=lambda equation: self._turns.get(equation, 0))
+        return list(postorder(roots, sources))
 
     def _activate(
         self, node: NodeOp, path: str, tick: int, reset: int, inputs: Sequence[int]
@@ -157,7 +147,7 @@ class EquationSystem:
             activation.ticks[clock] = self._define(
                 self._tick(activation, clock.parent),
                 [self._slot(activation, case.carrier)],
-                lambda values: [case.holds_for(bool(values[0]))],
+                lambda values: [case.holds_for(values[0])],
             )
         return activation.ticks[clock]
 
@@ -191,24 +181,34 @@ class EquationSystem:
         results = slots(*op.results)
         match op:
             case WhenOp(case=case):
-                add(op.operands, lambda v: [v[1] if case.holds_for(bool(v[0])) else None])
+                add(op.operands, lambda v: [v[1] if case.holds_for(v[0]) else None])
             case OnClockOp():
                 add([op.value], list)
             case MergeOp():
-                add(op.operands, lambda v: [_present(v[1] if _present(v[0]) else v[2])], False)
+                add(op.operands, rules.merge(op), False)
+            case AssertionOp():
+                add(op.operands, rules.assertion(op))
+                self._turns[self._equations[-1]] = -1 if isinstance(op, AssumeOp) else 1
+            case DelayOp():
+                line = Line(op)
+                reads = [op.init] if op.amount is None else [op.init, op.amount]
+                add(reads, line.recall, after=self._remember(op, activation, line))
+                self._equations.append(
+                    Equation(tick, slots(op.value), [], line.store, after=results[0])
+                )
             case InstanceOp() if not self._nodes[op.callee_name].is_external:
                 self._add_instance(op, activation, tick)
             case InstanceOp():
-                memory, rule = _external(self._nodes[op.callee_name], op, self.externals)
+                memory, rule = rules.external(self._nodes[op.callee_name], op, self.externals)
                 add(op.data, rule, False, self._remember(op, activation, memory))
             case FbyOp() | PreOp():
                 memory = Memory(op.result.type)
                 init = [op.init] if isinstance(op, FbyOp) else []
-                add(init, _recall(memory), after=self._remember(op, activation, memory))
-                store = Equation(tick, slots(op.value), [], _store(memory), after=results[0])
+                add(init, rules.recall(memory), after=self._remember(op, activation, memory))
+                store = Equation(tick, slots(op.value), [], rules.store(memory), after=results[0])
                 self._equations.append(store)
             case ArrowOp() | CurrentOp() | KPeriodicOp() | WindowOp():
-                memory, rule = _STATEFUL[type(op)](op)
+                memory, rule = rules.STATEFUL[type(op)](op)
                 strict = not isinstance(op, CurrentOp)
                 add(op.data, rule, strict, self._remember(op, activation, memory))
             case _:
@@ -227,85 +227,3 @@ class EquationSystem:
             reads = [self._slot(inner, output)]
             writes = [self._slot(activation, result)]
             self._equations.append(Equation(self._tick(activation, clock), reads, writes, list))
-
-
-def _present(value: Array | None) -> Array:
-    assert value is not None, "the checker let an absent value be read"
-    return value
-
-
-def _recall(memory: Memory) -> Rule:
-    zero = np.broadcast_to(np.zeros((), dtype_of(memory.type)), shape_of(memory.type))
-    return lambda init: (init or [zero]) if memory.value is None else [memory.value]
-
-
-def _store(memory: Memory) -> Rule:
-    def rule(values: Sequence[Array]) -> Sequence[Array]:
-        (memory.value,) = values
-        return ()
-
-    return rule
-
-
-def _arrow(_: Operation) -> tuple[Memory, Rule]:
-    def rule(values: Sequence[Array]) -> Sequence[Array]:
-        is_first = first.value is None or bool(first.value)
-        first.value = np.array(False)
-        return [values[0] if is_first else values[1]]
-
-    return (first := Memory(i1)), rule
-
-
-def _current(op: CurrentOp) -> tuple[Memory, Rule]:
-    def rule(values: Sequence[Array]) -> Sequence[Array]:
-        carrier, init, value = values
-        held = init if last.value is None else last.value
-        last.value = _present(value if _present(carrier) else held)
-        return [last.value]
-
-    return (last := Memory(op.result.type)), rule
-
-
-def _periodic(op: KPeriodicOp) -> tuple[Memory, Rule]:
-    def rule(_: Sequence[Array]) -> Sequence[Any]:
-        tick = 0 if ticks.value is None else int(ticks.value)
-        ticks.value = np.array(word.place(tick + 1), np.int64)
-        return [np.bool_(word[tick])]
-
-    word = op.word
-    return (ticks := Memory(i64)), rule
-
-
-def _window(op: WindowOp) -> tuple[Memory, Rule]:
-    def rule(values: Sequence[Array]) -> Sequence[Array]:
-        old = values[0] if rows.value is None else rows.value
-        new = values[1] if np.ndim(values[1]) == old.ndim else np.asarray(values[1])[np.newaxis]
-        rows.value = np.concatenate([old[len(new) :], new])
-        return [rows.value]
-
-    return (rows := Memory(op.result.type)), rule
-
-
-_STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
-    ArrowOp: _arrow,
-    CurrentOp: _current,
-    KPeriodicOp: _periodic,
-    WindowOp: _window,
-}
-
-
-def _external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[Memory, Rule]:
-    name = node.sym_name.data
-    if f"{name}_step" not in externals:
-        raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))
-    init = externals[f"{name}_init"]
-    step = externals[f"{name}_step"]
-    memory = Memory(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
-
-    def rule(values: Sequence[Array]) -> Sequence[Array]:
-        if memory.value is None:
-            return step(values)
-        memory.value, *outputs = step([memory.value, *values])
-        return outputs
-
-    return memory, rule

@@ -10,6 +10,7 @@ from clocks.signatures import signature_of
 from lus.analysis.state import StateEntry
 from lus.analysis.symbols import nodes_of
 from lus.arrays import Array, dtype_of
+from lus.base.cases import Case
 from lusc.numerics import EvaluationError, ExternalTable
 from lusc.runtime.machine import Fault, StateValues, Stream
 from lusc.runtime.reference.equations import EquationSystem
@@ -22,6 +23,7 @@ class ReferenceMachine:
         """`module` is clocked IR that has passed `require_runnable`."""
         top = nodes_of(module)[node]
         self._interface = interface_of(top)
+        self._clocks = [self._interface.clock_inside(port) for port in self._interface.outputs]
         self._system = EquationSystem(module, externals or {})
         escaped = [escape.value for escape in signature_of(top).escapes]
         self._ports = self._system.expand(top, [*top.inputs, *top.outputs, *escaped])
@@ -49,8 +51,10 @@ class ReferenceMachine:
                 for slot, result in zip(equation.writes, results, strict=True):
                     slots[slot] = result
         ports = [slots[slot] for slot in self._ports]
-        outputs = zip(self._interface.outputs, ports[len(inputs) :], strict=False)
-        return [_copy(port, value) if _ticks(port, ports) else None for port, value in outputs]
+        outputs = zip(self._interface.outputs, self._clocks, ports[len(inputs) :], strict=False)
+        return [
+            _copy(port, value) if _ticks(clock, ports) else None for port, clock, value in outputs
+        ]
 
     def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
         ports = self._interface.inputs
@@ -60,7 +64,7 @@ class ReferenceMachine:
         for cycle in range(cycles):
             row: list[Array | None] = [None] * len(ports)
             for n in carriers_first:
-                if _ticks(ports[n], row):
+                if _ticks(ports[n].clock, row):
                     row[n] = next(feeds[n])
             try:
                 rows.append(self.step(row))
@@ -90,8 +94,8 @@ class ReferenceMachine:
             self._system.memories[entry.name].value = None if value is None else value.copy()[()]
 
 
-def _ticks(port: Port, values: Sequence[Any]) -> bool:
-    return all(case.holds_for(bool(values[case.carrier])) for case in port.clock)
+def _ticks(clock: Sequence[Case[int]], values: Sequence[Any]) -> bool:
+    return all(case.holds_for(values[case.carrier]) for case in clock)
 
 
 def _copy(port: Port, value: Array | None) -> Array:
