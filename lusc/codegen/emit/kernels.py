@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from lusc.codegen import c
 from lusc.codegen.emit import nests
+from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.results import Results
 from lusc.codegen.ir.contraction import Contraction
@@ -23,8 +24,9 @@ def contraction(places: Places, op: Contraction) -> list[c.Statement]:
     if not isinstance(op.kernel, Kernel):
         assert op.is_plain
         return nests.emit(places, op.summation())
+    before = moves(places, op.defines(), [op.kept]) if op.kept else []
     results = Results(places, op.defines())
-    return results.around(op.kernel.write(_CallSite(places.unit, results.address)))
+    return before + results.around(op.kernel.write(_CallSite(places.unit, results.address)))
 
 
 def fourier(places: Places, op: Fft) -> list[c.Statement]:

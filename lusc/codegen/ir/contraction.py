@@ -96,7 +96,8 @@ class KernelChoice:
 
 @dataclass(eq=False, slots=True)
 class Contraction(Op):
-    """`target = epilogue(sum(lhs * rhs))`. The target is all of its base.
+    """`target = epilogue(sum(lhs * rhs))`. The target is all of its base, or one part of a
+    concatenation.
 
     Integer factors are sign-extended to the type of the sum, which wraps. The factors of a float
     sum have its type, but the static weights of an `f32` sum may be `i8`, `f16` or `bf16`.
@@ -108,6 +109,8 @@ class Contraction(Op):
     target: View
     kernel: KernelChoice | None = None
     """Without one, it becomes plain loops."""
+    kept: Value | None = None
+    """What the result holds where the target does not reach."""
 
     @property
     def factors(self) -> tuple[Factor, Factor]:
@@ -130,7 +133,11 @@ class Contraction(Op):
 
     def reads(self) -> Iterable[Value]:
         views = [self.lhs.source, self.rhs.source, *(load.view for load in self.epilogue.loads)]
-        return dict.fromkeys(value for view in views for value in viewed(view))
+        used = [value for view in views for value in viewed(view)]
+        return dict.fromkeys([*used, self.kept] if self.kept else used)
+
+    def updated(self) -> Value | None:
+        return self.kept
 
     def defines(self) -> Sequence[Value]:
         return (self.target.base,)
@@ -162,7 +169,9 @@ class Contraction(Op):
             for op in self.epilogue.body
         )
         epilogue = replace(self.epilogue, body=body)
-        return Contraction(moved(self.lhs), moved(self.rhs), epilogue, new[self.target])
+        return Contraction(
+            moved(self.lhs), moved(self.rhs), epilogue, new[self.target], kept=self.kept
+        )
 
     def simplified(self) -> Contraction:
         """The same op in the fewest loops: those written, in memory order, then those summed."""

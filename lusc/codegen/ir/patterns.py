@@ -59,3 +59,12 @@ def overwritable(nest: Nest) -> set[Value]:
     candidates = {nest.kept} if nest.kept else {load.view.base for load in nest.loads}
     unsafe = (load for load in nest.loads if not all(is_safe(load, result) for result in writes))
     return candidates - {load.view.base for load in unsafe}
+
+
+def copied_part(nest: Nest) -> Value | None:
+    """The tensor that a nest copies whole into a part of a larger one, if it does nothing else."""
+    match nest.body, nest.writes:
+        case [Load(view, result)], [Write(target, value)] if result is value and view.is_whole:
+            is_part = 1 < view.size < target.base.size and not nest.reduced
+            return view.base if is_part and view.shift is None else None
+    return None

@@ -157,7 +157,7 @@ class _Printer:
         return line
 
     def _contraction(self, op: Contraction) -> Lines:
-        yield f"contraction ({_loops(op.sizes, op.reduced)}) {{"
+        yield f"contraction ({_loops(op.sizes, op.reduced)}){self._keeping(op.kept)} {{"
         if op.kernel:
             arrays = {"constants": op.kernel.constants, "scratch": op.kernel.scratch}
             notes = [f" {role}({self.typed(values)})" for role, values in arrays.items() if values]

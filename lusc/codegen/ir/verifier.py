@@ -153,9 +153,10 @@ def _check_contraction(op: Contraction) -> None:
     epilogue = op.epilogue
     target = op.target
     _require(op.reduced, "a contraction sums")
+    _require(target.is_injective, "a contraction stores each sum apart")
     _require(
-        target.is_injective and target.footprint == target.base.size,
-        "a contraction writes all of its result",
+        op.kernel or (target.footprint == target.base.size and not op.kept),
+        "a contraction writes all of its result, until it has a kernel",
     )
     _require(target.dtype == epilogue.result.dtype, "what is stored has its target's type")
     _check_bounds(target)

@@ -13,6 +13,7 @@ from lusc.codegen.passes import (
     flushing,
     fusion,
     gathering,
+    interleaving,
     kernel_choice,
     multiply_add,
     narrowing,
@@ -74,9 +75,10 @@ def compact_weights(code: NodeCode) -> None:
 
 @_named
 def choose_kernels(code: NodeCode) -> None:
-    """Gives each contraction its kernel and its epilogue."""
+    """Gives each contraction its kernel, its epilogue and its place in a concatenation."""
     for routine in code.routines.values():
         kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins)
+        interleaving.interleave_results(routine.body, code.options.target, code.has_twins)
 
 
 @_named

@@ -77,7 +77,7 @@ class Dataflow:
         self._add_nest(summation)
         for part in op.epilogue.body:
             self._add(part)
-        self._link(op.target.base, op.epilogue.result)
+        self._link(op.target.base, op.epilogue.result, *filter(None, [op.kept]))
         self.parts[op] = [*summation.body, *op.epilogue.body]
 
     def _add_nest(self, nest: Nest) -> None:

@@ -7,6 +7,7 @@ from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.contraction import Contraction, Epilogue
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, Write
+from lusc.codegen.ir.patterns import copied_part
 from lusc.codegen.ir.placement import locate
 from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import Value, View
@@ -81,7 +82,8 @@ class _Growth:
         """Whether ending here saves memory or a pass. Nests that follow would fuse anyway."""
         users = self._followers.uses.users[target.base]
         fuses = all(isinstance(user, Nest) and user in self._followers.positions for user in users)
-        return not fuses or target.dtype.itemsize < self._op.target.dtype.itemsize
+        is_part = any(isinstance(user, Nest) and copied_part(user) for user in users)
+        return not fuses or is_part or target.dtype.itemsize < self._op.target.dtype.itemsize
 
     def _offer(self, scope: OpenBlock, target: View) -> Offer | None:
         total = self._op.epilogue.total

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lusc.codegen.ir.ops import Block, Load, Nest, Routine
+from lusc.codegen.ir.ops import Block, Nest, Routine
+from lusc.codegen.ir.patterns import copied_part
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.coalesce import Coalesced
 from lusc.codegen.storage.liveness import Interval, Liveness
@@ -89,7 +90,7 @@ class Joins:
         self, nest: Nest, host: Coalesced, own: set[Interval], block: Block
     ) -> _Guest | None:
         """The part that a nest copies, if the host holds only this concatenation while it lives."""
-        part = _copied(nest)
+        part = copied_part(nest)
         group = self._groups.get(part) if part else None
         if group is None or group is host or group.pinned or group in self.lodgings:
             return None
@@ -112,14 +113,6 @@ class Joins:
 def _scratch_bytes(group: Coalesced) -> int:
     value = group.members[0]
     return 0 if group.pinned else value.size * value.dtype.itemsize
-
-
-def _copied(nest: Nest) -> Value | None:
-    """The tensor that a nest copies whole, if that is all that it does."""
-    match nest.body:
-        case [Load(view, result)] if result is nest.writes[0].value and view.is_whole:
-            return None if view.base.is_scalar or view.shift else view.base
-    return None
 
 
 def _chains(block: Block) -> Iterator[list[Nest]]:

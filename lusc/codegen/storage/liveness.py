@@ -82,7 +82,7 @@ class Liveness:
         if isinstance(op, Nest):
             early = overwritable(op)
         elif isinstance(op, Contraction):
-            early = op.overwritable()
+            early = {*op.overwritable(), op.kept}
         else:
             early = {op.updated()} - {
                 x.base for x in (op.operands if isinstance(op, ExternalCall) else ())

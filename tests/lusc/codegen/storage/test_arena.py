@@ -1,9 +1,13 @@
 """All element types, and all instances, share one arena; and a concatenation is made in place."""
 
+import re
+
 import numpy as np
 import pytest
 
 import lusc
+from lusc.codegen import Options, targets
+from lusc.pipeline import compile_node
 from tests.lusc.codegen.rig import HOST, assert_agrees, node
 from tests.machines import run
 from tests.support import tool
@@ -113,3 +117,43 @@ def test_the_parts_of_a_concatenation_are_made_in_place(name):
     assert program.compile(target="portable").scratch_bytes <= 4 * most
     x = np.random.default_rng(0).integers(-2, 3, (3, 8))
     assert_agrees(program, [x], 3, target="portable", sanitize=True)
+
+
+def branches(element):
+    """Two layers, a depthwise one and the input itself, joined along their channels."""
+    total = "i32" if element == "i8" else element
+    random = np.random.default_rng(0)
+    x = f"tensor<1x5x3x8x{element}>"
+    lines, parts = [], {"x": x}
+    for name, shape in {"a": (6, 1, 1, 8), "b": (19, 3, 3, 8), "c": (8, 3, 3, 1)}.items():
+        weights = random.integers(-3, 4, shape) * (1 if element == "i8" else 1.0)
+        kernel = f"tensor<{'x'.join(map(str, shape))}x{element}>"
+        sums, parts[name] = (f"tensor<1x5x3x{shape[0]}x{type}>" for type in (total, element))
+        padding = [[shape[1] // 2] * 2] * 2
+        lines.append(f"""%w{name} = arith.constant dense<{weights.tolist()}> : {kernel}
+            %s{name} = lus.composite "conv"(%x, %w{name}) {{layout = "b01f,o01i->b01f",
+                padding = {padding}, groups = {8 // shape[3]}}} : ({x}, {kernel}) -> {sums}""")
+        if element == "i8":
+            options = '{multiplier = 1500000000, shift = -3, rounding = "double"}'
+            finish = f'lus.composite "requantize"(%s{name}) {options} : ({sums}) -> {parts[name]}'
+        else:
+            finish = f"arith.addf %s{name}, %s{name} : {sums}"
+        lines.append(f"%{name} = {finish}")
+    y = f"tensor<1x5x3x41x{element}>"
+    types = ", ".join(parts[name] for name in "cxab")
+    lines.append(f"%y = tensor.concat dim(3) %c, %x, %a, %b : ({types}) -> {y}")
+    return lusc.loads(node({"x": x}, {"y": y}, lines))
+
+
+@pytest.mark.parametrize(
+    "target, element",
+    [*((x, "i8") for x in (HOST, "cortex-m4", "cortex-m55")), (HOST, "f32"), ("portable", "f32")],
+)
+def test_kernels_write_between_each_others_channels(target, element):
+    program = branches(element)
+    printed = {}
+    options = Options(targets.target(target), blocks=False)
+    compile_node(program.module, "main", options, lambda name, text: printed.update({name: text()}))
+    assert len(re.findall(r"contraction .* keeping", printed["fuse"])) == 2
+    x = np.random.default_rng(0).integers(-100, 100, (2, 1, 5, 3, 8))
+    assert_agrees(program, [x], 2, target=target, sanitize=True, blocks=False)
