@@ -51,7 +51,7 @@ def test_regions_that_nest_by_way_of_calls_are_limited():
 
 
 def test_a_huge_splat_stays_one_number():
-    type = "tensor<400000000xf32>"
+    type = "tensor<600000000xf32>"
     lines = [
         f"%a = arith.constant dense<1.5> : {type}",
         f"%b = arith.addf %a, %a : {type}",
@@ -66,7 +66,7 @@ def test_a_huge_splat_stays_one_number():
 
 
 def test_too_much_state_is_refused():
-    type = "tensor<400000000xf32>"
+    type = "tensor<600000000xf32>"
     lines = [
         f"%a = arith.constant dense<0.0> : {type}",
         f"%w = lus.window %a %x : ({type}, f32) -> {type}",
