@@ -15,7 +15,7 @@ from lus.composites import Use, read_zero_points
 from lus.composites.conv import Convolution, read_convolution
 from lus.composites.dot import read_einsum
 from lusc.codegen.ir.contraction import Factor
-from lusc.codegen.ir.values import F32, F64, IOTA, Shape, View, is_integer
+from lusc.codegen.ir.values import F32, F64, I8, IOTA, Shape, Value, View, is_integer
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Layout
@@ -25,6 +25,7 @@ Label = TypeVar("Label")
 _DOT_ATTRIBUTES = {"spec", "zero_points"}
 _CONV_ATTRIBUTES = {"layout", "groups", "strides", "padding", "padding_value", "zero_points"}
 _CONV_ATTRIBUTES |= {"input_dilation", "kernel_dilation"}
+_MOST_REPEATS = 2**14
 
 
 def dot(ctx: Context, op: Operation, use: Use) -> Items | None:
@@ -62,6 +63,9 @@ def conv(ctx: Context, op: Operation, use: Use) -> Items | None:
     if convolution.padding_value != convolution.zero_points[0]:
         return None
     kernel = ctx.view(op.operands[1])
+    if kernel.is_static and kernel.dtype == I8 and kernel.footprint < kernel.size <= _MOST_REPEATS:
+        # A mean pool's ones. Spelled out, they reach a kernel, which keeps no wide sums.
+        kernel = View.of(Value.of(kernel.array()), kernel.shape)
     kept: dict[str, int] = {}
     for label, size in zip(convolution.result_layout, convolution.result_shape, strict=True):
         groups = convolution.groups
