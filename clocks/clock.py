@@ -31,6 +31,12 @@ class Clock:
         return self is other or (self.parent is not None and self.parent.is_within(other))
 
     @property
+    def last_case(self) -> Case[SSAValue]:
+        """The `case` of a clock that is known not to be `base`."""
+        assert self.case is not None
+        return self.case
+
+    @property
     def steps(self) -> list[Case[SSAValue]]:
         """Its cases, from `base` inwards."""
         steps: list[Case[SSAValue]] = []

@@ -65,6 +65,7 @@ def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
 
 def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     """Clocked IR to clocked IR that runs faster. The reference interpreter runs none of these."""
+    from lusc.transforms.assertions import DropChecks
     from lusc.transforms.blocks.passes import AddBlockStep
     from lusc.transforms.convolutions import (
         AbsorbPads,
@@ -80,6 +81,8 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
 
     if options.labels_state:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
+    if not options.checks:
+        yield DropChecks()
     yield UnrollShortLoops()
     if not options.kernels:  # These take every composite to be pure, and make new ones.
         yield from simplifying()

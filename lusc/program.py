@@ -80,14 +80,18 @@ class Program:
         target: str = "host",
         kernels: Mapping[str, str] | None = None,
         blocks: bool = True,
+        checks: bool = False,
     ) -> "Generated":
-        """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work."""
+        """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work.
+
+        With `checks`, a `lus.assume` or `lus.check` that fails is a fault.
+        """
         from lusc.codegen import Options, targets
 
         if target not in targets.NAMES:
             raise ValueError(f"target must be one of {', '.join(targets.NAMES)}, not {target!r}")
         name = self.interface(node).name
-        options = Options(targets.target(target), kernels or {}, blocks)
+        options = Options(targets.target(target), kernels or {}, blocks, checks=checks)
         return pipeline.compile_node(self.module, name, options)
 
     def instantiate(

@@ -1,6 +1,7 @@
 """Turns the equations of a node into the actions and states of one cycle."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -13,8 +14,22 @@ from lus.base.cases import Case
 from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
-from lus.ops import FbyOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp, WindowOp
+from lus.ops import (
+    AssertionOp,
+    CheckOp,
+    DelayOp,
+    FbyOp,
+    InstanceOp,
+    MergeOp,
+    NodeOp,
+    OnClockOp,
+    StatefulOp,
+    WhenOp,
+    WindowOp,
+)
+from scheduler import stops
 from scheduler.actions import Action, Callee, Emit, State, Variable, false, same, true
+from scheduler.delay_lines import POSITION, DelayLine
 from scheduler.resets import ResetFlags
 from scheduler.state_labels import StatePart, label_of
 from scheduler.zeros import has_zero, unspecified
@@ -39,10 +54,16 @@ class Cycle:
         self._window_function = window_function
         self._variables: dict[SSAValue, Variable] = {}
         self._late_reads: list[tuple[Action, Sequence[SSAValue | Variable]]] = []
+        self._assertions: list[Action] = []
+        self._case_tests: dict[tuple[Clock, frozenset[Case[SSAValue]]], Action] = {}
         self.resets = ResetFlags(clocks, self._act, self._variables, takes_reset)
         for op in recorded.equations(node):
             if (clock := clocks.of_op(op)) is not None:
                 self._add(op, clock)
+        # A check promises nothing once an assumption is broken, so that is reported first.
+        self._assertions.sort(key=lambda action: isinstance(action.op, CheckOp))
+        for earlier, later in pairwise(self._assertions):
+            later.after = [earlier]
         # Only now is it known which results are merely other names for a state.
         for action, reads in self._late_reads:
             action.reads = [r if isinstance(r, Variable) else self.variable(r) for r in reads]
@@ -83,8 +104,13 @@ class Cycle:
             case WhenOp() | OnClockOp():
                 pass
             case MergeOp():
+                after = [self._require_case(op, clock)] if op.is_enumerated else []
                 for case, value in op.branches:
-                    self._act(op, clock.on(case), [value], self._define(op))
+                    self._act(op, clock.on(case), [value], self._define(op)).after = after
+            case AssertionOp():
+                self._assertions.append(self._act(op, clock, op.operands, [], stops.assertion(op)))
+            case DelayOp():
+                self._add_delay(op, clock)
             case FbyOp():
                 state, self._variables[op.result] = self._recall(op, clock)
                 self._act(op, clock, [op.value], state.outgoing)
@@ -98,6 +124,34 @@ class Cycle:
             case _:
                 inputs = inputs_of(op)
                 self._act(op, clock, inputs, self._define(op), mover(op, inputs))
+
+    def _require_case(self, op: MergeOp, clock: Clock) -> Action:
+        """The action that faults where the carrier has no case. Like merges share one."""
+        key = (clock, frozenset(op.cases))
+        if key not in self._case_tests:
+            self._case_tests[key] = self._act(op, clock, [op.carrier], [], stops.has_case(op))
+        return self._case_tests[key]
+
+    def _add_delay(self, op: DelayOp, clock: Clock) -> None:
+        line = DelayLine(op)
+        name = given_name(op.result)
+        kept = Variable(op.line_type, name and f"{name}.line", label=label_of(op))
+        if is_static(op.init):
+            state = self._remember(op, [kept], self.resets.of(op), line.filled, [op.init])
+            ring = state.current[0]
+        else:
+            is_first = self._first_tick(op, clock, name and f"{name}.first")
+            state = self._remember(op, [kept], None, _blank(kept.type))
+            ring = Variable(kept.type, kept.name)
+            self._act(op, clock, [is_first, op.init, kept], [ring], line.started)
+        # A reset makes all rows equal, so any position will do after it.
+        newest = Variable(POSITION, name and f"{name}.at", label=label_of(op, StatePart.NEWEST))
+        (oldest,) = self._remember(op, [newest], None, _blank(POSITION)).outgoing
+        self._act(op, clock, [newest], [oldest], line.oldest)
+        amounts = [] if op.amount is None else [op.amount]
+        read = self._act(op, clock, [ring, oldest, *amounts], self._define(op), line.read)
+        # Otherwise the ring would have to be copied, for the read to find it as it was.
+        self._act(op, clock, [ring, oldest, op.value], state.outgoing, line.write).after = [read]
 
     def _recall(self, op: FbyOp | WindowOp, clock: Clock) -> tuple[State, Variable]:
         """The op's state, and the variable that holds it as the op sees it: `init` at first."""

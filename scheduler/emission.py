@@ -1,15 +1,15 @@
-"""Writes a schedule as SSA: each guard is an `scf.if` that yields what is needed after it."""
+"""Writes a schedule as SSA: each guard is an `scf.if` or a switch, and yields what is needed."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ArrayAttr, StringAttr
-from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, StringAttr, i64
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from lus.base import tags
-from lus.base.cases import cases_of
 from lus.base.names import given_name, set_name
+from lus.base.types import index
 from lus.builder import Builder
 from scheduler.actions import Action, Variable
 from scheduler.ordering import Guard, Schedule
@@ -31,7 +31,7 @@ def _flatten(schedule: Schedule) -> Iterator[Action | Guard]:
     for item in schedule:
         yield item
         if isinstance(item, Guard):
-            for branch in item.branches:
+            for branch in item.branches.values():
                 yield from _flatten(branch)
 
 
@@ -100,8 +100,11 @@ class _Emitter:
 
     def _guard(self, builder: Builder, guard: Guard) -> list[tuple[Variable, SSAValue]]:
         condition = self._read(builder, guard.carrier)
-        first, second = branches = [self._branch(builder, branch) for branch in guard.branches]
-        assigned = first.assigned | second.assigned
+        is_switch = next(iter(guard.branches)).last_case.is_enumerated
+        # A switch starts with its default, for the values that have nothing to do.
+        schedules = [*[[]] * is_switch, *guard.branches.values()]
+        branches = [self._branch(builder, schedule) for schedule in schedules]
+        assigned = dict.fromkeys(variable for branch in branches for variable in branch.assigned)
         needed = [
             variable
             for variable in assigned
@@ -111,24 +114,34 @@ class _Emitter:
         distinct = list(dict.fromkeys(choices))
         if not distinct and all(branch.builder.block.is_empty for branch in branches):
             return []
-        has_else = bool(distinct) or not second.builder.block.is_empty
         for side, branch in enumerate(branches):
             branch.builder.op("scf.yield", [choice[side] for choice in distinct])
-        builder.location = first.builder.location if guard.branches[0] else second.builder.location
-        op = builder.op(
-            "scf.if",
-            [condition],
-            [choice[0].type for choice in distinct],
-            regions=[Region(first.builder.block), Region(second.builder.block if has_else else [])],
-            attributes={tags.CLOCK: _clock_names(guard)},
-        )
+        builder.location = next(
+            b for b, s in zip(branches, schedules, strict=True) if s
+        ).builder.location
+        blocks = [branch.builder.block for branch in branches]
+        types = [choice[0].type for choice in distinct]
+        op = (_switch if is_switch else _if)(builder, guard, condition, blocks, types)
+        op.attributes[tags.CLOCK] = ArrayAttr(StringAttr(str(clock)) for clock in guard.branches)
         results = dict(zip(distinct, op.results, strict=True))
         return [
             (variable, results[choice]) for variable, choice in zip(needed, choices, strict=True)
         ]
 
 
-def _clock_names(guard: Guard) -> Attribute:
-    clock = guard.clock
-    assert clock.parent is not None and clock.case is not None
-    return ArrayAttr(StringAttr(str(clock.parent.on(c))) for c in cases_of(clock.case.carrier))
+def _if(
+    b: Builder, _: Guard, carrier: SSAValue, blocks: Sequence[Block], types: Sequence[Attribute]
+) -> Operation:
+    then, otherwise = blocks
+    has_else = bool(types) or otherwise.first_op is not otherwise.last_op
+    return b.op(
+        "scf.if", [carrier], types, regions=[Region(then), Region(otherwise if has_else else [])]
+    )
+
+
+def _switch(
+    b: Builder, guard: Guard, carrier: SSAValue, blocks: Sequence[Block], types: Sequence[Attribute]
+) -> Operation:
+    cases = DenseArrayBase.from_list(i64, [clock.last_case.value for clock in guard.branches])
+    regions = [Region(block) for block in blocks]
+    return b.op("scf.index_switch", [b.cast(carrier, index)], types, {"cases": cases}, regions)

@@ -26,11 +26,11 @@ from scheduler.actions import Action, Variable
 
 @dataclass
 class Guard:
-    clock: Clock
-    """That of the first branch."""
+    """A choice among the subclocks of one carrier."""
+
     carrier: Variable
-    branches: "tuple[Schedule, Schedule]"
-    """What runs if the carrier is true, and what if it is false."""
+    branches: "dict[Clock, Schedule]"
+    """For an `i1`, true and then false. For an integer, the cases that have work, rising."""
 
 
 Schedule = list[Action | Guard]
@@ -53,12 +53,11 @@ class _Level:
 
 @dataclass(eq=False)
 class _Gate:
-    """The two subclocks of one carrier."""
+    """The subclocks of one carrier."""
 
-    clock: Clock
     carrier: Variable
     level: _Level
-    branches: tuple[_Level, ...] = ()
+    branches: dict[Clock, _Level] = field(default_factory=dict)
     ready: int = 0
     """Actions under it."""
     blocked: int = 0
@@ -70,7 +69,7 @@ class _Scheduler:
     def __init__(self, actions: list[Action], variable_of: Callable[[SSAValue], Variable]) -> None:
         self._actions, self._variable_of = actions, variable_of
         self._top = _Level()
-        self._gates: dict[Clock, _Gate] = {}
+        self._gates: dict[tuple[Clock, SSAValue], _Gate] = {}
         self._levels = [self._level(action.clock) for action in actions]
         self._graph: nx.DiGraph[int] = nx.DiGraph()
         self._graph.add_nodes_from(range(len(actions)))
@@ -85,13 +84,15 @@ class _Scheduler:
     def _level(self, clock: Clock) -> _Level:
         if clock.parent is None or clock.case is None:
             return self._top
-        cases = cases_of(clock.case.carrier)
-        first = clock.parent.on(cases[0])
-        if first not in self._gates:
-            outer = self._level(clock.parent)
-            gate = self._gates[first] = _Gate(first, self._variable_of(clock.case.carrier), outer)
-            gate.branches = tuple(_Level((*outer.gates, gate)) for _ in cases)
-        return self._gates[first].branches[cases.index(clock.case)]
+        parent, case = clock.parent, clock.case
+        gate = self._gates.get((parent, case.carrier))
+        if gate is None:
+            gate = _Gate(self._variable_of(case.carrier), self._level(parent))
+            self._gates[parent, case.carrier] = gate
+        if clock not in gate.branches:
+            for each in [case] if case.is_enumerated else cases_of(case.carrier):
+                gate.branches[parent.on(each)] = _Level((*gate.level.gates, gate))
+        return gate.branches[clock]
 
     def _dependences(self) -> Iterator[tuple[int, int]]:
         numbers = {action: n for n, action in enumerate(self._actions)}
@@ -158,12 +159,15 @@ class _Scheduler:
                 schedule.append(self._open(gate))
 
     def _open(self, gate: _Gate) -> Guard:
-        guard = Guard(gate.clock, gate.carrier, ([], []))
+        branches: dict[Clock, Schedule] = {clock: [] for clock in gate.branches}
         while gate.ready:
-            for level, schedule in zip(gate.branches, guard.branches, strict=True):
-                self._drain(level, schedule)
+            for clock, level in gate.branches.items():
+                self._drain(level, branches[clock])
         gate.openings += 1
-        return guard
+        if next(iter(branches)).last_case.is_enumerated:
+            busy = sorted(filter(branches.get, branches), key=lambda clock: clock.last_case.value)
+            branches = {clock: branches[clock] for clock in busy}
+        return Guard(gate.carrier, branches)
 
     def _finish(self, source: int) -> None:
         for gate in self._levels[source].gates:

@@ -23,6 +23,8 @@ class StatePart(StrEnum):
     """True while the entry holds nothing. Without this variable, it holds its initial value.
 
     An instance may have one too, which speaks for all the entries below it."""
+    NEWEST = ":newest"
+    """The row of a delay's ring that is newest. Older ones follow it, and wrap around."""
     RUN = ":run"
     """The run of digits that a word is in. `VALUE` then counts from the start of that run."""
 

@@ -39,3 +39,5 @@ BLOCK = "lus.block"
 
 Each of its ports has a leading axis of cycles, and all are on `base`.
 """
+ASSERT = "cf.assert"
+"""The op by which a step function stops a run. Its `msg` says why."""

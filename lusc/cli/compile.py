@@ -49,6 +49,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="make N_run take one cycle at a time, so that no rounding depends on a trace's cuts",
     )
     parser.add_argument(
+        "--checks",
+        action="store_true",
+        help="keep assumptions and checks, so that one that fails is a fault",
+    )
+    parser.add_argument(
         "--print-after",
         metavar="PASS",
         action="append",
@@ -70,7 +75,9 @@ def execute(args: Namespace) -> int:
     if args.output is not None and args.output.is_file():
         raise UsageError(f"-o names a folder, but {args.output} is a file")
     kernels = by_name(args.kernel, "--kernel")
-    options = Options(targets.target(args.target), kernels, blocks=not args.no_blocks)
+    options = Options(
+        targets.target(args.target), kernels, blocks=not args.no_blocks, checks=args.checks
+    )
 
     checked = checked_program(args.file)
     node = top_node(checked.module, args.node)

@@ -26,3 +26,5 @@ class Options:
     """The `N` of `N_step`, by default the node's name made safe for C."""
     labels_state: bool = False
     """Whether `Generated.state` is to say where each entry of a snapshot lies."""
+    checks: bool = False
+    """Whether a `lus.assume` or `lus.check` that fails is a fault. If not, they are left out."""

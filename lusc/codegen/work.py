@@ -94,13 +94,15 @@ class _Tally:
         return 0, 0
 
     def _guard(self, op: Branch, name: CarrierName, clock: _Clock) -> None:
-        carrier = op.condition
+        carrier = op.condition if name.case is None else name.case.carrier
         # A clock may have several guards, and its carrier gets to the later ones as a result.
         for step in clock:
             carrier = self._yielded.get((carrier, step), carrier)
         key = (*clock, Case(carrier))
         self._names[key] = min(self._names.get(key, name), name, key=lambda name: name.depth)
-        for block, step in zip(op.blocks(), cases_of(carrier), strict=True):
+        # The other block of a numbered case only passes values on.
+        steps = cases_of(carrier) if name.case is None else [name.case.over(carrier)]
+        for block, step in zip(op.blocks(), steps, strict=False):
             self.charge(block, (*clock, step))
             for result, value in zip(op.results, block.yields, strict=True):
                 self._yielded[result, step] = self._yielded.get((value, step), value)

@@ -91,6 +91,10 @@ class Port:
         """The bits of a user's value, as the node's ops hold them."""
         return value.view(dtype_of(self.type)) if self.unsigned else value
 
+    def number_inside(self, number: int) -> int:
+        """As `inward`, for one integer or truth value."""
+        return self.inward(np.array(number, self.dtype)).item()
+
     def outward(self, value: Array) -> Array:
         """The inverse of `inward`."""
         return value.view(self.dtype) if self.unsigned else value
@@ -117,12 +121,8 @@ class Interface:
 
     def clock_inside(self, port: Port) -> list[Case[int]]:
         """A port's clock, with each value as the node's ops hold it."""
-
-        def inward(case: Condition) -> Case[int]:
-            carrier = self.ports[case.carrier]
-            return Case(case.carrier, carrier.inward(np.array(case.value, carrier.dtype)).item())
-
-        return [inward(case) for case in port.clock]
+        ports = self.ports
+        return [Case(n, ports[n].number_inside(value)) for n, value in port.clock]
 
     @classmethod
     def of(

@@ -11,7 +11,7 @@ from clocks.signatures import signature_of
 from lus.base.locations import definition_span, origin_of, span_of
 from lus.base.names import name_of
 from lus.diagnostics import Span
-from lus.ops import NodeOp
+from lus.ops import AssertionOp, NodeOp
 from lusc.views.rates import Rates
 from lusc.views.terminal import Line, visible, width
 
@@ -72,6 +72,9 @@ def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]
     clocks = NodeClocks(node)
     for value in (*node.inputs, *(result for op in equations(node) for result in op.results)):
         yield definition_span(value), (name_of(value), rates.describe(clocks.of_value(value)))
+    for op in equations(node):
+        if isinstance(op, AssertionOp):
+            yield span_of(op), (name_of(op.condition), rates.describe(clocks.of_op(op)))
 
 
 def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:

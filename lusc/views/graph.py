@@ -16,6 +16,7 @@ from lusc.views.rates import Rates
 
 _SHAPES: dict[type[Operation], Shape] = {
     ops.FbyOp: Shape.STATE,
+    ops.DelayOp: Shape.STATE,
     ops.PreOp: Shape.STATE,
     ops.ArrowOp: Shape.STATE,
     ops.CurrentOp: Shape.STATE,
@@ -32,6 +33,7 @@ _INIT = (Stroke.DATA, "init")
 # How the arrows into an op's first operands look.
 _ROLES: dict[type[Operation], list[tuple[Stroke, str]]] = {
     ops.FbyOp: [_INIT, (Stroke.DELAYED, "")],
+    ops.DelayOp: [_INIT, (Stroke.DELAYED, ""), (Stroke.DATA, "by")],
     ops.PreOp: [(Stroke.DELAYED, "")],
     ops.ArrowOp: [(Stroke.DATA, "first")],
     ops.CurrentOp: [_CARRIER, _INIT],
@@ -118,6 +120,8 @@ def _role(op: Operation, position: int) -> tuple[Stroke, str]:
         return Stroke.RESET, "reset"
     if isinstance(op, ops.OnClockOp) and position:
         return _CARRIER
+    if isinstance(op, ops.MergeOp) and op.is_enumerated and position:
+        return Stroke.DATA, str(op.cases[position - 1].value)
     roles = _ROLES.get(type(op), [])
     return roles[position] if position < len(roles) else (Stroke.DATA, "")
 
@@ -130,6 +134,12 @@ def _title(op: Operation) -> str:
             return op.composite.data
         case ops.KPeriodicOp():
             return op.text.data
+        case ops.AssertionOp():
+            return f'{op.name.removeprefix("lus.")} "{op.label.data}"'
+        case ops.DelayOp():
+            return f"delay {op.ticks}" if op.amount is None else f"delay up to {op.ticks}"
+        case ops.WhenOp() if op.case.is_enumerated:
+            return f"when = {op.case.value}"
         case ops.WhenOp() if not op.case.value:
             return "when not"
     if isinstance(callee := op.properties.get("callee"), SymbolRefAttr):

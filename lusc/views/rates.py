@@ -5,10 +5,11 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from clocks.clock import Clock
 from lus.analysis.symbols import nodes_of
+from lus.base.cases import Case
 from lus.ops import FbyOp, InstanceOp, KPeriodicOp, OnClockOp, StatefulOp, WhenOp
 from lus.ops.periodic import Word
 from lusc.views import words
@@ -21,9 +22,14 @@ _LOGIC: dict[str, Callable[[bool, bool], bool]] = {
 _LONGEST_DERIVATION = 64
 
 
+def _if_present(is_present: bool, bit: bool) -> bool | None:
+    return bit if is_present else None
+
+
 class Rates:
     def __init__(self, module: ModuleOp) -> None:
         self._nodes = nodes_of(module)
+        self._cases: dict[tuple[Case[SSAValue], int], Word | None] = {}
         self._words: dict[SSAValue, Word | None] = {}
 
     def describe(self, clock: Clock | None) -> str:
@@ -41,10 +47,35 @@ class Rates:
         A carrier's word advances on the ticks of its own clock, so nested shares multiply.
         """
         rate = Fraction(1)
-        while clock.parent and clock.case and (word := self._word(clock.case.carrier, 0)):
-            rate *= words.density(word, clock.case.value)
+        while clock.parent and clock.case and (word := self._ticks(clock.case, 0)):
+            rate *= words.density(word, True)
             clock = clock.parent
         return rate, clock
+
+    def _ticks(self, case: Case[SSAValue], depth: int) -> Word | None:
+        """On which ticks of its carrier a case holds, if words decide that."""
+        carrier = case.carrier
+        if not case.is_enumerated:
+            word = self._word(carrier, depth)
+            return word if case.value else word and words.negated(word)
+        if not isinstance(carrier, OpResult) or depth >= _LONGEST_DERIVATION:
+            return None
+        if (case, depth) not in self._cases:
+            self._cases[case, depth] = self._derive_case(carrier.op, case, depth + 1)
+        return self._cases[case, depth]
+
+    def _derive_case(self, op: Operation, case: Case[SSAValue], depth: int) -> Word | None:
+        """Follows an integer that words choose among constants."""
+        if op.name == "arith.constant" and isinstance(
+            number := op.properties["value"], IntegerAttr
+        ):
+            return words.constant(case.holds_for(number.value.data))
+        if op.name != "arith.select" or not (choice := self._word(op.operands[0], depth)):
+            return None
+        first, second = (self._ticks(case.over(operand), depth) for operand in op.operands[1:])
+        first = first and words.combined(choice, first, operator.and_)
+        second = second and words.combined(choice, second, lambda chosen, bit: bit and not chosen)
+        return first and second and words.combined(first, second, operator.or_)
 
     def _word(self, value: SSAValue, depth: int) -> Word | None:
         """The values of an `i1` on its own ticks, if no input and no reset has a say in them."""
@@ -66,8 +97,10 @@ class Rates:
                 return op.word
             case OnClockOp():
                 return self._word(op.value, depth)
-            case WhenOp(case=case):
-                return pair(lambda carrier, bit: bit if case.holds_for(carrier) else None)
+            case WhenOp():
+                ticks = self._ticks(op.case, depth)
+                bits = self._word(op.value, depth)
+                return ticks and bits and words.combined(ticks, bits, _if_present)
             case FbyOp():
                 init = self._word(op.init, depth)
                 rest = self._word(op.value, depth)

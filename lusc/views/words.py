@@ -27,6 +27,13 @@ def delayed(first: bool, word: Word) -> Word:
     return Word((Run(first, 1), *word.prefix), word.period)
 
 
+def negated(word: Word) -> Word:
+    def flipped(runs: Iterable[Run]) -> tuple[Run, ...]:
+        return tuple(Run(not bit, length) for bit, length in runs)
+
+    return Word(flipped(word.prefix), flipped(word.period))
+
+
 def density(word: Word, bit: bool) -> Fraction:
     """The share of `bit` in the long run."""
     matching = sum(run.length for run in word.period if run.bit == bit)

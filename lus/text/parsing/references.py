@@ -10,7 +10,7 @@ from xdsl.utils import lexer
 from lus.base.locations import Source
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Label, Span
-from lus.ops import LusOp, NodeOp
+from lus.ops import CurrentOp, LusOp, MergeOp, NodeOp, WhenOp
 from lus.ops.base import flag_help
 from lus.text.parsing.conversions import conversion_help
 from lus.text.parsing.scopes import Definition, NameUse, ParsedStatement, Scope
@@ -123,7 +123,7 @@ class References:
         return {
             use.statement
             for use, definition in self.mistyped
-            if getattr(use.statement.kind, "CARRIERS", 0)
+            if use.statement.kind in (CurrentOp, MergeOp, WhenOp)
             if (value := _value(use, definition)) is not None and value.type == i1
         }
 

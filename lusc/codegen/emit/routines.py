@@ -118,7 +118,11 @@ class RoutineEmitter:
         terms: list[c.Expr] = []
         for case in self._pointers[value].port.clock:
             carrier = self.places.scalar(self._routine.inputs[case.carrier])
-            terms.append(carrier if case.value else c.Unary("!", carrier))
+            if case.is_enumerated:
+                port = self._pointers[self._routine.inputs[case.carrier]].port
+                terms.append(c.Binary("==", carrier, port.number_inside(case.value)))
+            else:
+                terms.append(carrier if case.value else c.Unary("!", carrier))
         return c.If(reduce(partial(c.Binary, "&&"), terms), [statement]) if terms else statement
 
     def _fetches(self, used: Sequence[Value]) -> Statements:

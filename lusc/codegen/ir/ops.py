@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from lus.base.cases import Case
 from lusc.codegen.generated import External
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Shape, Value, View, collapse, is_integer
@@ -17,6 +18,8 @@ class CarrierName(NamedTuple):
     depth: int
     """How many instances down the node that gives this name is."""
     text: str
+    case: Case[Value] | None = None
+    """For an integer carrier: its value, and the case that the branch's first block is on."""
 
 
 class Op:

@@ -62,6 +62,7 @@ _RULES: dict[Prim, Callable[..., Bounds | None]] = {
     Prim.AND: lambda a, b: (0, b[1]) if b[0] >= 0 else None,
     Prim.MAX: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     Prim.MIN: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+    Prim.UMIN: lambda a, b: (0, b[1]) if b[0] >= 0 else None,
     Prim.CONVERT: lambda a: a,
     Prim.RESCALE_TWICE: _rescaled,
     Prim.RESCALE_ONCE: _rescaled,

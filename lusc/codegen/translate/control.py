@@ -1,15 +1,17 @@
 """The `scf` dialect."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from lus.base import tags
+from lus.base.cases import Case
 from lus.upstream.attributes import integer_of, integers_of
 from lusc.codegen.functions import results_of, text_of
+from lusc.codegen.ir.ops import CarrierName
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate import integers
@@ -35,31 +37,60 @@ def _arm(ctx: Context, op: Operation, region: Region) -> Items:
 
 def _if(ctx: Context, op: Operation) -> Items:
     arms = [partial(_arm, ctx, op, region) for region in op.regions]
-    names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
+    carrier = _guarded_carrier(ctx, op)
     condition = op.operands[0]
-    carrier = None
-    if names is not None:
-        carrier = ctx.carrier_name(condition, text_of(names.data[0]).rpartition(" on ")[2])
     is_either = tags.EITHER in op.attributes
     return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier, is_either)
 
 
 def _switch(ctx: Context, op: Operation) -> Items:
-    """A search among the regions, so that many cases do not nest deeply."""
+    """A search among the cases, so that many neither nest deeply nor are tried in turn."""
     b = ctx.b
     key = ctx.scalar(op.operands[0])
-    chosen = b.constant(0)
-    for number, case in enumerate(integers_of(op, "cases"), 1):
-        chosen = b.compute(Prim.SELECT, b.compute(Prim.EQ, key, case), number, chosen)
+    default, *regions = op.regions
+    cases = sorted(zip(integers_of(op, "cases"), regions, strict=True), key=lambda case: case[0])
+    layouts = _layouts(op.results)
+    otherwise = partial(_arm, ctx, op, default)
+    carrier = _guarded_carrier(ctx, op)
 
     def among(start: int, stop: int) -> Items:
-        if stop - start == 1:
-            return _arm(ctx, op, op.regions[start])
         middle = (start + stop) // 2
-        halves = partial(among, start, middle), partial(among, middle, stop)
-        return branch(b, b.compute(Prim.LT, chosen, middle), halves, _layouts(op.results))
+        number, region = cases[middle]
+        if stop - start > 1:
+            halves = partial(among, start, middle), partial(among, middle, stop)
+            return branch(b, b.compute(Prim.LT, key, number), halves, layouts)
+        if carrier is None:
+            return _arm(ctx, op, region)
+        arms = partial(_arm, ctx, op, region), otherwise
+        name = carrier._replace(case=Case(key, number))
+        return branch(b, b.compute(Prim.EQ, key, number), arms, layouts, name)
 
-    return among(0, len(op.regions))
+    if not cases:
+        return otherwise()
+    if carrier is not None:
+        return among(0, len(cases))
+    # Unlike that of a guard, this default may have work in it, so it is translated once.
+    is_listed = reduce(partial(b.compute, Prim.OR), (b.compute(Prim.EQ, key, n) for n, _ in cases))
+    return branch(b, is_listed, [partial(among, 0, len(cases)), otherwise], layouts)
+
+
+def _guarded_carrier(ctx: Context, op: Operation) -> CarrierName | None:
+    """Names the carrier, if this choice guards subclocks."""
+    names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
+    if names is None:
+        return None
+    carrier = op.operands[0]
+    if isinstance(carrier, OpResult) and carrier.op.name == "arith.index_cast":
+        carrier = carrier.op.operands[0]
+    last_step = text_of(names.data[0]).rpartition(" on ")[2]
+    return ctx.carrier_name(carrier, last_step.partition(" = ")[0])
+
+
+def stop_unless(ctx: Context, op: Operation) -> Items:
+    """Translates `cf.assert`."""
+    ok = ctx.scalar(op.operands[0])
+    ctx.guard(ok, ok, text_of(op.properties["msg"]))
+    return ()
 
 
 class _Carried:

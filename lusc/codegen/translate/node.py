@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, ModuleOp
 from xdsl.ir import Operation
 
 from lus.base import tags
+from lus.base.cases import Case
 from lus.base.locations import span_of
 from lus.base.types import shape_of
 from lus.diagnostics import Code, error
@@ -27,7 +28,7 @@ from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatt
 from lusc.codegen.translate.rings import find_rings, store_once
 from lusc.codegen.translate.translator import Translator
 from lusc.codegen.translate.windows import state_layouts
-from lusc.support.ports import Interface, Port
+from lusc.support.ports import Interface
 
 
 @dataclass(frozen=True)
@@ -145,11 +146,11 @@ def _step(
         ports = [*inputs, *results[len(state) :]]
         outputs = []
         for port, item in zip(interface.outputs, ports[len(inputs) :], strict=False):
-            outputs += _output(b, port, item, ports)
+            outputs += _output(b, interface.clock_inside(port), item, ports)
     return Routine(values, [view.base for view in inputs], outputs, scope.block)
 
 
-def _output(b: OpBuilder, port: Port, item: Item, ports: Items) -> list[Value]:
+def _output(b: OpBuilder, clock: Sequence[Case[int]], item: Item, ports: Items) -> list[Value]:
     """Writes an output if it is present. Gives the values that stand for its pointers."""
     view = as_view(b, item)
     pointers = [Value(view.dtype, view.size), Value(BOOL)]
@@ -159,10 +160,15 @@ def _output(b: OpBuilder, port: Port, item: Item, ports: Items) -> list[Value]:
             b.append(Output(pointers[0], b.whole(view)))
         return ()
 
-    cases = [case.over(as_scalar(b, ports[case.carrier])) for case in port.clock]
-    terms = [case.carrier if case.value else b.compute(Prim.NOT, case.carrier) for case in cases]
+    def holds(case: Case[int]) -> Value:
+        carrier = as_scalar(b, ports[case.carrier])
+        if case.is_enumerated:
+            return b.compute(Prim.EQ, carrier, case.value)
+        return carrier if case.value else b.compute(Prim.NOT, carrier)
+
+    terms = map(holds, clock)
     present = reduce(partial(b.compute, Prim.AND), terms, b.constant(True, BOOL))
     branch(b, present, [write, tuple])
-    if port.clock:
+    if clock:
         b.append(Output(pointers[1], present))
-    return pointers[: 1 + bool(port.clock)]
+    return pointers[: 1 + bool(clock)]

@@ -8,7 +8,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from lus.base import limits, tags
 from lus.base.locations import span_of
-from lus.base.names import given_name
+from lus.base.names import given_name, op_name
 from lus.base.regions import inputs_of
 from lus.base.types import byte_size, is_data
 from lus.builder.expand import expansion
@@ -121,6 +121,8 @@ class Translator(Context):
             return self._constants[op]
         if op.name == "func.call":
             return self._call(op)
+        if op_name(op) == tags.ASSERT:
+            return control.stop_unless(self, op)
         if op.name not in _HANDLERS and not is_structured(op.name):
             raise self._error(Code.UNSUPPORTED, f"{op.name} cannot be compiled")
         if self._may_fold(op) and (folded := self._fold(op)) is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 from math import gcd, prod
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -63,12 +64,12 @@ def _trace(
     summaries: dict[Operation, list[Origin | None]],
 ) -> None:
     for op in block.ops:
-        if op.name == "scf.if" and op.results:
+        if op.name in ("scf.if", "scf.index_switch") and op.results:
             arms = [region.block for region in op.regions]
             for arm in arms:
                 _trace(arm, origins, functions, summaries)
             for result, *yielded in zip(op.results, *map(results_of, arms), strict=True):
-                origins[result] = _either(*map(origins.get, yielded))
+                origins[result] = reduce(_either, map(origins.get, yielded))
         elif op.name == "func.call":
             callee = functions.callee(op)
             inner = [(0, _granule(op))] if tags.WINDOW in callee.attributes else None

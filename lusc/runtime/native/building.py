@@ -53,7 +53,13 @@ def build(
     in_python = sorted(externals)
     symbols = {name: f"lus_python_{number}" for number, name in enumerate(in_python)}
     options = Options(
-        targets.target(target), kernels, blocks, _CONSTANTS, symbols=symbols, labels_state=True
+        targets.target(target),
+        kernels,
+        blocks,
+        _CONSTANTS,
+        symbols=symbols,
+        labels_state=True,
+        checks=True,
     )
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
     choices = [blocks, options.target.name, in_python, bool(linked)]

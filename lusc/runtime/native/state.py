@@ -9,7 +9,7 @@ import numpy as np
 from lus.analysis.state import StateEntry, state_path
 from lus.arrays import Array, dtype_of
 from lus.base.types import shape_of
-from lus.ops import KPeriodicOp
+from lus.ops import DelayOp, KPeriodicOp
 from lusc.codegen.generated import StoredState
 from scheduler.state_labels import StatePart
 
@@ -33,6 +33,9 @@ class NativeState:
             value = value.astype(np.int64)
             if run in self._variables:
                 value += _run_starts(entry.op)[self._get(run)[0]]
+        if isinstance(entry.op, DelayOp):
+            (newest,) = self._get(name + StatePart.NEWEST)
+            value = np.roll(_rows(entry.op, value), -newest, axis=0)[::-1].flatten()
         return value.view(dtype_of(entry.type)).reshape(shape_of(entry.type))
 
     def write(self, entry: StateEntry, value: Array) -> None:
@@ -51,6 +54,8 @@ class NativeState:
                 self._set(run, np.array(number, self._variables[run].dtype))
                 place -= starts[number]
             value = np.array(place, self._variables[name].dtype)
+        if isinstance(entry.op, DelayOp):
+            value = _rows(entry.op, value)[::-1].flatten()
         self._set(name, value)
 
     def _firsts(self, name: str) -> list[str]:
@@ -82,6 +87,10 @@ class NativeState:
             np.frombuffer(self._memory, stored.dtype, stored.size // len(stored.starts), at)
             for at in stored.starts
         ]
+
+
+def _rows(op: DelayOp, values: Array) -> Array:
+    return values.reshape(op.ticks, values.size // op.ticks)
 
 
 def _run_starts(op: KPeriodicOp) -> list[int]:

@@ -9,7 +9,7 @@ from clocks.recorded import STATIC
 from lus.analysis.symbols import callee_of, is_declaration, symbol_name
 from lus.base.regions import nested_ops
 from lus.base.types import shape_of
-from lus.ops import NodeOp
+from lus.ops import AssertionOp, MergeOp, NodeOp
 from lus.upstream.faults import DIVISIONS, index_operands
 
 MOST_OPS = 5000
@@ -38,6 +38,8 @@ def may_fault(node: NodeOp, functions: dict[str, Operation]) -> bool:
     while work:
         for op in work.pop().walk():
             if op.name in DIVISIONS and constant_integer(op.operands[1]) in (None, 0, -1):
+                return True
+            if isinstance(op, AssertionOp) or (isinstance(op, MergeOp) and op.is_enumerated):
                 return True
             if op.name == "math.ipowi" or not _stays_in_range(op):
                 return True

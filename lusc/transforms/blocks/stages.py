@@ -13,7 +13,7 @@ from lus.base.types import byte_size, is_tensor, shape_of
 from lus.builder import Builder
 from lus.composites import Use
 from lus.composites.conv import read_convolution
-from lus.ops import CompositeOp, FbyOp, NodeOp, StatefulOp, WindowOp
+from lus.ops import CompositeOp, DelayOp, FbyOp, NodeOp, StatefulOp, WindowOp
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import state_space
 from lusc.transforms.blocks.batching import Batcher, Unbatchable, changes_unit_axes
@@ -124,7 +124,7 @@ class Planner:
         ops = sorted(group, key=self._position.__getitem__)
         op = ops[0]
         is_alone = len(ops) == 1 and not self._graph.has_edge(op, op)
-        if not is_alone or self.clocks.of_op(op) is not self.clocks.base:
+        if not is_alone or isinstance(op, DelayOp) or self.clocks.of_op(op) is not self.clocks.base:
             return BlockStage(Kind.STEPPED, ops)
         if isinstance(op, FbyOp | WindowOp):
             is_plain = is_static(op.init) and not op.resets
@@ -153,7 +153,7 @@ class Planner:
         """
         is_sampled = self.clocks.of_op(op) is not self.clocks.base
         holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
-        return _is_long_window(op) or (is_sampled and holds_tensor)
+        return isinstance(op, DelayOp) or _is_long_window(op) or (is_sampled and holds_tensor)
 
     def _between(self, stages: Sequence[BlockStage]) -> "nx.DiGraph[BlockStage]":
         owner = {op: stage for stage in stages for op in stage.ops}
