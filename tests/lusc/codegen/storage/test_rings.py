@@ -88,3 +88,20 @@ def test_a_snapshot_of_a_ring_holds_its_rows_in_order():
     second.restore(first.snapshot())
     rest = second.run({name: values[37:] for name, values in inputs.items()})
     np.testing.assert_array_equal(rest["out_y"].values, expected[37:])
+
+
+@pytest.mark.parametrize("target", [HOST, "cortex-m55"])
+def test_rings_that_merge_or_feed_each_other(target):
+    line = "tensor<700xi16>"
+    lines = f"""%zeros = arith.constant dense<0> : {line}  %oldest = arith.constant 0 : index
+        %a = lus.window %zeros %x : ({line}, i16) -> {line}
+        %three = tensor.extract_slice %a[690] [3] [2] : {line} to tensor<3xi16>
+        %b = lus.window %zeros %three : ({line}, tensor<3xi16>) -> {line}
+        %p = lus.when %c %a : {line}  %q = lus.when not %c %b : {line}
+        %either = lus.merge %c %p %q : {line}
+        %y = tensor.extract %either[%oldest] : {line}"""
+    program = lusc.loads(node({"c": "i1", "x": "i16"}, {"y": "i16"}, [lines]))
+    assert program.compile(target=target).state_bytes < 3 * 1400  # Neither is stored twice.
+    random = np.random.default_rng(0)
+    inputs = [random.random(900) < 0.5, random.integers(-99, 99, 900)]
+    assert_agrees(program, inputs, 900, target=target)
