@@ -1,10 +1,7 @@
 """Has a kernel write its op, and tells it where the operands are."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
-
-from numpy.typing import DTypeLike, NDArray
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from lusc.codegen import c
 from lusc.codegen.emit import nests
@@ -14,8 +11,7 @@ from lusc.codegen.emit.results import Results
 from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Fft
 from lusc.codegen.ir.values import View
-from lusc.codegen.kernel_api import Kernel, RealFft
-from lusc.codegen.kernels import fft
+from lusc.codegen.kernel_api import Kernel
 from lusc.codegen.writing.unit import Unit
 
 
@@ -30,12 +26,8 @@ def contraction(places: Places, op: Contraction) -> list[c.Statement]:
 
 
 def fourier(places: Places, op: Fft) -> list[c.Statement]:
-    source = places.address(op.source)
-    result = places.pointer(op.result)
-    problem = RealFft(op.inverse, op.result.dtype, op.rows, op.length, source, result)
-    statements = fft.emit(problem, _FourierContext(places))
-    assert statements is not None
-    return statements
+    assert isinstance(op.kernel, Kernel)
+    return op.kernel.write(_CallSite(places.unit, places.address))
 
 
 @dataclass(frozen=True)
@@ -47,31 +39,3 @@ class _CallSite:
 
     def address(self, view: View) -> c.Expr:
         return self.locate(view)
-
-
-class _FourierContext:
-    """A `KernelContext`."""
-
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self.target = places.unit.target
-        if self.target.has_helium:  # Its lanes would flush subnormals.
-            self.target = replace(self.target, vector_bytes=0)
-
-    def constant(self, values: NDArray[Any]) -> c.Expr:
-        return self._places.unit.pool.pointer(values)
-
-    def scratch(self, dtype: DTypeLike, count: int) -> c.Expr:
-        return self._places.scratch(dtype, count)
-
-    def function(
-        self,
-        hint: str,
-        parameters: Sequence[c.Declare],
-        body: Sequence[c.Statement],
-        result: str = "void",
-    ) -> str:
-        return self._places.unit.function(hint, parameters, body, result)
-
-    def include(self, header: str) -> None:
-        self._places.unit.include(header)

@@ -4,9 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
 
-import numpy as np
-from numpy.typing import DTypeLike
-
 from lusc.codegen import c
 from lusc.codegen.emit.variables import CVariable, Define
 from lusc.codegen.ir.ops import Op, Routine
@@ -48,9 +45,14 @@ class Places:
         return CVariable(c.Name(f"v_{next(self._numbers)}"), c.storage_type(dtype), in_memory)
 
     def temporary(self, like: Value, until: int | None = None) -> c.Expr:
-        """A variable or a pointer, for use now or `until` a later time."""
+        """Makes a variable or a pointer for use now; a variable may last `until` a later time.
+
+        A pointer's memory has no fence, so it may be reached only through `memcpy`.
+        """
         if not like.is_scalar:
-            return self.scratch(like.dtype, like.size)
+            buffer = Buffer(like.dtype, max(1, like.size), self.time, self.time + 1, is_fenced=True)
+            self.scratch_buffers.append(buffer)
+            return buffer.pointer
         buffer = Buffer(like.dtype, 1, self.time, until or self.time + 1)
         return self.variable(like.dtype, partial(self._spill, buffer))
 
@@ -116,12 +118,3 @@ class Places:
         if view.shift and with_shift:
             return pointer + (self.scalar(view.shift) + view.offset)
         return pointer + view.offset
-
-    def scratch(self, dtype: DTypeLike, count: int) -> c.Expr:
-        """A pointer to memory that lasts as long as the op being written.
-
-        That op has a fence, or reaches the memory only through `memcpy`.
-        """
-        buffer = Buffer(np.dtype(dtype), max(1, count), self.time, self.time + 1, is_fenced=True)
-        self.scratch_buffers.append(buffer)
-        return buffer.pointer

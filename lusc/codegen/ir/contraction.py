@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+from lusc.codegen.ir.choice import KernelChoice
 from lusc.codegen.ir.ops import Compute, Load, Nest, Op, ScalarOp, Write, viewed
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, DType, Shape, Value, View, collapse, is_integer
@@ -81,17 +82,6 @@ class Epilogue:
     @property
     def computes(self) -> list[Compute]:
         return [op for op in self.body if isinstance(op, Compute)]
-
-
-@dataclass(frozen=True, kw_only=True)
-class KernelChoice:
-    """What the IR knows of the kernel that will compute a contraction."""
-
-    name: str
-    constants: tuple[Value, ...] = ()
-    """The arrays that it has laid out for itself."""
-    scratch: tuple[Value, ...] = ()
-    """Arrays that are its own while it runs. Storage places them like any value."""
 
 
 @dataclass(eq=False, slots=True)

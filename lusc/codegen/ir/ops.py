@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lus.base.cases import Case
 from lusc.codegen.generated import External
+from lusc.codegen.ir.choice import KernelChoice
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import IOTA, Shape, Value, View, collapse, is_integer
 
@@ -279,19 +280,26 @@ class Slide(Op):
 
 @dataclass(eq=False, slots=True)
 class Fft(Op):
-    """`rfft` or `irfft` of contiguous rows, whose real side has `length` elements."""
+    """`rfft` or `irfft` of contiguous rows, scaled as NumPy's.
+
+    A real row has `length` elements, and a complex one `length // 2 + 1` pairs of parts.
+    """
 
     inverse: bool
     rows: int
     length: int
     source: View
     result: Value
+    kernel: KernelChoice | None = None
 
     def reads(self) -> Iterable[Value]:
         return viewed(self.source)
 
     def defines(self) -> Sequence[Value]:
         return (self.result,)
+
+    def scratch(self) -> Sequence[Value]:
+        return self.kernel.scratch if self.kernel else ()
 
 
 @dataclass(eq=False, slots=True)

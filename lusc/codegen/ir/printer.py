@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from lusc.codegen.ir.choice import KernelChoice
 from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import (
@@ -130,7 +131,9 @@ class _Printer:
             case Slide():
                 yield f"slide {op.length} of {self.name(op.kept)}, then {self.name(op.newest)}"
             case Fft():
-                yield f"{'irfft' if op.inverse else 'rfft'} {op.length} of {self.tensor(op.source)}"
+                name = "irfft" if op.inverse else "rfft"
+                kernel = f", {self._kernel(op.kernel)}" if op.kernel else ""
+                yield f"{name} {op.length} of {self.tensor(op.source)}{kernel}"
             case Output():
                 yield f"output {self.name(op.port)} = {self.name(op.value)}"
             case Flush():
@@ -159,9 +162,7 @@ class _Printer:
     def _contraction(self, op: Contraction) -> Lines:
         yield f"contraction ({_loops(op.sizes, op.reduced)}){self._keeping(op.kept)} {{"
         if op.kernel:
-            arrays = {"constants": op.kernel.constants, "scratch": op.kernel.scratch}
-            notes = [f" {role}({self.typed(values)})" for role, values in arrays.items() if values]
-            yield f"  kernel {op.kernel.name}{''.join(notes)}"
+            yield f"  {self._kernel(op.kernel)}"
         yield f"  lhs {self._factor(op.lhs)}"
         yield f"  rhs {self._factor(op.rhs)}"
         yield f"  {self.typed([op.epilogue.total])} = sum"
@@ -169,6 +170,11 @@ class _Printer:
             yield from _indented(self.op(part))
         yield f"  {self.view(op.target)} = {self.name(op.epilogue.result)}"
         yield "}"
+
+    def _kernel(self, kernel: KernelChoice) -> str:
+        arrays = {"constants": kernel.constants, "scratch": kernel.scratch}
+        notes = [f" {role}({self.typed(values)})" for role, values in arrays.items() if values]
+        return f"kernel {kernel.name}{''.join(notes)}"
 
     def _factor(self, factor: Factor) -> str:
         text = f"{_type(factor.dtype)} "

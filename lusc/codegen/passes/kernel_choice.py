@@ -1,6 +1,7 @@
 """Gives each contraction a kernel, and as much of what follows it as that kernel will take.
 
 The first family that accepts any form of it wins. What it declines stays in nests of its own.
+A Fourier transform has only one kernel, which states here what scratch it needs.
 """
 
 from collections.abc import Iterator
@@ -12,9 +13,10 @@ from lusc.codegen import kernels
 from lusc.codegen.ir.builder import OpBuilder
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.contraction import Contraction, Factor
-from lusc.codegen.ir.ops import Block, Op
+from lusc.codegen.ir.ops import Block, Fft, Op
 from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import is_integer
+from lusc.codegen.kernels import fft
 from lusc.codegen.passes.copies import with_padding_copied, with_zero_point_subtracted
 from lusc.codegen.passes.epilogues import Followers
 from lusc.codegen.targets import Target
@@ -37,6 +39,8 @@ def choose_kernels(body: Block, target: Target, has_twin: bool) -> None:
         for op in block.ops:
             if isinstance(op, Contraction):
                 ops += _chosen(op, followers, absorbed, target, has_twin)
+            elif isinstance(op, Fft):
+                ops.append(replace(op, kernel=fft.kernel(op, target)))
             else:
                 ops.append(op)
         block.ops = [op for op in ops if op not in absorbed]

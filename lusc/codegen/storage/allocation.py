@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lusc.codegen.ir.ops import Branch, Fft, Op, Routine
+from lusc.codegen.ir.ops import Branch, Op, Routine
 from lusc.codegen.ir.values import BOOL, DType, Value
 from lusc.codegen.storage.coalesce import Coalesced, coalesce
 from lusc.codegen.storage.joining import Joins, Lodging
@@ -47,8 +47,7 @@ class Allocation:
         if kept and self.groups.get(kept) is self.groups[results[0]]:
             del results[0]
         fresh = [value for value in (*results, *op.scratch()) if value.size > 1]
-        dtypes = {value.dtype for value in fresh if self._is_fenced(self.lodging(value).host)}
-        return dtypes | {op.result.dtype} if isinstance(op, Fft) else dtypes
+        return {value.dtype for value in fresh if self._is_fenced(self.lodging(value).host)}
 
     @property
     def all_fenced_types(self) -> set[DType]:

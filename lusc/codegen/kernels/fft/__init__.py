@@ -4,34 +4,45 @@
 straight-line `butterflies`. All are written through `writer`, at the target's vector width.
 """
 
+from dataclasses import replace
+from functools import partial
+
 from lusc.codegen import c
-from lusc.codegen.kernel_api import KernelContext, RealFft
-from lusc.codegen.kernels.fft.real import RealTransform
+from lusc.codegen.ir.ops import Fft
+from lusc.codegen.ir.values import Value, View
+from lusc.codegen.kernel_api import Kernel, KernelSite
+from lusc.codegen.kernels.fft.real import RealTransform, scratch_size
+from lusc.codegen.targets import Target
 
-__all__ = ["emit"]
+
+def kernel(op: Fft, target: Target) -> Kernel:
+    """Makes the kernel for a transform of `f32` or `f64` rows that have two elements or more."""
+    if target.has_helium:  # Its lanes would flush subnormals.
+        target = replace(target, vector_bytes=0)
+    dtype = op.result.dtype
+    scratch = Value(dtype, scratch_size(op.length, target.lanes(dtype.itemsize)))
+    return Kernel(name="fft", scratch=(scratch,), write=partial(_write, op, target, scratch))
 
 
-def emit(problem: RealFft, context: KernelContext) -> list[c.Statement] | None:
-    if problem.dtype.name not in ("float32", "float64") or problem.length < 2:
-        return None
-    transform = RealTransform(problem.length, problem.dtype, context)
-    scalar = c.storage_type(problem.dtype)
-    row = c.Name("row")
+def _write(op: Fft, target: Target, scratch: Value, site: KernelSite) -> list[c.Statement]:
+    """Defines the function for one row, and calls it on each."""
+    dtype = op.result.dtype
+    site.unit.include("vector.h" if target.vector_bytes else "base.h")
+    transform = RealTransform(op.length, dtype, target.lanes(dtype.itemsize), site.unit)
+    scalar = c.storage_type(dtype)
     parameters = [
         c.Declare(f"const {scalar} *", "source"),
         c.Declare(f"{scalar} *", "destination"),
         c.Declare(f"{scalar} *", "scratch"),
     ]
-    source, destination, scratch = (c.Name(parameter.name) for parameter in parameters)
-    write = transform.inverse if problem.inverse else transform.forward
-    name = "irfft" if problem.inverse else "rfft"
-    function = context.function(name, parameters, write(source, destination, scratch))
-    strides = [problem.length, 2 * (problem.length // 2 + 1)]
-    source_stride, destination_stride = reversed(strides) if problem.inverse else strides
+    write = transform.inverse if op.inverse else transform.forward
+    body = write(*(c.Name(parameter.name) for parameter in parameters))
+    function = site.unit.function("irfft" if op.inverse else "rfft", parameters, body)
+    row = c.Name("row")
     call = c.call(
         function,
-        problem.source + row * source_stride,
-        problem.destination + row * destination_stride,
-        context.scratch(problem.dtype, transform.scratch_size),
+        site.address(op.source) + row * (op.source.size // op.rows),
+        site.address(View.of(op.result, (op.result.size,))) + row * (op.result.size // op.rows),
+        site.address(View.of(scratch, (scratch.size,))),
     )
-    return [c.For("row", 0, problem.rows, [c.Do(call)])]
+    return [c.For("row", 0, op.rows, [c.Do(call)])]

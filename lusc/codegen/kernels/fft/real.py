@@ -9,24 +9,32 @@ from typing import Any
 import numpy as np
 
 from lusc.codegen import c
-from lusc.codegen.kernel_api import KernelContext
-from lusc.codegen.kernels.fft.transform import Transform, roots
+from lusc.codegen.kernels.fft.transform import Transform, factored, roots
 from lusc.codegen.kernels.fft.writer import Complex, Writer, covering
+from lusc.codegen.writing.unit import Unit
 
 _K = c.Name("k")
+
+
+def scratch_size(length: int, lanes: int) -> int:
+    """Counts the elements of two complex buffers, each an array of real and of imaginary parts."""
+    return 4 * factored(_points(length), lanes).capacity
+
+
+def _points(length: int) -> int:
+    """The length of the complex transform."""
+    return length if length % 2 else length // 2
 
 
 class RealTransform:
     """Writes `rfft` and `irfft` of one length, by way of a complex transform."""
 
-    def __init__(self, length: int, dtype: np.dtype[Any], context: KernelContext) -> None:
+    def __init__(self, length: int, dtype: np.dtype[Any], lanes: int, unit: Unit) -> None:
         self._length = length
         self._dtype = dtype
-        self._context = context
-        self._points = length if length % 2 else length // 2
-        self._transform = Transform(self._points, dtype, context)
-        self.scratch_size = 4 * self._transform.capacity
-        context.include("vector.h" if context.target.vector_bytes else "base.h")
+        self._lanes = lanes
+        self._points = _points(length)
+        self._transform = Transform(self._points, dtype, lanes, unit)
 
     def forward(self, signal: c.Expr, spectrum: c.Expr, scratch: c.Expr) -> list[c.Statement]:
         data, spare = self._buffers(scratch)
@@ -119,8 +127,7 @@ class RealTransform:
 
     def _writer(self, count: int) -> Writer:
         """The caller's arrays have no padding, so vectors are used only where one fits."""
-        lanes = self._context.target.lanes(self._dtype.itemsize)
-        return Writer(self._dtype, lanes if count >= lanes else 1)
+        return Writer(self._dtype, self._lanes if count >= self._lanes else 1)
 
     def _buffers(self, scratch: c.Expr) -> tuple[Complex, Complex]:
         arrays = [scratch + number * self._transform.capacity for number in range(4)]

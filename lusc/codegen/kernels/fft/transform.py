@@ -4,15 +4,15 @@ Passes go back and forth between two padded buffers. They may read and write pas
 lanes never mix and what lands there is not used.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lusc.codegen import c
-from lusc.codegen.kernel_api import KernelContext
 from lusc.codegen.kernels.fft.butterflies import butterfly
 from lusc.codegen.kernels.fft.writer import Complex, Writer, covering
+from lusc.codegen.writing.unit import Unit
 
 _ODD_RADICES = (3, 5, 7, 11, 13)
 _SHORTEST_FOR_VECTORS = 16
@@ -28,22 +28,35 @@ def roots(numerators: NDArray[np.int64], denominator: int) -> NDArray[np.complex
     return np.exp(-0.5j * np.pi * rest / denominator) * np.array([1, -1j, -1, 1j])[quarters]
 
 
+class Factoring(NamedTuple):
+    """The passes that a transform takes, and the room that they need."""
+
+    size: int
+    """What the passes transform: the length itself, or that of Bluestein's convolution."""
+    radices: list[int]
+    lanes: int
+    capacity: int
+    """The elements in each array of parts, padding included."""
+
+
+def factored(length: int, lanes: int) -> Factoring:
+    """Chooses the passes for a length, on a target whose vectors have so many lanes."""
+    lanes = lanes if length >= _SHORTEST_FOR_VECTORS else 1
+    widest = 8 if lanes > 1 else 4
+    is_smooth = np.prod(_radices(length, widest)) == length
+    size = length if is_smooth else 1 << (2 * length - 2).bit_length()
+    padding = -size % lanes + widest * lanes if lanes > 1 else 0
+    return Factoring(size, _radices(size, widest), lanes, size + padding)
+
+
 class Transform:
     """Writes a complex transform of one length."""
 
-    def __init__(self, length: int, dtype: np.dtype[Any], context: KernelContext) -> None:
+    def __init__(self, length: int, dtype: np.dtype[Any], lanes: int, unit: Unit) -> None:
         self._length = length
         self._dtype = dtype
-        self._context = context
-        is_long = length >= _SHORTEST_FOR_VECTORS
-        self._lanes = context.target.lanes(dtype.itemsize) if is_long else 1
-        widest = 8 if self._lanes > 1 else 4
-        is_smooth = np.prod(_radices(length, widest)) == length
-        self._size = length if is_smooth else 1 << (2 * length - 2).bit_length()
-        self._radices = _radices(self._size, widest)
-        padding = -self._size % self._lanes + widest * self._lanes if self._lanes > 1 else 0
-        self.capacity = self._size + padding
-        """Of each array of parts."""
+        self._unit = unit
+        self._size, self._radices, self._lanes, self.capacity = factored(length, lanes)
 
     def forward(self, data: Complex, spare: Complex) -> tuple[list[c.Statement], Complex]:
         """The statements, and which of the two buffers then holds the result."""
@@ -68,7 +81,7 @@ class Transform:
         padded = np.pad(values, [(0, 0), (0, -values.shape[1] % lanes)])
         vectors = padded.reshape(len(values), -1, lanes).swapaxes(0, 1)
         parts = np.stack([vectors.real, vectors.imag], axis=2)
-        return self._context.constant(parts.astype(self._dtype).ravel())
+        return self._unit.pool.pointer(parts.astype(self._dtype).ravel())
 
     def _passes(self, data: Complex, spare: Complex) -> tuple[list[c.Statement], Complex]:
         statements: list[c.Statement] = []
@@ -100,7 +113,7 @@ class Transform:
             parameters += [c.Declare("ptrdiff_t", "stride"), c.Declare("ptrdiff_t", "groups")]
             arguments += [stride, groups]
             body = self._plain(radix, c.Name("stride"), c.Name("groups"), groups > 1)
-        return c.Do(c.Call(self._context.function(f"radix{radix}", parameters, [body]), arguments))
+        return c.Do(c.Call(self._unit.function(f"radix{radix}", parameters, [body]), arguments))
 
     def _plain(self, radix: int, stride: c.Term, groups: c.Term, twiddled: bool) -> c.Statement:
         """The lanes take `q`. If that is short of a vector, each store repairs the one before."""

@@ -1,5 +1,7 @@
 """Runs kernels and headers on their own, many to a program, on arrays of exactly their size."""
 
+from types import SimpleNamespace
+
 import numpy as np
 
 from lusc.codegen import c, targets
@@ -11,7 +13,7 @@ INCLUDE = ROOT / "lusc" / "codegen" / "include"
 
 
 class Rig:
-    """A `KernelContext`, a `KernelSite` and its unit.
+    """A `KernelSite` and its unit.
 
     Arrays reach the program on its standard input and return on its output.
     """
@@ -19,6 +21,7 @@ class Rig:
     def __init__(self, target):
         self.target = targets.target(target)
         self.unit = self
+        self.pool = SimpleNamespace(pointer=self.constant)
         self.body = []
         self._pointers = {}
         self.constant_bytes = 0
@@ -42,12 +45,12 @@ class Rig:
         return value
 
     def address(self, view):
-        if view.base not in self._pointers:
-            self._pointers[view.base] = self.constant(view.base.data)
-        return self._pointers[view.base] + view.offset
-
-    def scratch(self, dtype, count):
-        return self.array(np.full(count, np.nan, dtype))
+        base = view.base
+        if base not in self._pointers and base.data is None:  # A kernel's scratch.
+            self._pointers[base] = self.array(np.full(base.size, np.nan, base.dtype))
+        elif base not in self._pointers:
+            self._pointers[base] = self.constant(base.data)
+        return self._pointers[base] + view.offset
 
     def function(self, hint, parameters, body, result="void", is_small=False, is_apart=False):
         text = c.text([c.Function(f"static {result}", "NAME", parameters, body)])

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from lusc.codegen import c
-from lusc.codegen.kernel_api import RealFft
+from lusc.codegen.ir.ops import Fft
+from lusc.codegen.ir.values import View
 from lusc.codegen.kernels import fft
 from tests.lusc.codegen.kernels.rig import Rig
 from tests.machines import MICROCONTROLLERS, TARGETS
@@ -19,14 +20,16 @@ def check(rig, problems, folder, **options):
         there = np.fft.rfft(signal.astype(float)).view(float)
         back = np.fft.irfft(spectrum.astype(float).view(complex), length)
         for inverse, given, expected in (False, signal, there), (True, spectrum, back):
-            out = rig.array(np.full(expected.shape, np.nan, dtype))
-            problem = RealFft(inverse, dtype, ROWS, length, rig.array(given), out)
-            rig.body.append(c.Compound(fft.emit(problem, rig)))
-            outputs.append((problem, expected))
+            source = View.of(rig.value(given), given.shape)
+            result = rig.value(np.full(expected.shape, np.nan, dtype))
+            op = Fft(inverse, ROWS, length, source, result)
+            rig.body.append(c.Compound(fft.kernel(op, rig.target).write(rig)))
+            outputs.append((op, expected))
     arrays = rig.run(folder, **options)
-    for problem, expected in outputs:
-        error = np.linalg.norm(arrays[problem.destination] - expected) / np.linalg.norm(expected)
-        assert error < 4 * np.finfo(problem.dtype).eps, problem
+    for op, expected in outputs:
+        actual = arrays[rig.address(View.of(op.result, expected.shape))]
+        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+        assert error < 4 * np.finfo(op.result.dtype).eps, op
 
 
 @pytest.mark.parametrize("target", TARGETS + MICROCONTROLLERS)

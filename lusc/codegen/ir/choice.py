@@ -1,0 +1,16 @@
+"""The kernel that was chosen for a contraction or a Fourier transform."""
+
+from dataclasses import dataclass
+
+from lusc.codegen.ir.values import Value
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelChoice:
+    """What the IR knows of the kernel that will compute an op."""
+
+    name: str
+    constants: tuple[Value, ...] = ()
+    """The arrays that it has laid out for itself."""
+    scratch: tuple[Value, ...] = ()
+    """Arrays that are its own while it runs. Storage places them like any value."""
