@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import SSAValue
 
-from lus.base.cases import Case, clock_text
-from lus.base.spelled import spelled
+from lus.base.cases import Case, on_base
+from lus.base.spelled import spelled_case
 
 
 @dataclass(eq=False)
@@ -47,4 +47,4 @@ class Clock:
         return steps[::-1]
 
     def __str__(self) -> str:
-        return clock_text(case.over(spelled(case.carrier)) for case in self.steps)
+        return on_base(map(spelled_case, self.steps))

@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from clocks.recorded import is_static
 from clocks.signatures import Signature
 from lus.base.locations import definition_span, span_of, symbol_span, use_span
-from lus.base.spelled import spelled, spelled_label, spelled_symbol
+from lus.base.spelled import phrases_for, spelled, spelled_case, spelled_label, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import InstanceOp, NodeOp
 from lus.ops.attributes import ClockAttr, PortPlace, Side
@@ -27,7 +27,7 @@ def input_escapes(node: NodeOp, signature: Signature) -> Iterator[Diagnostic]:
         blamed.add(carrier)
         name = spelled(value)
         carrier_name = spelled(carrier)
-        sample = f"lus.when {step.text(carrier_name)} {name}"
+        sample = phrases_for(node).sampled.format(case=spelled_case(step.over(carrier)), value=name)
         yield Diagnostic(
             Code.CLOCK_ESCAPE,
             f"the input {name} would be on `{_text(signature, clock, node)}`, "
@@ -36,7 +36,7 @@ def input_escapes(node: NodeOp, signature: Signature) -> Iterator[Diagnostic]:
             f"on {_text(signature, clock, node)}",
             _carrier_label(carrier),
             (f"a caller could not know in which cycles to give {name}",),
-            f"sample it in the node with `{sample}`, or make {carrier_name} an input",
+            f"sample it in the node with {sample}, or make {carrier_name} an input",
         )
 
 
@@ -106,5 +106,5 @@ def _carrier_label(carrier: SSAValue) -> tuple[Label, ...]:
 def _fix(carrier: SSAValue, owner: str = "") -> str:
     name = spelled(carrier)
     if is_static(carrier):
-        return f"give {name} a clock with `lus.on_clock`, and output that as the carrier"
+        return phrases_for(carrier).pin.format(name)
     return f"make the carrier {name} an output{owner} too"

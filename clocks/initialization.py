@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from lus.analysis.symbols import callee_of, is_declaration
 from lus.base.locations import span_of, use_span
 from lus.base.names import op_name
-from lus.base.spelled import spelled, spelled_symbol
+from lus.base.spelled import phrases_for, spelled, spelled_in_code, spelled_op, spelled_symbol
 from lus.base.types import index
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import (
@@ -90,9 +90,9 @@ def _hazard(op: Operation, value: SSAValue) -> str | None:
         case DelayOp() if value is op.amount:
             return "a number of ticks"
         case FbyOp() | PreOp() | DelayOp() if value is op.value:
-            return f"the delayed operand of {op.name}"
+            return f"the delayed operand of {spelled_op(op)}"
         case MergeOp() | CurrentOp() | WindowOp() | DelayOp():
-            return f"an operand of {op.name}"
+            return f"an operand of {spelled_op(op)}"
         case InstanceOp():
             return f"an input of {spelled_symbol(op.callee_name, op)}"
         case _:
@@ -161,6 +161,6 @@ def _warning(op: Operation, value: SSAValue, role: str, source: PreOp) -> Diagno
         use_span(op, value),
         "unset on its first tick",
         (Label(start, "there is no earlier tick at first, so this gives zero"),) if start else (),
-        help=f"give it a first value with `lus.arrow %first {name}`, or use lus.fby for lus.pre",
+        help=phrases_for(op).first_value.format(spelled_in_code(value)),
         severity=Severity.WARNING,
     )

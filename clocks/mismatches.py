@@ -10,9 +10,18 @@ from clocks.rules import Role
 from clocks.terms import On, head
 from lus.base.cases import cases_of
 from lus.base.locations import Part, definition_span, part_span, span_of, use_span
-from lus.base.names import op_name
 from lus.base.regions import inputs_of
-from lus.base.spelled import spelled, spelled_label, spelled_symbol
+from lus.base.spelled import (
+    is_ir,
+    phrases_for,
+    spelled,
+    spelled_case,
+    spelled_case_value,
+    spelled_in_code,
+    spelled_label,
+    spelled_op,
+    spelled_symbol,
+)
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, WhenOp
 
@@ -51,7 +60,9 @@ def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
 def _title(op: Operation) -> str:
     if isinstance(op, InstanceOp):
         return spelled_symbol(op.callee_name, op)
-    return f'"{op.composite.data}"' if isinstance(op, CompositeOp) else op_name(op)
+    if isinstance(op, CompositeOp) and is_ir(op):
+        return f'"{op.composite.data}"'
+    return spelled_op(op)
 
 
 def _expectation(clash: Clash) -> str:
@@ -92,7 +103,7 @@ def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterato
     elif term.origin is definition:
         yield from _labels(span_of(term.origin), f"{_title(term.origin)} gives {name} on {clock}")
     else:
-        source = "signature" if isinstance(term.origin, NodeOp) else op_name(term.origin)
+        source = "signature" if isinstance(term.origin, NodeOp) else spelled_op(term.origin)
         yield from _labels(span_of(term.origin), f"{name} takes its clock from this {source}")
 
 
@@ -153,16 +164,19 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
         found = inference.clock_of(clash.demand.value)
         if found.parent is clock and found.case and found.case.carrier is op.carrier:
             name = spelled(clash.demand.value)
-            return f"give {name} as the branch {found.case.value}, or sample it on this case"
+            branch = spelled_case_value(found.case)
+            return f"give {name} as the branch {branch}, or sample it on this case"
         return None
     first, second = inference.clock_of(op.if_true), inference.clock_of(op.if_false)
     if [second, first] == [clock.on(case) for case in cases_of(op.carrier)]:
         return f"swap the branches: the one that is on {carrier} comes first"
     is_unsampled = first is clock or inference.variables[op.if_true].root().cause is op
     if first is second and is_unsampled and all(map(inference.has_clock, op.operands)):
+        phrases = phrases_for(op)
+        samples = (phrases.sample.format(spelled_case(case)) for case in cases_of(op.carrier))
         return (
-            f"sample the branches with `lus.when {carrier}` and `lus.when not {carrier}`\n"
-            "or, to choose between values that are both present, use arith.select"
+            f"sample the branches with {' and '.join(samples)}\n"
+            f"or, to choose between values that are both present, use {phrases.select}"
         )
     return None
 
@@ -170,8 +184,7 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
 def _fix_branching(op: Operation, values: tuple[SSAValue, ...], inference: Inference) -> str | None:
     """For an `scf.if` that tests a carrier in order to read what that carrier samples."""
     cases = (inference.clock_of(value).case for value in values)
-    if op.name == "scf.if" and any(case and case.carrier is op.operands[0] for case in cases):
-        return (
-            f"a region does not change clocks: use `lus.merge {spelled(op.operands[0])}` for scf.if"
-        )
-    return None
+    is_choice = op.name == "scf.if" or (op.name == "arith.select" and not is_ir(op))
+    if not is_choice or not any(case and case.carrier is op.operands[0] for case in cases):
+        return None
+    return phrases_for(op).branching.format(spelled_in_code(op.operands[0]))

@@ -7,7 +7,7 @@ from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
 from lus.base.cases import Case
-from lus.base.spelled import spelled
+from lus.base.spelled import phrases_for, spelled, spelled_case, spelled_case_value, spelled_in_code
 
 
 @dataclass
@@ -33,10 +33,12 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
     first_is_present = bool(other_rest)
     if not first_is_present:
         rest, other_rest = other_rest, rest
-    case: dict[SSAValue, object] = dict(shared + rest)
+    case = {step.carrier: spelled_case_value(step) for step in shared + rest}
     if other_rest:
         missed = other_rest[0]
-        other = f"not {missed.value}" if missed.is_enumerated else not missed.value
+        other = "false" if missed.value else "true"
+        if missed.is_enumerated:
+            other = f"not {spelled_case_value(missed)}"
         case.setdefault(missed.carrier, other)
     when = _situation(case)
     if both_are_values:
@@ -51,11 +53,11 @@ def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterat
         yield f"{carriers} are different carriers, even if their values always agree"
 
 
-def _situation(values: dict[SSAValue, object]) -> str:
+def _situation(values: dict[SSAValue, str]) -> str:
     """As in `%a and %b are true and %mode is 2`."""
     names: dict[str, list[str]] = {"true": [], "false": []}
     for carrier, value in values.items():
-        names.setdefault(str(value).lower(), []).append(spelled(carrier))
+        names.setdefault(value, []).append(spelled(carrier))
     return " and ".join(
         f"{' and '.join(group)} {'are' if len(group) > 1 else 'is'} {value}"
         for value, group in names.items()
@@ -64,14 +66,19 @@ def _situation(values: dict[SSAValue, object]) -> str:
 
 
 def _sample(name: str, steps: list[Case[SSAValue]]) -> str:
-    ops = (f"`lus.when {case.text(spelled(case.carrier))}`" for case in steps)
+    ops = (phrases_for(case.carrier).sample.format(spelled_case(case)) for case in steps)
     return f"sample {name} with {' and then '.join(ops)}"
 
 
 def _hold(name: str, steps: list[Case[SSAValue]]) -> str:
     verb = "hold" if all(value is True for _, value in steps) else "complete"
-    ops = (f"`lus.{'current' if v is True else 'merge'} {spelled(c)}`" for c, v in reversed(steps))
-    return f"{verb} {name} with {' and then '.join(ops)}"
+    return f"{verb} {name} with {' and then '.join(map(_way_out, reversed(steps)))}"
+
+
+def _way_out(case: Case[SSAValue]) -> str:
+    phrases = phrases_for(case.carrier)
+    template = phrases.hold if case.value is True else phrases.complete
+    return template.format(spelled_in_code(case.carrier))
 
 
 def _are_opposite(first: list[Case[SSAValue]], second: list[Case[SSAValue]]) -> bool:
@@ -85,8 +92,9 @@ def fix_operands(first: Party, second: Party) -> str:
     if not other_rest:
         return f"{_sample(second.name, rest)}, or {_hold(first.name, rest)}"
     if _are_opposite(rest, other_rest):
-        carrier = spelled(rest[0].carrier)
-        return f"they are never present together: join them with `lus.merge {carrier}`"
+        carrier = rest[0].carrier
+        merge = phrases_for(carrier).complete.format(spelled_in_code(carrier))
+        return f"they are never present together: join them with {merge}"
     if len(rest) + len(other_rest) > 2:
         return "sample both with the same carriers, in the same order"
     holds = f"{_hold(first.name, rest)} and {_hold(second.name, other_rest)}"

@@ -1,16 +1,17 @@
 """A node's clocks as its callers see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
-from lus.base.cases import Case
+from lus.base.cases import Case, on_base
 from lus.base.names import UniqueNames, name_of
-from lus.base.spelled import spelled_label
+from lus.base.spelled import notation_of, spelled_port_case
 from lus.ops import NodeOp
 from lus.ops.attributes import ClockAttr, PortPlace, Side
+from lus.ops.port_attributes import PortAttributes, enum_in
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Signature:
     inputs: tuple[ClockAttr, ...]
     outputs: tuple[ClockAttr, ...]
     escapes: tuple[Escape, ...] = ()
+    attributes: PortAttributes = field(default_factory=dict, compare=False, repr=False)
 
     def label(self, port: PortPlace) -> str:
         if port.side is Side.INPUT:
@@ -44,7 +46,11 @@ class Signature:
 
     def text(self, clock: ClockAttr, op: Operation | None = None) -> str:
         """As in `base on not %c`, for a message about `op`."""
-        return clock.text(lambda port: spelled_label(self.label(port), op))
+        cases = (case.over(self.label(case.carrier)) for case in clock.data)
+        return on_base(
+            spelled_port_case(case, enum_in(self.attributes.get(case.carrier, {})), notation_of(op))
+            for case in cases
+        )
 
     @property
     def port_clocks(self) -> list[list[Case[int]]]:
@@ -65,7 +71,8 @@ def stated_signature(node: NodeOp) -> Signature | None:
     header = node.header
     inputs, outputs = tuple(header.input_labels), tuple(header.output_labels)
     if header.clocks is not None:
-        return Signature(inputs, outputs, tuple(header.clocks[0]), tuple(header.clocks[1]))
+        clocks = tuple(header.clocks[0]), tuple(header.clocks[1])
+        return Signature(inputs, outputs, *clocks, attributes=header.attributes)
     if node.is_external:
         return Signature(inputs, outputs, (_BASE,) * len(inputs), (_BASE,) * len(outputs))
     return None
@@ -104,4 +111,5 @@ def _derive(node: NodeOp, clocks: NodeClocks) -> Signature:
         tuple(index(clocks.of_value(value)) for value in node.inputs),
         tuple(index(clocks.of_value(value)) for value in outputs),
         tuple(escapes),
+        header.attributes,
     )

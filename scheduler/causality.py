@@ -12,8 +12,9 @@ from clocks.clock import Clock
 from clocks.recorded import NodeClocks
 from lus.analysis.symbols import callee_of, callees_first, instances_in, nodes_of
 from lus.base.locations import span_of, use_span
+from lus.base.phrases import Phrasebook
 from lus.base.regions import inputs_of
-from lus.base.spelled import spelled, spelled_symbol
+from lus.base.spelled import phrases_for, spelled, spelled_in_code, spelled_op, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
 from lus.ops import ArrowOp, DelayOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
 from scheduler.dependences import (
@@ -136,7 +137,7 @@ class _Walker:
             *numbered[0],
             tuple(Label(span, text) for span, text in numbered[1:] if span),
             tuple(notes),
-            _fix(steps),
+            _fix(steps, phrases_for(dependences.node)),
         )
 
     def walk(
@@ -164,6 +165,8 @@ class _Walker:
                 yield from self.enter(user, value)
 
     def surprise(self, op: Operation, value: SSAValue) -> str | None:
+        title = spelled_op(op)
+        pre = phrases_for(op).op.format("pre")
         match op:
             case InstanceOp(callee_name=name) if name in self.externals:
                 callee = spelled_symbol(name, op)
@@ -171,11 +174,11 @@ class _Walker:
             case StatefulOp() if value in op.resets:
                 return "a reset acts in its own cycle, not in the next"
             case FbyOp():
-                return "lus.fby delays only its second operand: the first is usually a constant"
+                return f"{title} delays only its second operand: the first is usually a constant"
             case DelayOp():
-                return "lus.delay delays only its second operand, not its first or its amount"
+                return f"{title} delays only its second operand, not its first or its amount"
             case ArrowOp():
-                return "lus.arrow delays nothing: its second operand usually comes from a lus.pre"
+                return f"{title} delays nothing: its second operand usually comes from a {pre}"
             case WindowOp():
                 return "a window includes the row of this tick"
         return None
@@ -212,11 +215,11 @@ def _relation(op: Operation, value: SSAValue) -> str:
     return f"needs {name}"
 
 
-def _fix(steps: list[_Step]) -> str:
+def _fix(steps: list[_Step], phrases: Phrasebook) -> str:
     step = next((step for step in steps if step.delayable), None)
     if step is None or step.delayable is None:
-        return "delay a carrier with lus.fby, so that it is known at the start of the cycle"
-    name = spelled(step.delayable)
+        fby = phrases.op.format("fby")
+        return f"delay a carrier with {fby}, so that it is known at the start of the cycle"
+    name = spelled_in_code(step.delayable)
     line = f" on line {step.span.line}" if step.span else ""
-    delay = f"%previous = lus.fby %initial {name} : {step.delayable.type}"
-    return f"break the loop with `{delay}`,\nand use %previous for {name}{line}"
+    return phrases.delay_loop.format(value=name, type=step.delayable.type, where=line)

@@ -7,7 +7,7 @@ from lus.analysis.symbols import callees_first, instances_in, nodes_of
 from lus.base import limits
 from lus.base.damage import Damage
 from lus.base.locations import symbol_span
-from lus.base.spelled import spelled_symbol
+from lus.base.spelled import phrases_for, spelled_symbol
 from lus.diagnostics import Code, Diagnostic, Label
 from lus.ops import InstanceOp, NodeOp
 
@@ -48,7 +48,7 @@ def _recursion(graph: "nx.DiGraph[str]", start: str, group: set[str]) -> Diagnos
         *steps[0],
         tuple(Label(span, text) for span, text in steps[1:12] if span),
         ("each instance has a state of its own, so this node's state would have no end",),
-        "to use a node's own earlier results, delay them with lus.fby",
+        f"to use a node's own earlier results, delay them with {phrases_for(op).op.format('fby')}",
     )
 
 

@@ -43,4 +43,9 @@ def cases_of(carrier: C) -> tuple[Case[C], ...]:
 
 def clock_text(cases: Iterable[Case[str]]) -> str:
     """As in `base on not %c`, from cases over the carriers' names."""
-    return "base" + "".join(f" on {case.text(case.carrier)}" for case in cases)
+    return on_base(case.text(case.carrier) for case in cases)
+
+
+def on_base(steps: Iterable[str]) -> str:
+    """A clock, from the text of each of its cases."""
+    return " on ".join(["base", *steps])

@@ -16,6 +16,7 @@ class Phrasebook(NamedTuple):
     hold: str
     complete: str
     select: str
+    branching: str
     pin: str
     first_value: str
     delay_loop: str
@@ -30,6 +31,7 @@ IR_PHRASES = Phrasebook(
     hold="`lus.current {}`",
     complete="`lus.merge {}`",
     select="arith.select",
+    branching="a region does not change clocks: use `lus.merge {}` for scf.if",
     pin="give {} a clock with `lus.on_clock`, and output that as the carrier",
     first_value="give it a first value with `lus.arrow %first {}`, or use lus.fby for lus.pre",
     delay_loop=(
@@ -47,6 +49,7 @@ LUSTRE_PHRASES = Phrasebook(
     hold="`current`",
     complete="`merge {}`",
     select="`if`",
+    branching="`if` needs both branches on every tick: use `merge {}` for sampled ones",
     pin="make {} an output too, with a declared clock",
     first_value="give it a first value with `first -> {}`, or use `fby` for `pre`",
     delay_loop="break the loop with `initial fby {value}`, in place of {value}{where}",

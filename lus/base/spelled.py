@@ -3,6 +3,8 @@
 The op or value that a name belongs to tells which source that is. Without one, it is IR.
 """
 
+from collections.abc import Sequence
+
 from xdsl.dialects.builtin import ComplexType, FileLineColLoc, IntegerType, Signedness, i1
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
@@ -29,13 +31,21 @@ def notation_of(subject: Operation | SSAValue | None) -> Notation:
     if origin := origin_of(location):
         return origin.source.notation
     # A program that has been through a pickle has only the names of its files.
-    is_lustre = isinstance(location, FileLineColLoc) and location.filename.data.endswith(".lus")
-    return LUSTRE_NOTATION if is_lustre else IR_NOTATION
+    return notation_of_file(location.filename.data if isinstance(location, FileLineColLoc) else "")
+
+
+def notation_of_file(name: str) -> Notation:
+    return LUSTRE_NOTATION if name.endswith(".lus") else IR_NOTATION
 
 
 def is_ir(subject: Operation | SSAValue | None) -> bool:
     """Whether it was written as IR, where each value has a name and each op shows."""
     return notation_of(subject) == IR_NOTATION
+
+
+def is_named(value: SSAValue) -> bool:
+    """Whether the source has a name for it, as IR has for every value."""
+    return is_ir(value) or bool(meaning_of(value).title or given_name(value))
 
 
 def phrases_for(subject: Operation | SSAValue | Notation | None) -> Phrasebook:
@@ -75,6 +85,15 @@ def spelled_case_value(case: Case[SSAValue]) -> str:
         return str(case.value).lower()
     names = meaning_of(case.carrier).cases
     return names[case.value] if 0 <= case.value < len(names) else str(case.value)
+
+
+def spelled_port_case(case: Case[str], names: Sequence[str], notation: Notation) -> str:
+    """As `spelled_case`, for a carrier that is a port's label, and whose values have `names`."""
+    carrier = notation.value_prefix + case.carrier
+    if notation == IR_NOTATION or not case.is_enumerated:
+        return case.text(carrier)
+    value = names[case.value] if 0 <= case.value < len(names) else case.value
+    return LUSTRE_PHRASES.case.format(carrier=carrier, value=value)
 
 
 def spelled_label(label: str, op: Operation | None) -> str:

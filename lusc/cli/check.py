@@ -87,8 +87,8 @@ def _nodes_in(checked: "Checked", file: Path) -> Iterator[reports.Json]:
         yield {
             "file": span.file if span else str(file),
             "name": name,
-            "inputs": [signature.text(clock) for clock in signature.inputs],
-            "outputs": [signature.text(clock) for clock in signature.outputs],
+            "inputs": [signature.text(clock, nodes[name]) for clock in signature.inputs],
+            "outputs": [signature.text(clock, nodes[name]) for clock in signature.outputs],
         }
 
 

@@ -118,7 +118,7 @@ def _write(generated: "Generated", checked: "Checked", args: Namespace) -> None:
         require_generated(path)
     args.output.mkdir(parents=True, exist_ok=True)
     atomic_write_all({header: generated.header, source: generated.source})
-    title = f"@{generated.interface.name} for {args.target}: {header}, {source}"
+    title = f"{generated.interface.spelled} for {args.target}: {header}, {source}"
     stream = sys.stderr if args.print_after else sys.stdout
     terminal.write([[(terminal.visible(title), "")], [], *report(generated)], stream)
 
@@ -127,7 +127,7 @@ def _over_the_limit(
     generated: "Generated", without_blocks: int, limit: int, span: Span | None
 ) -> Error:
     needed = terminal.counted(generated.ram_bytes, "byte")
-    message = f"@{generated.interface.name} needs {needed} of RAM, over the limit of {limit:,}"
+    message = f"{generated.interface.spelled} needs {needed} of RAM, over the limit of {limit:,}"
     note = f"{generated.state_bytes:,} are state and {generated.scratch_bytes:,} are scratch"
     help = f"with --no-blocks it needs {without_blocks:,}" if without_blocks <= limit else None
     return Error([Diagnostic(Code.LIMIT, message, span, notes=(note,), help=help)])

@@ -5,6 +5,7 @@ import subprocess
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, error
 from lusc.cli.shared import checked_module, emit
 from lusc.cli.usage import UsageError, add_node, add_source
@@ -33,7 +34,8 @@ def execute(args: Namespace) -> int:
     module = checked_module(args.file, args.output)
     node = top_node(module, args.node)
     if node.is_external:
-        message = f"@{node.sym_name.data} is external, so it has no equations to draw"
+        name = spelled_symbol(node.sym_name.data, node)
+        message = f"{name} is external, so it has no equations to draw"
         raise error(Code.UNSUPPORTED, message, span_of(node))
     drawing = dataflow(module, node)
     text = as_mermaid(drawing) if format == "mermaid" else as_dot(drawing)

@@ -65,7 +65,7 @@ class Outputs:
             example = f"`--output {ports[0].label if ports else 'PORT'}={path}`"
             raise UsageError(f"a .{format} file holds one port: name it, as in {example}")
         if format == "wav" and not can_hold(ports[0]):
-            raise UsageError(f"a WAV file cannot hold %{ports[0].label}, a {ports[0].shown_type}")
+            raise UsageError(f"a WAV file cannot hold {ports[0].spelled}, a {ports[0].type_text}")
         return _Output(path, format, ports)
 
     def _shows_by_default(self) -> bool:

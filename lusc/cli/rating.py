@@ -8,6 +8,7 @@ from clocks.clock import Clock
 from clocks.recorded import NodeClocks
 from lus.analysis.symbols import instances_in, nodes_of, reachable
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.ops import NodeOp
 from lusc.traces.pace import WordShare
 from lusc.traces.timing import StatedRate
@@ -31,7 +32,8 @@ def stated_rates(module: ModuleOp, top: str) -> list[StatedRate]:
                 for rate, stater in found[instance.callee_name].items():
                     own.setdefault(rate / words.share, stater)
     return [
-        StatedRate(node.sym_name.data, rate, span_of(node)) for rate, node in found[top].items()
+        StatedRate(spelled_symbol(node.sym_name.data, node), rate, span_of(node))
+        for rate, node in found[top].items()
     ]
 
 

@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     with Transaction() as files, ExitStack() as stack:
         feed = open_feed(args, program, interface, stack)
         if feed.is_endless:
-            raise UsageError(f"say with --cycles how long @{node} is to run")
+            raise UsageError(f"say with --cycles how long {interface.spelled} is to run")
         saved = outputs.to_files(feed, files)
         instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
         shown = outputs.to_standard_output(feed)

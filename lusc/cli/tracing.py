@@ -131,8 +131,8 @@ def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> l
     held = held_inputs(args, interface)
     files = bindings("--input", args.input, interface.inputs)
     if not files and (missing := missing_inputs(interface, held)):
-        labels = ", ".join(f"%{port.label}" for port in missing)
-        raise UsageError(f"@{interface.name} needs {labels}: pass --input [PORT=]FILE or --set")
+        labels = ", ".join(port.spelled for port in missing)
+        raise UsageError(f"{interface.spelled} needs {labels}: pass --input [PORT=]FILE or --set")
     if sum(file.path == STANDARD_STREAM for file in files) > 1:
         raise UsageError("standard input can be read only once")
     decimal = _DECIMAL_MARKS.get(args.decimal)

@@ -154,7 +154,7 @@ def _report_agreement(lockstep: Lockstep, interface: Interface, source: str) -> 
             verdict += f", but for {excused:,} loud ones where rounding or overflow explains more"
         if blank := comparison.blank[port.label]:
             verdict += f"; all NaN on {blank:,} of them"
-        print(f"  %{visible(port.label)}: {verdict}")
+        print(f"  {visible(port.spelled)}: {verdict}")
     if lockstep.has_parted:
         print(
             "  it ends there: on the loud input that follows, rounding decides a clock or a fault"

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from lus.base import limits
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, error
 
 
@@ -76,7 +77,8 @@ class Functions:
     def _measure(self, function: Operation) -> None:
         total = self._count(function.regions[0])
         if total > limits.OPS:
-            message = f"@{name_of(function)} has over {limits.OPS:,} ops with its calls inlined"
+            name = spelled_symbol(name_of(function), function)
+            message = f"{name} has over {limits.OPS:,} ops with its calls inlined"
             raise error(Code.LIMIT, message, span_of(function))
         self._inlined_ops[function] = total
         if body_of(function) is None or self.calls_out(function):

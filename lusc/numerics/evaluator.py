@@ -12,6 +12,7 @@ from lus import composites
 from lus.arrays import Array
 from lus.base import tags
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.builder.expand import expansion
 from lus.diagnostics import Code, error
 from lus.upstream.structured import structured
@@ -111,7 +112,11 @@ class Evaluator:
     def _external(self, op: Operation, name: str) -> Kernel:
         def kernel(*arguments: Array) -> tuple[Array, ...]:
             if name not in self._externals:
-                raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))
+                raise error(
+                    Code.UNDEFINED,
+                    f"{spelled_symbol(name, op)} has no body, and is not bound",
+                    span_of(op),
+                )
             return tuple(self._externals[name](arguments))
 
         return kernel

@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from lus.arrays import Array
 from lus.base.locations import span_of
 from lus.base.regions import inputs_of
+from lus.base.spelled import spelled_op
 from lus.diagnostics import Code, Diagnostic, Error
 
 Values = Sequence[Array]
@@ -49,7 +50,7 @@ class Trap(Exception):
     def placed(self) -> EvaluationError:
         """Blames the innermost op that has a place in the source, which made-up ops lack."""
         op = next((op for op in self.ops if span_of(op)), self.ops[0])
-        return EvaluationError([Diagnostic(Code.FAULT, f"{self} in {op.name}", span_of(op))])
+        return EvaluationError([Diagnostic(Code.FAULT, f"{self} in {spelled_op(op)}", span_of(op))])
 
 
 def as_values(results: Array | tuple[Array, ...]) -> Values:

@@ -13,6 +13,7 @@ from lus.base import limits
 from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.base.regions import nested_ops
+from lus.base.spelled import spelled_symbol
 from lus.base.types import byte_size, is_data, shape_of
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import DelayOp, InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
@@ -36,7 +37,11 @@ def require_runnable(module: ModuleOp, name: str) -> None:
     top = definitions[-1]
     assert isinstance(top, NodeOp)
     if top.is_external:
-        raise error(Code.UNSUPPORTED, f"@{name} is external: it has no body to run", span_of(top))
+        raise error(
+            Code.UNSUPPORTED,
+            f"{spelled_symbol(name, top)} is external: it has no body to run",
+            span_of(top),
+        )
     problems: dict[str, Diagnostic] = {}
     for definition in definitions:
         for op in definition.walk():
@@ -100,7 +105,11 @@ def _require_small(definitions: Sequence[Operation], top: NodeOp) -> None:
         state[symbol_name(definition)] = size
     require_few_ops(ops[top.sym_name.data], top)
     if state[top.sym_name.data] > limits.MEMORY_BYTES:
-        raise error(Code.LIMIT, f"@{top.sym_name.data} has more than 2 GiB of state", span_of(top))
+        raise error(
+            Code.LIMIT,
+            f"{spelled_symbol(top.sym_name.data, top)} has more than 2 GiB of state",
+            span_of(top),
+        )
 
 
 def _require_no_static_fault(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:

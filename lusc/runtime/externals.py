@@ -15,6 +15,7 @@ from xdsl.ir import Operation
 from lus.analysis.symbols import function_type, is_declaration, is_function, symbols_of
 from lus.arrays import Array
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp
@@ -89,7 +90,8 @@ class _Node:
         self._reset = bindings.get(f"{name}_reset")
         self._takes_state = f"{name}_step" in bindings
         if self._takes_state == (name in bindings):
-            message = f"bind the external node @{name} by one of {name!r} and '{name}_step'"
+            shown = spelled_symbol(name, op)
+            message = f"bind the external node {shown} by one of {name!r} and '{name}_step'"
             raise error(Code.INPUT, message, span_of(op))
         self._step = bindings[f"{name}_step" if self._takes_state else name]
 
@@ -132,7 +134,9 @@ def _unpack(returned: Any, ports: Sequence[Port], name: str, op: Operation) -> S
     if len(ports) == 1:
         return [returned]
     if not isinstance(returned, tuple | list) or len(returned) != len(ports):
-        message = f"the external @{name} must return a tuple of {len(ports)} values"
+        message = (
+            f"the external {spelled_symbol(name, op)} must return a tuple of {len(ports)} values"
+        )
         raise error(Code.INPUT, message, span_of(op))
     return returned
 
@@ -142,5 +146,5 @@ def _take(result: Any, port: Port, name: str, op: Operation) -> Array:
     try:
         return port.inward(np.array(fit_one(result, port)))
     except Misfit as misfit:
-        message = f"the external @{name} returned a wrong {port.label}: {misfit}"
+        message = f"the external {spelled_symbol(name, op)} returned a wrong {port.label}: {misfit}"
         raise error(Code.INPUT, message, span_of(op), misfit.help) from None

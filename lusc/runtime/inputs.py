@@ -49,7 +49,8 @@ class InputChecker:
                 try:
                     values[position] = fit_value(value)
                 except Misfit as misfit:
-                    raise error(Code.INPUT, f"%{label}: {misfit}", help=misfit.help) from None
+                    name = self._interface.inputs[position].spelled
+                    raise error(Code.INPUT, f"{name}: {misfit}", help=misfit.help) from None
         return values
 
     def many_cycles(self, given: Mapping[str, Any], cycles: int | None) -> tuple[list[Array], int]:
@@ -69,7 +70,7 @@ class InputChecker:
             streams[position] = Stream(values, ticks_of(port, streams, int(cycles)))
             self._require_ticks(port, streams[position], trace)
         if cycles is None:
-            message = f"@{self._interface.name} has no input to give the number of cycles"
+            message = f"{self._interface.spelled} has no input to give the number of cycles"
             raise error(Code.INPUT, message, help="pass `cycles=`")
         return [streams[position].values for position in range(len(streams))], int(cycles)
 
@@ -81,7 +82,7 @@ class InputChecker:
         ticks = np.count_nonzero(stream.present)
         if count != ticks:
             message = (
-                f"%{port.label} has {count} values, but its clock "
+                f"{port.spelled} has {count} values, but its clock "
                 f"`{self._interface.clock_text(port)}` ticks {ticks} times "
                 f"in these {len(stream.present)} cycles"
             )
@@ -90,14 +91,14 @@ class InputChecker:
     def _require_known_labels(self, given: object) -> None:
         labels = [port.label for port in self._interface.inputs]
         listing = "its inputs are " + ", ".join(map(repr, labels)) if labels else "it has none"
-        name = self._interface.name
+        name = self._interface.spelled
         if not isinstance(given, Mapping):
-            message = f"@{name} takes a dict from labels to values, not {type(given).__name__}"
+            message = f"{name} takes a dict from labels to values, not {type(given).__name__}"
             raise error(Code.INPUT, message, help=listing)
         for label in given:
             if label not in self._labels:
                 help = did_you_mean(str(label), labels) or listing
-                raise error(Code.INPUT, f"@{name} has no input {label!r}", help=help)
+                raise error(Code.INPUT, f"{name} has no input {label!r}", help=help)
 
     def _wrong_presence(self, port: Port, is_given: bool, where: str = "") -> Error:
         return error(Code.INPUT, where + wrong_presence(self._interface, port, is_given))
@@ -108,11 +109,11 @@ def _values_on_ticks(port: Port, trace: object) -> Array:
         values = fit(() if trace is None else trace, port)
     except Misfit as misfit:
         where = "" if misfit.tick is None else f", tick {misfit.tick}"
-        raise error(Code.INPUT, f"%{port.label}{where}: {misfit}", help=misfit.help) from None
+        raise error(Code.INPUT, f"{port.spelled}{where}: {misfit}", help=misfit.help) from None
     if values.shape == (0,):
         return values.reshape(0, *port.shape)
     if values.ndim == 0 or values.shape[1:] != port.shape:
         wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
-        message = f"%{port.label}: expected the shape ({wanted}), not {values.shape}"
-        raise error(Code.INPUT, message, help=f"the port's type is {port.shown_type}")
+        message = f"{port.spelled}: expected the shape ({wanted}), not {values.shape}"
+        raise error(Code.INPUT, message, help=f"the port's type is {port.type_text}")
     return np.require(values, requirements=["C", "A"])

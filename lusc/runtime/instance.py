@@ -92,8 +92,9 @@ class Instance:
         """Goes to the state of a snapshot. One that is refused changes nothing."""
         saved = Snapshot.from_bytes(snapshot)
         if saved.program != self._blueprint.fingerprint:
-            message = f"this snapshot is not of this @{self.interface.name}"
-            help = f"it is of a node @{saved.node} with other ports, ops or weights"
+            message = f"this snapshot is not of this {self.interface.spelled}"
+            prefix = self.interface.notation.symbol_prefix
+            help = f"it is of a node {prefix}{saved.node} with other ports, ops or weights"
             raise error(Code.INPUT, message, help=help)
         self._resume(saved)
 
@@ -114,7 +115,9 @@ class Instance:
         self._resume(Snapshot.from_bytes(snapshot))
 
     def __repr__(self) -> str:
-        return f"<lusc.Instance of @{self.interface.name}, {self.backend}, at cycle {self._cycle}>"
+        return (
+            f"<lusc.Instance of {self.interface.spelled}, {self.backend}, at cycle {self._cycle}>"
+        )
 
     def _no_outputs(self) -> dict[str, Stream]:
         return {
@@ -133,5 +136,5 @@ class Instance:
         return Fault(diagnostics, self._cycle, outputs)
 
     def _must_be_reset(self) -> Error:
-        message = f"@{self.interface.name} stopped in the middle of a cycle and must be reset"
+        message = f"{self.interface.spelled} stopped in the middle of a cycle and must be reset"
         return error(Code.FAULT, message, help="call `reset()`, or `restore()` a snapshot")

@@ -33,8 +33,8 @@ def ticks_now(port: Port, values: Sequence[object]) -> bool:
 def wrong_presence(interface: Interface, port: Port, is_given: bool) -> str:
     clock = interface.clock_text(port)
     if is_given:
-        return f"%{port.label} has a value, but its clock `{clock}` does not tick"
-    return f"%{port.label} has no value, but its clock `{clock}` ticks"
+        return f"{port.spelled} has a value, but its clock `{clock}` does not tick"
+    return f"{port.spelled} has no value, but its clock `{clock}` ticks"
 
 
 def first_cycles(stream: Stream, cycles: int) -> Stream:

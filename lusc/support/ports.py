@@ -1,7 +1,7 @@
 """A node's ports, as traces, headers and the Python API see them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
@@ -21,7 +21,9 @@ from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, dtype_of
 from lus.base import tags
-from lus.base.cases import Case, clock_text
+from lus.base.cases import Case, on_base
+from lus.base.locations import IR_NOTATION, Notation
+from lus.base.spelled import notation_of, spelled_port_case, spelled_type
 from lus.base.types import byte_size, shape_of, with_element
 from lus.ops.port_attributes import UNSIGNED, PortAttributes, enum_in, quantization_in, unpacked
 from lus.ops.rate import rate_in
@@ -54,6 +56,7 @@ class Port:
     """If the port is quantized, its integer `n` stands for `(n - zero_point) * scale`."""
     enum: tuple[str, ...] = ()
     """If the port is an enumeration, the names of its values 0, 1 and so on."""
+    notation: Notation = field(default=IR_NOTATION, compare=False, repr=False)
 
     @classmethod
     def of(
@@ -62,13 +65,24 @@ class Port:
         type: Attribute,
         clock: Sequence[Case[int]],
         attributes: Mapping[str, Attribute],
+        notation: Notation,
     ) -> Self:
         """A port from what the IR records: see `lus.ops.port_attributes`."""
-        conditions = tuple(Condition(*case) for case in clock)
+        conditions = tuple(Condition(case.carrier, case.value) for case in clock)
         scale, zero_point = quantization_in(attributes)
-        return cls(
-            label, type, conditions, UNSIGNED in attributes, scale, zero_point, enum_in(attributes)
-        )
+        unsigned = UNSIGNED in attributes
+        names = enum_in(attributes)
+        return cls(label, type, conditions, unsigned, scale, zero_point, names, notation)
+
+    @property
+    def spelled(self) -> str:
+        """The label, as the program's source spells it."""
+        return self.notation.value_prefix + self.label
+
+    @property
+    def type_text(self) -> str:
+        """`shown_type`, as the program's source spells it."""
+        return spelled_type(self.shown_type, self.notation)
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -109,6 +123,12 @@ class Interface:
     """Local carriers that the outputs' clocks need. Users see them only as presence."""
     rate: Fraction | None = None
     """Cycles a second, if the node states them."""
+    notation: Notation = field(default=IR_NOTATION, compare=False, repr=False)
+
+    @property
+    def spelled(self) -> str:
+        """The name, as the program's source spells it."""
+        return self.notation.symbol_prefix + self.name
 
     @property
     def ports(self) -> tuple[Port, ...]:
@@ -116,8 +136,11 @@ class Interface:
 
     def clock_text(self, port: Port) -> str:
         """Spells a port's clock, as in `base on not %c`."""
-        ports = self.ports
-        return clock_text(case.over(f"%{ports[case.carrier].label}") for case in port.clock)
+        steps = ((case, self.ports[case.carrier]) for case in port.clock)
+        return on_base(
+            spelled_port_case(case.over(carrier.label), carrier.enum, self.notation)
+            for case, carrier in steps
+        )
 
     def clock_inside(self, port: Port) -> list[Case[int]]:
         """A port's clock, with each value as the node's ops hold it."""
@@ -133,6 +156,7 @@ class Interface:
         clocks: Sequence[Sequence[Case[int]]],
         attributes: PortAttributes,
         rate: Fraction | None,
+        notation: Notation,
     ) -> Self:
         """From the labels of inputs, outputs and escaped carriers, and the rest in that order."""
         every_label = [label for group in labels for label in group]
@@ -145,12 +169,12 @@ class Interface:
         rest = zip(types, ([outward(case) for case in clock] for clock in clocks), strict=True)
         groups = [
             tuple(
-                Port.of(label, type, clock, attributes.get(label, {}))
+                Port.of(label, type, clock, attributes.get(label, {}), notation)
                 for label, (type, clock) in zip(group, rest, strict=False)
             )
             for group in labels
         ]
-        return cls(name, *groups, rate=rate)
+        return cls(name, *groups, rate=rate, notation=notation)
 
     @classmethod
     def of_step(cls, step: Operation) -> Self:
@@ -168,7 +192,8 @@ class Interface:
         types = signature.inputs.data[states:] + signature.outputs.data[states:]
         clocks = _stated_clocks(step, types)
         attributes = unpacked(step.attributes.get(tags.PORT_ATTRIBUTES))
-        return cls.of(name.data, labels, types, clocks, attributes, rate_in(step.attributes))
+        rate = rate_in(step.attributes)
+        return cls.of(name.data, labels, types, clocks, attributes, rate, notation_of(step))
 
 
 def _stated_clocks(step: Operation, types: Sequence[Attribute]) -> list[list[Case[int]]]:

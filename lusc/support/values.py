@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.spelled import spelled_type
 from lus.base.types import element_of
 from lusc.support.ports import Port
 
@@ -47,7 +48,7 @@ def overflow_bound(dtype: np.dtype[Any]) -> float:
 
 def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
     dtype = port.dtype
-    element = element_of(port.shown_type)
+    element = spelled_type(element_of(port.shown_type), port.notation)
     if dtype.kind == "b":
         holds = "true or false, or 1 or 0"
     elif kind_of(dtype) == "i":
@@ -133,7 +134,7 @@ def fit_one(value: object, port: Port) -> Array:
     """Converts the value of one tick to a port's dtype and shape."""
     array = fit(value, port)
     if array.shape != port.shape:
-        raise Misfit(f"expected the shape {port.shape} of {port.shown_type}, not {array.shape}")
+        raise Misfit(f"expected the shape {port.shape} of {port.type_text}, not {array.shape}")
     return array
 
 

@@ -97,14 +97,14 @@ def _element(name: str, port: Port, span: Span) -> int:
         return 0
     shape = (size_of(port),) if len(indices) == 1 else port.shape
     if len(indices) != len(shape) or any(n >= size for n, size in zip(indices, shape, strict=True)):
-        message = f"the column {quoted(name)} is no element of %{port.label}"
+        message = f"the column {quoted(name)} is no element of {port.spelled}"
         raise error(Code.INPUT, message, span, _spread(port))
     return int(np.ravel_multi_index(indices, shape))
 
 
 def _spread(port: Port) -> str:
     last = f"{port.label}[{size_of(port) - 1}]"
-    return f"%{port.label} is a {port.shown_type}, with the columns `{port.label}[0]` to `{last}`"
+    return f"{port.spelled} is a {port.type_text}, with the columns `{port.label}[0]` to `{last}`"
 
 
 def _no_header(file: str, ports: Sequence[Port], best: tuple[int, int, list[str]] | None) -> Error:
@@ -114,6 +114,6 @@ def _no_header(file: str, ports: Sequence[Port], best: tuple[int, int, list[str]
         return error(Code.INPUT, "the file is empty", Span(file), help)
     _, line, names = best
     named = {_port_of(name, ports) for name in names}
-    missing = listing([f"%{port.label}" for port in ports if port not in named])
+    missing = listing([port.spelled for port in ports if port not in named])
     message = f"there is no column for {missing} among {listing([quoted(n) for n in names])}"
     return error(Code.INPUT, message, Span(file, line), help)

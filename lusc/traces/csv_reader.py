@@ -201,8 +201,8 @@ class CsvReader(RowSource):
         return [read(self._marks.with_point(cell, line)) for cell in cells]
 
     def _empty_row(self, line: int) -> Error:
-        always = next(port.label for port in self.ports if not port.clock)
-        message = f"this row is empty, but %{always} is on `base` and has a value in every cycle"
+        always = next(port.spelled for port in self.ports if not port.clock)
+        message = f"this row is empty, but {always} is on `base` and has a value in every cycle"
         return error(Code.INPUT, message, Span(self.name, line), "fill the row in, or remove it")
 
     def _refuse_doubt(self) -> None:

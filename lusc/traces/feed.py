@@ -123,7 +123,7 @@ class Feed:
     def _require_all_ended(self) -> None:
         ended = next(source for source in self._pacers if not source.ready(1))
         name = (
-            ended.name if isinstance(ended, RowSource) else f"%{ended.port.label} in {ended.name}"
+            ended.name if isinstance(ended, RowSource) else f"{ended.port.spelled} in {ended.name}"
         )
         if self._cycles is not None:
             message = f"{name} ends after {self.done} cycles, but --cycles asks for {self._cycles}"
@@ -137,7 +137,7 @@ class Feed:
         for source in self._finite:
             if source.ready(1) and size_of(source.port):
                 message = (
-                    f"%{source.port.label} has {source.total} values, but its clock "
+                    f"{source.port.spelled} has {source.total} values, but its clock "
                     f"`{self._interface.clock_text(source.port)}` has ticked {source.taken} times "
                     f"when {name} ends"
                 )

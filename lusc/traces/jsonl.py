@@ -72,7 +72,7 @@ class JsonReader(RowSource):
             found = [place for place in found if keys[place] == port.label] or found
             if len(found) > 1:
                 span = Span(self.name, self.lines.number)
-                raise error(Code.INPUT, f"this object has two values for %{port.label}", span)
+                raise error(Code.INPUT, f"this object has two values for {port.spelled}", span)
             places.append(found[0] if found else None)
         return places
 
@@ -120,7 +120,7 @@ def _value_reader(port: Port) -> Callable[[Any], Any]:
             for item in items:
                 if type(item) is not list or len(item) != size:
                     message = f"expected a list of {size}, not {_described(item)}"
-                    raise Misfit(message, help=f"the port's type is {port.shown_type}")
+                    raise Misfit(message, help=f"the port's type is {port.type_text}")
             items = [inner for item in items for inner in item]
         return list(map(read, items))
 

@@ -70,12 +70,12 @@ class NpyReader(TickSource):
         port = self.port
         if self._dtype.kind not in "biufc" and self._dtype != BFLOAT16:
             what = "pickled objects" if self._dtype.hasobject else str(self._dtype)
-            raise self.error(f"the array for %{port.label} holds {what}, not plain numbers")
+            raise self.error(f"the array for {port.spelled} holds {what}, not plain numbers")
         is_same = [n for n in shape[1:] if n != 1] == [n for n in port.shape if n != 1]
         if not shape or shape[0] < 0 or not (is_same or shape == (0,)):
             wanted = ", ".join(["ticks", *map(str, port.shape)]) + ("" if port.shape else ",")
-            message = f"%{port.label} needs an array of the shape ({wanted}), not {shape}"
-            raise self.error(message, f"the port's type is {port.shown_type}")
+            message = f"{port.spelled} needs an array of the shape ({wanted}), not {shape}"
+            raise self.error(message, f"the port's type is {port.type_text}")
 
     def _read(self, ticks: int) -> Array:
         size = size_of(self.port)
@@ -112,14 +112,14 @@ def open_npz(
     if is_named and len(keys) == len(ports) == 1:
         found = {ports[0]: keys[0]}
     if not found or (is_named and len(found) < len(ports)):
-        missing = listing([f"%{port.label}" for port in ports if port not in found]) or "any input"
+        missing = listing([port.spelled for port in ports if port not in found]) or "any input"
         message = f"there is no array for {missing} among {listing([quoted(k) for k in keys])}"
         raise error(Code.INPUT, message, Span(name))
     readers = []
     for port, key in found.items():
         rivals = [other for other in keys if port_named(other, ports) is port]
         if keys.count(key) > 1 or (key != port.label and len(rivals) > 1):
-            message = f"there are several arrays for %{port.label}: {listing(rivals)}"
+            message = f"there are several arrays for {port.spelled}: {listing(rivals)}"
             raise error(Code.INPUT, message, Span(name))
         entry = archive.getinfo(f"{key}.npy")
         with _decoding(name):

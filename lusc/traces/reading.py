@@ -115,7 +115,7 @@ class Opener:
         if format is _Format.JSONL:
             return [JsonReader(content, ports, is_last, self.warn)]
         if len(ports) != 1:
-            labels = listing([f"%{port.label}" for port in ports]) or "none"
+            labels = listing([port.spelled for port in ports]) or "none"
             help = f"name it, as in `--input {ports[0].label}={name}`" if ports else None
             message = f"this file holds one input, but those left for it are {labels}"
             raise error(Code.INPUT, message, Span(name), help)
@@ -158,11 +158,11 @@ class Opener:
         for source in sources:
             for port in _ports_of(source):
                 if (first := holders.setdefault(port.label, source)) is not source:
-                    message = f"both {first.name} and {source.name} hold %{port.label}"
+                    message = f"both {first.name} and {source.name} hold {port.spelled}"
                     help = f"say which is meant, as in `--input {port.label}={source.name}`"
                     raise error(Code.INPUT, message, Span(source.name), help)
         if missing := [port for port in missing_inputs(self.interface, sources) if size_of(port)]:
-            message = f"no input file holds {listing([f'%{port.label}' for port in missing])}"
+            message = f"no input file holds {listing([port.spelled for port in missing])}"
             span = Span(sources[-1].name) if sources else None
             raise error(Code.INPUT, message, span, f"add `--input {missing[0].label}=FILE`")
 

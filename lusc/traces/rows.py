@@ -121,13 +121,14 @@ class RowSource(ABC):
             return Row(line, [None] * len(self.ports))
         if not self._has_warned_of_blank:
             self._has_warned_of_blank = True
-            always = next(port.label for port in self.ports if not port.clock)
-            message = f"blank rows such as this one are skipped: every cycle has a %{always}"
+            always = next(port.spelled for port in self.ports if not port.clock)
+            message = f"blank rows such as this one are skipped: every cycle has a {always}"
             self._warn(warning(message, Span(self.name, line)))
         return None
 
     def _misfit(self, label: str, misfit: Misfit, line: int) -> Error:
-        return error(Code.INPUT, f"%{label}: {misfit}", Span(self.name, line), misfit.help)
+        name = next(port.spelled for port in self.ports if port.label == label)
+        return error(Code.INPUT, f"{name}: {misfit}", Span(self.name, line), misfit.help)
 
 
 Source = RowSource | TickSource

@@ -60,7 +60,7 @@ class TickSource(ABC):
             values = fit(self._read(ticks).reshape(ticks, *self.port.shape), self.port)
         except Misfit as misfit:
             where = "" if misfit.tick is None else f", tick {self.taken + misfit.tick}"
-            raise self.error(f"%{self.port.label}{where}: {misfit}", misfit.help) from None
+            raise self.error(f"{self.port.spelled}{where}: {misfit}", misfit.help) from None
         self.taken += ticks
         return values
 

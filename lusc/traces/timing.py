@@ -21,6 +21,7 @@ class StatedRate(NamedTuple):
     """The top node's base rate, as it follows from the `rate` of some node."""
 
     node: str
+    """As its source spells it."""
     cycles_per_second: Fraction
     span: Span | None
 
@@ -85,7 +86,7 @@ def _against_node(recording: WavReader, rate: StatedRate, why: str = "") -> Erro
     hertz = f"{float(rate.cycles_per_second * recording.frames_per_tick):.8g}"
     message = (
         f"this recording is at {recording.rate} Hz{why}, "
-        f"but @{rate.node} needs %{recording.port.label} at {hertz} Hz"
+        f"but {rate.node} needs {recording.port.spelled} at {hertz} Hz"
     )
     labels = (Label(rate.span, "its rate is stated here"),) if rate.span else ()
     help = _RESAMPLE.format(hertz=hertz)
@@ -95,7 +96,7 @@ def _against_node(recording: WavReader, rate: StatedRate, why: str = "") -> Erro
 def _against_recording(recording: WavReader, other: WavReader, why: str = "") -> Error:
     hertz = f"{float(other.ticks_per_second * recording.frames_per_tick):.8g}"
     message = (
-        f"this recording is at {recording.rate} Hz{why}, but %{recording.port.label} needs "
+        f"this recording is at {recording.rate} Hz{why}, but {recording.port.spelled} needs "
         f"{hertz} Hz to keep time with {other.name}, which is at {other.rate} Hz"
     )
     return error(Code.INPUT, message, Span(recording.name), _RESAMPLE.format(hertz=hertz))

@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 from lus.arrays import Array, dtype_of
+from lus.base.spelled import spelled_type
 from lus.base.types import element_of
 from lusc.support.ports import Port
 from lusc.support.values import kind_of
@@ -64,11 +65,11 @@ class WavReader(TickSource):
         kind = kind_of(port.dtype)
         channels = self._sound.channels
         if kind not in "fi" or not size_of(port):
-            raise self.error(f"%{port.label} is a {port.shown_type}, which cannot take samples")
+            raise self.error(f"{port.spelled} is a {port.type_text}, which cannot take samples")
         if kind == "i" and (self.bits is None or self.bits > 8 * port.dtype.itemsize):
             samples = self._sound.subtype_info.lower()
-            element = element_of(port.shown_type)
-            message = f"%{port.label}: samples in {samples} do not fit {element}"
+            element = spelled_type(element_of(port.shown_type), port.notation)
+            message = f"{port.spelled}: samples in {samples} do not fit {element}"
             raise self.error(message, "an integer port takes the samples as they are stored")
         if isinstance(self._channel, int) and self._channel >= channels:
             raise self.error(f"there is no channel {self._channel}: the last is {channels - 1}")
@@ -96,7 +97,7 @@ class WavReader(TickSource):
             return mean.round() if frames.dtype.kind == "i" else mean
         if self._channel is None and (frames != frames[:, :1]).any():
             count = frames.shape[1]
-            message = f"the recording's {count} channels differ, but %{self.port.label} takes one"
+            message = f"the recording's {count} channels differ, but {self.port.spelled} takes one"
             help = f"pass `--channel 0` or `--channel mix`, or give the port a last axis of {count}"
             raise self.error(message, help)
         return frames[:, self._channel or 0]

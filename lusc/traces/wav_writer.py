@@ -53,7 +53,7 @@ class WavWriter:
         values = chunk.streams[self._port.label].values
         self._spool.append(self._pcm(values, self._bits, chunk) if self._bits else values)
         if self._spool.size > _LARGEST_BYTES:
-            message = f"%{self._port.label} has outgrown the 4 GiB that a WAV file can hold"
+            message = f"{self._port.spelled} has outgrown the 4 GiB that a WAV file can hold"
             raise error(Code.LIMIT, message, help="write it to a .npy file")
 
     def _pcm(self, values: Array, bits: int, chunk: Chunk) -> Array:
@@ -66,7 +66,7 @@ class WavWriter:
             cycles = np.flatnonzero(chunk.streams[port.label].present)
             cycle = chunk.start + cycles[place // size_of(port)]
             message = (
-                f"at cycle {cycle}, %{port.label} is {values.flat[place]}, "
+                f"at cycle {cycle}, {port.spelled} is {values.flat[place]}, "
                 f"which does not fit the {bits}-bit samples of its WAV file"
             )
             help = "samples have the depth of the input recording, unless --output-bits sets it"

@@ -89,7 +89,7 @@ class Creator:
         if len(depths) > 1:
             message = (
                 f"the recordings have {min(depths)} and {max(depths)} bits, "
-                f"so it is open which level %{port.label} has"
+                f"so it is open which level {port.spelled} has"
             )
             raise error(Code.INPUT, message, help="give its depth with --output-bits")
         return max(depths, default=widest)

@@ -13,6 +13,7 @@ from lus.analysis.symbols import nodes_of
 from lus.analysis.top_node import extract
 from lus.base.locations import span_of
 from lus.base.names import UniqueNames, given_name
+from lus.base.spelled import spelled_label, spelled_symbol
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, error
 from lus.ops import InstanceOp, NodeOp, OnClockOp
@@ -41,8 +42,11 @@ def _expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None
     attributes = _attributes_of_values(nodes, node, ports)
     for name in dict.fromkeys(name.removeprefix("%") for name in names):
         if name not in values:
-            message = f"@{node.sym_name.data} has no value %{name} to watch"
-            raise error(Code.UNDEFINED, message, span_of(node), did_you_mean(name, values, "%{}"))
+            message = (
+                f"{spelled_symbol(top, node)} has no value {spelled_label(name, node)} to watch"
+            )
+            help = did_you_mean(name, values, spelled_label("{}", node))
+            raise error(Code.UNDEFINED, message, span_of(node), help)
         if name in header.input_labels or ports.get(name) is not values[name]:
             outputs.append(values[name])
             header.output_labels.append(labels.take(name.replace("#", "_")))

@@ -112,7 +112,7 @@ class Comparison:
             return difference
         for cycle in unequal[:1]:
             words = ("present", "absent") if ours.present[cycle] else ("absent", "present")
-            return Difference(start + int(cycle), f"%{port.label}", *words)
+            return Difference(start + int(cycle), port.spelled, *words)
         self.ticks[port.label] += len(cycles)
         self.blank[port.label] += int(np.isnan(b).all(axis=1).sum()) if b.size else 0
         return None
@@ -141,7 +141,7 @@ class Comparison:
         def difference(tick: int, element: int) -> Difference:
             index = "".join(f"[{n}]" for n in np.unravel_index(element, port.shape or (1,)))
             values = (str(widened(side[tick])[element]).lower() for side in (ours, theirs))
-            place = f"%{label}{index if port.shape else ''}"
+            place = f"{port.spelled}{index if port.shape else ''}"
             return Difference(int(cycles[tick]), place, *values, tolerance=tolerance)
 
         with np.errstate(over="ignore"):

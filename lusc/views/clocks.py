@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from clocks.recorded import NodeClocks, equations
 from clocks.signatures import signature_of
 from lus.base.locations import definition_span, origin_of, span_of
-from lus.base.names import name_of
+from lus.base.spelled import is_named, phrases_for, spelled, spelled_label
 from lus.diagnostics import Span
 from lus.ops import AssertionOp, NodeOp
 from lusc.views.rates import Rates
@@ -39,7 +39,8 @@ def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
     assert origin and start, "the node was read from text"
     text = origin.source.text
     source = text[text.rfind("\n", 0, origin.start) + 1 : origin.end].split("\n")
-    while not source[-1].partition("//")[0].strip():  # These lead up to the next definition.
+    mark = phrases_for(node).comment
+    while not source[-1].partition(mark)[0].strip():  # These lead up to the next definition.
         source.pop()
     lines = {number: _shown(line) for number, line in enumerate(source, start.line)}
 
@@ -52,7 +53,7 @@ def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
     for number, line in lines.items():
         padding = " " * (column - width(line))
         comment = _comment(entries[number], styles)
-        yield [(line, ""), (f"{padding}  // ", "dim"), *comment] if comment else [(line, "")]
+        yield [(line, ""), (f"{padding}  {mark} ", "dim"), *comment] if comment else [(line, "")]
 
 
 def _shown(line: str) -> str:
@@ -67,14 +68,15 @@ def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]
         ports = signature_of(node)
         labels = ports.input_labels + ports.output_labels
         for label, clock in zip(labels, ports.inputs + ports.outputs, strict=True):
-            yield span_of(node), (label, ports.text(clock))
+            yield span_of(node), (spelled_label(label, node), ports.text(clock, node))
         return
     clocks = NodeClocks(node)
     for value in (*node.inputs, *(result for op in equations(node) for result in op.results)):
-        yield definition_span(value), (name_of(value), rates.describe(clocks.of_value(value)))
+        if is_named(value):
+            yield definition_span(value), (spelled(value), rates.describe(clocks.of_value(value)))
     for op in equations(node):
         if isinstance(op, AssertionOp):
-            yield span_of(op), (name_of(op.condition), rates.describe(clocks.of_op(op)))
+            yield span_of(op), (spelled(op.condition), rates.describe(clocks.of_op(op)))
 
 
 def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:
@@ -85,7 +87,7 @@ def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:
     groups = [(clock, list(group)) for clock, group in groupby(entries, lambda entry: entry[1])]
     comment: Line = []
     for clock, group in groups:
-        names = ", ".join(f"%{name}" for name, _ in group) + ": " if len(groups) > 1 else ""
+        names = ", ".join(name for name, _ in group) + ": " if len(groups) > 1 else ""
         style = styles.setdefault(clock, _PALETTE[(len(styles) - 2) % len(_PALETTE)])
         comment += [("; " if comment else "", "dim"), (names + clock, style)]
     return comment

@@ -21,7 +21,7 @@ DESCRIPTIONS = {
     Code.UNDEFINED: CodeDescription(
         "A name refers to nothing.",
         "No value, node, function or included file has this name.",
-        "Correct the name, define it, or bring in its file with lus.include.",
+        "Correct the name, define it, or bring in its file with an include.",
     ),
     Code.TYPE: CodeDescription(
         "A value has the wrong type or shape.",
@@ -39,8 +39,7 @@ DESCRIPTIONS = {
     Code.CLOCK_MISMATCH: CodeDescription(
         "A value would be read on a cycle in which it is absent.",
         "The operands of an op must be present on the same cycles.",
-        "Sample the faster value with lus.when, or hold the slower one with lus.current or "
-        "lus.merge.",
+        "Sample the faster value with `when`, or hold the slower one with `current` or `merge`.",
     ),
     Code.CLOCK_ESCAPE: CodeDescription(
         "A port's clock needs a carrier that callers cannot see.",
@@ -50,7 +49,7 @@ DESCRIPTIONS = {
     Code.CAUSALITY: CodeDescription(
         "A value depends on itself within one cycle.",
         "No order of the equations computes each value before it is read.",
-        "Put a delay, such as lus.fby, on the loop.",
+        "Put a delay, such as `fby`, on the loop.",
     ),
     Code.RECURSION: CodeDescription(
         "A node or function reaches itself.",
@@ -58,9 +57,9 @@ DESCRIPTIONS = {
         "Use a delay for a recurrence over time, and an scf loop for one within a cycle.",
     ),
     Code.UNINITIALIZED: CodeDescription(
-        "The first value of a lus.pre can be seen.",
-        "A lus.pre has no value of its own on its first tick.",
-        "Use lus.fby, which states the first value.",
+        "The first value of a `pre` can be seen.",
+        "A `pre` has no value of its own on its first tick.",
+        "Use `fby`, which states the first value.",
     ),
     Code.UNSUPPORTED: CodeDescription(
         "An op, type or option is not covered.",
@@ -70,8 +69,7 @@ DESCRIPTIONS = {
     Code.LIMIT: CodeDescription(
         "The program is too big or too deeply nested.",
         "It passes a bound that keeps time and memory in check.",
-        "Stay below the limit that the message states. Large constants belong in a file, with "
-        "lus.weights.",
+        "Stay below the limit that the message states. Large constants belong in a file.",
     ),
     Code.INPUT: CodeDescription(
         "A file cannot be read or written, or its data does not fit.",

@@ -8,8 +8,17 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
 from lus import ops
-from lus.base.names import name_of, op_name
+from lus.base.names import op_name
 from lus.base.regions import inputs_of
+from lus.base.spelled import (
+    is_ir,
+    is_named,
+    notation_of,
+    spelled,
+    spelled_case,
+    spelled_symbol,
+    written_operator,
+)
 from lusc.support.ports import Port
 from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
 from lusc.views.rates import Rates
@@ -55,7 +64,7 @@ class _Builder:
         self._clocks = NodeClocks(node)
         self._rates = Rates(module)
         self._numbers = count()
-        self._root = Group(next(self._numbers), f"@{node.sym_name.data}")
+        self._root = Group(next(self._numbers), spelled_symbol(node.sym_name.data, node))
         self._groups: dict[Clock, Group] = {}
         self._boxes: dict[SSAValue, Box] = {}
         self._arrows: list[Arrow] = []
@@ -79,14 +88,16 @@ class _Builder:
         return Drawing(self._root, self._arrows)
 
     def _port(self, group: Group, label: str, value: SSAValue) -> Box:
-        port = Port.of(label, value.type, (), self._attributes.get(label, {}))
-        return self._box(group, Shape.PORT, f"%{label}", str(port.shown_type))
+        port = Port.of(
+            label, value.type, (), self._attributes.get(label, {}), notation_of(self._node)
+        )
+        return self._box(group, Shape.PORT, port.spelled, port.type_text)
 
     def _place(self, op: Operation) -> tuple[Box, Group]:
         is_sampling = isinstance(op, ops.WhenOp)
         clock = self._clocks.of_value(op.result) if is_sampling else self._clocks.of_op(op)
         group = self._group(clock)
-        names = ", ".join(f"%{name_of(result)}" for result in op.results)
+        names = ", ".join(spelled(result) for result in op.results if is_named(result))
         box = self._box(group, _SHAPES.get(type(op), Shape.OP), names, _title(op))
         self._boxes |= dict.fromkeys(op.results, box)
         return box, group
@@ -97,7 +108,7 @@ class _Builder:
         if source is None:
             source = self._box(group, Shape.STATIC, _static_text(value))
         elif not label and isinstance(value, OpResult) and len(value.op.results) > 1:
-            label = f"%{name_of(value)}"
+            label = spelled(value) if is_named(value) else ""
         self._arrows.append(Arrow(source, box, stroke, label))
 
     def _box(self, group: Group, shape: Shape, *lines: str) -> Box:
@@ -129,7 +140,11 @@ def _role(op: Operation, position: int) -> tuple[Stroke, str]:
 def _title(op: Operation) -> str:
     match op:
         case ops.InstanceOp():
-            return f"@{op.callee_name}"
+            return spelled_symbol(op.callee_name, op)
+        case ops.WhenOp() if not is_ir(op):
+            return f"when {spelled_case(op.case)}"
+        case _ if not is_ir(op) and not isinstance(op, ops.KPeriodicOp):
+            return written_operator(op) or ""
         case ops.CompositeOp():
             return op.composite.data
         case ops.KPeriodicOp():
@@ -153,7 +168,7 @@ def _static_text(value: SSAValue) -> str:
         return f"{literal.value.data:g}"
     if isinstance(literal, IntegerAttr):
         return str(literal).partition(" ")[0]
-    return f"%{name_of(value)}"
+    return spelled(value).strip("`")
 
 
 def _shortened(text: str) -> str:

@@ -32,7 +32,7 @@ def overview(summary: Summary, width: int) -> Iterator[Line]:
 
     length = f", {summary.time(summary.cycles):.6g} s" if summary.cycles_per_second else ""
     yield [
-        (f"@{visible(summary.interface.name)}", "bold"),
+        (f"{visible(summary.interface.spelled)}", "bold"),
         (f": {summary.cycles:,} cycles{length}", ""),
     ]
     yield []
@@ -89,7 +89,7 @@ def _axis(summary: Summary, columns: int) -> tuple[str, str]:
 def _facts(summary: Summary, port: Port) -> str:
     envelope = summary.envelopes[port.label]
     ticks = int(envelope.ticks.sum())
-    kind = str(port.shown_type)
+    kind = port.type_text
     if port.clock:
         kind += f" on {visible(summary.interface.clock_text(port))}, {counted(ticks, 'tick')}"
     if not ticks:

@@ -69,7 +69,7 @@ class Plot:
         for panel, port in zip(panels[:, 0], summary.ports, strict=False):
             clock = f" on {summary.interface.clock_text(port)}" if port.clock else ""
             panel.set_title(
-                visible(f"%{port.label}: {port.shown_type}{clock}"), loc="left", size=9, pad=3
+                visible(f"{port.spelled}: {port.type_text}{clock}"), loc="left", size=9, pad=3
             )
             if summary.cycles:
                 _Panel(panel, summary, port).draw(is_audio=port.label in self._audio)

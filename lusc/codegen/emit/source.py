@@ -82,7 +82,7 @@ def _require_room(code: NodeCode, plan: memory.MemoryMap, constant_bytes: int) -
     sizes = {"state": plan.state_bytes, "scratch": scratch_bytes, "constants": constant_bytes}
     for what, size in sizes.items():
         if size > limits.MEMORY_BYTES:
-            message = f"@{code.interface.name} needs {size:,} bytes of {what}; the limit is 2 GiB"
+            message = f"{code.interface.spelled} needs {size:,} bytes of {what}; the limit is 2 GiB"
             raise error(Code.LIMIT, message, code.span)
 
 

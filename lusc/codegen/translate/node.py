@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from lus.base import tags
 from lus.base.cases import Case
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.base.types import shape_of
 from lus.diagnostics import Code, error
 from lusc.codegen import names
@@ -116,7 +117,11 @@ def _entry_points(functions: Functions, name: str) -> tuple[Operation, Operation
     if len(tagged) < 2:
         raise error(Code.UNDEFINED, f"there are no step functions for a node @{name}")
     if body_of(tagged[True]) is None:
-        raise error(Code.UNSUPPORTED, f"@{name} has no body to compile", span_of(tagged[True]))
+        raise error(
+            Code.UNSUPPORTED,
+            f"{spelled_symbol(name, tagged[True])} has no body to compile",
+            span_of(tagged[True]),
+        )
     return tagged[False], tagged[True]
 
 

@@ -10,6 +10,7 @@ from lus.base import limits, tags
 from lus.base.locations import span_of
 from lus.base.names import given_name, op_name
 from lus.base.regions import inputs_of
+from lus.base.spelled import spelled_in_code, spelled_symbol
 from lus.base.types import byte_size, is_data
 from lus.builder.expand import expansion
 from lus.diagnostics import Code, Error, Span, error
@@ -62,12 +63,13 @@ class Translator(Context):
         name = local
         while open_calls and isinstance(carrier, BlockArgument):
             carrier = open_calls[-1].operands[carrier.index]
-            if (outer := given_name(carrier)) is None:
+            if given_name(carrier) is None:
                 break
-            name = f"%{outer}"
+            name = spelled_in_code(carrier)
             open_calls.pop()
         if open_calls:
-            name += f" of @{text_of(self._functions.callee(open_calls[-1]).attributes[tags.NODE])}"
+            callee = self._functions.callee(open_calls[-1])
+            name += f" of {spelled_symbol(text_of(callee.attributes[tags.NODE]), callee)}"
         return CarrierName(len(open_calls), name)
 
     def run(self, block: Block, arguments: Items) -> Items:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lus.arrays import Array
+from lus.base.spelled import notation_of_file
 from lus.diagnostics import Code, Error, Span, error
 from lusc.codegen.externals import is_from_libm
 from lusc.codegen.generated import External, Generated
@@ -50,9 +51,9 @@ def _unbound(external: External, places: Mapping[str, Span | None]) -> Error:
         return error(Code.UNDEFINED, message, help=help)
     name = external.name if external.kind == "function" else external.name.rpartition("_")[0]
     help += ", or bind it with externals= in Python"
-    return error(
-        Code.UNDEFINED, f"the external @{name} is bound to nothing", places.get(name), help
-    )
+    span = places.get(name)
+    shown = notation_of_file(span.file if span else "").symbol_prefix + name
+    return error(Code.UNDEFINED, f"the external {shown} is bound to nothing", span, help)
 
 
 def _load(path: Path, generated: Generated, places: Mapping[str, Span | None]) -> ctypes.CDLL:

@@ -10,6 +10,7 @@ from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, dtype_of
 from lus.base.locations import span_of
+from lus.base.spelled import spelled_symbol
 from lus.base.types import shape_of, tensor
 from lus.diagnostics import Code, Diagnostic, error
 from lus.ops import (
@@ -108,7 +109,9 @@ STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
 def external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[Memory, Rule]:
     name = node.sym_name.data
     if f"{name}_step" not in externals:
-        raise error(Code.UNDEFINED, f"@{name} has no body, and is not bound", span_of(op))
+        raise error(
+            Code.UNDEFINED, f"{spelled_symbol(name, op)} has no body, and is not bound", span_of(op)
+        )
     init = externals[f"{name}_init"]
     step = externals[f"{name}_step"]
     memory = Memory(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
