@@ -13,44 +13,42 @@ lus.include "parts.mlir"
 lus.node @experts(%x: !input) -> (%chosen: index, %y: !output) {
   %chosen = func.call @route(%x) : (!input) -> index
 
-  // Each link of the chain answers if it is chosen, and else passes on what it was given.
-  %none = arith.constant dense<0.0> : !output
+  // Each expert is on its own case of the carrier, and one merge takes the answer that is present.
   %c0 = arith.constant 0 : index
   %w0 = func.call @weights(%c0) : (index) -> !weights
-  %y0 = lus.instance @if_chosen(%chosen, %c0, %w0, %x, %none) : (index, index, !weights, !input, !output) -> (!output)
+  %x0 = lus.when %chosen = 0 %x : !input
+  %y0 = lus.instance @expert(%x0, %w0) : (!input, !weights) -> (!output)
   %c1 = arith.constant 1 : index
   %w1 = func.call @weights(%c1) : (index) -> !weights
-  %y1 = lus.instance @if_chosen(%chosen, %c1, %w1, %x, %y0) : (index, index, !weights, !input, !output) -> (!output)
+  %x1 = lus.when %chosen = 1 %x : !input
+  %y1 = lus.instance @expert(%x1, %w1) : (!input, !weights) -> (!output)
   %c2 = arith.constant 2 : index
   %w2 = func.call @weights(%c2) : (index) -> !weights
-  %y2 = lus.instance @if_chosen(%chosen, %c2, %w2, %x, %y1) : (index, index, !weights, !input, !output) -> (!output)
+  %x2 = lus.when %chosen = 2 %x : !input
+  %y2 = lus.instance @expert(%x2, %w2) : (!input, !weights) -> (!output)
   %c3 = arith.constant 3 : index
   %w3 = func.call @weights(%c3) : (index) -> !weights
-  %y3 = lus.instance @if_chosen(%chosen, %c3, %w3, %x, %y2) : (index, index, !weights, !input, !output) -> (!output)
+  %x3 = lus.when %chosen = 3 %x : !input
+  %y3 = lus.instance @expert(%x3, %w3) : (!input, !weights) -> (!output)
   %c4 = arith.constant 4 : index
   %w4 = func.call @weights(%c4) : (index) -> !weights
-  %y4 = lus.instance @if_chosen(%chosen, %c4, %w4, %x, %y3) : (index, index, !weights, !input, !output) -> (!output)
+  %x4 = lus.when %chosen = 4 %x : !input
+  %y4 = lus.instance @expert(%x4, %w4) : (!input, !weights) -> (!output)
   %c5 = arith.constant 5 : index
   %w5 = func.call @weights(%c5) : (index) -> !weights
-  %y5 = lus.instance @if_chosen(%chosen, %c5, %w5, %x, %y4) : (index, index, !weights, !input, !output) -> (!output)
+  %x5 = lus.when %chosen = 5 %x : !input
+  %y5 = lus.instance @expert(%x5, %w5) : (!input, !weights) -> (!output)
   %c6 = arith.constant 6 : index
   %w6 = func.call @weights(%c6) : (index) -> !weights
-  %y6 = lus.instance @if_chosen(%chosen, %c6, %w6, %x, %y5) : (index, index, !weights, !input, !output) -> (!output)
+  %x6 = lus.when %chosen = 6 %x : !input
+  %y6 = lus.instance @expert(%x6, %w6) : (!input, !weights) -> (!output)
   %c7 = arith.constant 7 : index
   %w7 = func.call @weights(%c7) : (index) -> !weights
-  %y = lus.instance @if_chosen(%chosen, %c7, %w7, %x, %y6) : (index, index, !weights, !input, !output) -> (!output)
+  %x7 = lus.when %chosen = 7 %x : !input
+  %y7 = lus.instance @expert(%x7, %w7) : (!input, !weights) -> (!output)
+  %y = lus.merge %chosen (0 -> %y0) (1 -> %y1) (2 -> %y2) (3 -> %y3)
+                         (4 -> %y4) (5 -> %y5) (6 -> %y6) (7 -> %y7) : !output
   lus.yield(%chosen : index, %y : !output)
-}
-
-lus.node @if_chosen(%chosen: index, %number: index, %w: !weights, %x: !input, %otherwise: !output)
-    -> (%y: !output) {
-  %mine = arith.cmpi eq, %chosen, %number : index
-  %my_x = lus.when %mine %x : !input
-  %my_w = lus.when %mine %w : !weights
-  %answer = lus.instance @expert(%my_x, %my_w) : (!input, !weights) -> (!output)
-  %passed = lus.when not %mine %otherwise : !output
-  %y = lus.merge %mine %answer %passed : !output
-  lus.yield(%y : !output)
 }
 
 // h ← tanh(W [x, h])

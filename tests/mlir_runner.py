@@ -111,7 +111,7 @@ def run_traces(jobs):
 def _outputs(interface, given, take):
     values = [*given, *(take(port.type) for port in interface.outputs + interface.escaped)]
     return [
-        value if all(bool(values[c.port]) == c.polarity for c in port.clock) else None
+        value if all(values[n] == case for n, case in interface.clock_inside(port)) else None
         for port, value in zip(interface.outputs, values[len(given) :], strict=False)
     ]
 

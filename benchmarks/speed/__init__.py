@@ -14,6 +14,7 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "dtln": dtln.both_stages,
     "fir": filters.fir,
     "biquads": filters.biquads,
+    "reverb": filters.reverb,
     "stft": stft.there_and_back,
     **{name: partial(int8.against_litert, name) for name in CMSIS_NN},
     "python-step": lstm.from_python,

@@ -23,12 +23,14 @@ class Trial:
     rows: list
     expected: list
     target: str
+    keeps_checks: bool
 
     @classmethod
     def of(cls, program):
         module = pipeline.check_text(str(program)).require()
         rows = random_inputs(interface_of(module), program.cycles, program.seed)
-        return cls(module, rows, interpret(module, rows), TARGETS[program.seed % len(TARGETS)])
+        target = TARGETS[program.seed % len(TARGETS)]
+        return cls(module, rows, interpret(module, rows), target, program.seed % 2 == 0)
 
 
 def native(trials):
@@ -39,7 +41,7 @@ def native(trials):
 
 
 def _compiled(trial, name):
-    options = Options(targets.target(trial.target), prefix=name)
+    options = Options(targets.target(trial.target), prefix=name, checks=trial.keeps_checks)
     return pipeline.compile_node(trial.module, "main", options)
 
 

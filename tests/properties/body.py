@@ -45,6 +45,8 @@ class Body:
         self.needs = {RESET: set()}
         """From each name to what it reads within a cycle."""
         self.unused = {}
+        self.enumerations = {}
+        """From an integer carrier to its clock and all the values that it can have."""
         self._promises = []
         self._avoided = None
 

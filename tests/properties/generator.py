@@ -6,7 +6,7 @@ from hypothesis import strategies
 
 from tests.properties import data_moves, stream_moves
 from tests.properties.body import RESET, SMALL, Body
-from tests.properties.operands import obtain, some
+from tests.properties.operands import I32, obtain, some
 from tests.properties.program import BASE, BOOL, Node, Port, Program
 from tests.properties.stream_moves import MOST_CYCLES, pin, resets
 
@@ -85,6 +85,8 @@ def _inputs(body):
         inputs.append(value)
         if value.type == BOOL and body.chance(60):
             body.clocks += [(*clock, (value.name, polarity)) for polarity in (True, False)]
+        if value.type in (I32, I32.of("i8")) and body.chance(30):
+            body.clocks += [(*clock, (value.name, number)) for number in (-1, 2)]
     body.random.shuffle(inputs)
     return inputs
 

@@ -3,7 +3,7 @@
 from math import prod
 
 from tests.properties.body import EXACT
-from tests.properties.program import BOOL, Type
+from tests.properties.program import BOOL, Type, case_text
 
 INDEX = Type("index")
 I32 = Type("i32")
@@ -41,8 +41,7 @@ def some(body, clock, accepts=lambda type: True, bound=EXACT):
 
 
 def sample(body, value, clock):
-    carrier, polarity = clock[-1]
-    text = f"lus.when {'' if polarity else 'not '}{carrier} {value} : {value.type}"
+    text = f"lus.when {case_text(*clock[-1])} {value} : {value.type}"
     return body.stream(value.type, clock, text, [value], value.bound)
 
 

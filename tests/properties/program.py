@@ -32,11 +32,17 @@ class Type(NamedTuple):
 
 BOOL = Type("i1")
 BASE = ()
-"""A clock is a tuple of (carrier, polarity)."""
+"""A clock is a tuple of (carrier, case), where a case is a bool, or a number of an integer."""
+
+
+def case_text(carrier, case):
+    if isinstance(case, bool):
+        return carrier if case else f"not {carrier}"
+    return f"{carrier} = {case}"
 
 
 def clock_text(clock):
-    return "base" + "".join(f" on {'' if sign else 'not '}{carrier}" for carrier, sign in clock)
+    return "base" + "".join(f" on {case_text(*step)}" for step in clock)
 
 
 class Port(NamedTuple):

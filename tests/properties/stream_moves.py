@@ -1,8 +1,8 @@
 """Ways to add a lus op on some clock to a node."""
 
 from tests.properties.body import EXACT, RESET, SMALL
-from tests.properties.operands import I32, obtain, sample, some
-from tests.properties.program import BOOL, clock_text
+from tests.properties.operands import I32, INDEX, index_below, obtain, sample, some
+from tests.properties.program import BOOL, case_text, clock_text
 
 DEEPEST_CLOCK = 3
 MOST_CYCLES = 300
@@ -22,12 +22,104 @@ def resets(body):
 
 def split(body, clock):
     """A carrier on `clock`, with its two subclocks."""
-    known = [other[-1][0] for other in body.clocks if other and other[:-1] == clock]
+    steps = [other[-1] for other in body.clocks if other and other[:-1] == clock]
+    known = [carrier for carrier, case in steps if isinstance(case, bool)]
     carrier = body.random.choice(known) if known and not body.chance(35) else None
     carrier = carrier or str(obtain(body, BOOL, clock))
     sides = [(*clock, (carrier, polarity)) for polarity in (True, False)]
     body.clocks += [s for s in sides if s not in body.clocks and len(s) <= DEEPEST_CLOCK]
     return carrier, *sides
+
+
+def enumerated(body, clock):
+    """An integer carrier on `clock`, with a subclock for each value that it can have."""
+    known = [name for name, (on, _) in body.enumerations.items() if on == clock]
+    carrier = body.random.choice(known) if known and body.chance(60) else _enumeration(body, clock)
+    sides = [(*clock, (carrier, number)) for number in body.enumerations[carrier][1]]
+    body.clocks += [s for s in sides if s not in body.clocks and len(s) <= DEEPEST_CLOCK]
+    return carrier, *sides
+
+
+def _enumeration(body, clock):
+    type = I32.of(body.random.choice(("i32", "i8", "i64")))
+    count, first, step = (body.random.choice(some) for some in ((3, 1, 2, 5), (0, -2, 7), (1, 3)))
+    x = obtain(body, type, clock)
+    for name, number in (("remui", count), ("muli", step), ("addi", first)):
+        x = body.op(type, f"arith.{name} {x}, {body.constant(type, number)} : {type}", x)
+    numbers = [first + step * n for n in range(count)]
+    body.enumerations[x.name] = clock, body.random.sample(numbers, count)
+    return x.name
+
+
+def _either_split(body, clock):
+    return (enumerated if body.chance(50) else split)(body, clock)
+
+
+def _words(values):
+    return " ".join(map(str, values))
+
+
+def _types(values):
+    return ", ".join(str(value.type) for value in values)
+
+
+def wide_when(body, clock):
+    """Of one to three values, by either kind of carrier."""
+    side = body.random.choice(_either_split(body, clock)[1:])
+    xs = [some(body, clock) for _ in range(body.random.randint(1, 3))]
+    results = [body.new(x.type, side, [x], x.bound) for x in xs]
+    body.define(results, f"lus.when {case_text(*side[-1])} {_words(xs)} : {_types(xs)}")
+
+
+def wide_merge(body, clock):
+    """Of one to three values, by either kind of carrier."""
+    carrier, *sides = _either_split(body, clock)
+    types = [some(body, body.random.choice(sides)).type for _ in range(body.random.randint(1, 3))]
+    groups = [[obtain(body, type, side) for type in types] for side in sides]
+    results = [
+        body.new(type, clock, [carrier, *column], max(x.bound for x in column))
+        for type, *column in zip(types, *groups, strict=True)
+    ]
+    arrows = ("" if isinstance(side[-1][1], bool) else f"{side[-1][1]} -> " for side in sides)
+    branches = (f"({arrow}{_words(group)})" for arrow, group in zip(arrows, groups, strict=True))
+    body.define(results, f"lus.merge {carrier} {_words(branches)} : {_types(results)}")
+
+
+def wide_fby(body, clock):
+    """Its second value may start from its first, which only causality by value allows."""
+    xs = [some(body, clock), body.promise(some(body, clock).type, clock)]
+    inits = [_init(body, xs[0].type, clock), body.promise(xs[1].type, clock)]
+    every, read = resets(body)
+    results = [
+        body.new(x.type, clock, [init, *read], max(x.bound, init.bound))
+        for init, x in zip(inits, xs, strict=True)
+    ]
+    body.define(results, f"lus.fby ({_words(inits)}) ({_words(xs)}){every} : {_types(xs)}")
+
+
+def delay_line(body, clock):
+    x = some(body, clock)
+    x = body.promise(x.type, clock) if body.chance(40) else x
+    ticks = body.random.choice((3, 1, 2, 5, 8))
+    init = _init(body, x.type, clock)
+    amounts = []
+    if body.chance(40):
+        rest = index_below(body, ticks, clock)
+        amounts = [body.op(INDEX, f"arith.addi {rest}, {body.constant(INDEX, 1)} : index", rest)]
+    every, read = resets(body)
+    by = f" by {amounts[0]}" if amounts else ""
+    text = f"lus.delay {ticks} {init} {x}{by}{every} : {x.type}"
+    body.stream(x.type, clock, text, [init, *amounts, *read], max(init.bound, x.bound))
+
+
+def assertion(body, clock):
+    """It holds on its own ticks, and would fail on any other."""
+    carrier, true, _ = split(body, clock)
+    ok = body.stream(BOOL, true, f"lus.when {carrier} {carrier} : i1", [])
+    if body.chance(50):
+        other = obtain(body, BOOL, true)
+        ok = body.op(BOOL, f"arith.ori {ok}, {other} : i1", ok, other)
+    body.define([], f'lus.{body.random.choice(("check", "assume"))} "holds" {ok}')
 
 
 def when(body, clock):
@@ -142,6 +234,11 @@ def _is_scalar_number(type):
 MOVES = {
     when: 8,
     merge: 7,
+    wide_when: 3,
+    wide_merge: 6,
+    wide_fby: 2,
+    delay_line: 5,
+    assertion: 2,
     current: 4,
     delay: 4,
     feedback: 8,

@@ -35,7 +35,9 @@ def mutate(program, random):
     places = [
         (position, word)
         for position, equation in enumerate(node.equations)
-        for word in re.finditer(rf"{VALUE.pattern}|\b(?:when|on)(?: not)?\b", equation.text)
+        for word in re.finditer(
+            rf"{VALUE.pattern}|\b(?:when|on)(?: not)?\b(?! \S+ =)", equation.text
+        )
         if types.get(word[0], "") != ("index", ()) and (word[0] in types or word[0][0] != "%")
     ]
     if not places:
@@ -59,7 +61,7 @@ def demands(op, signatures):
         case ops.WhenOp():
             return [(op.carrier, []), (op.value, []), (op.result, [(op.carrier, op.polarity)])]
         case ops.MergeOp():
-            branches = [(op.if_true, [(op.carrier, True)]), (op.if_false, [(op.carrier, False)])]
+            branches = [(value, [case]) for case, value in op.branches]
             return [(op.carrier, []), (op.result, []), *branches]
         case ops.CurrentOp():
             return [
@@ -73,7 +75,7 @@ def demands(op, signatures):
             sides = {Side.INPUT: op.data, Side.OUTPUT: op.results}
             ports = zip((*op.data, *op.results), signature.inputs + signature.outputs, strict=True)
             return [
-                (value, [(sides[step.side][step.position], step.polarity) for step in clock.data])
+                (value, [(sides[side][n], case) for (side, n), case in clock.data])
                 for value, clock in ports
             ]
         case ops.OnClockOp():
@@ -86,7 +88,7 @@ def violation(op, signatures, now):
     """An op either ticks, with exactly what it demands, or sees nothing at all."""
 
     def holds(carrier, polarity):
-        return now[carrier] is not None and bool(now[carrier]) == polarity
+        return now[carrier] is not None and bool(now[carrier] == polarity)
 
     found = [
         (now[value] is not None, all(holds(*step) for step in steps))
@@ -109,7 +111,7 @@ def reads_an_absent_value(checked, name, seed):
     node = top_node(checked.module, name)
     try:
         trace = list(trace_of_every_value(checked, node, seed))
-    except Fault:  # The mutation took the guard off a division.
+    except Fault:  # The mutation took the guard off a division, a merge or a check.
         return False
     return any(violation(op, checked.signatures, now) for now in trace for op in equations(node))
 

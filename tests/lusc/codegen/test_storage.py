@@ -170,11 +170,11 @@ def test_weights_stay_constant_through_calls_and_are_stored_once():
     assert y.tolist() == (-z).tolist() == (2 * x @ weights.T).tolist()
 
 
-def test_the_clocks_of_instances_are_counted_apart():
+def test_each_case_of_a_carrier_is_counted_apart():
     work = {
         w.clock: w.multiply_adds for w in lusc.load(ROOT / "samples/experts.mlir").compile().work
     }
-    assert work["base on %mine of @if_chosen (each of 8)"] == 96 * 128
+    assert [work[f"base on %chosen = {n}"] for n in range(8)] == [96 * 128] * 8
 
 
 GATED = """
