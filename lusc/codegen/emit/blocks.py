@@ -79,7 +79,9 @@ def _op(places: Places, op: Op) -> Statements:
             if value.is_scalar:
                 return [c.Assign(places.ports[port][0], places.scalar(value))]
             is_there = places.identity(port) is places.identity(value)
-            return [] if is_there else [copy(value, places.ports[port], places.pointer(value))]
+            if is_there:
+                return []
+            return [copy(places.unit, value, places.ports[port], places.pointer(value))]
     raise TypeError(f"not an op: {op!r}")
 
 

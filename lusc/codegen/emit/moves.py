@@ -6,12 +6,17 @@ from collections.abc import Hashable, Sequence
 from lusc.codegen import c
 from lusc.codegen.emit.places import Places
 from lusc.codegen.ir.values import Value
+from lusc.codegen.writing.unit import Unit
 
 
-def copy(value: Value, target: c.Expr, source: c.Expr) -> c.Statement:
+def copy(unit: Unit, value: Value, target: c.Expr, source: c.Expr) -> c.Statement:
     if value.is_scalar:
         return c.Assign(target, source)
-    return c.Do(c.call("memcpy", target, source, value.size * value.dtype.itemsize))
+    size = value.size * value.dtype.itemsize
+    if unit.target.has_helium:
+        unit.include("helium.h")
+        return c.Do(c.call("lus_copy", target, source, size))
+    return c.Do(c.call("memcpy", target, source, size))
 
 
 def moves(places: Places, targets: Sequence[Value], sources: Sequence[Value]) -> list[c.Statement]:
@@ -35,11 +40,11 @@ def moves(places: Places, targets: Sequence[Value], sources: Sequence[Value]) ->
             key = next(reversed(waiting))
             blocked = waiting[key][0]
             saved[key] = places.temporary(blocked)
-            statements.append(copy(blocked, saved[key], place(blocked)))
+            statements.append(copy(places.unit, blocked, saved[key], place(blocked)))
             ready.append(key)
         target, source = waiting.pop(ready.pop())
         key = places.identity(source)
-        statements.append(copy(target, place(target), saved.get(key) or place(source)))
+        statements.append(copy(places.unit, target, place(target), saved.get(key) or place(source)))
         readers[key] -= 1
         if not readers[key] and key in waiting:
             ready.append(key)

@@ -45,9 +45,8 @@ def _bytes(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statement
     """A long plain copy, or a long run of zeros."""
     write = nest.writes[0]
     size = write.target.size * write.target.dtype.itemsize
-    if len(nest.writes) > 1 or write.target.strides != (1,) or size < _LIBRARY_BYTES:
-        return None
-    if places.unit.target.has_helium:  # A microcontroller's C library has no vectors.
+    least = places.unit.target.vector_bytes if places.unit.target.has_helium else _LIBRARY_BYTES
+    if len(nest.writes) > 1 or write.target.strides != (1,) or size < least:
         return None
     pointer = targets[write.target]
     data = write.value.data
@@ -66,7 +65,11 @@ def _clear(unit: Unit) -> str:
     GCC suspects a direct `memset` of as many bytes as the array has elements.
     """
     parameters = [c.Declare("void *", "start"), c.Declare("size_t", "size")]
-    body = [c.Do(c.call("memset", c.Name("start"), 0, c.Name("size")))]
+    routine = "memset"
+    if unit.target.has_helium:  # A microcontroller's C library has no vectors.
+        unit.include("helium.h")
+        routine = "lus_fill"
+    body = [c.Do(c.call(routine, c.Name("start"), 0, c.Name("size")))]
     return unit.function("clear", parameters, body, is_small=True)
 
 

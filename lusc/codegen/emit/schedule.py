@@ -6,7 +6,7 @@ from math import prod
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import combiner_of, reads_ahead
 from lusc.codegen.ir.values import IOTA, Value
-from lusc.codegen.writing.helium import may_flush, vectors_for
+from lusc.codegen.writing.helium import NarrowLanes, may_flush, vectors_for
 from lusc.codegen.writing.scalars import POLYNOMIALS
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
@@ -58,14 +58,18 @@ def schedule(nest: Nest, unit: Unit) -> Schedule | None:
     least = prod(nest.sizes) * (sum(map(_weight, nest.body)) + len(nest.writes))
     for loop in reversed(_candidates(nest)):
         varying = frozenset(value for value, loops in changes.items() if loop in loops)
-        for width in (4, 8):
-            choice = Schedule(loop, vectors_for(unit, width), varying)
-            if choice.vectors.lanes == 1:
-                continue
+        for vectors in _kinds_of_vector(unit):
+            choice = Schedule(loop, vectors, varying)
             if _is_possible(nest, choice) and (cost := _cost(nest, choice)) < least:
                 best = choice
                 least = cost
     return best
+
+
+def _kinds_of_vector(unit: Unit) -> list[Vectors]:
+    if unit.target.has_helium:
+        return [vectors_for(unit, 4), NarrowLanes(unit, 2), NarrowLanes(unit, 1)]
+    return [vectors_for(unit, 4), vectors_for(unit, 8)]
 
 
 def _candidates(nest: Nest) -> list[int]:
@@ -80,6 +84,8 @@ def _candidates(nest: Nest) -> list[int]:
 
 def _is_possible(nest: Nest, choice: Schedule) -> bool:
     vectors = choice.vectors
+    if vectors.width < 4 and choice.loop in nest.reduced:  # Too many lanes to join at the end.
+        return False
 
     def has_vector_form(op: ScalarOp) -> bool:
         if isinstance(op, Compute):

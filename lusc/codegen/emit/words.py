@@ -1,4 +1,4 @@
-"""Copies of narrow elements by words or by Helium's vectors, neither of which needs alignment.
+"""Copies by words or by Helium's vectors, neither of which needs alignment.
 
 A microcontroller's C library copies byte by byte unless both sides happen to be aligned.
 """
@@ -22,7 +22,10 @@ def copied_view(nest: Nest, target: Target) -> View | None:
         case [Load(view, result)] if result is write.value and view.base is not IOTA:
             is_in_runs = view.strides[-1:] == write.target.strides[-1:] == (1,)
             width = view.dtype.itemsize
-            if is_in_runs and width < _WORD_BYTES <= width * view.shape[-1] and not view.is_static:
+            run = width * view.shape[-1] if is_in_runs else 0
+            if target.has_helium and run >= target.vector_bytes:
+                return view
+            if width < _WORD_BYTES <= run and not view.is_static:
                 return view
     return None
 
@@ -39,9 +42,11 @@ def copy_function(unit: Unit, source: View, target: View) -> str:
 
     ends = row(to, target), row(start, source)
     width = source.dtype.itemsize
-    body = _run(*ends, source.shape[-1], _WORD_BYTES // width)
+    body: list[c.Statement]
     if unit.target.has_helium:
         body = [c.Do(c.call("lus_copy", *ends, source.shape[-1] * width))]
+    else:
+        body = _run(*ends, source.shape[-1], _WORD_BYTES // width)
     for loop in reversed(outer):
         body = [c.For(f"i{loop}", 0, source.shape[loop], body)]
     element = c.storage_type(source.dtype)

@@ -35,6 +35,38 @@
 LUS_NARROW_MOVES(i8, int8_t, "b")
 LUS_NARROW_MOVES(i16, int16_t, "h")
 
+/* Like lus_store_alternate_i8, after adding a zero point and clamping to all that a byte holds. */
+LUS_INLINE void lus_store_saturated(int8_t *p, lus_vi32 even, lus_vi32 odd, int32_t zero_point) {
+  __asm__("vqmovnb.s32 %q1, %q1\n vqmovnt.s32 %q1, %q2\n vqadd.s16 %q1, %q1, %4\n"
+          "vqmovnb.s16 %q1, %q1\n vstrb.16 %q1, [%3]"
+          : "=m"(LUS_MEMORY(p, 8)), "+&w"(even) : "w"(odd), "l"(p), "r"(zero_point));
+}
+
+/* Elements that are `stride` apart. */
+#define LUS_STRIDED_MOVES(name, V, T, load, store)                                            \
+  LUS_INLINE V lus_gather_##name(const T *p, int32_t stride, int lanes) {                     \
+    V v;                                                                                      \
+    lus_vi32 at = (lus_vi32){0, 1, 2, 3} * (stride * (int32_t)sizeof(T));                     \
+    if (lanes == 4)                                                                           \
+      __asm__ __volatile__(load " %q0, [%1, %q2]" : "=&w"(v) : "r"(p), "w"(at) : "memory");   \
+    else                                                                                      \
+      __asm__ __volatile__("dlstp.32 lr, %3\n" load " %q0, [%1, %q2]\n lctp"                  \
+                           : "=&w"(v) : "r"(p), "w"(at), "r"(lanes) : "lr", "memory");        \
+    return v;                                                                                 \
+  }                                                                                           \
+  LUS_INLINE void lus_scatter_##name(T *p, V v, int32_t stride, int lanes) {                  \
+    lus_vi32 at = (lus_vi32){0, 1, 2, 3} * (stride * (int32_t)sizeof(T));                     \
+    if (lanes == 4)                                                                           \
+      __asm__ __volatile__(store " %q0, [%1, %q2]" : : "w"(v), "r"(p), "w"(at) : "memory");   \
+    else                                                                                      \
+      __asm__ __volatile__("dlstp.32 lr, %3\n" store " %q0, [%1, %q2]\n lctp"                 \
+                           : : "w"(v), "r"(p), "w"(at), "r"(lanes) : "lr", "memory");         \
+  }
+LUS_STRIDED_MOVES(i8, lus_vi32, int8_t, "vldrb.s32", "vstrb.32")
+LUS_STRIDED_MOVES(i16, lus_vi32, int16_t, "vldrh.s32", "vstrh.32")
+LUS_STRIDED_MOVES(i32, lus_vi32, int32_t, "vldrw.u32", "vstrw.32")
+LUS_STRIDED_MOVES(f32, lus_vf32, float, "vldrw.u32", "vstrw.32")
+
 #define LUS_HELIUM_OP(name, instruction, Y, operand, constraint)                    \
   LUS_INLINE lus_vi32 name(lus_vi32 x, Y y) {                                       \
     lus_vi32 r;                                                                     \

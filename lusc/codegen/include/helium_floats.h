@@ -42,6 +42,11 @@ LUS_INLINE lus_vf32 lus_vf32_fma(lus_vf32 a, lus_vf32 b, lus_vf32 c) {
   return c;
 }
 
+LUS_INLINE lus_vf32 lus_vf32_fma_by(lus_vf32 a, float b, lus_vf32 c) {
+  __asm__("vfma.f32 %q0, %q1, %2" : "+w"(c) : "w"(a), "r"(lus_f32_bits(b)));
+  return c;
+}
+
 #define LUS_HELIUM_ROUNDING(name, From, instruction)        \
   LUS_INLINE lus_vf32 lus_vf32_##name(From x) {             \
     lus_vf32 r;                                             \

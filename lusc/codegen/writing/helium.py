@@ -13,6 +13,7 @@ from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
 _RESCALINGS = Prim.RESCALE_TWICE, Prim.RESCALE_ONCE
+_GATHERED = I8, I16, I32, F32
 _COMPARISONS = {"<": "lt", "==": "eq", "!=": "ne"}
 _SPELLED = Prim.ADD, Prim.SUB, Prim.MUL, Prim.DIV, Prim.LT, Prim.LE, Prim.EQ, Prim.NE
 _FLOAT_ROUTINES = {kind: kind.spelling for kind in (*_SPELLED, *ROUNDINGS)} | {
@@ -33,7 +34,7 @@ def may_flush(op: Compute) -> bool:
 
 class HeliumVectors(Vectors):
     def computes(self, op: Compute) -> bool:
-        return op.kind in _RESCALINGS or super().computes(op)
+        return op.kind in _RESCALINGS or _is_short_division(op) or super().computes(op)
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         self.unit.include("helium.h")
@@ -41,6 +42,8 @@ class HeliumVectors(Vectors):
             pairs = zip(operands[1:], op.operands[1:], strict=True)
             multiplier, shift = (LaneFactor(lanes, *_bounds(value)) for lanes, value in pairs)
             return rescaled(op.kind, operands[0], multiplier, shift)
+        if _is_short_division(op):
+            return _divided(operands[0], op.operands[1].number)
         if op.kind is Prim.RESCALE_FLOAT:
             return c.Call("lus_helium_rescale_float", operands)
         are_integers = all(is_integer(each.dtype) for each in (*op.operands, op.result))
@@ -61,18 +64,56 @@ class HeliumVectors(Vectors):
         return c.call(f"lus_vf32_{_COMPARISONS[operator]}", x, y)
 
     def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
-        if stride != 1 or dtype not in (I8, I16):
-            return super().load(pointer, dtype, stride, count)
         self.unit.include("helium.h")
-        return c.call(f"lus_load_{short_name(dtype)}", pointer, count)
+        if stride != 1 and dtype in _GATHERED:
+            return c.call(f"lus_gather_{short_name(dtype)}", pointer, stride, count)
+        if dtype in (I8, I16):
+            return c.call(f"lus_load_{short_name(dtype)}", pointer, count)
+        return super().load(pointer, dtype, stride, count)
 
     def store(
         self, pointer: c.Expr, x: c.Expr, dtype: DType, stride: int, count: int
     ) -> list[c.Statement]:
-        if stride != 1 or dtype not in (I8, I16):
-            return super().store(pointer, x, dtype, stride, count)
         self.unit.include("helium.h")
-        return [c.Do(c.call(f"lus_store_{short_name(dtype)}", pointer, x, count))]
+        if stride != 1 and dtype in _GATHERED:
+            return [c.Do(c.call(f"lus_scatter_{short_name(dtype)}", pointer, x, stride, count))]
+        if dtype in (I8, I16):
+            return [c.Do(c.call(f"lus_store_{short_name(dtype)}", pointer, x, count))]
+        return super().store(pointer, x, dtype, stride, count)
+
+
+class NarrowLanes(Vectors):
+    """Lanes of one or two bytes, for integers that are only moved and clamped, as in a max pool."""
+
+    def holds(self, value: Value) -> bool:
+        return value.dtype in (I8, I16, I32) and super().holds(value)
+
+    def computes(self, op: Compute) -> bool:
+        return op.kind in (Prim.MAX, Prim.MIN, Prim.CONVERT) and super().computes(op)
+
+    def type(self, dtype: DType) -> str:
+        self.unit.include("helium_narrow.h")
+        return self.mask
+
+    def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
+        if op.kind is Prim.CONVERT:
+            return super().expression(op, operands)
+        return c.Call(f"{self.mask}_{op.kind.spelling}", operands)
+
+
+def _is_short_division(op: Compute) -> bool:
+    """Whether it divides at most 31 bits by a constant, as the mean of a pool does."""
+    if op.kind is not Prim.DIV or op.result.dtype != I32:
+        return False
+    low, high = _bounds(op.operands[0])
+    return (op.operands[1].number or 0) > 1 and low >= -(2**30) and high < 2**30
+
+
+def _divided(x: c.Expr, divisor: int) -> c.Expr:
+    """Multiplies by a reciprocal that is a little too large, and rounds toward zero."""
+    bits = (divisor - 1).bit_length()
+    floored = c.call("lus_floored_product_by", x, 2 ** (30 + bits) // divisor + 1)
+    return c.Binary(">>", floored, bits - 1) - c.Binary(">>", x, 31)
 
 
 def _bounds(value: Value) -> tuple[int, int]:

@@ -19,6 +19,7 @@ RANDOM += [
     ("neon", "f32", False),
 ]
 RANDOM += [("portable", "f32", True), ("portable", "i16", False)]
+RANDOM += [("cortex-m55", element, False) for element in ("f32", "i8", "f64")]
 
 
 @pytest.mark.parametrize("seed", range(len(RANDOM)))

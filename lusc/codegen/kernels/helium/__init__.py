@@ -1,8 +1,8 @@
 """The kernels for `i8` and `i16` on targets with Helium, whose inner loops are assembly.
 
-`depthwise` takes the layers whose neighbouring sums read neighbouring elements. `dense` takes the
-others, with `gathering` for its input and `products` for its tiles. Both write their instructions
-with `assembly`, and `ending` turns a vector of sums into what is stored.
+`depthwise` takes the layers whose channels each read their own input, with `taps` for its sums.
+`dense` takes the others, with `gathering` for its input and `products` for its sums. Both write
+their instructions with `assembly`, and `ending` turns a vector of sums into what is stored.
 """
 
 from lusc.codegen.ir.contraction import Contraction

@@ -86,6 +86,12 @@ class Assembly:
             address += "!"
         self.line(f"vldr{'b' if size == 1 else 'h'}.s{lane_bits} {vector}, {address}")
 
+    def gather(self, vector: str, cursor: Cursor, offsets: str) -> None:
+        """Loads into 32-bit lanes from so many bytes past the cursor."""
+        size = "b" if cursor.dtype.itemsize == 1 else "h"
+        address = f"[{self.reads(cursor.name)}, {self.reads(offsets, 'w')}]"
+        self.line(f"vldr{size}.s32 {vector}, {address}")
+
     @contextmanager
     def first_lanes(self, count: int, lane_bits: int) -> Generator[None]:
         """Within it, the other lanes load as zero, touch no memory and take no part."""

@@ -15,33 +15,29 @@ from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.helium.ending import LANES, VECTOR, LaneEnding, LaneSums, in_rows
 from lusc.codegen.kernels.helium.gathering import Gathering
 from lusc.codegen.kernels.helium.products import Products, moved_to_lanes
+from lusc.codegen.kernels.integer.dense import fits_tiles, tiles
 from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
 from lusc.codegen.targets import Target
 from lusc.codegen.writing.unit import Unit
 
+_SHORT_RUN = 8
 _INPUT, _WEIGHTS, _PATCH = map(c.Name, ("input", "weights", "patch"))
 
 
 def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
     """Declines an `i16` that needs a zero point subtracted, and scattered weights of run time.
 
-    It also declines to gather terms that a single channel would read.
+    It also declines to gather short runs that a single channel would read.
     """
-    weights = layer.weights
-    pending = (layer.input.dtype, layer.input_zero_point), (weights.dtype, weights.zero_point)
-    if any(dtype == I16 and zero_point for dtype, zero_point in pending):
+    if not fits_tiles(layer):
         return None
-    is_in_rows = layer.step(weights.view, layer.terms) == 1
-    is_regular = is_in_rows and layer.step(weights.view, layer.channels) is not None
-    if layer.weight_values is None and not is_regular:
-        return None
-    if not layer.channels and not _has_rows(layer):
+    if not layer.channels and not has_rows(layer) and Gathering(layer).run_length < _SHORT_RUN:
         return None
     return _HeliumDense(layer, target).kernel()
 
 
-def _has_rows(layer: QuantizedLayer) -> bool:
+def has_rows(layer: QuantizedLayer) -> bool:
     """Whether each pixel's terms can be read where they are."""
     return not layer.borders and layer.step(layer.input.view, layer.terms) == 1
 
@@ -60,7 +56,7 @@ class _HeliumDense:
         self._layer = layer
         self._pixels = layer.size(layer.pixels)
         self._channels = layer.size(layer.channels)
-        self._gathering = None if _has_rows(layer) else Gathering(layer)
+        self._gathering = None if has_rows(layer) else Gathering(layer)
         # A wide sum takes two registers.
         self._height = 1 if layer.needs_wide_sums else min(self._pixels, 2)
         self._width = 2 if layer.needs_wide_sums else LANES
@@ -113,7 +109,7 @@ class _HeliumDense:
 
     def _group(self, unit: Unit, group: c.Term) -> Statements:
         statements: Statements = []
-        for pixels, height in _tiles(self._pixels, self._height):
+        for pixels, height in tiles(self._pixels, self._height):
             statements += repeated("p", pixels, partial(self._all_channels, unit, group, height))
         return statements
 
@@ -143,7 +139,7 @@ class _HeliumDense:
         )
         statements += self._ending.opened(group * self._rows_a_group)
         tile = self._wide_tile if layer.needs_wide_sums else self._tile
-        for channels, width in _tiles(self._channels, self._width):
+        for channels, width in tiles(self._channels, self._width):
             statements += repeated("n", channels, partial(tile, unit, group, pixel, height, width))
         return statements
 
@@ -191,9 +187,3 @@ class _HeliumDense:
         layer = self._layer
         parts = (layer.groups, group), (layer.pixels, pixel), (layer.channels, channel)
         return sum(offset(view, loops, index) for loops, index in parts)
-
-
-def _tiles(count: int, size: int) -> list[tuple[range, int]]:
-    """Where the whole tiles start and where the last, smaller one does, each with its size."""
-    whole = count - count % size
-    return [(range(0, whole, size), size), (range(whole, count, size), count - whole)]

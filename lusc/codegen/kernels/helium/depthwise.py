@@ -1,11 +1,10 @@
-"""The kernel for layers in which each group reads one channel, next to those of its neighbours.
+"""The kernel for layers in which each group of channels reads an input of its own.
 
 The groups take the lanes. Eight at a time are multiplied in 16 bits, which leaves the even ones'
 sums in one vector and the odd ones' in another. Any that are left over go by fours, in 32 bits.
 A pixel at a border has code of its own, which skips the taps that are padding.
 """
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -13,8 +12,7 @@ import numpy as np
 from lusc.codegen import c
 from lusc.codegen.ir.values import I16, Value, View
 from lusc.codegen.kernel_api import Kernel, KernelSite
-from lusc.codegen.kernels.helium.assembly import REACH, Assembly, Cursor
-from lusc.codegen.kernels.helium.dense import narrowest_weights
+from lusc.codegen.kernels.helium.dense import has_rows, narrowest_weights
 from lusc.codegen.kernels.helium.ending import (
     LANES,
     VECTOR,
@@ -24,22 +22,29 @@ from lusc.codegen.kernels.helium.ending import (
     in_rows,
 )
 from lusc.codegen.kernels.helium.gathering import clear_of_padding
-from lusc.codegen.kernels.integer.steps import Statements, is_inside, offset, repeated
+from lusc.codegen.kernels.helium.taps import Taps
+from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
 from lusc.codegen.targets import Target
+from lusc.codegen.writing.helium import vectors_for
 from lusc.codegen.writing.unit import Unit
 
-_MOST_TAPS = 32
-"""Of straight code. Each has a bit in `padded`."""
-_INPUT, _WEIGHTS, _X, _PADDED = map(c.Name, ("input", "weights", "x", "padded"))
+_INPUT, _WEIGHTS, _X = map(c.Name, ("input", "weights", "x"))
 
 Position = tuple[c.Term, ...]
 """Where the loops over pixels stand."""
 
 
 def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
-    """Declines weights of run time, wide sums, and an `i16` that is padded with other than 0."""
-    if layer.step(layer.input.view, layer.groups) != 1 or layer.weight_values is None:
+    """Declines weights of run time, wide sums, and an `i16` that is padded with other than 0.
+
+    Groups that are not neighbours in the input are gathered, unless `dense` would do better.
+    """
+    spacing = layer.step(layer.input.view, layer.groups)
+    is_worth_gathering = layer.size(layer.groups) >= LANES and not layer.channels
+    if not spacing or layer.weight_values is None:
+        return None
+    if spacing != 1 and (has_rows(layer) or not is_worth_gathering):
         return None
     if layer.needs_wide_sums or any(border.loops & {*layer.groups} for border in layer.borders):
         return None
@@ -58,9 +63,10 @@ class _HeliumDepthwise:
         self._layer = layer
         self._groups = groups = layer.size(layer.groups)
         self._channels = channels = layer.size(layer.channels)
-        self._taps = _straight_taps(layer)
-        self._turns = layer.size(layer.terms) // self._taps
-        eights = groups - groups % 8 if _goes_by_eights(layer, target) else 0
+        self._taps = Taps(layer)
+        eights = (
+            groups - groups % 8 if self._taps.spacing == 1 and _goes_by_eights(layer, target) else 0
+        )
         fours = groups - groups % LANES
         self._blocks = [
             (range(0, eights, 8), 8),
@@ -78,10 +84,8 @@ class _HeliumDepthwise:
         paired = rows[: eights // LANES]
         paired[:] = paired.reshape(-1, LANES, 2).swapaxes(1, 2).reshape(-1, LANES)
         order = np.concatenate([rows * channels + channel for channel in range(channels)])
-        # At a border the padding's value is subtracted from the input, so that it adds nothing.
-        self._lift = layer.padding_value if layer.borders else 0
-        lifted = {"border bias": self._lift * layer.weight_values.sum(-1).ravel()}
-        starts = {"bias": 0, **(lifted if self._lift else {})}
+        lifted = {"border bias": self._taps.lift * layer.weight_values.sum(-1).ravel()}
+        starts = {"bias": 0, **(lifted if self._taps.lift else {})}
         self._ending = LaneEnding(layer, target, layer.groups, order, starts)
 
     def kernel(self) -> Kernel:
@@ -90,6 +94,11 @@ class _HeliumDepthwise:
         def write(site: KernelSite) -> Statements:
             site.unit.include("helium.h")
             body = self._pixels(site.unit, ())
+            if self._taps.spacing != 1:
+                spacing = self._taps.spacing * self._layer.input.dtype.itemsize
+                body.insert(
+                    0, c.Declare(VECTOR, "offsets", vectors_for(site.unit, 4).counting(spacing))
+                )
             return self._ending.call(site, "depthwise", arrays | self._ending.arrays, body)
 
         constants = self._weights, *self._ending.constants
@@ -123,32 +132,15 @@ class _HeliumDepthwise:
         """Each border's position at the first tap of a turn."""
         layer = self._layer
         views = [border.position for border in layer.borders]
-        first = turn * self._taps
+        first = turn * self._taps.count
         return [self._moved(v, at) + offset(v, layer.terms, first) + v.offset for v in views]
-
-    def _padded_taps(self, edges: Sequence[c.Term]) -> Statements:
-        """Sets a bit of `padded` for each tap of a turn that is in the padding."""
-        statements: Statements = [c.Declare("uint32_t", _PADDED.text, 0)]
-        for border, edge in zip(self._layer.borders, edges, strict=True):
-            steps = self._tap_steps(border.position)
-            for step in sorted(set(steps)):
-                bits = sum(1 << tap for tap, each in enumerate(steps) if each == step)
-                is_outside = c.Unary("!", is_inside([(border, edge + step)]))
-                statements.append(
-                    c.If(is_outside, [c.Assign(_PADDED, c.Name(f"{bits:#x}u"), "|=")])
-                )
-        return statements
-
-    def _tap_steps(self, view: View) -> list[int]:
-        steps = (offset(view, self._layer.terms, tap) for tap in range(self._taps))
-        return [step for step in steps if isinstance(step, int)]
 
     def _all_groups(self, unit: Unit, at: Position, is_cut: bool) -> Statements:
         statements: Statements = []
-        if is_cut and self._lift:
-            statements.append(c.Declare("int32_t", "lift", self._lift))
-        if is_cut and self._turns == 1:
-            statements += self._padded_taps(self._edges(at))
+        if is_cut and self._taps.lift:
+            statements.append(c.Declare("int32_t", "lift", self._taps.lift))
+        if is_cut and self._taps.turns == 1:
+            statements += self._taps.padded(self._edges(at))
 
         def groups(channel: c.Term) -> Statements:
             body: Statements = [c.Declare("uintptr_t", _X.text, c.Name("corner"))]
@@ -167,24 +159,24 @@ class _HeliumDepthwise:
         layer = self._layer
         ending = self._ending
         names = ["even", "odd"] if count > LANES else ["sums"]
-        bias = "border bias" if is_cut and self._lift else "bias"
+        bias = "border bias" if is_cut and self._taps.lift else "bias"
         statements: Statements = [
             c.Declare(VECTOR, name, ending.column(bias, ahead)) for ahead, name in enumerate(names)
         ]
         itemsize = layer.input.dtype.itemsize
-        if self._turns == 1:
-            statements.append(self._straight(_X.text, names, count, is_cut))
+        if self._taps.turns == 1:
+            statements.append(self._taps.summed(_X.text, names, count, is_cut))
         else:
             turn = c.Name("k")
-            start = _X + offset(layer.input.view, layer.terms, turn * self._taps) * itemsize
-            body = self._padded_taps(self._edges(at, turn)) if is_cut else []
+            start = _X + offset(layer.input.view, layer.terms, turn * self._taps.count) * itemsize
+            body = self._taps.padded(self._edges(at, turn)) if is_cut else []
             body += [
                 c.Declare("uintptr_t", "tap", start),
-                self._straight("tap", names, count, is_cut),
+                self._taps.summed("tap", names, count, is_cut),
             ]
             statements += [
-                c.For(turn.text, 0, self._turns, body),
-                c.Assign(_X, count * itemsize, "+="),
+                c.For(turn.text, 0, self._taps.turns, body),
+                c.Assign(_X, count * self._taps.spacing * itemsize, "+="),
             ]
 
         def place(lane: int, view: View) -> c.Term:
@@ -203,38 +195,6 @@ class _HeliumDepthwise:
             statements += ending.finished(unit, vectors)
         return statements + ending.advanced(len(names))
 
-    def _straight(
-        self, pointer: str, names: Sequence[str], count: int, is_cut: bool
-    ) -> c.Statement:
-        """Adds the products of a turn's taps to the sums."""
-        bits = 16 if count > LANES else 32
-        code = Assembly(temporaries=3)
-        x = Cursor(pointer, self._layer.input.dtype, walks=not is_cut)
-        w = Cursor("w", self._weights.dtype, walks=not is_cut and self._taps * count > REACH)
-        multiplications = ["vmullb.s16", "vmullt.s16"] if count > LANES else ["vmul.i32"]
-        with code.first_lanes(count, bits):
-            for tap, step in enumerate(self._tap_steps(self._layer.input.view)):
-                if is_cut:
-                    code.approach(x, step)
-                    code.approach(w, tap * count)
-                    code.clobbers("cc")
-                    code.line(f"tst {code.reads(_PADDED.text)}, #{1 << tap:#x}")
-                    code.line("bne 1f")
-                code.load("q0", x, step, bits)
-                if is_cut and self._lift:
-                    code.line(f"vsub.i{bits} q0, q0, {code.reads('lift')}")
-                code.load("q1", w, tap * count, bits)
-                for name, multiplication in zip(names, multiplications, strict=True):
-                    sums = code.changes(name, "w")
-                    code.line(f"{multiplication} q2, q0, q1")
-                    code.line(f"vadd.i32 {sums}, {sums}, q2")
-                if is_cut:
-                    code.line("1:")
-        code.move(w, self._taps * count)
-        if self._turns == 1:
-            code.move(x, count)
-        return code.statement()
-
 
 def _goes_by_eights(layer: QuantizedLayer, target: Target) -> bool:
     """Whether the even and the odd groups can be finished apart, and stored together."""
@@ -244,14 +204,3 @@ def _goes_by_eights(layer: QuantizedLayer, target: Target) -> bool:
     return (
         is_narrow_row and not layer.stage.rest.loads and ends_in_lanes(layer, target, layer.groups)
     )
-
-
-def _straight_taps(layer: QuantizedLayer) -> int:
-    """As many taps as may be written out, such that every turn has them in the same pattern."""
-    taps = 1
-    for loop in reversed(layer.terms):
-        size = layer.op.sizes[loop]
-        if taps * size > _MOST_TAPS:
-            return taps * max(n for n in range(1, _MOST_TAPS // taps + 1) if size % n == 0)
-        taps *= size
-    return taps

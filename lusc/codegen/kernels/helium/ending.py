@@ -11,7 +11,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.ops import Load
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.ranges import limits
-from lusc.codegen.ir.values import I32, Value, View
+from lusc.codegen.ir.values import I8, I32, Value, View
 from lusc.codegen.kernels.epilogue import Finished, has_vector_form, in_vectors
 from lusc.codegen.kernels.integer.ending import Ending, narrowest_rescaling
 from lusc.codegen.kernels.integer.steps import Statements
@@ -127,14 +127,19 @@ class LaneEnding(Ending):
 
     def finished_alternately(self, unit: Unit, even: LaneSums, odd: LaneSums) -> Statements:
         """Finishes eight neighbours from two rows, in lanes, where the epilogue loads nothing."""
+        stage = self._stage
+        target = self._layer.op.target
+        pointer = _OUT + even.place(0, target)
+        fills_bytes = target.dtype == I8 and (stage.low, stage.high) == limits(I8)
+        if stage.is_all and fills_bytes and stage.low <= stage.zero_point <= stage.high:
+            halves = self._rescaled(even.vector, 0), self._rescaled(odd.vector, 1)
+            return [c.Do(c.call("lus_store_saturated", pointer, *halves, stage.zero_point))]
         statements: Statements = []
         for ahead, sums in enumerate((even, odd)):
             statements.append(c.Assign(sums.vector, self._in_lanes(sums.vector, ahead)))
             code, result = self._rest_in_lanes(unit, sums)
             statements += [c.Compound([*code, c.Assign(sums.vector, result)])] if code else []
-        target = self._layer.op.target
         routine = f"lus_store_alternate_i{8 * target.dtype.itemsize}"
-        pointer = _OUT + even.place(0, target)
         return [*statements, c.Do(c.call(routine, pointer, even.vector, odd.vector))]
 
     def _one_by_one(self, unit: Unit, sums: LaneSums) -> Statements:
@@ -165,16 +170,7 @@ class LaneEnding(Ending):
     def _in_lanes(self, x: c.Expr, ahead: int = 0) -> c.Expr:
         """The output stage, after its bias."""
         stage = self._stage
-        if self._rescaling is None:
-            return x
-        if self._rescaling is Prim.RESCALE_FLOAT:
-            ends = (end - stage.zero_point for end in (stage.low, stage.high))
-            is_clamped = all(abs(end) < _FLOAT_LIMIT for end in ends)
-            routine = "lus_scaled_in_floats" if is_clamped else "lus_helium_rescale_float"
-            x = c.call(routine, x, c.Cast("lus_vf32", self.column("multiplier", ahead)))
-        else:
-            factors = (self._factor(name, ahead) for name in ("multiplier", "shift"))
-            x = rescaled(self._rescaling, x, *factors, is_rectified=stage.low >= stage.zero_point)
+        x = self._rescaled(x, ahead)
         if stage.zero_point:
             x = c.call("lus_saturated_sum_by", x, stage.zero_point)
         clamps = zip(("max", "min"), (stage.low, stage.high), limits(I32), strict=True)
@@ -182,6 +178,19 @@ class LaneEnding(Ending):
             if end != limit:
                 x = c.call(f"{VECTOR}_{name}", x, c.call(f"{VECTOR}_splat", end))
         return x
+
+    def _rescaled(self, x: c.Expr, ahead: int) -> c.Expr:
+        """It may be off where the stage's clamp hides that."""
+        stage = self._stage
+        if self._rescaling is None:
+            return x
+        if self._rescaling is Prim.RESCALE_FLOAT:
+            ends = (end - stage.zero_point for end in (stage.low, stage.high))
+            is_clamped = all(abs(end) < _FLOAT_LIMIT for end in ends)
+            routine = "lus_scaled_in_floats" if is_clamped else "lus_helium_rescale_float"
+            return c.call(routine, x, c.Cast("lus_vf32", self.column("multiplier", ahead)))
+        factors = (self._factor(name, ahead) for name in ("multiplier", "shift"))
+        return rescaled(self._rescaling, x, *factors, is_rectified=stage.low >= stage.zero_point)
 
     def _factor(self, name: str, ahead: int) -> LaneFactor:
         numbers = self._numbers[name]

@@ -39,15 +39,18 @@ _W = c.Name("w")
 
 def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
     """Declines an `i16` that needs a zero point subtracted, and scattered weights of run time."""
+    return _Dense(layer, target.has_dsp).kernel() if fits_tiles(layer) else None
+
+
+def fits_tiles(layer: QuantizedLayer) -> bool:
+    """Whether the factors stay within 16 bits, and weights of run time lie in even rows."""
     weights = layer.weights
     pending = (layer.input.dtype, layer.input_zero_point), (weights.dtype, weights.zero_point)
     if any(dtype == I16 and zero_point for dtype, zero_point in pending):
-        return None
+        return False
     is_in_rows = layer.step(weights.view, layer.terms) == 1
     is_regular = is_in_rows and layer.step(weights.view, layer.channels) is not None
-    if layer.weight_values is None and not is_regular:
-        return None
-    return _Dense(layer, target.has_dsp).kernel()
+    return layer.weight_values is not None or is_regular
 
 
 class _Dense:
@@ -115,7 +118,7 @@ class _Dense:
     def _group(self, unit: Unit, group: c.Term) -> Statements:
         return [
             statement
-            for pixels, height in _tiles(self._pixels, self._height)
+            for pixels, height in tiles(self._pixels, self._height)
             for statement in repeated("p", pixels, partial(self._row, unit, group, height))
         ]
 
@@ -133,7 +136,7 @@ class _Dense:
             view = layer.input.view
             first = view.offset - layer.input.source.offset
             rows = _INPUT + (offset(view, layer.groups, group) + pixel * self._pitch + first)
-        for channels, width in _tiles(self._channels, self._width):
+        for channels, width in tiles(self._channels, self._width):
             tile = partial(self._tile, unit, rows, group, pixel, height, width)
             statements += repeated("n", channels, tile)
         return statements
@@ -220,7 +223,7 @@ class _Dense:
                 steps.add_product(total, element, weight)
 
 
-def _tiles(count: int, size: int) -> list[tuple[range, int]]:
+def tiles(count: int, size: int) -> list[tuple[range, int]]:
     """Where the whole tiles start and where the last, smaller one does, each with its size."""
     whole = count - count % size
     return [(range(0, whole, size), size), (range(whole, count, size), count - whole)]

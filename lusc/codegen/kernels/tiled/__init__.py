@@ -57,7 +57,9 @@ def _write(
 
     if not site.unit.target.has_helium or plan.arithmetic.register != "lus_vf32":
         return [called(plan)]
-    quick = replace(plan.arithmetic, addition="lus_vf32_add")
-    exact = replace(quick, multiply_add="lus_vf32_unflushed_fma", addition="lus_vf32_unflushed_add")
+    quick = replace(plan.arithmetic, addition="lus_vf32_add", multiply_add_by="lus_vf32_fma_by")
+    exact = replace(
+        plan.arithmetic, multiply_add="lus_vf32_unflushed_fma", addition="lus_vf32_unflushed_add"
+    )
     first, again = (called(replace(plan, arithmetic=each), True) for each in (quick, exact))
     return [c.Do(c.call("lus_forget_flushes")), first, c.If(c.call("lus_has_flushed"), [again])]

@@ -22,6 +22,8 @@ class Arithmetic:
     """How many products a lane takes in at once."""
     addition: str | None = None
     """The routine that adds two sums, if not C's operator."""
+    multiply_add_by: str | None = None
+    """Takes a `float` for its second factor, which then needs no vector register."""
 
     def splat(self, value: c.Term) -> c.Term:
         return value

@@ -22,6 +22,8 @@ _MOST_CHAINS = 4
 """More would speed up a lone narrow row, but leave a batch of rows too few registers."""
 _SHORTEST_CHAIN = 4
 _MOST_PARTS = 8
+_LEAST_FOR_LOADS = 4
+"""Registers that hold no sum."""
 _SCALAR_TILE = 4
 """Enough to share loads, and small enough for a microcontroller's flash."""
 
@@ -110,7 +112,8 @@ def plan_for(
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
     chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
     strands = lanes if lone and lone.form is Form.ALONG else 1
-    most = target.registers * 3 // 4 if target.vector_bytes else _SCALAR_TILE
+    for_loads = max(target.registers // 4, _LEAST_FOR_LOADS)
+    most = target.registers - for_loads if target.vector_bytes else _SCALAR_TILE
     # Strands share their loads along a row, so a wide one gains more than hidden latency.
     widest = _IN_FLIGHT if _size(rows) > 1 or strands > 1 else _IN_FLIGHT // chains
     tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, widest)

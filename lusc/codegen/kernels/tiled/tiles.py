@@ -7,6 +7,7 @@ from math import ceil
 from typing import Any
 
 from lusc.codegen import c
+from lusc.codegen.kernels.tiled.arithmetic import element
 from lusc.codegen.kernels.tiled.borders import tap_range
 from lusc.codegen.kernels.tiled.finishing import Finisher, Finishing
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
@@ -220,18 +221,36 @@ class _Tile:
         """Steps that the chains take in turn. What several sums need is loaded once."""
         plan = self.plan
         loaded = dict[c.Term, c.Name]()
+        scalar = self._scalar_factor()
+        factors = sorted(self.nest.factors, key=lambda factor: factor is scalar)
         for chain, first in zip(cycle(range(plan.chains)), range(0, extent, spacing)):
             for row, column in self._points():
                 names: list[c.Expr] = []
-                for factor in self.nest.factors:
+                for factor in factors:
                     shift = {plan.reductions[-1]: first}
                     address = _at(factor, position, shift, self._position(row, column))
                     value = self._load(factor, address, column, min(plan.terms, extent - first))
+                    type = plan.arithmetic.register
+                    if factor is scalar:
+                        value = element(address)
+                        type = "float"
                     if value not in loaded:
                         loaded[value] = c.Name(f"{factor.name}{len(loaded)}")
-                        yield c.Declare(plan.arithmetic.register, loaded[value].text, value)
+                        yield c.Declare(type, loaded[value].text, value)
                     names.append(loaded[value])
-                yield plan.arithmetic.accumulate(self._sum(row, column, chain), *names)
+                total = self._sum(row, column, chain)
+                if scalar and plan.arithmetic.multiply_add_by:
+                    yield c.Assign(total, c.call(plan.arithmetic.multiply_add_by, *names, total))
+                else:
+                    yield plan.arithmetic.accumulate(total, *names)
+
+    def _scalar_factor(self) -> Operand | None:
+        """One that all lanes have in common, if the target can multiply by it as it is."""
+        plan = self.plan
+        if plan.form is not Form.ACROSS or not plan.arithmetic.multiply_add_by:
+            return None
+        unpacked = (factor for factor in self.nest.factors if not factor.is_packed)
+        return next((factor for factor in unpacked if not factor.stride(plan.vectorized)), None)
 
     def _load(self, factor: Operand, address: c.Expr, column: int, terms: int) -> c.Term:
         plan = self.plan

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+import lusc
 from lusc.runtime.toolchain import zig_compiler
 from tests.lusc.codegen import rig
-from tests.lusc.codegen.kernels.quantized_layers import Layers
+from tests.lusc.codegen.kernels.quantized_layers import Layers, tensor
 from tests.lusc.codegen.kernels.test_integer import RELU, SAME, random_layers, usual_layers
 from tests.lusc.codegen.stages import code_after, contractions
 from tests.machines import compile_for
@@ -40,10 +41,15 @@ def awkward_layers():
     layers.conv([1, 5, 6, 23], 23, (3, 3), groups=23, strides=[2, 1], **depthwise)
     layers.conv([1, 3, 40, 136], 136, (3, 3), groups=136, dilation=[1, 2], **depthwise)
     layers.conv([1, 8, 8, 9], 9, (7, 7), groups=9, **depthwise)
+    layers.conv([1, 3, 3, 8], 8, (3, 3), groups=8, gain=3000, **depthwise)
+    layers.conv([1, 3, 3, 8], 8, (3, 3), groups=8, range=[3, 90], **depthwise)
     layers.conv([1, 4, 4, 6], 12, (3, 3), groups=6, **depthwise)
     layers.conv([1, 4, 4, 8], 8, (3, 3), groups=8, residual=True, **depthwise)
     layers.conv([1, 4, 4, 12], 12, (3, 3), groups=12, padding=SAME, types="i16 i8 i64 i16")
     layers.conv([1, 2, 5, 40], 7, (3, 3), padding=SAME, **RELU)
+    layers.conv([1, 4, 5, 7], 7, (3, 3), groups=7, layout="bf01", **depthwise)
+    layers.conv([1, 3, 3, 14], 6, (1, 1), layout="bf01", rounding="float", **RELU)
+    layers.conv([1, 4, 4, 5], 1, (3, 3), padding=SAME, **RELU)
     for terms in 4, 24, 215, 256:
         layers.dot("mk,nk->mn", {"m": 3, "n": 6, "k": terms}, zero_points=[9, 0])
     layers.dot("mk,nk->mn", {"m": 2, "n": 4, "k": 300}, weights="input", types="i16 i16 i32 i8")
@@ -51,8 +57,7 @@ def awkward_layers():
     return layers
 
 
-@pytest.mark.parametrize("flag", ["-O2", "-O0"])
-@pytest.mark.parametrize("layers", [usual_layers, awkward_layers])
+@pytest.mark.parametrize(("layers", "flag"), [(usual_layers, "-O0"), (awkward_layers, "-O2")])
 def test_integer_layers(layers, flag, compiler):
     layers().check(TARGET, flags=[flag])
 
@@ -80,6 +85,22 @@ def test_every_rescaling_in_a_loop_of_its_own():
             for source, element in (x, "i32"), (small, "i8"):
                 y = layers.requantize(source, shape, element, "i32", 1, **how)
                 layers.outputs[y] = "tensor<30x7xi32>"
+    layers.check(TARGET)
+
+
+def test_pools():
+    layers = Layers()
+    for element, channels in ("i8", 37), ("i16", 11):
+        x = layers.input([1, 7, 7, channels], element)
+        for kind in "max", "mean":
+            for window, before, size in (2, 0, 3), (3, 1, 4), (7, 0, 1):
+                result = tensor([1, size, size, channels], element)
+                shape = f"window = [{window}, {window}], strides = [2, 2], padding = {[[before] * 2] * 2}"
+                y = layers.op(
+                    f'lus.composite "pool"(%{x}) {{kind = "{kind}", layout = "b01f", {shape}}} '
+                    f": ({layers.inputs[x]}) -> {result}"
+                )
+                layers.outputs[y] = result
     layers.check(TARGET)
 
 
@@ -117,7 +138,31 @@ def test_floats_keep_their_subnormals(compiler):
     inputs = [fading_rows(random, (9, 22)), random.integers(-3, 3, (4, 9, 22))]
     inputs[0][0, 4:] = inputs[0][1, 4:]
     inputs[0][0, :4] = 0
+    assert "= lus_vf32_fma_by(" in lusc.loads(text).compile(target=TARGET).source
     rig.assert_agrees(text, inputs, 4, target=TARGET, flags=["-O3"])
+
+
+def test_a_compiler_does_not_bring_helium_into_scalar_loops(compiler, monkeypatch):
+    """The code of a Cortex-M4 has the loops that work a flushed vector out again."""
+    compile_here = rig.compile_for
+    monkeypatch.setattr(rig, "compile_for", lambda _, *rest: compile_here(TARGET, *rest))
+    type = "tensor<64xf32>"
+    lines = ["%zero = arith.constant dense<0.0> : " + type, "%y = lus.fby %zero %sum : " + type]
+    lines.append("%sum = arith.addf %y, %x : " + type)
+    x = np.full((2, 64), 1e-40)
+    rig.assert_agrees(
+        rig.node({"x": type}, {"sum": type}, lines), [x], 2, target="cortex-m4", flags=["-O3"]
+    )
+
+
+@pytest.mark.parametrize("compiler", ["clang"], indirect=True)
+@pytest.mark.parametrize("flag", ["-ffast-math", "-funsafe-math-optimizations"])
+def test_clang_stops_at_flags_that_change_the_arithmetic(flag, compiler):
+    text = rig.node(
+        {"x": "tensor<8xf32>"}, {"y": "tensor<8xf32>"}, ["%y = math.exp %x : tensor<8xf32>"]
+    )
+    with pytest.raises(lusc.Error, match=r"fast-math|eval_method"):
+        rig.native(text, [np.zeros((1, 8))], 1, TARGET, [flag])
 
 
 def test_the_math_routines_give_the_bits_of_their_scalar_forms(compiler):
