@@ -2,7 +2,7 @@
 
     source ─ check ─► clocked IR ─ optimize, lower ─► step functions ─ generate ─► C
 
-`passes` is the list, and the functions after it are its parts. Each imports its own passes, so
+`check` comes first, then `passes`, whose parts follow it here. Each imports its own passes, so
 that `lusc check` loads none of them and `lusc lower` no NumPy. `lusc compile --print-after PASS`
 shows the program after any pass.
 """
@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Protocol
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -32,22 +32,25 @@ from scheduler.hierarchy import check_hierarchy
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated, Options
-    from lusc.codegen.passes import CodePass
-    from lusc.codegen.translate.node import Translate
     from scheduler.passes import Stage
 
 
-def passes(node: str, options: "Options") -> list["ModulePass | Translate | CodePass"]:
-    """Lists the passes that take a node from source to C, in order."""
-    from lusc.codegen.translate.node import Translate
+class CompilerPass(Protocol):
+    """A named step on the way to C. What one gives, the next takes."""
 
-    return [
-        Check(),
-        *optimizing(node, options),
-        *lowering(),
-        Translate(node, options),
-        *generating(),
-    ]
+    @property
+    def name(self) -> str: ...
+
+    def run(self, program: Any, /) -> Any: ...
+
+    def show(self, result: Any, /) -> str:
+        """Prints what `run` gave."""
+        ...
+
+
+def passes(node: str, options: "Options") -> list[CompilerPass]:
+    """Lists the passes that take a node from `check` to C, in order."""
+    return [*optimizing(node, options), *lowering(), *generating(node, options)]
 
 
 def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
@@ -113,10 +116,14 @@ def lowering() -> Iterator["Stage"]:
     yield passes.Lower()
 
 
-def generating() -> Iterator["CodePass"]:
-    """The code generator's IR, as `Translate` makes it, to what is emitted."""
+def generating(node: str, options: "Options") -> Iterator[CompilerPass]:
+    """Step functions to C, by way of the code generator's IR."""
     from lusc.codegen import passes
+    from lusc.codegen.emit.source import Emit
+    from lusc.codegen.storage.allocated import Allocate
+    from lusc.codegen.translate.node import Translate
 
+    yield Translate(node, options)
     yield passes.prune
     yield passes.find_contractions
     yield passes.narrow_factors
@@ -126,6 +133,8 @@ def generating() -> Iterator["CodePass"]:
     yield passes.fuse
     yield passes.form_multiply_adds
     yield passes.place_flushes
+    yield Allocate()
+    yield Emit()
 
 
 Observer = Callable[[str, Callable[[], str]], None]
@@ -141,29 +150,12 @@ def compile_node(
     from lusc.numerics.runnable import require_runnable
 
     require_runnable(module, node)
-    module = extract(module, node)
-    observe(Check.name, partial(to_text, module))
-    for stage in (*optimizing(node, options), *lowering()):
-        stage.transform(module)
-        observe(stage.name, partial(to_text, module))
-    return generate(module, node, options, observe)
-
-
-@collector_paused()
-def generate(
-    lowered: ModuleOp, node: str, options: "Options", observe: Observer = lambda name, text: None
-) -> "Generated":
-    """Runs the code generator on a node's step functions, and gives the C."""
-    from lusc.codegen.emit.source import emit
-    from lusc.codegen.ir.printer import code_text
-    from lusc.codegen.translate.node import Translate
-
-    code = Translate(node, options).run(lowered)
-    observe(Translate.name, partial(code_text, code))
-    for stage in generating():
-        stage.run(code)
-        observe(stage.name, partial(code_text, code))
-    return emit(code)
+    program: Any = extract(module, node)
+    observe(Check.name, partial(to_text, program))
+    for stage in passes(node, options):
+        program = stage.run(program)
+        observe(stage.name, partial(stage.show, program))
+    return program
 
 
 @collector_paused()

@@ -12,6 +12,7 @@ from clocks.recorded import is_clocked
 from lus.analysis.symbols import nodes_of
 from lus.base.locations import span_of
 from lus.diagnostics import Code, error
+from lus.text.printer import to_text
 from scheduler.empty_tensors import zero_empty_tensors
 from scheduler.inlining import inline_instances
 from scheduler.outlining import embed_weights, outline_composites
@@ -38,6 +39,14 @@ class Stage(ModulePass):
     def transform(self, module: ModuleOp) -> None:
         """Does this stage's own work in place, and trusts that what it needs has run."""
         raise NotImplementedError
+
+    def run(self, module: ModuleOp) -> ModuleOp:
+        """As `transform`, for a pipeline that hands each pass's result to the next."""
+        self.transform(module)
+        return module
+
+    def show(self, module: ModuleOp) -> str:
+        return to_text(module)
 
     def require_clocks(self, module: ModuleOp) -> None:
         """Raises unless every node's clocks are recorded, and true."""

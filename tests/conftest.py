@@ -21,6 +21,7 @@ def _verified_passes():
         verify(code)
         run(self, code)
         verify(code)
+        return code
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(CodePass, "run", verified)

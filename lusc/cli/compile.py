@@ -82,7 +82,8 @@ def execute(args: Namespace) -> int:
     checked = checked_program(args.file)
     node = top_node(checked.module, args.node)
     name = node.sym_name.data
-    printer = _printer(args.print_after, [stage.name for stage in pipeline.passes(name, options)])
+    stages = pipeline.Check(), *pipeline.passes(name, options)
+    printer = _printer(args.print_after, [stage.name for stage in stages])
     generated = pipeline.compile_node(checked.module, name, options, printer)
     if args.ram_limit is not None and generated.ram_bytes > args.ram_limit:
         least = generated

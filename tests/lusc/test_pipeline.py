@@ -32,9 +32,8 @@ def source(tmp_path):
 
 
 def names(**options):
-    return [
-        each.name for each in pipeline.passes("main", Options(targets.target("avx2"), **options))
-    ]
+    passes = pipeline.passes("main", Options(targets.target("avx2"), **options))
+    return ["lus-check", *(each.name for each in passes)]
 
 
 def stages(text):
@@ -58,6 +57,36 @@ def test_printing_changes_no_c_and_keeps_the_report_apart(source, tmp_path):
     shown = lusc("compile", source, "-o", tmp_path / "shown", "--print-after", "all", status=0)
     assert "RAM" in shown.err
     assert (tmp_path / "shown/main.c").read_text() == (tmp_path / "plain/main.c").read_text()
+
+
+def test_the_last_pass_prints_the_files(source, tmp_path):
+    out = lusc("compile", source, "-o", tmp_path, "--print-after", "emit", status=0).out
+    assert all((tmp_path / name).read_text() in out for name in ("main.h", "main.c"))
+
+
+def test_allocation_shows_state_outputs_and_a_fourier_kernels_scratch(source):
+    source.write_text("""
+    lus.node @main(%x: tensor<64xf32>) -> (%y: tensor<33xcomplex<f32>>) {
+      %zero = arith.constant dense<0.0> : tensor<64xf32>
+      %late = lus.fby %zero %x : tensor<64xf32>
+      %y = lus.composite "rfft"(%late) : (tensor<64xf32>) -> tensor<33xcomplex<f32>>
+      lus.yield(%y : tensor<33xcomplex<f32>>)
+    }""")
+    flags = "--target", "portable", "--print-after", "allocate"
+    cycle = lusc("compile", source, *flags, status=0).out.partition("routine main.cycle")[2]
+    rfft = r"(%\d+): f32\[66\] = rfft 64 of (%\d+).* scratch\((%\d+): f32\[128\]\)"
+    result, state, scratch = re.search(rfft, cycle).groups()
+    assert re.search(rf"state: .*{state}\b", cycle)
+    assert re.search(rf"output: .*{result}\b", cycle)
+    assert re.search(rf"scratch of 512 bytes, live \d+\.\.\d+: {scratch}\n", cycle)
+
+
+def test_lus_lower_blocks_gives_the_step_functions_that_are_compiled(source):
+    source.write_text(SOURCE.replace("%sum =", "%unused = math.exp %x : f32 %sum ="))
+    opt = lusc("opt", source, "-p", "lus-check,lus-lower-blocks{fma_bits=64}", status=0).out
+    out = lusc("compile", source, "--target", "avx2", "--print-after", "lus-lower", status=0).out
+    assert "math.exp" not in opt
+    assert opt.strip() == stages(out)["lus-lower"].strip()
 
 
 def test_one_stage_of_clocked_ir_is_a_program_again(source):

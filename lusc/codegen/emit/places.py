@@ -6,7 +6,7 @@ from itertools import count
 
 from lusc.codegen import c
 from lusc.codegen.emit.variables import CVariable, Define
-from lusc.codegen.ir.ops import Op, Routine
+from lusc.codegen.ir.ops import Op
 from lusc.codegen.ir.values import DType, Value, View
 from lusc.codegen.storage.allocation import Allocation
 from lusc.codegen.storage.coalesce import Coalesced
@@ -19,10 +19,14 @@ class Places:
     """Gives each value its variable or its buffer, as emission comes to it."""
 
     def __init__(
-        self, unit: Unit, routine: Routine, slots: Sequence[Buffer], ports: Mapping[Value, c.Expr]
+        self,
+        unit: Unit,
+        allocation: Allocation,
+        slots: Sequence[Buffer],
+        ports: Mapping[Value, c.Expr],
     ) -> None:
         self.unit = unit
-        self.allocation = Allocation(routine, unit.target)
+        self.allocation = allocation
         self.liveness = self.allocation.liveness
         self.mixes_types = True
         """Whether the node's routines keep several types in the same bytes."""
@@ -31,7 +35,7 @@ class Places:
         self.scratch_buffers: list[Buffer] = []
         self.variables: dict[Coalesced | Value, c.Expr] = {}
         self._groups = self.allocation.groups
-        self._slots = dict(zip(routine.state, slots, strict=True))
+        self._slots = dict(zip(allocation.routine.state, slots, strict=True))
         self.ports = ports
         self._numbers = count()
         self._buffers: dict[Coalesced, Buffer] = {}

@@ -9,8 +9,8 @@ from lusc.codegen.emit import blocks
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.ports import Pointer
 from lusc.codegen.emit.variables import CVariable, Define, Placer, divide, variables_in
-from lusc.codegen.ir.ops import Routine
 from lusc.codegen.ir.values import Value
+from lusc.codegen.storage.allocation import Allocation
 from lusc.codegen.storage.memory import STATE, Buffer
 from lusc.codegen.writing.unit import Unit
 
@@ -29,19 +29,19 @@ class RoutineEmitter:
     def __init__(
         self,
         unit: Unit,
-        routine: Routine,
+        allocation: Allocation,
         slots: Sequence[Buffer],
         state_type: str,
         pointers: Sequence[Pointer] = (),
     ) -> None:
-        self._routine = routine
+        self._routine = routine = allocation.routine
         self._state = c.Declare(f"{state_type} *restrict", "state")
         pointers = [pointer.inside for pointer in pointers]
         self._pointers = dict(zip((*routine.inputs, *routine.outputs), pointers, strict=True))
         self._ports = {
             v: CVariable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
         }
-        self.places = places = Places(unit, routine, slots, self._ports)
+        self.places = places = Places(unit, allocation, slots, self._ports)
         self._placer = Placer(unit, self._state)
         pairs = zip(routine.state, slots, strict=True)
         self._homes = {value: slot.element for value, slot in pairs if value.is_scalar}

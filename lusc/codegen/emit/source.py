@@ -7,11 +7,13 @@ from lus.diagnostics import Code, error
 from lusc.codegen import c
 from lusc.codegen.emit.entry import IN_BLOCKS, ONE_BY_ONE, START, EntryPoints
 from lusc.codegen.emit.header import header
-from lusc.codegen.emit.ports import pointers_of
+from lusc.codegen.emit.ports import Pointer, pointers_of
 from lusc.codegen.emit.routines import RoutineEmitter
 from lusc.codegen.generated import Generated, StoredState
 from lusc.codegen.ir.node import LabelledState, NodeCode
+from lusc.codegen.ir.ops import Routine
 from lusc.codegen.storage import memory
+from lusc.codegen.storage.allocated import AllocatedCode
 from lusc.codegen.work import work_of
 from lusc.codegen.writing.unit import Unit
 
@@ -23,14 +25,27 @@ _APART = """#if defined(__GNUC__)
 """
 
 
-def emit(code: NodeCode) -> Generated:
-    """Places the values and writes the C. Raises `Error` if the node needs too much memory."""
+class Emit:
+    """The pass that writes the C, and lays out `N_state`."""
+
+    name = "emit"
+
+    def run(self, allocated: AllocatedCode) -> Generated:
+        """Writes the files' text. Raises `Error` if the node needs too much memory."""
+        return _emit(allocated)
+
+    def show(self, generated: Generated) -> str:
+        return f"{generated.header}\n{generated.source}"
+
+
+def _emit(allocated: AllocatedCode) -> Generated:
+    code = allocated.code
     target = code.options.target
     pointers = pointers_of(code.interface, code.name)
     entry = EntryPoints(code.name, pointers, code.block_cycles, code.faults, code.is_flushing)
     unit = Unit(target)
     slots = [memory.Buffer(value.dtype, value.size) for value in code.cycle.state]
-    functions, plan = _routines(code, slots, entry, unit)
+    functions, plan = _routines(allocated, slots, entry, unit)
     text = unit.text([*functions, *entry.functions])
     constant_bytes = unit.pool.keep_only(text)
     _require_room(code, plan, constant_bytes)
@@ -53,12 +68,18 @@ def emit(code: NodeCode) -> Generated:
 
 
 def _routines(
-    code: NodeCode, slots: Sequence[memory.Buffer], entry: EntryPoints, unit: Unit
+    allocated: AllocatedCode, slots: Sequence[memory.Buffer], entry: EntryPoints, unit: Unit
 ) -> tuple[list[c.Function], memory.MemoryMap]:
     """Writes each routine, then lays memory out, since a variable may have had to move there."""
-    reset = RoutineEmitter(unit, code.reset, slots, entry.state_type)
-    cycle = RoutineEmitter(unit, code.cycle, slots, entry.state_type, entry.pointers)
-    block = code.block and RoutineEmitter(unit, code.block, slots, entry.state_type, entry.pointers)
+    code = allocated.code
+
+    def emitter_of(routine: Routine, pointers: Sequence[Pointer] = ()) -> RoutineEmitter:
+        allocation = allocated.allocations[routine]
+        return RoutineEmitter(unit, allocation, slots, entry.state_type, pointers)
+
+    reset = emitter_of(code.reset)
+    cycle = emitter_of(code.cycle, entry.pointers)
+    block = code.block and emitter_of(code.block, entry.pointers)
     places = [emitter.places for emitter in (reset, cycle, block) if emitter]
     dtypes = {dtype for each in places for dtype in each.allocation.all_fenced_types}
     for each in places:

@@ -29,16 +29,10 @@ Lines = Iterator[str]
 
 def code_text(code: NodeCode) -> str:
     """Prints each routine of a node."""
-    texts = (routine_text(f"{code.name}.{name}", each) for name, each in code.routines.items())
-    return "\n".join(texts)
-
-
-def routine_text(name: str, routine: Routine) -> str:
-    printer = _Printer()
-    groups = {"state": routine.state, "inputs": routine.inputs, "outputs": routine.outputs}
-    ports = [f"{role}({printer.typed(values)})" for role, values in groups.items() if values]
-    lines = [" ".join(["routine", name, *ports, "{"]), *printer.block(routine.body), "}"]
-    return "".join(f"{line}\n" for line in lines)
+    return "\n".join(
+        RoutinePrinter().routine(f"{code.name}.{name}", routine)
+        for name, routine in code.routines.items()
+    )
 
 
 def _type(dtype: DType, size: int = 1) -> str:
@@ -54,11 +48,17 @@ def _indented(lines: Iterable[str]) -> Lines:
     return (f"  {line}" for line in lines)
 
 
-class _Printer:
-    """Numbers values in the order in which it meets them."""
+class RoutinePrinter:
+    """Prints one routine, and numbers its values in the order in which it meets them."""
 
     def __init__(self) -> None:
         self._names: dict[Value, str] = {}
+
+    def routine(self, name: str, routine: Routine) -> str:
+        groups = {"state": routine.state, "inputs": routine.inputs, "outputs": routine.outputs}
+        ports = [f"{role}({self.typed(values)})" for role, values in groups.items() if values]
+        lines = [" ".join(["routine", name, *ports, "{"]), *self.block(routine.body), "}"]
+        return "".join(f"{line}\n" for line in lines)
 
     def name(self, value: Value) -> str:
         if value.placeholder:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import ExternalCall
+from lusc.codegen.ir.printer import code_text
 from lusc.codegen.passes import (
     compacting,
     flushing,
@@ -29,8 +30,12 @@ class CodePass:
     name: str
     rewrite: Callable[[NodeCode], None]
 
-    def run(self, code: NodeCode) -> None:
+    def run(self, code: NodeCode) -> NodeCode:
         self.rewrite(code)
+        return code
+
+    def show(self, code: NodeCode) -> str:
+        return code_text(code)
 
 
 def _named(rewrite: Callable[[NodeCode], None]) -> CodePass:

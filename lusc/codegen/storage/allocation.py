@@ -21,7 +21,7 @@ class Allocation:
         self.liveness = Liveness(routine)
         self.groups = coalesce(routine, self.liveness)
         self.joins = Joins(routine, self.liveness, self.groups)
-        self._routine = routine
+        self.routine = routine
         self._short_bytes = 0 if target.spares_memory else _VECTORS_IN_REGISTERS * target.alignment
         self._unwritten = {self.lodging(flags).host for flags in _unwritten_flags(routine)}
 
@@ -51,7 +51,7 @@ class Allocation:
 
     @property
     def all_fenced_types(self) -> set[DType]:
-        return {dtype for op in self._routine.ops for dtype in self.fenced_types(op)}
+        return {dtype for op in self.routine.ops for dtype in self.fenced_types(op)}
 
     def _is_fenced(self, group: Coalesced) -> bool:
         value = group.members[0]

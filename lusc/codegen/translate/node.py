@@ -22,6 +22,7 @@ from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.node import LabelledState, NodeCode
 from lusc.codegen.ir.ops import Output, Routine
 from lusc.codegen.ir.primitives import Prim
+from lusc.codegen.ir.printer import code_text
 from lusc.codegen.ir.values import BOOL, Value, View
 from lusc.codegen.options import Options
 from lusc.codegen.translate.flow import Items, branch
@@ -44,6 +45,9 @@ class Translate:
     def run(self, module: ModuleOp) -> NodeCode:
         """Translates the node. Raises `Error` for what cannot be compiled."""
         return _translate(module, self.node, self.options)
+
+    def show(self, code: NodeCode) -> str:
+        return code_text(code)
 
 
 def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:

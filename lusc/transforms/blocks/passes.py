@@ -1,4 +1,4 @@
-"""Blocks of cycles as named passes."""
+"""Blocks of cycles as a named pass."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from lus.analysis.top_node import top_node
 from lus.base.cloning import module_of
 from lusc.numerics.runnable import require_runnable
 from lusc.transforms.blocks.lowering import add_block_step
-from scheduler.passes import Lower, Stage
+from scheduler.passes import Stage
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,3 @@ class AddBlockStep(Stage):
         if add_block_step(trial, name, self.vector_bytes, self.fma_bits):
             module.body.detach_block(module.body.block)
             trial.body.move_blocks(module.body)
-
-
-@dataclass(frozen=True)
-class LowerBlocks(AddBlockStep):
-    """As lus-lower, and gives the top node a step over blocks of cycles where that gains."""
-
-    name = "lus-lower-blocks"
-
-    def transform(self, module: ModuleOp) -> None:
-        super().transform(module)
-        Lower().apply(Context(), module)

@@ -4,17 +4,17 @@ import lusc
 from lusc import pipeline
 from lusc.codegen import Options, targets
 from lusc.codegen.ir.contraction import Contraction
-from lusc.codegen.translate.node import Translate
 
 
 def code_after(name, text, target="avx2"):
+    """Runs the back end alone, without the pipeline's checks and optimizations."""
     options = Options(targets.target(target), blocks=False)
-    code = Translate("main", options).run(pipeline.lower(lusc.loads(text).module))
-    for stage in pipeline.generating() if name != Translate.name else ():
-        stage.run(code)
+    code = pipeline.lower(lusc.loads(text).module)
+    for stage in pipeline.generating("main", options):
+        code = stage.run(code)
         if stage.name == name:
-            break
-    return code
+            return code
+    raise KeyError(name)
 
 
 def contractions(code):

@@ -7,17 +7,16 @@ import pytest
 
 import lusc
 from lus.diagnostics import Code, Error
-from lusc.codegen import Options, targets
 from lusc.codegen.emit import variables
-from lusc.pipeline import generate, lower
 from tests.lusc.codegen.rig import HOST, assert_agrees, native, node
+from tests.lusc.codegen.stages import code_after
 from tests.lusc.codegen.tensor_programs import random_inputs, random_node
 
 
 def refusal(text):
     """From the back end itself, which may be called without the pipeline's own checks."""
     with pytest.raises(Error) as caught:
-        generate(lower(lusc.loads(text).module), "main", Options(targets.target("portable")))
+        code_after("emit", text, "portable")
     return caught.value.diagnostics[0]
 
 
@@ -57,11 +56,7 @@ def test_a_huge_splat_stays_one_number():
         f"%b = arith.addf %a, %a : {type}",
         f"%y = tensor.extract %b[%i] : {type}",
     ]
-    code = generate(
-        lower(lusc.loads(node({"i": "index"}, {"y": "f32"}, lines)).module),
-        "main",
-        Options(targets.target("portable")),
-    )
+    code = code_after("emit", node({"i": "index"}, {"y": "f32"}, lines), "portable")
     assert (code.constant_bytes, code.ram_bytes) == (0, 1) and "3.0f" in code.source
 
 
