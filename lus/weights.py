@@ -20,6 +20,7 @@ from lus.diagnostics import Code, Error, error
 from lus.ops import WeightsOp
 
 if TYPE_CHECKING:
+    from numpy import dtype as DType
     from numpy.typing import NDArray
 
 # Each element type as safetensors and as NumPy name it.
@@ -59,16 +60,20 @@ class WeightFiles:
 
     _contents: dict[Path, dict[str | None, Entry]] = field(default_factory=dict)
 
-    def verify(self, op: WeightsOp) -> Entry:
-        """Checks the op against its file, reading no numbers."""
+    def entry(self, op: WeightsOp) -> Entry:
+        """Finds what the op's file holds under its key, whatever type the op states."""
         path = file_of(op)
-        type = op.result.type
-        if byte_size(type) > limits.MEMORY_BYTES:
-            raise error(Code.LIMIT, "these weights are larger than 2 GiB", span_of(op))
         if path not in self._contents:
             with _reading(op):
                 self._contents[path] = _table_of_contents(path)
-        entry = _find(op, self._contents[path])
+        return _find(op, self._contents[path])
+
+    def verify(self, op: WeightsOp) -> Entry:
+        """Checks the op against its file, reading no numbers."""
+        type = op.result.type
+        if byte_size(type) > limits.MEMORY_BYTES:
+            raise error(Code.LIMIT, "these weights are larger than 2 GiB", span_of(op))
+        entry = self.entry(op)
         if entry.shape != shape_of(type) or entry.dtype not in _NAMES[element_of(type)]:
             found = f"{entry.dtype} of shape {list(entry.shape)}"
             message = f"{op.path.data} holds {found} there, not {type}"
@@ -77,17 +82,22 @@ class WeightFiles:
         return entry
 
     def load(self, op: WeightsOp) -> "NDArray[Any]":
-        import numpy as np
-
         from lus.arrays import dtype_of
 
-        entry = self.verify(op)
+        return self.read(op, self.verify(op), dtype_of(op.result.type))
+
+    def read(self, op: WeightsOp, entry: Entry, dtype: "DType[Any]") -> "NDArray[Any]":
+        """Reads the op's entry, whose elements are of `dtype`."""
+        import numpy as np
+
         path = file_of(op)
-        dtype = dtype_of(op.result.type)
+        size = math.prod(entry.shape) * dtype.itemsize
+        if size > limits.MEMORY_BYTES:
+            raise error(Code.LIMIT, "these weights are larger than 2 GiB", span_of(op))
         with _reading(op), path.open("rb") as file:
             if path.suffix.lower() == ".safetensors":
                 file.seek(entry.offset)
-                array = np.frombuffer(file.read(byte_size(op.result.type)), dtype)
+                array = np.frombuffer(file.read(size), dtype)
             else:
                 stored = np.load(file, allow_pickle=False)
                 array = stored if op.key is None else stored[op.key.data]

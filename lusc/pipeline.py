@@ -8,7 +8,7 @@ shows the program after any pass.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Protocol
@@ -22,8 +22,16 @@ from lus.analysis.splitting import split_streams
 from lus.analysis.top_node import extract
 from lus.analysis.verify import verify_module
 from lus.base.cloning import module_of
-from lus.diagnostics import Error
-from lus.text.loader import Loaded, load_file, load_includes, load_text
+from lus.diagnostics import Code, Diagnostic, Error, Span
+from lus.text.loader import (
+    FrontEnd,
+    Loaded,
+    MakeFrontEnd,
+    is_lustre,
+    load_file,
+    load_includes,
+    load_text,
+)
 from lusc.support.checked import Checked
 from lusc.support.collector import collector_paused
 from lusc.support.weights import verify_weights
@@ -51,6 +59,32 @@ class CompilerPass(Protocol):
 def passes(node: str, options: "Options") -> list[CompilerPass]:
     """Lists the passes that take a node from `check` to C, in order."""
     return [*optimizing(node, options), *lowering(), *generating(node, options)]
+
+
+Constants = Mapping[str, object]
+"""What replaces top-level constants of Lustre: numbers, arrays, files' paths or expressions."""
+
+
+def lustre(constants: Constants | None = None) -> MakeFrontEnd:
+    """Lustre to lus IR, which the loader asks for when it meets a `.lus` file."""
+
+    def make(loaded: Loaded) -> FrontEnd:
+        from lusc.lustre.front_end import LustreFrontEnd
+
+        return LustreFrontEnd(loaded, constants or {})
+
+    return make
+
+
+def _with_constants(loaded: Loaded, constants: Constants | None) -> Loaded:
+    """Refuses constants for a program without Lustre, whose front end would have taken them."""
+    if constants and loaded.sources and not any(map(is_lustre, loaded.sources)):
+        message = f"there is no top-level constant {next(iter(constants))} to replace"
+        span = Span(next(iter(loaded.sources)))
+        loaded.diagnostics.append(
+            Diagnostic(Code.INPUT, message, span, help="only Lustre has them")
+        )
+    return loaded
 
 
 def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
@@ -177,9 +211,9 @@ def embed_weights(module: ModuleOp, node: str | None = None) -> ModuleOp:
 
 
 @collector_paused()
-def check_file(path: str | os.PathLike[str]) -> Checked:
+def check_file(path: str | os.PathLike[str], constants: Constants | None = None) -> Checked:
     """Reads and checks a file, with its includes."""
-    return check(load_file(path))
+    return check(_with_constants(load_file(path, lustre(constants)), constants))
 
 
 @collector_paused()
@@ -188,20 +222,22 @@ def check_text(
     name: str = "<string>",
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
+    constants: Constants | None = None,
 ) -> Checked:
     """Checks source text. With `keep_locations`, messages point where each `loc(…)` says."""
-    return check(load_text(text, name, folder, keep_locations))
+    loaded = load_text(text, lustre(constants), name, folder, keep_locations)
+    return check(_with_constants(loaded, constants))
 
 
 @collector_paused()
 def check_module(module: ModuleOp, folder: str | os.PathLike[str] = ".") -> Checked:
     """Checks a copy of a module that was built in Python."""
-    return check(load_includes(module_of(module.ops), folder))
+    return check(load_includes(module_of(module.ops), lustre(), folder))
 
 
 def parse_text(text: str, name: str = "<string>", folder: str | os.PathLike[str] = ".") -> ModuleOp:
     """Reads text and verifies its ops, but leaves its clocks unchecked."""
-    loaded = load_text(text, name, folder)
+    loaded = load_text(text, lustre(), name, folder)
     if found := loaded.diagnostics + verify_module(loaded.module, loaded.damage):
         raise Error(found)
     return loaded.module
@@ -220,7 +256,7 @@ class Check(ModulePass):
     name = "lus-check"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        check(load_includes(op)).require()
+        check(load_includes(op, lustre())).require()
 
 
 @dataclass(frozen=True)
@@ -230,4 +266,4 @@ class InferClocks(ModulePass):
     name = "lus-infer-clocks"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        check(load_includes(op), mend_clocks=True).require()
+        check(load_includes(op, lustre()), mend_clocks=True).require()

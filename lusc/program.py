@@ -26,19 +26,30 @@ if TYPE_CHECKING:
     from lusc.codegen import Generated
 
 
-def load(path: StrPath) -> "Program":
-    """Reads and checks a file. A bad program raises `Error`, with all its diagnostics."""
-    return Program.of(pipeline.check_file(Path(path)))
+def load(path: StrPath, constants: Mapping[str, object] | None = None) -> "Program":
+    """Reads and checks a file. A bad program raises `Error`, with all its diagnostics.
+
+    `constants` replaces top-level constants of Lustre, with numbers, arrays or files' paths.
+    """
+    return Program.of(pipeline.check_file(Path(path), constants))
 
 
-def loads(source: str | ModuleOp, name: str = "<string>", folder: StrPath = ".") -> "Program":
-    """Checks text, whose includes and weights are in `folder`, or IR that was built with xDSL."""
+def loads(
+    source: str | ModuleOp,
+    name: str = "<string>",
+    folder: StrPath = ".",
+    constants: Mapping[str, object] | None = None,
+) -> "Program":
+    """Checks text, whose includes and weights are in `folder`, or IR that was built with xDSL.
+
+    The text is Lustre if `name` ends in `.lus`.
+    """
     if isinstance(source, ModuleOp):
         return Program.of(pipeline.check_module(source, folder))
     if not isinstance(source, str):
         kind = type(source).__name__
         raise TypeError(f"loads takes a str or a ModuleOp, not {kind}; for a file, use load")
-    return Program.of(pipeline.check_text(source, name, Path(folder)))
+    return Program.of(pipeline.check_text(source, name, Path(folder), constants=constants))
 
 
 class Program:

@@ -11,11 +11,16 @@ from lus.base.locations import is_included
 from lus.ops import NodeOp
 
 DEFAULT = "lus.default"
+MAIN = "lus.main"
+"""On the node that its source names as the default, as Lustre's `--%MAIN` does."""
 
 
 def default_candidates(module: ModuleOp) -> list[NodeOp]:
-    """`@main`, or else the nodes that nothing instantiates. Just one makes a default."""
-    if (main := nodes_of(module).get("main")) is not None:
+    """The marked node, else `@main`, else those that nothing instantiates. One makes a default."""
+    nodes = nodes_of(module)
+    if marked := [node for node in nodes.values() if MAIN in node.attributes]:
+        return marked
+    if (main := nodes.get("main")) is not None:
         return [main]
     roots = _roots(module)
     # What a library offers and the program leaves unused is no candidate.
@@ -26,6 +31,8 @@ def default_candidates(module: ModuleOp) -> list[NodeOp]:
 def keep_default(module: ModuleOp, candidates: list[NodeOp]) -> None:
     """Marks the default node, if there is one and the module's text alone would not tell."""
     if len(candidates) != 1 or candidates[0].sym_name.data == "main":
+        return
+    if MAIN in candidates[0].attributes:
         return
     for node in nodes_of(module).values():
         node.attributes.pop(DEFAULT, None)

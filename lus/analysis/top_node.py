@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import ModuleOp
 
-from lus.analysis.default_node import DEFAULT, default_candidates
+from lus.analysis.default_node import DEFAULT, MAIN, default_candidates
 from lus.analysis.symbols import nodes_of, reachable
 from lus.base.cloning import module_of
 from lus.base.locations import is_included, span_of
@@ -56,4 +56,5 @@ def extract(module: ModuleOp, node: str | None = None) -> ModuleOp:
     part = module_of(op for op in module.ops if op in used or op.name not in _DEFINITIONS)
     for op in part.ops:  # Its one top node needs no mark.
         op.attributes.pop(DEFAULT, None)
+        op.attributes.pop(MAIN, None)
     return part

@@ -41,3 +41,7 @@ Each of its ports has a leading axis of cycles, and all are on `base`.
 """
 ASSERT = "cf.assert"
 """The op by which a step function stops a run. Its `msg` says why."""
+LITERAL = "lus.literal"
+"""On a constant that was rounded or wrapped: what its source said, as in `"1/10"`."""
+UNSET = "lus.unset"
+"""A unit attribute on a delay whose first value the source left open."""

@@ -30,6 +30,7 @@ UNSIGNED = "unsigned"
 SCALE = "scale"
 ZERO_POINT = "zero_point"
 ENUM = "enum"
+RANGE = "range"
 
 _INTEGERS = (i8, i16, i32, i64)
 _ENUM_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -93,11 +94,19 @@ def _check_enum(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Ob
         yield f"{element_of(type)} is too narrow for {len(names)} names", None
 
 
+def _check_range(stated: Mapping[str, Attribute], type: Attribute) -> Iterator[Objection]:
+    if range_in(stated) is None:
+        yield "`range` must list the least and the greatest value", "write `{range = [0, 9]}`"
+    if element_of(type) not in _INTEGERS:
+        yield f"{type} cannot have a range", "only ports of i8, i16, i32 and i64 elements can"
+
+
 _RULES: dict[str, Callable[[Mapping[str, Attribute], Attribute], Iterator[Objection]]] = {
     UNSIGNED: _check_unsigned,
     SCALE: _check_scale,
     ZERO_POINT: _check_zero_point,
     ENUM: _check_enum,
+    RANGE: _check_range,
 }
 
 
@@ -126,6 +135,15 @@ def enum_in(attributes: Mapping[str, Attribute]) -> tuple[str, ...]:
     items: tuple[Attribute, ...] = stated.data if isinstance(stated, ArrayAttr) else ()
     names = tuple(item.data for item in items if isinstance(item, StringAttr))
     return names if len(names) == len(items) else ()
+
+
+def range_in(attributes: Mapping[str, Attribute]) -> tuple[int, int] | None:
+    """Returns the least and the greatest value that a port is meant to have, if it states them."""
+    stated = attributes.get(RANGE)
+    match stated.data if isinstance(stated, ArrayAttr) else ():
+        case (IntegerAttr() as low, IntegerAttr() as high) if low.value.data <= high.value.data:
+            return low.value.data, high.value.data
+    return None
 
 
 def packed(attributes: PortAttributes) -> DictionaryAttr | None:

@@ -2,13 +2,16 @@
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import ParseError
 
+from lus.analysis.default_node import MAIN
 from lus.base import limits
 from lus.base.damage import Damage
 from lus.base.decoding import decoded
@@ -16,6 +19,9 @@ from lus.base.locations import Source, span_of
 from lus.diagnostics import Code, Diagnostic, Error, Span, error
 from lus.ops import IncludeOp, WeightsOp
 from lus.text.parsing.parser import SourceParser
+
+LIBRARY = "std:"
+"""What starts the path of an include that names a part of the standard library."""
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08]")
 
@@ -33,23 +39,46 @@ class Loaded:
     """As they were opened. A name in `sources` has lost its `..`, which matters behind a link."""
 
 
-def load_file(path: str | os.PathLike[str]) -> Loaded:
+class FrontEnd(Protocol):
+    """Turns the Lustre files of one program into ops."""
+
+    def read(self, source: Source) -> list[Operation]:
+        """Takes in a file, and returns its includes."""
+        ...
+
+    def open(self, op: IncludeOp) -> None:
+        """Takes in a part of the standard library."""
+
+    def finish(self) -> None:
+        """Adds its ops to the module, once every file has been read."""
+
+
+MakeFrontEnd = Callable[[Loaded], FrontEnd]
+"""Is called when the first Lustre is met, so that a program of IR never pays for it."""
+
+
+def is_lustre(name: str) -> bool:
+    return name.lower().endswith(".lus")
+
+
+def load_file(path: str | os.PathLike[str], lustre: MakeFrontEnd) -> Loaded:
     path = Path(path)
     try:
         text = read_source(path, Span(str(path)))
     except Error as problem:
         return Loaded(diagnostics=problem.diagnostics)
-    return load_text(text, str(path), path.parent)
+    return load_text(text, lustre, str(path), path.parent)
 
 
 def load_text(
     text: str,
+    lustre: MakeFrontEnd,
     name: str = "<string>",
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
 ) -> Loaded:
     """Reads source text into a module. Its includes and weights are in `folder`."""
-    loader = _Loader(Path(folder), keep_locations=keep_locations)
+    loader = _Loader(Path(folder), lustre, keep_locations=keep_locations)
     if len(text) > limits.SOURCE_BYTES:
         return Loaded(diagnostics=_too_long(Span(name)).diagnostics)
     loader.seen.add(os.path.realpath(Path(folder, Path(name).name)))
@@ -57,9 +86,11 @@ def load_text(
     return loader.loaded
 
 
-def load_includes(module: ModuleOp, folder: str | os.PathLike[str] = ".") -> Loaded:
+def load_includes(
+    module: ModuleOp, lustre: MakeFrontEnd, folder: str | os.PathLike[str] = "."
+) -> Loaded:
     """Completes a module that was built in Python, in place."""
-    loader = _Loader(Path(folder), Loaded(module))
+    loader = _Loader(Path(folder), lustre, Loaded(module))
     loader.splice([module.body.block.detach_op(op) for op in module.ops])
     return loader.loaded
 
@@ -95,10 +126,16 @@ def _too_long(place: Span | None) -> Error:
 @dataclass
 class _Loader:
     root: Path
+    make_front_end: MakeFrontEnd
     loaded: Loaded = field(default_factory=Loaded)
     seen: set[str] = field(default_factory=set)
     size: int = 0
     keep_locations: bool = False
+    front_end: FrontEnd | None = None
+
+    def lustre(self) -> FrontEnd:
+        self.front_end = self.front_end or self.make_front_end(self.loaded)
+        return self.front_end
 
     def parse(self, text: str, name: str, is_included: bool = False) -> list[Operation]:
         # A lone CR ends a line in editors, but would not end a comment here.
@@ -106,6 +143,8 @@ class _Loader:
         self.loaded.sources[name] = text
         self.size += len(text)
         source = Source(name, text, self.root.absolute(), is_included)
+        if is_lustre(name):
+            return self.lustre().read(source)
         try:
             ops, diagnostics = SourceParser(
                 source, self.loaded.damage, self.keep_locations
@@ -127,11 +166,18 @@ class _Loader:
             if op is None:
                 stack.pop()
             elif isinstance(op, IncludeOp) and (path := _path_of(op)) is not None:
-                stack.append((iter(self.include(op, folder / path)), (folder / path).parent))
+                if op.path.data.startswith(LIBRARY):
+                    self.lustre().open(op)
+                else:
+                    stack.append((iter(self.include(op, folder / path)), (folder / path).parent))
             else:
                 if folder != Path():
                     _rebase_weights(op, folder)
+                if len(stack) > 1:
+                    op.attributes.pop(MAIN, None)
                 self.loaded.module.body.block.add_op(op)
+        if self.front_end is not None:
+            self.front_end.finish()
 
     def include(self, op: IncludeOp, relative: Path) -> list[Operation]:
         path = self.root / relative

@@ -65,7 +65,7 @@ def _applied(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: 
         return broadcast(x, shape) if is_free or not emitter_of(operands) else x
 
     def spread(b: Builder, *values: SSAValue) -> SSAValue:
-        return build(b, *(b.broadcast(value, shape) for value in values))
+        return build(b, *(b.broadcast(value, shape) if shape else value for value in values))
 
     return emit(spread, [prepared(x) for x in operands], dtype)
 

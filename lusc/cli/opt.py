@@ -82,8 +82,9 @@ def _files_named_in(text: str, name: str, folder: Path) -> Iterator[Path]:
     Parses on its own, since a part with errors has includes too and may still be printed.
     """
     from lus.text.loader import load_text
+    from lusc.pipeline import lustre
 
-    yield from program_files(load_text(text, name, folder))
+    yield from program_files(load_text(text, lustre(), name, folder))
 
 
 def _parts(text: str) -> Iterator[str]:

@@ -1,0 +1,104 @@
+"""Contractions and Fourier transforms."""
+
+import re
+from math import inf
+
+import numpy as np
+
+from lus.diagnostics import Code
+from lusc.arrays import algebra
+from lusc.arrays.computing import composite
+from lusc.arrays.layout import squeeze, unsqueeze
+from lusc.arrays.refusals import require
+from lusc.arrays.tensor import Tensor
+from lusc.lustre.core.conversions import FLOATS, NUMBERS, ORDERED
+from lusc.lustre.core.statics import integer_of, integers_of, string_of
+from lusc.lustre.core.terms import Term
+from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
+
+_SPEC = re.compile(r"([a-zA-Z,]*)(?:->([a-zA-Z]*))?")
+
+
+@built_in("einsum")
+def _einsum(call: BuiltInCall) -> Term:
+    call.require(len(call.arguments), 2, inf)
+    written = call.arguments.pop(0)
+    spec = _SPEC.fullmatch(
+        string_of(call.env, written, "what `einsum` takes first").replace(" ", "")
+    )
+    if spec is None:
+        help = 'name each axis with a letter, as in "mk,kn->mn"'
+        raise call.env.error(Code.SYNTAX, "this is no einsum notation", written, help)
+    operands = spec[1].split(",")
+    letters = "".join(operands)
+    result = sorted(x for x in letters if letters.count(x) == 1) if spec[2] is None else spec[2]
+    if len(set(result)) != len(result) or not set(result) <= set(letters):
+        message = "each axis of the result is an axis of an operand, and comes once"
+        raise call.env.error(Code.TYPE, message, written)
+
+    def build(*xs: Tensor) -> Tensor:
+        return algebra.einsum(list(zip(xs, map(list, operands), strict=True)), list(result))
+
+    return call.uniform(call.terms(len(operands)), build, NUMBERS)
+
+
+@built_in("conv")
+def _conv(call: BuiltInCall) -> Term:
+    """Slides a kernel `[outputs, channels, …]` over `[channels, …]`, or a vector over a vector."""
+    options = {
+        name: integers_of(call.env, written, f"the {name}")
+        for name in ("stride", "dilation", "padding", "groups")
+        if (written := call.option(name))
+    }
+
+    def build(x: Tensor, kernel: Tensor) -> Tensor:
+        is_plain = x.rank == kernel.rank == 1
+        if is_plain:
+            x = unsqueeze(x, 0)
+            kernel = unsqueeze(kernel, 0, 1)
+        axes = kernel.rank - 2
+        is_batch = x.rank == kernel.rank
+        require(axes >= 1 and (is_batch or x.rank == axes + 1), "the ranks do not fit")
+
+        def each(name: str, default: int, count: int) -> list[int]:
+            given = options.get(name, [default])
+            require(len(given) in (1, count), f"the {name} is one number, or {count}")
+            return given * (count // len(given))
+
+        padding = each("padding", 0, 2 * axes)
+        result = composite(
+            "conv",
+            [x if is_batch else unsqueeze(x, 0), kernel],
+            strides=each("stride", 1, axes),
+            kernel_dilation=each("dilation", 1, axes),
+            padding=[padding[2 * axis : 2 * axis + 2] for axis in range(axes)],
+            groups=each("groups", 1, 1)[0],
+        )
+        require(result.size, "the kernel is longer than its input")
+        result = result if is_batch else squeeze(result, 0)
+        return squeeze(result, 0) if is_plain else result
+
+    return call.uniform(call.terms(2), build, ORDERED)
+
+
+@built_in("rfft")
+def _rfft(call: BuiltInCall) -> Term:
+    def build(x: Tensor) -> Tensor:
+        require(x.rank and x.dtype.itemsize >= 4, "the operand must be a tensor of f32 or real")
+        return composite("rfft", [x], np.result_type(x.dtype, np.complex64))
+
+    return call.typed(call.terms(1), build, FLOATS)
+
+
+@built_in("irfft")
+def _irfft(call: BuiltInCall) -> Term:
+    written = call.statics.pop() if call.statics else call.option("n", position=1)
+    length = written and integer_of(call.env, written, "a length", least=1)
+
+    def build(x: Tensor) -> Tensor:
+        require(x.rank, "the operand must be a tensor")
+        shape = [*x.shape[:-1], length or 2 * (x.shape[-1] - 1)]
+        require(shape[-1] // 2 + 1 == x.shape[-1] and shape[-1], "the length does not fit the bins")
+        return composite("irfft", [x], np.finfo(x.dtype).dtype, shape)
+
+    return call.typed(call.terms(1), build, "c")

@@ -1,0 +1,81 @@
+"""Works out the sizes and types that a use of a node leaves unsaid."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from lus.diagnostics import Code, Label
+from lusc.lustre.core.body import NodeBody
+from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch
+from lusc.lustre.core.environment import Environment
+from lusc.lustre.core.frames import DeclaredNode
+from lusc.lustre.core.statics import type_of
+from lusc.lustre.core.terms import Flow, Numeral, known_array
+from lusc.lustre.core.types import DataType
+from lusc.lustre.nodes import StaticArgument, environment_of
+from lusc.lustre.syntax import tree
+
+
+class StaticInference:
+    """Collects the static arguments of one use. The first to tell a parameter decides it."""
+
+    def __init__(self, caller: Environment, node: DeclaredNode, extent: range) -> None:
+        self.caller = caller
+        self.node = node
+        self.extent = extent
+        self.parameters = {p.name.text: p for p in node.declaration.statics}
+        self.found: dict[str, StaticArgument] = {}
+
+    def give(self, parameter: tree.StaticDecl, argument: StaticArgument) -> None:
+        name = parameter.name.text
+        if isinstance(argument, DataType):
+            self.found[name] = argument
+        elif parameter.kind is tree.StaticKind.TYPE:
+            raise mismatch(self.caller, argument, f"{name} is a type")
+        elif parameter.type is not None:
+            self.found[name] = conformed(self.caller, argument, self._type(parameter.type), name)
+        elif parameter.kind is tree.StaticKind.CONSTANT:
+            self.found[name] = argument
+        elif argument.type.kind in INTEGERS and not argument.type.shape:
+            self.found[name] = Numeral.of(int(np.asarray(known_array(argument))), parameter.extent)
+        else:
+            raise mismatch(self.caller, argument, f"the size {name} is an integer")
+
+    def learn(self, written: tree.TypeSyntax, actual: DataType) -> None:
+        """Reads off what a port's type must be for a value of the `actual` type to fit."""
+        if isinstance(written, tree.NamedType) and self._is_open(written.text, is_type=True):
+            self.found[written.text] = actual
+        elif isinstance(written, tree.ArrayType) and len(actual.shape) >= len(written.sizes):
+            for size, number in zip(written.sizes, actual.shape, strict=False):
+                if isinstance(size, tree.NameExpr) and self._is_open(size.text, is_type=False):
+                    self.give(self.parameters[size.text], Numeral.of(number, self.extent))
+            self.learn(written.item, actual.with_shape(actual.shape[len(written.sizes) :]))
+
+    def _is_open(self, name: str, is_type: bool) -> bool:
+        if name in self.found or name not in self.parameters:
+            return False
+        return (self.parameters[name].kind is tree.StaticKind.TYPE) == is_type
+
+    def complete(
+        self, constants: Mapping[tree.VariableDecl, Flow | Numeral]
+    ) -> dict[str, StaticArgument]:
+        """Returns all the static arguments in their declared order, `const` inputs last."""
+        callee = self.node.declaration.name.text
+        for name, parameter in self.parameters.items():
+            if name not in self.found:
+                kind = "type" if parameter.kind is tree.StaticKind.TYPE else "size"
+                help = f"give it, as in `{callee}<<{', '.join(self.parameters)}>>(…)`"
+                if self.caller.source.notation.value_prefix:
+                    help = f"give it as an attribute: `{{{name} = …}}`"
+                message = f"nothing here tells the {kind} {name} of {callee}"
+                raise self.caller.error(Code.TYPE, message, self.extent, help)
+        self.found = {name: self.found[name] for name in self.parameters}
+        for port, term in constants.items():
+            role = f"the input {port.name.text} of {callee}"
+            self.found[port.name.text] = conformed(self.caller, term, self._type(port.type), role)
+        return self.found
+
+    def _type(self, written: tree.TypeSyntax) -> DataType:
+        call = Label(self.caller.span(self.extent), "used here")
+        body = NodeBody(self.caller.body.program, calls=(call, *self.caller.body.calls))
+        return type_of(environment_of(self.node, body, self.found), written)

@@ -1,0 +1,134 @@
+"""Declares and defines variables, and ties each reader to the definition in the end."""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import i1
+from xdsl.ir import OpResult
+
+from lus.base import limits
+from lus.base.damage import Unknown
+from lus.base.names import given_name, set_name
+from lus.diagnostics import Code, Error, Label
+from lus.ops import OnClockOp
+from lusc.lustre.core.body import NodeBody, Pin, Steps, StreamVariable, label_for
+from lusc.lustre.core.conversions import conformed
+from lusc.lustre.core.environment import Environment
+from lusc.lustre.core.sampling import case_of, find_variable
+from lusc.lustre.core.statics import type_of
+from lusc.lustre.core.terms import Term
+from lusc.lustre.core.types import DataType
+from lusc.lustre.syntax import tree
+
+
+def new_variable(name: tree.Lexeme, type: DataType | None, clock: Steps) -> StreamVariable:
+    """Makes a variable that can be read at once, and defined later."""
+    stand_in = Unknown(i1 if type is None else type.ir)
+    set_name(stand_in, label_for(name.text))
+    return StreamVariable(name, type, stand_in, clock)
+
+
+def declare(env: Environment, declarations: Sequence[tree.VariableDecl]) -> list[StreamVariable]:
+    """Adds variables to the innermost frame, with their types and clocks."""
+    variables = [declare_one(env, declaration) for declaration in declarations]
+    resolve_clocks(env, variables)
+    return variables
+
+
+def declare_one(env: Environment, declaration: tree.VariableDecl) -> StreamVariable:
+    """Adds a variable to the innermost frame, on the clock of its block for now."""
+    name = declaration.name
+    try:
+        type = type_of(env, declaration.type)
+    except Error as problem:
+        env.report(problem)
+        type = None
+    variable = new_variable(name, type, env.clock)
+    variable.declaration = declaration
+    first = env.names.values.setdefault(name.text, variable)
+    if first is not variable:
+        place = first.name if isinstance(first, StreamVariable) else first
+        labels = [Label(env.span(place), "first declared here")]
+        env.report(env.error(Code.SYNTAX, f"{name.text} is declared twice", name, labels=labels))
+        variable.type = None
+    return variable
+
+
+def resolve_clocks(env: Environment, variables: Sequence[StreamVariable]) -> None:
+    """Puts variables on their declared clocks. They may name each other in any order."""
+    waiting = {v: v.declaration.clock for v in variables if v.declaration and v.declaration.clock}
+
+    def resolve(variable: StreamVariable, path: list[StreamVariable]) -> None:
+        written = waiting.pop(variable, None)
+        if written is None:
+            return
+        env.body.has_clocks = True
+        try:
+            for sampler in written.steps:
+                carrier = find_variable(env, sampler.carrier, "what decides a clock")
+                if carrier is variable or carrier in path:
+                    message = f"the clock of {variable.name.text} depends on itself"
+                    raise env.error(Code.BAD_SIGNATURE, message, sampler)
+                if max(len(path), len(carrier.clock)) >= limits.CLOCK_DEPTH:
+                    message = f"clocks are nested more than {limits.CLOCK_DEPTH} deep here"
+                    raise env.error(Code.LIMIT, message, sampler)
+                resolve(carrier, [*path, variable])
+                outer = variable.clock if written.is_full else carrier.clock
+                variable.clock = (*outer, case_of(env, sampler)[1])
+        except Error as problem:
+            env.report(problem)
+            variable.type = None
+
+    for variable in variables:
+        resolve(variable, [])
+
+
+def claim(env: Environment, target: tree.NameExpr) -> StreamVariable:
+    """Finds the variable that an equation defines. No other equation may."""
+    variable = find_variable(env, target, "what an equation defines")
+    if variable.is_input:
+        raise env.error(Code.SYNTAX, f"{target.text} is an input, so it has no equation", target)
+    if variable.defined_at is not None:
+        labels = [Label(env.span(variable.defined_at), "first defined here")]
+        raise env.error(Code.SYNTAX, f"{target.text} is defined twice", target, labels=labels)
+    variable.defined_at = target.extent
+    return variable
+
+
+def define(env: Environment, variable: StreamVariable, term: Term) -> None:
+    """Gives a variable its value."""
+    if variable.type is None:
+        raise Error([])
+    flow = conformed(env, term, variable.type, variable.name.text)
+    value = env.value(flow)
+    is_copy = flow.tensor.array is not None or not isinstance(value, OpResult)
+    is_copy = is_copy or given_name(value) is not None
+    op = OnClockOp(value, variable.clock)
+    env.add(op, variable.defined_at or variable.name.extent, [flow])
+    set_name(op.result if is_copy else value, label_for(variable.name.text))
+    env.body.pins.append(Pin(variable, op, is_copy))
+
+
+def require_defined(env: Environment, variables: Iterable[StreamVariable]) -> None:
+    for variable in variables:
+        if variable.defined_at is None and variable.type is not None and not env.body.has_gaps:
+            name = variable.name
+            env.report(env.error(Code.UNDEFINED, f"{name.text} has no equation", name))
+
+
+def tie_variables(body: NodeBody) -> None:
+    """Replaces each variable's stand-in with its value, and drops the pins that say nothing.
+
+    A pin stands beside the value that it holds, since an instance's result may be the carrier of
+    another. Only a copy goes through its pin, which makes it a carrier of its own.
+    """
+    for pin in body.pins:
+        pin.variable.value.replace_all_uses_with(pin.op.result if pin.is_copy else pin.op.value)
+    if body.has_clocks:
+        return
+    for pin in body.pins:
+        value = pin.op.value
+        if value is not pin.op.result:  # A loop of copies stays, to be reported.
+            if given_name(value) is None:
+                set_name(value, label_for(pin.variable.name.text))
+            pin.op.result.replace_all_uses_with(value)
+            body.emitter.block.erase_op(pin.op)
