@@ -27,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--target",
         metavar="T",
         default="host",
-        help="host (the default), portable, cortex-m4, or a family of processors such as avx2",
+        help="host (the default), portable, cortex-m4, cortex-m55, or a family such as avx2",
     )
     parser.add_argument(
         "--kernel",
