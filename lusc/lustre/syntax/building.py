@@ -3,17 +3,28 @@
 A method gets the rule's parts in order, punctuation included, and None for a missing `[option]`.
 """
 
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
-from lark import Token, Transformer, v_args
+from lark import Token
 
 from lusc.lustre.syntax import tree
 from lusc.lustre.syntax.building_expressions import ExpressionBuilder
 from lusc.lustre.syntax.parts import extent, joined, lexeme, named, only
 
 
-@v_args(inline=True)
-class TreeBuilder(ExpressionBuilder, Transformer):
+def _spread(method: Callable[..., Any], parts: list[Any]) -> Any:
+    return method(*parts)
+
+
+class TreeBuilder(ExpressionBuilder):
+    def callbacks(self) -> SimpleNamespace:
+        """Returns the methods as lark calls them: with a rule's parts in one list."""
+        rules = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
+        return SimpleNamespace(**{name: partial(_spread, f) for name, f in rules.items()})
+
     def program(self, *groups: list[Any]) -> list[tree.Declaration | tree.BrokenStmt]:
         return joined(groups)
 

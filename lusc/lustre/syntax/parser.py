@@ -40,7 +40,7 @@ def _lark() -> Lark:
         parser="lalr",
         lexer="basic",
         keep_all_tokens=True,
-        transformer=TreeBuilder(),
+        transformer=TreeBuilder().callbacks(),
     )
 
 
