@@ -1,7 +1,6 @@
 """Turns the equations of a node into the actions and states of one cycle."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
 
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, OpResult, SSAValue
@@ -16,7 +15,6 @@ from lus.base.regions import inputs_of, nested_ops
 from lus.builder import Builder, Values
 from lus.ops import (
     AssertionOp,
-    CheckOp,
     DelayOp,
     FbyOp,
     InstanceOp,
@@ -54,16 +52,11 @@ class Cycle:
         self._window_function = window_function
         self._variables: dict[SSAValue, Variable] = {}
         self._late_reads: list[tuple[Action, Sequence[SSAValue | Variable]]] = []
-        self._assertions: list[Action] = []
         self._case_tests: dict[tuple[Clock, frozenset[Case[SSAValue]]], Action] = {}
         self.resets = ResetFlags(clocks, self._act, self._variables, takes_reset)
         for op in recorded.equations(node):
             if (clock := clocks.of_op(op)) is not None:
                 self._add(op, clock)
-        # A check promises nothing once an assumption is broken, so that is reported first.
-        self._assertions.sort(key=lambda action: isinstance(action.op, CheckOp))
-        for earlier, later in pairwise(self._assertions):
-            later.after = [earlier]
         # Only now is it known which results are merely other names for a state.
         for action, reads in self._late_reads:
             action.reads = [r if isinstance(r, Variable) else self.variable(r) for r in reads]
@@ -108,7 +101,7 @@ class Cycle:
                 for case, value in op.branches:
                     self._act(op, clock.on(case), [value], self._define(op)).after = after
             case AssertionOp():
-                self._assertions.append(self._act(op, clock, op.operands, [], stops.assertion(op)))
+                self._act(op, clock, op.operands, [], stops.assertion(op))
             case DelayOp():
                 self._add_delay(op, clock)
             case FbyOp():

@@ -6,9 +6,10 @@ minimum both wraps them and shows the code generator that they are in range.
 
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import i32
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import UnitAttr, i32
+from xdsl.ir import OpResult, SSAValue
 
+from lus.base import tags
 from lus.base.types import index, is_tensor, shape_of
 from lus.builder import Builder, Values
 from lus.ops import DelayOp
@@ -52,7 +53,10 @@ class DelayLine:
         if not is_tensor(self.op.result.type):
             return [b.extract(ring, [at])]
         row = shape_of(self.op.result.type)
-        return [b.slice(ring, [at, *[0] * len(row)], [1, *row], shape=row)]
+        result = b.slice(ring, [at, *[0] * len(row)], [1, *row], shape=row)
+        assert isinstance(result, OpResult)
+        result.op.attributes[tags.COPIED] = UnitAttr()
+        return [result]
 
     def write(self, b: Builder, values: Values) -> Values:
         """Puts this tick's value in place of the oldest row."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, StringAttr, i32, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from lus.base import tags
@@ -142,6 +142,12 @@ def _if(
 def _switch(
     b: Builder, guard: Guard, carrier: SSAValue, blocks: Sequence[Block], types: Sequence[Attribute]
 ) -> Operation:
-    cases = DenseArrayBase.from_list(i64, [clock.last_case.value for clock in guard.branches])
-    regions = [Region(block) for block in blocks]
-    return b.op("scf.index_switch", [b.cast(carrier, index)], types, {"cases": cases}, regions)
+    numbers = [clock.last_case.value for clock in guard.branches]
+    key = b.cast(carrier, index)
+    if carrier.type in (i64, index):
+        # MLIR 22 compares the low 32 bits only, so a wider value must take the default.
+        fits = b.compare("eq", b.cast(b.cast(key, i32), index), key)
+        unlisted = min(set(range(len(numbers) + 1)).difference(numbers))
+        key = b.select(fits, key, b.index(unlisted))
+    cases = DenseArrayBase.from_list(i64, numbers)
+    return b.op("scf.index_switch", [key], types, {"cases": cases}, list(map(Region, blocks)))

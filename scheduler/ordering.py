@@ -21,6 +21,7 @@ from lus.base.cases import cases_of
 from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.diagnostics import Code, error
+from lus.ops import AssumeOp, CheckOp
 from scheduler.actions import Action, Variable
 
 
@@ -74,6 +75,7 @@ class _Scheduler:
         self._graph: nx.DiGraph[int] = nx.DiGraph()
         self._graph.add_nodes_from(range(len(actions)))
         self._graph.add_edges_from(self._dependences())
+        self._place_assertions()
         self._missing = [degree for _, degree in self._graph.in_degree]
         self._heights = [0] * len(actions)
         self._serial = count()
@@ -106,6 +108,25 @@ class _Scheduler:
             sources = {source for variable in needed for source in writers.get(variable, ())}
             sources.update(numbers[earlier] for earlier in action.after)
             yield from ((source, n) for source in sources)
+
+    def _place_assertions(self) -> None:
+        """Puts assumptions first and checks last, each as they are written.
+
+        What else fails in a cycle may follow from a broken assumption, so that is what to report.
+        """
+        kinds = [type(action.op) for action in self._actions]
+        assumptions = [n for n, kind in enumerate(kinds) if kind is AssumeOp]
+        checks = [n for n, kind in enumerate(kinds) if kind is CheckOp]
+        graph = self._graph
+        nx.add_path(graph, assumptions + checks)
+        if assumptions:
+            last = assumptions[-1]
+            later = set(graph) - nx.ancestors(graph, last) - {last}
+            graph.add_edges_from((last, n) for n in sorted(later))
+        if checks:
+            graph.add_edges_from(
+                (n, checks[0]) for n, kind in enumerate(kinds) if kind is not CheckOp
+            )
 
     def _entered(self, source: int, target: int) -> tuple[_Gate, ...]:
         """The gates around `target` that are not around `source`."""

@@ -39,6 +39,8 @@ BLOCK = "lus.block"
 
 Each of its ports has a leading axis of cycles, and all are on `base`.
 """
+COPIED = "lus.copied"
+"""A unit attribute on a slice: better a copy than a view, as its source is about to be updated."""
 ASSERT = "cf.assert"
 """The op by which a step function stops a run. Its `msg` says why."""
 LITERAL = "lus.literal"

@@ -34,6 +34,11 @@ def resolve_integer(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
     return parser.resolve_operand(operand, _UnstatedType())
 
 
+def is_undefined(value: SSAValue) -> bool:
+    """Whether `resolve_integer` never met a definition, which the parser has reported."""
+    return isinstance(value.type, _UnstatedType)
+
+
 def resolve_case(parser: Parser, case: Case[UnresolvedOperand]) -> Case[SSAValue]:
     if case.is_enumerated:
         return case.over(resolve_integer(parser, case.carrier))
@@ -85,6 +90,8 @@ def require_case(op: LusOp, case: Case[SSAValue]) -> None:
     carrier = case.carrier
     if not case.is_enumerated:
         op.require_flag(carrier, "carrier")
+    elif is_undefined(carrier):
+        return
     elif problem := case_problem(spelled(carrier), carrier.type, case.value):
         op.reject(problem[0], carrier, problem[1])
 

@@ -28,7 +28,7 @@ from lus.ops.base import (
     print_result_type,
     print_spaced_operands,
 )
-from lus.ops.carriers import resolve_integer
+from lus.ops.carriers import is_undefined, resolve_integer
 
 MAX_TICKS = 2**31 - 1
 
@@ -135,6 +135,8 @@ class DelayOp(StatefulOp):
         if has_encoding(type) or min(shape_of(type), default=0) < 0:
             self.reject(f"a delay keeps scalars or plain tensors of a fixed shape, not {type}")
         amount = self.amount
-        if amount is not None and (amount.type == i1 or amount.type not in INTEGERS):
+        if amount is None or is_undefined(amount):
+            return
+        if amount.type == i1 or amount.type not in INTEGERS:
             found = f"{spelled(amount)} has the type {amount.type}"
             self.reject(f"a number of ticks is an integer, but {found}", amount)

@@ -9,10 +9,12 @@ import numpy as np
 
 from lus.arrays import Array
 from lus.base.spelled import spelled_type
+from lus.base.suggest import did_you_mean
 from lus.base.types import element_of
 from lusc.support.ports import Port
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
+_NAMES_SHOWN = 12
 
 
 class Misfit(Exception):
@@ -40,6 +42,17 @@ def integer_range(dtype: np.dtype[Any]) -> range:
     return range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
 
 
+def allowed_integers(port: Port) -> range:
+    """What a port of integers or flags takes."""
+    return range(len(port.enum)) if port.enum else integer_range(port.dtype)
+
+
+def enum_names(values: Array, port: Port) -> list[str | int]:
+    """Lists an enumeration's values by name, flat. One that has no name stays a number."""
+    names = dict(enumerate(port.enum))
+    return [names.get(number, number) for number in values.ravel().tolist()]
+
+
 def overflow_bound(dtype: np.dtype[Any]) -> float:
     """The least magnitude that rounds to infinity."""
     info = ml_dtypes.finfo(dtype)
@@ -47,6 +60,10 @@ def overflow_bound(dtype: np.dtype[Any]) -> float:
 
 
 def does_not_fit(number: object, port: Port, tick: int | None = None) -> Misfit:
+    if port.enum:
+        help = did_you_mean(str(number).strip("`'\""), port.enum)
+        listed = ", ".join(port.enum[:_NAMES_SHOWN]) + ", …" * (len(port.enum) > _NAMES_SHOWN)
+        return Misfit(f"{number} is none of {listed}", tick, help)
     dtype = port.dtype
     element = spelled_type(element_of(port.shown_type), port.notation)
     if dtype.kind == "b":
@@ -63,12 +80,14 @@ def fit(value: object, port: Port) -> Array:
     """Converts an array of any shape to a port's dtype. One that already has it is not copied."""
     array = _as_numbers(value, port)
     dtype = port.dtype
-    if array.dtype == dtype:
+    if array.dtype == dtype and not port.enum:
         return array
     array = widened(array)
     with np.errstate(all="ignore"):
         fitted = (array if dtype.kind == "c" else np.real(array)).astype(dtype)
         changed = _changed(array, fitted)
+    if port.enum:
+        changed = changed | (fitted < 0) | (fitted > len(port.enum) - 1)
     if changed.any():
         place = np.unravel_index(np.argmax(changed), changed.shape)
         raise does_not_fit(array[place], port, int(place[0]) if place else None)
@@ -95,12 +114,24 @@ def _as_numbers(value: object, port: Port) -> Array:
             array = exact_array(array.tolist())
     except (ValueError, TypeError):
         raise Misfit("it is no array of numbers, or its rows differ in length") from None
+    if port.enum and array.dtype.kind == "U":
+        return _from_names(np.array(value, object), port)
     if array.dtype.kind == "O" and all(isinstance(item, Number) for item in array.flat):
         return _from_big_numbers(array, port)
     if kind_of(array.dtype) not in "bifc":
         odd = next((item for item in array.flat if not isinstance(item, Number)), array.dtype)
         raise Misfit(f"expected numbers, not {type(odd).__name__.rstrip('_')}")
     return array
+
+
+def _from_names(items: Array, port: Port) -> Array:
+    """The numbers of an enumeration's names, among which there may be numbers already."""
+    numbers = {name: number for number, name in enumerate(port.enum)}
+    for place, item in np.ndenumerate(items):
+        if isinstance(item, str) and item not in numbers:
+            raise does_not_fit(repr(str(item)), port, place[0] if place else None)
+    found = [numbers.get(item, item) for item in items.flat]
+    return _as_numbers(found, port).reshape(items.shape)
 
 
 def _from_big_numbers(array: Array, port: Port) -> Array:
@@ -154,6 +185,10 @@ def quick_fit(port: Port) -> Callable[[Any], Any]:
             return np.True_
         return np.False_ if value is False or value is np.False_ else fit_one(value, port)
 
+    if port.enum:
+        known = {key: scalar(n) for n, name in enumerate(port.enum) for key in (n, name)}
+        is_plain = (int, str) if not shape else ()
+        return lambda x: known[x] if type(x) in is_plain and x in known else fit_one(x, port)
     if shape or dtype.kind in "bc":
         return fit_flag if not shape and dtype.kind == "b" else fit_tensor
     if kind_of(dtype) == "i":

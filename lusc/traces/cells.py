@@ -23,6 +23,9 @@ _WIDEST_INTEGER = 19
 def cell_reader(port: Port) -> Callable[[str], Any]:
     """From a stripped cell with a decimal point to a Python number that fits the port."""
     match kind_of(port.dtype):
+        case "i" if port.enum:
+            numbers = {name: number for number, name in enumerate(port.enum)}
+            return lambda text: numbers[text] if text in numbers else _numbered(text, port)
         case "b":
             return lambda text: _flag(text, port)
         case "i":
@@ -31,6 +34,18 @@ def cell_reader(port: Port) -> Callable[[str], Any]:
         case kind:
             bound, read = overflow_bound(port.dtype), _real if kind == "f" else _complex
             return lambda text: read(text, bound, port)
+
+
+def absent_cells(port: Port) -> frozenset[str]:
+    """The cells that give a port no value. An enumeration may have a `None` of its own."""
+    return ABSENT.difference(port.enum)
+
+
+def _numbered(text: str, port: Port) -> int:
+    try:
+        return _integer(text, range(len(port.enum)), port)
+    except Misfit:
+        raise does_not_fit(quoted(text), port) from None
 
 
 def _flag(text: str, port: Port) -> bool:

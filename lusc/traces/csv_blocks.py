@@ -15,12 +15,11 @@ from lus.arrays import Array
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, kind_of, overflow_bound
-from lusc.traces.cells import ABSENT, cell_reader
+from lusc.traces.cells import ABSENT, absent_cells, cell_reader
 from lusc.traces.chunk import size_of
 from lusc.traces.decimals import MAYBE_THOUSANDS, DecimalMarks
 
 _compute: Any = compute  # Its functions are made as it is imported.
-_ABSENT = pa.array(sorted(ABSENT))
 _LONGEST_ABSENT = max(map(len, ABSENT))
 _MOST_PARSED_COLUMNS = 16
 
@@ -95,14 +94,15 @@ class BlockParser:
         """`cells` are the port's, row after row."""
         if " " in text:
             cells = _compute.ascii_trim(cells, " ")
-        is_given = _are_given(cells).reshape(-1, size_of(port))
+        is_given = _are_given(cells, port).reshape(-1, size_of(port))
         present = is_given[:, 0].copy()
         if (is_given != present[:, None]).any():
             raise _Declined
         if not present.all():
             cells = cells.take(np.flatnonzero(is_given))
         cells = self._with_points(cells, text, first_line + np.flatnonzero(present))
-        values = _CONVERSIONS[kind_of(port.dtype)](cells, port)
+        convert = _by_spelling if port.enum else _CONVERSIONS[kind_of(port.dtype)]
+        values = convert(cells, port)
         return Stream(values.reshape(-1, *port.shape), present)
 
     def _with_points(self, cells: Any, text: str, lines: Array) -> Any:
@@ -137,11 +137,13 @@ def _picked(cells: Any, places: Array) -> Any:
     return cells.slice(places[0], len(places)) if is_run else cells.take(places)
 
 
-def _are_given(cells: Any) -> Array:
+def _are_given(cells: Any, port: Port) -> Array:
     """Which cells are not absent. To save time, only the short ones are looked up."""
     is_given = _lengths(cells) > _LONGEST_ABSENT
     short = np.flatnonzero(~is_given)
-    is_given[short] = ~_flags(_compute.is_in(cells.take(short), _ABSENT))
+    is_given[short] = ~_flags(
+        _compute.is_in(cells.take(short), pa.array(sorted(absent_cells(port))))
+    )
     return is_given
 
 

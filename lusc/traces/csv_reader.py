@@ -14,7 +14,7 @@ import numpy as np
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.support.values import Misfit
-from lusc.traces.cells import ABSENT, cell_reader
+from lusc.traces.cells import absent_cells, cell_reader
 from lusc.traces.csv_header import find_header
 from lusc.traces.decimals import DecimalMarks
 from lusc.traces.lines import Lines
@@ -60,7 +60,9 @@ class CsvReader(RowSource):
         # With one column there is no delimiter to see, and a comma can only be in a number.
         self._delimiter = ";" if self._header.width == 1 else header.delimiter
         self._marks = DecimalMarks("," if header.delimiter == ";" else ".", decimal)
-        self._fields = [(port, at, cell_reader(port)) for port, at in header.columns.items()]
+        self._fields = [
+            (port, at, cell_reader(port), absent_cells(port)) for port, at in header.columns.items()
+        ]
 
     def confirm(self) -> None:
         """Reads on until the decimal mark is proven, if a cell that was taken needs that."""
@@ -179,11 +181,12 @@ class CsvReader(RowSource):
 
     def _values(self, cells: list[str], line: int) -> list[Any]:
         values = []
-        for port, columns, read in self._fields:
+        for port, columns, read, absent in self._fields:
             try:
                 if port.shape:
-                    values.append(self._tensor([cells[at] for at in columns], read, line))
-                elif (cell := cells[columns[0]]) in ABSENT:
+                    own = [cells[at] for at in columns]
+                    values.append(None if absent.issuperset(own) else self._tensor(own, read, line))
+                elif (cell := cells[columns[0]]) in absent:
                     values.append(None)
                 else:
                     values.append(read(self._marks.with_point(cell, line)))
@@ -193,9 +196,7 @@ class CsvReader(RowSource):
                 raise self._misfit(port.label, misfit, line) from None
         return values
 
-    def _tensor(self, cells: list[str], read: Callable[[str], Any], line: int) -> list[Any] | None:
-        if ABSENT.issuperset(cells):
-            return None
+    def _tensor(self, cells: list[str], read: Callable[[str], Any], line: int) -> list[Any]:
         if "" in cells:
             raise Misfit(f"element {cells.index('')} is empty, but others are not")
         return [read(self._marks.with_point(cell, line)) for cell in cells]

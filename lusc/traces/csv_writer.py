@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
-from lusc.support.values import widened
+from lusc.support.values import enum_names, widened
 from lusc.traces.chunk import Chunk, by_cycle, element_labels, size_of
 
 _STARTS_FORMULA = ("=", "+", "-", "@", "\t", "\r", "#")
@@ -32,8 +32,11 @@ class CsvWriter:
         pass
 
     def _cells(self, port: Port, stream: Stream) -> list[str]:
-        spell = _SPELLINGS.get(port.dtype.kind, repr)
-        cells = list(map(spell, widened(stream.values).ravel().tolist()))
+        if port.enum:
+            cells = list(map(str, enum_names(stream.values, port)))
+        else:
+            spell = _SPELLINGS.get(port.dtype.kind, repr)
+            cells = list(map(spell, widened(stream.values).ravel().tolist()))
         size = size_of(port)
         if size > 1:
             cells = [self._delimiter.join(cells[n : n + size]) for n in range(0, len(cells), size)]

@@ -13,8 +13,9 @@ from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import (
     Misfit,
+    allowed_integers,
     does_not_fit,
-    integer_range,
+    enum_names,
     kind_of,
     overflow_bound,
     widened,
@@ -103,7 +104,7 @@ def _decode(text: str, file: str, line: int) -> tuple[tuple[str, Any], ...]:
 def read_value(text: str, port: Port) -> Array:
     """A value written alone. A single element stands for a tensor full of it."""
     try:
-        item = _DECODER.decode(text)
+        item = text if text in port.enum else _DECODER.decode(text)
     except (ValueError, RecursionError):
         item = text  # perhaps as in a CSV cell
     if type(item) is list and port.shape:
@@ -130,7 +131,7 @@ def _value_reader(port: Port) -> Callable[[Any], Any]:
 def _element_reader(port: Port) -> Callable[[Any], Any]:
     kind, read_text = kind_of(port.dtype), cell_reader(port)
     if kind in "bi":
-        low, high = integer_range(port.dtype).start - 1, integer_range(port.dtype).stop
+        low, high = allowed_integers(port).start - 1, allowed_integers(port).stop
     else:
         high = min(overflow_bound(port.dtype), np.finfo(float).max.item())
         low = -high
@@ -169,7 +170,7 @@ class JsonWriter:
         self._template = "{" + ", ".join(f"{key}: %s" for key in keys) + "}\n"
 
     def write(self, chunk: Chunk) -> None:
-        columns = [_texts(chunk.streams[port.label]) for port in self._ports]
+        columns = [_texts(chunk.streams[port.label], port) for port in self._ports]
         rows = zip(*columns, strict=True) if columns else [()] * chunk.cycles
         self._file.write("".join([self._template % row for row in rows]))
         self._file.flush()
@@ -178,9 +179,11 @@ class JsonWriter:
         pass
 
 
-def _texts(stream: Stream) -> list[str]:
+def _texts(stream: Stream, port: Port) -> list[str]:
     """A float is written with its exact value, so it reads back the same at any precision."""
     values = widened(stream.values)
+    if port.enum:
+        values = np.array(enum_names(values, port), object).reshape(values.shape)
     if values.dtype.kind == "c":
         values = np.stack([np.real(values), np.imag(values)], axis=-1)
     if values.ndim == 1 and len(values):

@@ -33,6 +33,8 @@ class Random(TickSource):
     def _read(self, ticks: int) -> Array:
         shape, random = (ticks, *self.port.shape), self._random
         match self.port.dtype.kind:
+            case _ if self.port.enum:
+                return np.floor(random.uniform(0, len(self.port.enum), shape))
             case "b":
                 # Long calm stretches let state grow between resets, and let subclocks rest.
                 turn = (self.taken + np.arange(ticks)) // _TICKS_PER_BIAS + self._phase

@@ -8,7 +8,7 @@ from typing import TextIO
 from lusc.support.ports import Interface, Port
 from lusc.traces.chunk import Chunk, by_cycle, size_of
 from lusc.views import terminal
-from lusc.views.glyphs import ABSENT, for_stream, spell
+from lusc.views.glyphs import ABSENT, for_stream, spell_at
 from lusc.views.overview import overview
 from lusc.views.summary import Summary
 from lusc.views.terminal import Line, Piece, visible
@@ -95,12 +95,14 @@ class LiveTable:
 
 
 def _live_width(port: Port) -> int:
+    if port.enum and not port.shape:
+        return max(map(len, port.enum))
     return 1 if port.dtype.kind == "b" else _LIVE_CELL_WIDTH * min(size_of(port), 2)
 
 
 def _cells(port: Port, chunk: Chunk) -> list[Piece]:
     stream = chunk.streams[port.label]
-    texts = [spell(value) for value in stream.values]
+    texts = [spell_at(value, port) for value in stream.values]
     return by_cycle([(t, "green" if t == "T" else "") for t in texts], stream, (ABSENT, "dim"))
 
 

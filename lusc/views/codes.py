@@ -79,7 +79,7 @@ DESCRIPTIONS = {
     ),
     Code.FAULT: CodeDescription(
         "An op has no result for its operands.",
-        "A run stopped, for instance at a division by zero or an index out of range.",
+        "A run stopped, for instance at a division by zero, an index out of range or a check.",
         "Guard the op, or keep its operands in range.",
     ),
 }

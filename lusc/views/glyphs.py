@@ -6,7 +6,8 @@ from typing import Any, TextIO
 import numpy as np
 
 from lus.arrays import Array
-from lusc.support.values import widened
+from lusc.support.ports import Port
+from lusc.support.values import enum_names, widened
 from lusc.views.terminal import Line
 
 ABSENT = "·"
@@ -35,6 +36,15 @@ def spell(value: Array) -> str:
     if value.dtype.kind == "c":
         return f"|{spell(np.abs(value))[1:-1]}|"
     return f"[{number(value.min().item(), 3)}…{number(value.max().item(), 3)}]"
+
+
+def spell_at(value: Array, port: Port) -> str:
+    """As `spell`, but with the names of a port that is an enumeration."""
+    value = np.asarray(value)
+    if not port.enum or value.size > _MOST_SPELLED:
+        return spell(value)
+    names = " ".join(map(str, enum_names(value, port)))
+    return f"[{names}]" if value.ndim else names
 
 
 def number(value: Any, digits: int = 6) -> str:

@@ -9,8 +9,9 @@ import numpy as np
 
 from lus.arrays import Array
 from lusc.support.ports import Port
+from lusc.support.values import enum_names
 from lusc.views import terminal
-from lusc.views.glyphs import ABSENT, BARS, NOT_FINITE, NOTCH, RULE, number, spell
+from lusc.views.glyphs import ABSENT, BARS, NOT_FINITE, NOTCH, RULE, number, spell_at
 from lusc.views.summary import Envelope, Summary, is_flag
 from lusc.views.terminal import Line, counted, visible
 
@@ -96,7 +97,7 @@ def _facts(summary: Summary, port: Port) -> str:
         return kind
     if is_flag(port):
         return f"{kind}: {_where_true(summary, port, ticks)}"
-    facts = [_range(envelope, port), f"last {spell(summary.latest[port.label])}"]
+    facts = [_range(envelope, port), f"last {spell_at(summary.latest[port.label], port)}"]
     if count := int(envelope.not_finite.sum()):
         facts.append(f"not finite ({NOT_FINITE}) on {counted(count, 'tick')}")
     return f"{kind}: {', '.join(filter(None, facts))}"
@@ -106,6 +107,8 @@ def _range(envelope: Envelope, port: Port) -> str:
     low, high = np.fmin.reduce(envelope.low, axis=None), np.fmax.reduce(envelope.high, axis=None)
     if np.isnan(low):
         return ""
+    if port.enum:
+        return "from {} to {}".format(*enum_names(np.array([low, high], np.int64), port))
     digits = 15 if port.dtype.kind in "iu" else 4
     what = "magnitudes " if port.dtype.kind == "c" else ""
     return f"{what}from {number(low.item(), digits)} to {number(high.item(), digits)}"

@@ -59,6 +59,7 @@ def header(
         _GAP,
         *_port_table(entry, interface),
         *_quantization_macros(entry),
+        *_enum_macros(entry),
     ]
     for explanation, prototype in zip(_EXPLANATIONS, entry.prototypes, strict=True):
         statements += [*_paragraph(explanation), prototype, _GAP]
@@ -89,6 +90,25 @@ def _quantization_macros(entry: EntryPoints) -> list[c.Statement]:
             lines.append(c.Line(f"#define {stem}_ZERO_POINT ({port.zero_point})"))
     meaning = c.Comment("A quantized port's integer n stands for (n - ZERO_POINT) * SCALE.")
     return [meaning, *lines, _GAP] if lines else []
+
+
+def _enum_macros(entry: EntryPoints) -> list[c.Statement]:
+    lines: list[c.Statement] = []
+    stems = {p: f"{entry.name}_{p.name}".upper().rstrip("_") for p in entry.pointers}
+    taken = {
+        f"{stem}_{end}"
+        for p, stem in stems.items()
+        if p.port.scale
+        for end in ("SCALE", "ZERO_POINT")
+    }
+    for pointer, stem in stems.items():
+        for number, name in enumerate(() if pointer.is_presence else pointer.port.enum):
+            macro = names.unique(f"{stem}_{name.upper()}", taken)
+            taken.add(macro)
+            lines.append(c.Line(f"#define {macro} {number}"))
+    return (
+        [c.Comment("The values of the ports that are enumerations."), *lines, _GAP] if lines else []
+    )
 
 
 def _explain(external: External) -> str:

@@ -80,8 +80,10 @@ def _guarded_carrier(ctx: Context, op: Operation) -> CarrierName | None:
     if names is None:
         return None
     carrier = op.operands[0]
-    if isinstance(carrier, OpResult) and carrier.op.name == "arith.index_cast":
-        carrier = carrier.op.operands[0]
+    if op.name == "scf.index_switch":  # Its key is the carrier, cast and kept within 32 bits.
+        for name, position in (("arith.select", 1), ("arith.index_cast", 0)):
+            if isinstance(carrier, OpResult) and carrier.op.name == name:
+                carrier = carrier.op.operands[position]
     last_step = text_of(names.data[0]).rpartition(" on ")[2]
     return ctx.carrier_name(carrier, last_step.partition(" = ")[0])
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation
 
 from lus.arrays import to_array
+from lus.base import tags
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Slice, padding_of, slice_of
 from lusc.codegen.ir.builder import OpenBlock
@@ -126,7 +127,8 @@ def _extract_slice(ctx: Context, op: Operation) -> Items:
             _with_axes(layout, _sizes(bounds)),
             lambda at: elements.read(ctx, source, whole, _stepped(ctx, bounds, whole.axes, at)),
         )
-    return [b.reshape(as_view(b, part), layout.shape)]
+    view = b.reshape(as_view(b, part), layout.shape)
+    return [View.of(b.whole(view), view.shape) if tags.COPIED in op.attributes else view]
 
 
 def _insert_slice(ctx: Context, op: Operation) -> Items:

@@ -1,0 +1,6 @@
+// stops: fault
+// in n: 1 0
+lus.node @main(%n: i64) -> (%y: i64) {
+  %y = lus.delay 3 %n %n by %n : i64
+  lus.yield(%y : i64)
+}
