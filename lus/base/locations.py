@@ -13,7 +13,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, StringAttr
+from xdsl.dialects.builtin import (
+    FileLineColLoc,
+    IntAttr,
+    LocationAttr,
+    NameLoc,
+    NoneAttr,
+    StringAttr,
+    UnknownLoc,
+)
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from lus.diagnostics import Span
@@ -122,6 +130,17 @@ def is_included(op: Operation) -> bool:
     """Whether the op was read from another file than the program's top one."""
     origin = origin_of(op.location)
     return origin is not None and origin.source.is_included
+
+
+def name_origin(op: Operation, culprit: str) -> None:
+    """Notes which op of a model an op was made for, unless it has a location."""
+    if isinstance(op.location, UnknownLoc):
+        op.location = NameLoc(StringAttr(culprit), NoneAttr())
+
+
+def culprit_of(op: Operation) -> str | None:
+    """The op of a model that an op was made for, as messages call it."""
+    return op.location.desc.data if isinstance(op.location, NameLoc) else None
 
 
 def span_at(location: Attribute) -> Span | None:

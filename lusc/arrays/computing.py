@@ -56,6 +56,16 @@ def verify(op: Operation) -> None:
         verify_op(op)
 
 
+def built_since(block: Block, last: Operation | None) -> list[Operation]:
+    """Lists the ops that a block has gained since `last` was its last."""
+    ops: list[Operation] = []
+    op = block.first_op if last is None else last.next_op
+    while op is not None:
+        ops.append(op)
+        op = op.next_op
+    return ops
+
+
 def composite(
     name: str,
     operands: Sequence[Tensor],
@@ -74,6 +84,7 @@ def composite(
         type = definition.result_type(types, attributes, type_for(shape, dtype))
         definition.verify(types, [type], attributes)
         op = CompositeOp(name, values, [type], attributes)
+        op.location = b.location or op.location
         b.place(op)
         return op.results[0]
 

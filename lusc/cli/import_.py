@@ -36,9 +36,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--initial": ("IN=VALUE", _fixed, "where a state starts: a value as for --fix"),
         "--shape": ("IN=1x576", _shape, "the shape of an input that the model leaves open"),
         "--fix": ("IN=VALUE", _fixed, "make an input constant: a number, [1,2] or a .npy file"),
+        "--stream": ("IN=AXIS", _axis, "feed a sequence of any length piece by piece, along AXIS"),
+        "--slide": ("IN=AXIS", _axis, "give the model's result on each window along AXIS"),
     }
     for option, (metavar, type, help) in repeated.items():
         add(option, metavar=metavar, type=type, action="append", default=[], help=help)
+    add("--hop", metavar="N", type=_hop, help="the positions that a cycle takes; default: 1")
 
 
 def execute(args: Namespace) -> int:
@@ -51,6 +54,10 @@ def execute(args: Namespace) -> int:
         raise UsageError("the node needs a name")
     if str(args.output) == "-":
         raise UsageError("the output must be a file, since the weights go beside it")
+    if args.stream and args.slide:
+        raise UsageError("pass either --stream or --slide")
+    if args.hop and not (args.stream or args.slide):
+        raise UsageError("--hop goes with --stream or --slide")
     arrays = [value for _, value in (*args.fix, *args.initial) if isinstance(value, Path)]
     for path in (args.output, weights_path(args.output)):
         require_unread(path, [args.model, *arrays])
@@ -62,10 +69,15 @@ def execute(args: Namespace) -> int:
         shapes=by_name(args.shape, "--shape"),
         fixed=_arrays(args.fix, "--fix"),
         initial=_arrays(args.initial, "--initial"),
+        stream=by_name(args.stream, "--stream"),
+        slide=by_name(args.slide, "--slide"),
+        hop=args.hop or 1,
     )
     written = imported.save(args.output)
     print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)
     print(f"  {visible(imported.signature)}", file=sys.stderr)
+    for line in imported.report.lines() if imported.report else ():
+        print(f"  {visible(line)}", file=sys.stderr)
     show(imported.warnings(Span(str(args.model))))
     return 0
 
@@ -77,6 +89,19 @@ def _shape(text: str) -> tuple[str, tuple[int, ...]]:
     if not re.fullmatch(r"[0-9]{1,18}([x,][0-9]{1,18})*", sizes):
         raise ArgumentTypeError(f"expected sizes such as 1x576, not {sizes!r}")
     return name, tuple(int(size) for size in re.split("[x,]", sizes))
+
+
+def _axis(text: str) -> tuple[str, int]:
+    name, axis = assignment(text)
+    if not re.fullmatch(r"-?[0-9]{1,2}", axis):
+        raise ArgumentTypeError(f"expected the number of the time axis, not {axis!r}")
+    return name, int(axis)
+
+
+def _hop(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text) or not int(text):
+        raise ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
 
 
 def _fixed(text: str) -> tuple[str, Any]:

@@ -7,7 +7,7 @@ it cannot read; a diagnostic without a span is then placed at the model's file.
 import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -32,6 +32,18 @@ Dimensions = Sequence[int | str | None]
 """A declared shape. A dimension that is left open is its name, or None if it has none."""
 
 
+@dataclass
+class TrialLength:
+    """A length for the time axes of some inputs, wherever the model leaves those open."""
+
+    axes: Mapping[str, int]
+    length: int
+    is_used: bool = False
+    """Set once an axis has taken it."""
+    given: int | None = None
+    """Set to the size from `shapes` in whose place it was taken."""
+
+
 @dataclass(frozen=True)
 class Request:
     data: bytes
@@ -40,6 +52,7 @@ class Request:
     fixed: Mapping[str, ArrayLike] = field(default_factory=dict)
     state: Mapping[str, str] = field(default_factory=dict)
     """All three are keyed as the user wrote them: see `pin_inputs`."""
+    trial: TrialLength | None = None
 
 
 class PortScale(NamedTuple):
@@ -130,6 +143,8 @@ def pin_inputs(
     given = {name: tuple(shape) for name, shape in _by_name(request.shapes, names).items()}
     values = {name: exact_array(value) for name, value in _by_name(request.fixed, names).items()}
     given = {name: value.shape for name, value in values.items() if value.ndim} | given
+    if request.trial is not None:
+        inputs = _at_trial_length(inputs, given, request.trial)
     named: dict[str, int] = {}
     for declared in inputs:
         if declared.name in given:
@@ -140,7 +155,9 @@ def pin_inputs(
         if default is not None and declared.name not in given:
             named = _named_sizes(declared, default.shape) | named
             if declared.dimensions is None or None in declared.dimensions:
-                given[declared.name] = default.shape
+                stated = declared.dimensions if request.trial else None
+                pairs = zip(stated or default.shape, default.shape, strict=False)
+                given[declared.name] = tuple(a if isinstance(a, int) else b for a, b in pairs)
     shapes = dict(given)
     unpinned: list[Diagnostic] = []
     for declared in inputs:
@@ -162,6 +179,35 @@ def pin_inputs(
         if d.name in values
     }
     return shapes, fixed
+
+
+def _at_trial_length(
+    inputs: Sequence[Declared], given: dict[str, tuple[int, ...]], trial: TrialLength
+) -> list[Declared]:
+    """Fills in the open time axes, of the declared shapes and of the `given` ones."""
+    axes = _by_name(trial.axes, [declared.name for declared in inputs])
+    filled: list[Declared] = []
+    for declared in inputs:
+        shape = list(given.get(declared.name, ()))
+        sizes = list([None] * len(shape) if declared.dimensions is None else declared.dimensions)
+        axis = axes.get(declared.name)
+        if axis is not None and sizes and not -len(sizes) <= axis < len(sizes):
+            raise no_such_axis(declared.name, axis, sizes)
+        if axis is not None and sizes and not isinstance(sizes[axis], int):
+            trial.is_used = True
+            if len(shape) == len(sizes):
+                trial.given = shape[axis]
+                shape[axis] = trial.length
+                given[declared.name] = tuple(shape)
+            sizes[axis] = trial.length
+            declared = replace(declared, dimensions=sizes)
+        filled.append(declared)
+    return filled
+
+
+def no_such_axis(name: str, axis: int, dimensions: Dimensions) -> Error:
+    message = f"the input `{name}` has no axis {axis}: its shape is {_declared_text(dimensions)}"
+    return error(Code.INPUT, message, help="axes count from 0")
 
 
 def cast_exactly(value: Array, dtype: np.dtype[Any], shape: Sequence[int], what: str) -> Array:

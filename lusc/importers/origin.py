@@ -1,10 +1,11 @@
 """How an imported node stands to its model, kept in an attribute for `lusc verify --against`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, StringAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, i64
 from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, element_type, to_array, to_attr
@@ -22,17 +23,43 @@ class StatePair(NamedTuple):
     type: Attribute
 
 
+class InputOverTime(NamedTuple):
+    name: str
+    axis: int
+    length: int
+    """At which the model was read."""
+
+
+class OutputOverTime(NamedTuple):
+    word: str
+    """The cycles in which it is present."""
+    axis: int
+    """Along which its values are joined, or -1 if each is whole."""
+    intact: int
+    """How many positions of the model's result, at that length, the stream has too."""
+
+
+class TimeRecord(NamedTuple):
+    """How a model was streamed."""
+
+    mode: str
+    """`slide`, `stream`, or `open` for a stream of a model that takes any length."""
+    inputs: list[InputOverTime]
+    outputs: list[OutputOverTime]
+
+
 @dataclass(frozen=True)
 class Provenance:
     """What became of a model's ports, by the model's own names."""
 
     inputs: list[str]
     outputs: list[str]
-    """One for each port of the node."""
+    """One for each port of the node, but for the carriers of a streamed one."""
     states: list[StatePair]
     fixed: dict[str, Array]
     initial: list[str] | None = None
     """The states that start from another value than their default in the model, if recorded."""
+    over_time: TimeRecord | None = None
 
     def overrides_default(self, state: str, start: Array) -> bool:
         """Tells whether the user chose a state's start. Without a record, all but zeros were."""
@@ -50,6 +77,8 @@ class Provenance:
         kept = {key: items for key, items in fields.items() if items.data}
         if self.states and self.initial is not None:
             kept["initial"] = ArrayAttr(map(StringAttr, self.initial))
+        if self.over_time is not None:
+            kept["over_time"] = _nested(self.over_time)
         return DictionaryAttr(kept)
 
 
@@ -69,6 +98,7 @@ def origin_of(node: Operation) -> Provenance | None:
             [StatePair(_text(i), _text(o), type) for i, o, type in states],
             {_text(name): to_array(value) for name, value in fixed},
             None if initial is None else [_text(name) for name in initial],
+            _time_record(record.data["over_time"]) if "over_time" in record.data else None,
         )
         if all(is_data(pair.type) for pair in origin.states):
             return origin
@@ -76,6 +106,24 @@ def origin_of(node: Operation) -> Provenance | None:
         pass
     message = f"the attribute `{ORIGIN}` is not as `lusc import` writes it"
     raise error(Code.INPUT, message, span_of(node), "import the model again")
+
+
+def _nested(items: Sequence[Any]) -> ArrayAttr[Attribute]:
+    def attribute(item: Any) -> Attribute:
+        if isinstance(item, str):
+            return StringAttr(item)
+        return IntegerAttr(item, i64) if isinstance(item, int) else _nested(item)
+
+    return ArrayAttr(map(attribute, items))
+
+
+def _time_record(attr: Any) -> TimeRecord:
+    mode, inputs, outputs = attr
+    return TimeRecord(
+        _text(mode),
+        [InputOverTime(_text(name), axis.value.data, n.value.data) for name, axis, n in inputs],
+        [OutputOverTime(_text(word), axis.value.data, n.value.data) for word, axis, n in outputs],
+    )
 
 
 def _dense(array: Array) -> Attribute:

@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from lus.diagnostics import Code, Error, Span, error
 from lusc.files import StrPath, same_file
-from lusc.importers.model import Model, Request
+from lusc.importers.model import Model, Request, TrialLength
 from lusc.importers.stablehlo.formats import is_stablehlo
-from lusc.models.node import Imported, make_node
+from lusc.models.node import Imported, draft_node, polished
+from lusc.models.over_time import OverTime, streamed
 from lusc.support import packages
 
 FRONT_ENDS = {
@@ -44,6 +45,9 @@ def import_model(
     shapes: Mapping[str, Sequence[int]] | None = None,
     fixed: Mapping[str, ArrayLike] | None = None,
     initial: Mapping[str, ArrayLike] | None = None,
+    stream: Mapping[str, int] | None = None,
+    slide: Mapping[str, int] | None = None,
+    hop: int = 1,
 ) -> Imported:
     """Makes a node of an ONNX, StableHLO or TensorFlow Lite model, and saves it to any `output`.
 
@@ -52,9 +56,14 @@ def import_model(
     `initial`, else from their default in the model, else from zero, or a quantized state's zero
     point. `shapes` gives the sizes that the model leaves open, and `fixed` turns inputs into
     constants.
+
+    `stream` or `slide` names inputs and their time axes, of which the node then takes `hop`
+    positions a cycle. With `stream` it gives the model's result on the whole sequence, piece by
+    piece. With `slide` it gives the result on each window of the model's own length.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
+    over_time = OverTime.of(stream, slide, hop)
     if isinstance(model, str) and "func.func" in model and "{" in model:
         model = model.encode()
     path = Path(model) if isinstance(model, str | PathLike) else None
@@ -62,10 +71,14 @@ def import_model(
         if path is not None and output is not None and same_file(output, path):
             raise error(Code.INPUT, "the output would replace the model")
         request = Request(_content(path or model), path, shapes or {}, fixed or {}, state or {})
-        read = read_model(request, format)
-        if path is not None:
-            read.files.append(path.absolute())
-        imported = make_node(read, name, state, initial)
+
+        def draft(trial: TrialLength | None) -> Imported:
+            read = read_model(replace(request, trial=trial), format)
+            if path is not None:
+                read.files.append(path.absolute())
+            return draft_node(read, name, state, initial)
+
+        imported = polished(draft(None) if over_time is None else streamed(draft, over_time))
     if output is not None:
         imported.save(output)
     return imported

@@ -33,10 +33,13 @@ from lusc.support.values import exact_array
 from lusc.transforms.convolutions import FindFfts
 from lusc.transforms.quantization import INTEGER_LAYERS
 from lusc.transforms.simplifying import simplifying
+from lusc.transforms.streaming import StreamReport
 
-_INLINE, *_SIMPLIFY = simplifying(halves=True)
-IMPORT_PASSES = (_INLINE, *(rewrite() for rewrite in INTEGER_LAYERS), FindFfts(), *_SIMPLIFY)
-"""Idioms in 16 bits, integer layers and FFTs round otherwise, so only an import gets them."""
+# Idioms in 16 bits, integer layers and FFTs round otherwise, so only an import gets them.
+_INLINE, *SIMPLIFY = simplifying(halves=True)
+EARLY_PASSES = (_INLINE, *(rewrite() for rewrite in INTEGER_LAYERS))
+LATE_PASSES = (FindFfts(), *SIMPLIFY)
+"""A model is streamed before these, since an FFT's frames are cut for one length."""
 
 
 @dataclass(frozen=True)
@@ -50,9 +53,11 @@ class Imported:
     """Inputs and outputs that look like state but were not paired."""
     sources: list[Path]
     """The model's own files, which `save` refuses to replace."""
+    report: StreamReport | None = None
+    """What the node costs, if the model was streamed."""
 
     @property
-    def _node(self) -> NodeOp:
+    def node(self) -> NodeOp:
         node = self.module.body.block.last_op
         assert isinstance(node, NodeOp)
         return node
@@ -60,7 +65,7 @@ class Imported:
     @property
     def signature(self) -> str:
         """The node's declaration, as glue that checks on its own would state it."""
-        ports = self._node.header
+        ports = self.node.header
         declaration = NodeOp(
             self.name,
             None,
@@ -90,7 +95,7 @@ class Imported:
             flags = " ".join(flag("--state", *pair) for pair in self.suggestions)
             help = f"to keep it inside the node, add: {flags}"
             found.append(("some inputs and outputs look like state", help))
-        if not self._node.header.output_labels:
+        if not self.node.header.output_labels:
             help = "export the model with a second copy of the output that is also its result"
             found.append(("every output became state, so the node has none", help))
         return [
@@ -99,7 +104,6 @@ class Imported:
         ]
 
 
-@collector_paused()
 def make_node(
     model: Model,
     name: str = "main",
@@ -107,6 +111,17 @@ def make_node(
     initial: Mapping[str, ArrayLike] | None = None,
 ) -> Imported:
     """Uses `model` up. `state` pairs inputs with outputs; `initial` is by input."""
+    return polished(draft_node(model, name, state, initial))
+
+
+@collector_paused()
+def draft_node(
+    model: Model,
+    name: str,
+    state: Mapping[str, str] | None,
+    initial: Mapping[str, ArrayLike] | None,
+) -> Imported:
+    """As `make_node`, up to the late passes."""
     pairs = _pairs(model, state or {})
     suggestions = likely_pairs(model.inputs, model.outputs, [*pairs, *pairs.values()])
     inputs = [port for port in model.inputs if port[0] not in pairs]
@@ -129,18 +144,22 @@ def make_node(
     node.attributes[ORIGIN] = origin.to_attr()
     tidy.prefix_functions(model.functions, node, name)
     module = ModuleOp([*model.functions, node])
-    _finish(module, node)
+    for rewrite in EARLY_PASSES:
+        rewrite.transform(module)
     return Imported(module, name, suggestions, model.files)
 
 
-def _finish(module: ModuleOp, node: NodeOp) -> None:
-    """Runs the passes that an import asks for, and makes the node fit to read."""
+@collector_paused()
+def polished(draft: Imported) -> Imported:
+    """Runs the late passes on a draft, and makes its node fit to read."""
+    node = draft.node
     block = node.block
-    for rewrite in IMPORT_PASSES:
-        rewrite.transform(module)
+    for rewrite in LATE_PASSES:
+        rewrite.transform(draft.module)
     tidy.remove_dead_ops(block)
     tidy.name_values(block, node.header.input_labels)
     node.name_inputs()
+    return draft
 
 
 def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:

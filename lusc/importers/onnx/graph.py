@@ -10,9 +10,10 @@ from typing import Any
 import onnx
 
 from lus.base import limits
+from lus.base.locations import name_origin
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.arrays.arithmetic import astype, widened
-from lusc.arrays.computing import verify
+from lusc.arrays.computing import built_since, verify
 from lusc.arrays.dtypes import Shape
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
@@ -101,10 +102,9 @@ class Converter:
         block = self.emitter.builder.block
         last_before = block.last_op
         results = compute(inputs)
-        op = block.last_op
-        while op is not None and op is not last_before:
+        for op in built_since(block, last_before):
             verify(op)
-            op = op.prev_op
+            name_origin(op, scope.culprit(node))
         for position, name in enumerate(node.output):
             if name in used:
                 if position >= len(results) or (result := results[position]) is None:

@@ -10,9 +10,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.arrays import Array
+from lus.base.locations import name_origin
 from lus.base.types import is_tensor
 from lus.builder import Builder, Values, function
 from lus.diagnostics import Code, error
+from lusc.arrays.computing import built_since
 from lusc.arrays.dtypes import as_signed
 from lusc.importers.model import Model
 from lusc.importers.stablehlo.demand import sorted_counts
@@ -64,6 +66,11 @@ def _callees_first(source: HloProgram) -> list[str]:
         raise error(Code.RECURSION, f"the function @{cycle.args[1][0]} calls itself") from None
 
 
+def _culprit(op: HloOp) -> str:
+    place = f" at {op.span.file}:{op.span.line}" if op.span and op.span.line else ""
+    return f"`{op.name}`{place}"
+
+
 class _Translator:
     def __init__(self) -> None:
         self.functions: dict[str, FuncOp] = {}
@@ -79,9 +86,12 @@ class _Translator:
         """Writes the block's ops with `b`. A block may be written more than once."""
         self.values.update(zip(block.arguments, arguments, strict=True))
         for op in block.ops:
+            last_before = b.block.last_op
             for value, result in zip(op.results, self._op(b, op), strict=True):
                 is_boxed = is_tensor(result.type) and not value.type.shape
                 self.values[value] = self._folded(b, b.extract(result) if is_boxed else result)
+            for built in built_since(b.block, last_before):
+                name_origin(built, _culprit(op))
         return [self.values[value] for value in block.returned]
 
     def _op(self, b: Builder, op: HloOp) -> Values:

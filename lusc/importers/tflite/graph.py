@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from math import prod
 
 from lus.base import limits
+from lus.base.locations import name_origin
 from lus.diagnostics import Code, error
-from lusc.arrays.computing import verify
+from lusc.arrays.computing import built_since, verify
 from lusc.arrays.dtypes import type_for
 from lusc.arrays.layout import reshape
 from lusc.arrays.refusals import Malformed, NotKnown, TooLarge, Unsupported, require
@@ -83,6 +84,7 @@ class Translation:
         graph = self._graphs[number]
         missing: set[TensorRecord | None] = set()
         has_failed = False
+        block = self.emitter.builder.block
         for position, op in enumerate(graph.ops):
             is_starved = not missing.isdisjoint(op.inputs)
             try:
@@ -90,7 +92,10 @@ class Translation:
                     _require_rule(op)
                     if is_starved:
                         self._rehearse(op, values, missing)
+                    last_before = block.last_op
                     values.update(self._op(op, values))
+                    for built in built_since(block, last_before):
+                        name_origin(built, _layer_name(op, position, number))
             except Blocked:
                 missing.update(op.outputs)
                 has_failed = True
@@ -126,10 +131,8 @@ class Translation:
         block = self.emitter.builder.block
         last_before = block.last_op
         answer = RULES[op.name](layer, *inputs)
-        built = block.last_op
-        while built is not None and built is not last_before:
+        for built in built_since(block, last_before):
             verify(built)
-            built = built.prev_op
         results = [answer] if isinstance(answer, Tensor) else answer
         require(len(results) == len(op.outputs), f"it cannot have {len(op.outputs)} outputs")
         pairs = zip(op.outputs, results, strict=True)
@@ -171,6 +174,12 @@ def _require_rule(op: OpRecord) -> None:
 
 def _culprit(op: OpRecord, position: int, graph: int) -> str:
     return f"{op.name} (op {position}{f' of subgraph {graph}' if graph else ''})"
+
+
+def _layer_name(op: OpRecord, position: int, graph: int) -> str:
+    """Adds the name of its result, which is all the name that an op has."""
+    name = _short_name(op.outputs[0]) if op.outputs else None
+    return _culprit(op, position, graph) + (f" `{name}`" if name else "")
 
 
 def _short_name(record: TensorRecord) -> str | None:

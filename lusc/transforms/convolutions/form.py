@@ -16,7 +16,7 @@ from lus.ops import CompositeOp
 from lusc.arrays.computing import composite
 from lusc.arrays.dtypes import DType
 from lusc.arrays.refusals import TooLarge
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.tensor import Emitter, Tensor
 from lusc.transforms.rewriting import KnownValues, Replacement, is_builtin
 
 
@@ -106,10 +106,10 @@ def has_numbers(value: SSAValue) -> bool:
     return 0 not in shape_of(value.type) and element_of(value.type) != index
 
 
-def form_of(op: CompositeOp, replacement: Replacement) -> ConvForm:
-    """Reads a built-in `conv`, with its operands as tensors of a replacement."""
+def form_of(op: CompositeOp, emitter: Emitter) -> ConvForm:
+    """Reads a built-in `conv`, with its operands as tensors of an emitter."""
     read = read_convolution(Use("conv", op.operand_types, op.options.data))
-    x, kernel = map(replacement.wrap, op.operands)
+    x, kernel = map(emitter.wrap, op.operands)
     return ConvForm(
         x,
         kernel,

@@ -1,0 +1,147 @@
+"""Imports a model as a stream. If it leaves its length open, that takes a few tries."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from numbers import Integral
+
+from lus.base import limits
+from lus.base.types import byte_size, shape_of
+from lus.diagnostics import Code, Error, error
+from lusc.importers import tidy
+from lusc.importers.model import TrialLength, find_port, no_such_axis
+from lusc.importers.origin import ORIGIN, InputOverTime, OutputOverTime, TimeRecord, origin_of
+from lusc.models.node import SIMPLIFY, Imported
+from lusc.support.collector import collector_paused
+from lusc.transforms import streaming
+from lusc.transforms.inlining import InlineCalls
+
+_TRIAL_LENGTHS = (
+    2**6 * 3 * 5 * 7,
+    2**8 * 3**3 * 5,
+    2**12 * 3 * 5,
+    2**6 * 3**4 * 5**2,
+    2**7 * 3**3 * 5**3,
+    2**5 * 3**2 * 5**2 * 7**2,
+    2**14 * 3**2 * 5,
+    2**4 * 3 * 5,
+)
+"""Branches may meet again only if the strides divide the length, and only an import shows those."""
+
+Drafter = Callable[[TrialLength | None], Imported]
+"""Reads the model anew."""
+
+
+@dataclass(frozen=True)
+class OverTime:
+    """What `--stream` or `--slide` asks for."""
+
+    axes: Mapping[str, int]
+    hop: int
+    slides: bool
+
+    @staticmethod
+    def of(
+        stream: Mapping[str, int] | None, slide: Mapping[str, int] | None, hop: int
+    ) -> "OverTime | None":
+        axes = stream or slide or {}
+        if stream and slide:
+            raise ValueError("pass either stream or slide")
+        if not isinstance(hop, Integral) or hop < 1:
+            raise ValueError(f"hop is a whole number from 1 up, not {hop!r}")
+        if not isinstance(axes, Mapping) or not all(isinstance(n, Integral) for n in axes.values()):
+            raise TypeError("stream and slide map the names of inputs to the numbers of axes")
+        if not axes and hop != 1:
+            raise ValueError("hop goes with stream or slide")
+        return (
+            OverTime({k: int(n) for k, n in axes.items()}, int(hop), bool(slide)) if axes else None
+        )
+
+
+def streamed(draft: Drafter, wanted: OverTime) -> Imported:
+    """Returns the draft of a model, streamed."""
+    if wanted.slides:
+        return _transformed(draft(None), wanted)[0]
+    trial, probe = _first_that_fits(draft, wanted)
+    if trial is None:
+        return _transformed(probe, wanted)[0]
+
+    def at(length: int) -> tuple[Imported, streaming.Streamed]:
+        return _transformed(draft(TrialLength(wanted.axes, length)), wanted, is_open=True)
+
+    imported, first = _transformed(probe, wanted, is_open=True)
+    # An open length stands for multiples of the stride, unless `--shape` gave one that is none.
+    length = trial.length + ((trial.given or 0) - trial.length) % first.stride
+    if length != trial.length:
+        imported, first = at(length)
+    streaming.require_same(first, at(length + first.stride)[1])
+    return imported
+
+
+def _first_that_fits(draft: Drafter, wanted: OverTime) -> tuple[TrialLength | None, Imported]:
+    """Reads a model at a length that suits it. There is no trial if it has one of its own."""
+    failure: Error | None = None
+    for length in _TRIAL_LENGTHS:
+        trial = TrialLength(wanted.axes, length)
+        try:
+            drafted = draft(trial)
+        except Error as problem:
+            if not trial.is_used:
+                raise
+            failure = failure or problem
+            if all(found.code is Code.UNSUPPORTED for found in problem.diagnostics):
+                break
+        else:
+            return trial if trial.is_used else None, drafted
+    # Exporters call a length open even where they have built one in.
+    with suppress(Error):
+        return None, draft(None)
+    assert failure is not None
+    help = f"this is at a length of {_TRIAL_LENGTHS[0]}; give one that suits the model with --shape"
+    raise Error(replace(found, help=found.help or help) for found in failure.diagnostics)
+
+
+@collector_paused()
+def _transformed(
+    draft: Imported, wanted: OverTime, is_open: bool = False
+) -> tuple[Imported, streaming.Streamed]:
+    node = draft.node
+    origin = origin_of(node)
+    assert origin is not None
+    axes = _time_axes(draft, origin.inputs, wanted)
+    lengths = {n: shape_of(node.inputs[n].type)[axis] for n, axis in axes.items()}
+    if not wanted.slides:
+        streaming.open_composites(draft.module)
+    for rewrite in (InlineCalls(ops=limits.OPS), *SIMPLIFY):
+        rewrite.transform(draft.module)
+    tidy.remove_dead_ops(node.block)
+    transform = streaming.slide if wanted.slides else streaming.stream
+    result = transform(draft.module, node, axes, wanted.hop)
+    record = TimeRecord(
+        "slide" if wanted.slides else "open" if is_open else "stream",
+        [InputOverTime(origin.inputs[n], axis, lengths[n]) for n, axis in axes.items()],
+        [OutputOverTime(x.beat.ticks.word(), x.axis, x.intact) for x in result.outputs],
+    )
+    result.node.attributes[ORIGIN] = replace(origin, over_time=record).to_attr()
+    suggestions = [
+        pair for pair in draft.suggestions if wanted.slides and pair[0] not in wanted.axes
+    ]
+    return replace(draft, report=result.report, suggestions=suggestions), result
+
+
+def _time_axes(draft: Imported, names: list[str], wanted: OverTime) -> dict[int, int]:
+    """Checks the axes that the user names, and gives them by the position of their input."""
+    axes: dict[int, int] = {}
+    for spelled, axis in wanted.axes.items():
+        name = find_port(spelled, names, "input")
+        type = draft.node.inputs[names.index(name)].type
+        shape = shape_of(type)
+        if not -len(shape) <= axis < len(shape):
+            raise no_such_axis(name, axis, shape)
+        if 0 in shape:
+            raise error(Code.INPUT, f"the input `{name}` has no elements")
+        if byte_size(type) // shape[axis] * wanted.hop > limits.MEMORY_BYTES:
+            raise error(Code.LIMIT, f"the input `{name}` is too large at a hop of {wanted.hop}")
+        if axes.setdefault(names.index(name), axis % len(shape)) != axis % len(shape):
+            raise error(Code.INPUT, f"the input `{name}` has two time axes")
+    return axes

@@ -1,0 +1,22 @@
+"""Turns a node that takes a whole sequence into one that takes a few positions a cycle.
+
+An imported node enters, with its calls inlined and its clocks not yet inferred. A node with
+memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.sweep`.
+
+    whole.py, sliding.py     the two modes: each walks the ops, and then makes the outputs
+    rules/                   what each kind of op does along time
+    timeline.py              what stands for each sequence; moving a layer along some
+    axes.py, positionwise.py, resizing.py, steady.py
+                             where time lies in a value, and copies of ops for one tick
+    memories.py, pasts.py, rings.py
+                             the past that layers read, kept once
+    flows.py, cadence.py, beats.py
+                             which positions exist by which cycle, and the clocks of that
+    outcome.py               the new node's ports, and what it costs
+"""
+
+from lusc.transforms.streaming.outcome import Streamed, StreamReport
+from lusc.transforms.streaming.sliding import slide
+from lusc.transforms.streaming.whole import open_composites, require_same, stream
+
+__all__ = ["StreamReport", "Streamed", "open_composites", "require_same", "slide", "stream"]

@@ -1,0 +1,145 @@
+"""`--stream`: the node gives, piece by piece, what the model gives for the whole sequence."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from fractions import Fraction
+from math import ceil, lcm
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from lus.base.locations import culprit_of
+from lus.builder import Builder
+from lus.diagnostics import Code, Error, error
+from lus.ops import CompositeOp, NodeOp, StatefulOp
+from lusc.arrays.refusals import Refusal, Unsupported
+from lusc.transforms.streaming.beats import BASE
+from lusc.transforms.streaming.cadence import Cadence
+from lusc.transforms.streaming.outcome import (
+    Streamed,
+    StreamedOutput,
+    StreamReport,
+    finish,
+    multiply_adds,
+    state_bytes,
+    work_a_cycle,
+)
+from lusc.transforms.streaming.pasts import Recall
+from lusc.transforms.streaming.rules import has_time, tracks_of
+from lusc.transforms.streaming.timeline import Timeline
+
+_TRY_SLIDING = "--slide runs any model on a window of the latest positions"
+
+
+def open_composites(module: ModuleOp) -> None:
+    """Makes calls of a model's own composites, since only their bodies say what they do in time."""
+    for op in list(module.walk()):
+        if isinstance(op, CompositeOp) and op.decomposition is not None and op.parent is not None:
+            b = Builder(op.parent, op.location, before=op)
+            results = b.call(op.decomposition.string_value(), op.operands, op.result_types)
+            Rewriter.replace_op(op, [], results)
+
+
+def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) -> Streamed:
+    """Replaces a node by one that takes `hop` positions a cycle. `axes` is by input."""
+    line = Timeline(module, node, slides=False)
+    inputs = {node.inputs[n]: axis for n, axis in axes.items()}
+    *ops, end = node.block.ops
+    for whole, axis in inputs.items():
+        line.add_input(whole, axis, hop)
+    length = max(line.tracks[whole].flow.intact for whole in inputs)
+    layers: list[tuple[Operation, Hashable]] = []
+    stride = 1
+    for op in ops:
+        with _blaming(op):
+            _step(line, op)
+        for result in (x for x in op.results if x in line.tracks):
+            track = line.tracks[result]
+            ratio = track.flow.arrived.rate / hop
+            stride = lcm(stride, ratio.denominator)
+            shortfall = ratio * length - track.time.length(result)
+            layers.append((op, (track.time, track.flow.arrived, track.flow.known, shortfall)))
+
+    line.turn_to(end)
+    outputs: list[StreamedOutput] = []
+    latency = 0
+    for label, value in zip(node.header.output_labels, end.operands, strict=True):
+        with _blaming(value.owner, f"the output `{label}`"):
+            output, wait = _output(line, value, hop)
+        outputs.append(output)
+        latency = max(latency, wait)
+    own = sum((work_a_cycle(line, op) for op in ops), Fraction(0)) / hop
+    model = Fraction(sum(multiply_adds(op) for op in ops if has_time(line, op)), length)
+    node = finish(line, node, outputs)
+    report = StreamReport(latency, state_bytes(module, node), own, model)
+    return Streamed(node, outputs, report, stride, layers)
+
+
+def _step(line: Timeline, op: Operation) -> None:
+    if isinstance(op, StatefulOp):
+        message = "the model keeps a state from call to call, so it is a step already"
+        raise error(Code.UNSUPPORTED, message, help="leave out --stream, or else --state")
+    if not has_time(line, op):
+        line.pass_over(op)
+        return
+    for result, track in zip(op.results, tracks_of(line, op), strict=True):
+        if track is not None:
+            line.tracks[result] = track
+        elif result.first_use is not None:
+            raise Unsupported("the model uses what it holds at the end of the sequence")
+
+
+def _output(line: Timeline, value: SSAValue, hop: int) -> tuple[StreamedOutput, int]:
+    """Deals a sequence out in values of one size. Also gives the latency."""
+    if value not in line.tracks:
+        return StreamedOutput(value, BASE), 0
+    track = line.finest(value)
+    if track.time.outer > 1:
+        raise Unsupported("a reshape has put time inside another axis")
+    flow = track.flow
+    rate = flow.arrived.rate
+    count = ceil(rate)
+    given = (flow.decided // count).paced()
+    ticks = given.steps()
+    beat = line.beats.of(ticks, flow.supply.beat)
+    starts = (given.rest() + -1) * count + flow.shift
+    rows = line.emitter.value(line.memories.recall(Recall(flow, beat, starts, count)))
+    # The carrier is to be an output on `base`, where a caller can sample by it.
+    port = beat if len(beat.lineage) <= 2 else line.beats.within(BASE, ticks)
+    output = StreamedOutput(line.beats.moved(rows, beat, port), port, flow.axis, flow.intact)
+    cycles = Cadence((0,), gain=1).on(ticks)
+    times = cycles.first(ticks.lead + 2 * ticks.period)
+    waits = times * rate.numerator - np.arange(len(times)) * count * rate.denominator
+    return output, max(ceil(Fraction(int(waits.max()) * hop, rate.numerator)), 0)
+
+
+@contextmanager
+def _blaming(op: object, otherwise: str = "the model") -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        culprit = (culprit_of(op) if isinstance(op, Operation) else None) or otherwise
+        message = f"{culprit} cannot be streamed: {refusal}"
+        raise error(refusal.code, message, help=refusal.help or _TRY_SLIDING) from None
+
+
+def require_same(first: Streamed, second: Streamed) -> None:
+    """Refuses a model that streams differently when it is imported at another length."""
+    for (op, one), (_, other) in zip(first.layers, second.layers, strict=False):
+        if one != other:
+            raise _length_error(op)
+    for op, twin in zip(first.node.block.walk(), second.node.block.walk(), strict=False):
+        if (op.name, op.result_types, op.properties) != (
+            twin.name,
+            twin.result_types,
+            twin.properties,
+        ):
+            users = (use.operation for result in op.results for use in result.uses)
+            raise _length_error(next((x for x in (*users, op) if culprit_of(x)), op))
+
+
+def _length_error(op: Operation) -> Error:
+    message = f"{culprit_of(op) or 'the model'} cannot be streamed: it depends on the length"
+    return error(Code.UNSUPPORTED, message, help=_TRY_SLIDING)
