@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Error, error
 from lusc.cli.running import choose_backend, open_feed, traceable_interface
@@ -24,6 +25,9 @@ from lusc.verification.witness import Witness
 from lusc.views.diagnostics import show
 from lusc.views.progress import progress_bar
 from lusc.views.terminal import counted, visible
+
+if TYPE_CHECKING:
+    from lusc.verification.model_oracle import ModelOracle
 
 
 def verify(args: Namespace, random_cycles: int) -> bool:
@@ -88,8 +92,9 @@ def _lockstep(
         ours = _runner(args, program, interface, "native")
         theirs = _oracle(args, program, interface)
     else:  # A model that does not fit is refused before any code is built.
-        theirs = _oracle(args, program, interface)
-        ours = _runner(args, program, interface, choose_backend(args.backend))
+        model = _model(args, program, interface)
+        theirs = _runner_of(model)
+        ours = model.paired(_runner(args, program, interface, choose_backend(args.backend)))
     return Lockstep(ours, theirs, Comparison(interface.outputs, args.tolerance), survives_faults)
 
 
@@ -100,10 +105,17 @@ def _runner(args: Namespace, program: Program, interface: Interface, backend: st
 def _oracle(args: Namespace, program: Program, interface: Interface) -> Runner:
     if args.against is None:
         return _runner(args, program, interface, "reference")
-    from lusc.verification.model_oracle import ModelOracle
+    return _runner_of(_model(args, program, interface))
 
-    model = ModelOracle(args.against, program.module, interface)
-    return Runner(model.session.runtime, model.answer, model.reset)
+
+def _model(args: Namespace, program: Program, interface: Interface) -> "ModelOracle":
+    from lusc.verification.over_time import oracle_for
+
+    return oracle_for(args.against, program.module, interface)
+
+
+def _runner_of(model: "ModelOracle") -> Runner:
+    return model.paired(Runner(model.session.runtime, model.answer, model.reset))
 
 
 def _first_difference(lockstep: Lockstep, feed: Feed, interface: Interface) -> Difference | None:

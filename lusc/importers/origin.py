@@ -12,6 +12,7 @@ from lus.arrays import Array, element_type, to_array, to_attr
 from lus.base.locations import span_of
 from lus.base.types import is_data, tensor
 from lus.diagnostics import Code, error
+from lus.ops.periodic import Word
 from lusc.arrays.dtypes import as_signed
 
 ORIGIN = "imported"
@@ -44,6 +45,8 @@ class TimeRecord(NamedTuple):
 
     mode: str
     """`slide`, `stream`, or `open` for a stream of a model that takes any length."""
+    stride: int
+    """An open length may grow by multiples of this."""
     inputs: list[InputOverTime]
     outputs: list[OutputOverTime]
 
@@ -118,12 +121,18 @@ def _nested(items: Sequence[Any]) -> ArrayAttr[Attribute]:
 
 
 def _time_record(attr: Any) -> TimeRecord:
-    mode, inputs, outputs = attr
+    mode, stride, inputs, outputs = attr
     return TimeRecord(
         _text(mode),
+        stride.value.data,
         [InputOverTime(_text(name), axis.value.data, n.value.data) for name, axis, n in inputs],
-        [OutputOverTime(_text(word), axis.value.data, n.value.data) for word, axis, n in outputs],
+        [OutputOverTime(_word(word), axis.value.data, n.value.data) for word, axis, n in outputs],
     )
+
+
+def _word(attr: Attribute) -> str:
+    Word.parse(_text(attr))
+    return _text(attr)
 
 
 def _dense(array: Array) -> Attribute:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import lcm
 from numbers import Integral
 
 from lus.base import limits
@@ -67,14 +68,14 @@ def streamed(draft: Drafter, wanted: OverTime) -> Imported:
         return _transformed(probe, wanted)[0]
 
     def at(length: int) -> tuple[Imported, streaming.Streamed]:
-        return _transformed(draft(TrialLength(wanted.axes, length)), wanted, is_open=True)
+        return _transformed(draft(TrialLength(wanted.axes, length)), wanted, trial.length)
 
-    imported, first = _transformed(probe, wanted, is_open=True)
+    imported, first = _transformed(probe, wanted, trial.length)
     # An open length stands for multiples of the stride, unless `--shape` gave one that is none.
     length = trial.length + ((trial.given or 0) - trial.length) % first.stride
     if length != trial.length:
         imported, first = at(length)
-    streaming.require_same(first, at(length + first.stride)[1])
+    streaming.require_same(first, at(length + lcm(first.stride, trial.length))[1])
     return imported
 
 
@@ -103,22 +104,25 @@ def _first_that_fits(draft: Drafter, wanted: OverTime) -> tuple[TrialLength | No
 
 @collector_paused()
 def _transformed(
-    draft: Imported, wanted: OverTime, is_open: bool = False
+    draft: Imported, wanted: OverTime, trial: int | None = None
 ) -> tuple[Imported, streaming.Streamed]:
+    """Streams a draft. `trial` is a length that suits it, if it leaves its own open."""
     node = draft.node
     origin = origin_of(node)
     assert origin is not None
     axes = _time_axes(draft, origin.inputs, wanted)
     lengths = {n: shape_of(node.inputs[n].type)[axis] for n, axis in axes.items()}
     if not wanted.slides:
-        streaming.open_composites(draft.module)
-    for rewrite in (InlineCalls(ops=limits.OPS), *SIMPLIFY):
+        streaming.OpenComposites().transform(draft.module)
+    for rewrite in (InlineCalls(ops=limits.OPS), streaming.GathersToStrides(), *SIMPLIFY):
         rewrite.transform(draft.module)
     tidy.remove_dead_ops(node.block)
     transform = streaming.slide if wanted.slides else streaming.stream
     result = transform(draft.module, node, axes, wanted.hop)
+    tidy.remove_dead_ops(result.node.block)
     record = TimeRecord(
-        "slide" if wanted.slides else "open" if is_open else "stream",
+        "slide" if wanted.slides else "open" if trial else "stream",
+        lcm(result.stride, trial or 1),
         [InputOverTime(origin.inputs[n], axis, lengths[n]) for n, axis in axes.items()],
         [OutputOverTime(x.beat.ticks.word(), x.axis, x.intact) for x in result.outputs],
     )

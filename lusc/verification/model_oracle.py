@@ -23,6 +23,7 @@ from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
 from lusc.verification.onnx_session import OnnxSession
+from lusc.verification.runner import Runner
 from lusc.verification.session import ModelSession, RuntimeFailure
 
 _HELP = "name the node that `lusc import` made from this model, with --node"
@@ -48,6 +49,10 @@ class ModelOracle:
     def reset(self) -> None:
         self._state = self._first
         self.session.reset()
+
+    def paired(self, runner: Runner) -> Runner:
+        """Returns either side of a comparison with this model, fed as the model needs it."""
+        return runner
 
     def answer(self, inputs: Chunk) -> tuple[Chunk, Fault | None]:
         """Runs the model over a chunk.
@@ -86,6 +91,9 @@ class ModelOracle:
         return first
 
     def _step(self, values: Sequence[Array]) -> list[Array]:
+        return list(map(self._as_output, self._results(values), self._interface.outputs))
+
+    def _results(self, values: Sequence[Array]) -> list[Array]:
         origin = self._origin
         given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
         names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
@@ -93,8 +101,7 @@ class ModelOracle:
         with self._failing_as(Fault):
             results = dict(zip(names, self.session.run(feeds, names), strict=True))
         self._state = {pair.input: results[pair.output] for pair in origin.states}
-        outputs = zip(origin.outputs, self._interface.outputs, strict=True)
-        return [self._as_output(results[name], port) for name, port in outputs]
+        return [results[name] for name in origin.outputs]
 
     def _as_declared(self, name: str, value: Array) -> Array:
         """Gives a value the type that the model declares.
@@ -115,14 +122,21 @@ class ModelOracle:
             )
         return value.view(f"u{value.itemsize}") if port.unsigned else value
 
-    def _require_match(self) -> None:
-        origin = self._origin
+    def _require_counts(self, carriers: int) -> None:
         interface = self._interface
-        counts = len(origin.inputs), len(origin.outputs)
+        counts = len(self._origin.inputs), len(self._origin.outputs) + carriers
         if counts != (len(interface.inputs), len(interface.outputs)):
             raise self._error(f"@{interface.name} no longer has the ports it was imported with")
+
+    def _require_ports(self) -> None:
+        self._require_counts(carriers=0)
+        interface = self._interface
         if any(port.clock for port in interface.ports):
             raise self._error(f"@{interface.name} has ports on subclocks, unlike a model", _HELP)
+
+    def _require_match(self) -> None:
+        self._require_ports()
+        origin = self._origin
         given = [*origin.inputs, *origin.fixed, *(pair.input for pair in origin.states)]
         taken = [*origin.outputs, *(pair.output for pair in origin.states)]
         session = self.session

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from jaxlib.mlir import ir
@@ -21,6 +22,7 @@ Shapes = Mapping[str, Sequence[int]]
 _EXPAND = (
     "func.func(stablehlo-legalize-deprecated-ops{fail-on-unused=false},chlo-legalize-to-stablehlo)"
 )
+_MOST_COPIES = 10_000
 _REFINE = (
     "stablehlo-refine-shapes,"
     "func.func(stablehlo-canonicalize-dynamism,stablehlo-check-shape-assertions)"
@@ -98,7 +100,7 @@ def _from_portable(context: ir.Context, data: bytes, file: str) -> ir.Module:
     return module
 
 
-def _ops(module: ir.Module) -> list[ir.Operation]:
+def _ops(module: ir.Module | ir.Operation) -> list[ir.Operation]:
     ops: list[ir.Operation] = []
 
     def note(op: ir.Operation) -> ir.WalkResult:
@@ -175,6 +177,28 @@ def _choose_first_platform(main: Any) -> None:
     main.attributes["arg_attrs"] = ir.ArrayAttr.get(described[1:])
 
 
+def _unshare_sized_functions(module: ir.Module) -> None:
+    """Gives each call of a function on sizes a copy, since it is refined for one set of them."""
+    functions = _functions(module)
+    sized = {
+        name
+        for name, function in functions.items()
+        if "arg_attrs" in function.attributes
+        and "jax.global_constant" in str(function.attributes["arg_attrs"])
+    }
+    seen: set[str] = set()
+    calls: list[Any] = [op for op in _ops(module) if op.name == "func.call"]
+    # A copy's own calls join the list. Past the limit, the refinement reports what is left.
+    for number, call in enumerate(islice(calls, _MOST_COPIES)):
+        name = call.attributes["callee"].value
+        if name in sized and name in seen:
+            copy = functions[name].clone(ir.InsertionPoint(module.body))
+            copy.attributes["sym_name"] = ir.StringAttr.get(f"{name}.{number}")
+            call.attributes["callee"] = ir.FlatSymbolRefAttr.get(f"{name}.{number}")
+            calls += [op for op in _ops(copy) if op.name == "func.call"]
+        seen.add(name)
+
+
 def _pin_shapes(
     module: ir.Module, main: Any, names: list[list[str]], shapes: Shapes, file: str
 ) -> None:
@@ -186,6 +210,7 @@ def _pin_shapes(
         else type
         for type, group in zip(types, names, strict=True)
     ]
+    _unshare_sized_functions(module)
     try:
         _run(
             f"stablehlo-refine-arguments{{types='{','.join(map(str, pinned))}'}},{_REFINE}", module

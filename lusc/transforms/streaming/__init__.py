@@ -3,6 +3,7 @@
 An imported node enters, with its calls inlined and its clocks not yet inferred. A node with
 memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.sweep`.
 
+    preparing.py             rewrites that come first, since exporters hide what moves in time
     whole.py, sliding.py     the two modes: each walks the ops, and then makes the outputs
     rules/                   what each kind of op does along time
     timeline.py              what stands for each sequence; moving a layer along some
@@ -16,7 +17,16 @@ memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.s
 """
 
 from lusc.transforms.streaming.outcome import Streamed, StreamReport
+from lusc.transforms.streaming.preparing import GathersToStrides, OpenComposites
 from lusc.transforms.streaming.sliding import slide
-from lusc.transforms.streaming.whole import open_composites, require_same, stream
+from lusc.transforms.streaming.whole import require_same, stream
 
-__all__ = ["StreamReport", "Streamed", "open_composites", "require_same", "slide", "stream"]
+__all__ = [
+    "GathersToStrides",
+    "OpenComposites",
+    "StreamReport",
+    "Streamed",
+    "require_same",
+    "slide",
+    "stream",
+]

@@ -103,7 +103,8 @@ def _composite_labels(op: CompositeOp) -> list[Labels] | None:
             conv = read_convolution(use)
             return list(map(_batch, (conv.geometry.layout, conv.kernel_layout, conv.result_layout)))
         case "pool":
-            return [[None if x.isdigit() else x for x in read_pooling(use).layout]] * 2
+            kept: Labels = [None if x.isdigit() else x for x in read_pooling(use).layout]
+            return [kept, kept]
         case "softmax" | "rfft" | "irfft":
             return _all_but(values, [_axis(op, default=-1) % rank])
         case "sigmoid" | "quantize" | "dequantize" | "requantize":

@@ -82,8 +82,10 @@ class Memories:
 
     def _window(self, past: Past, rows: Tensor, name: str) -> Tensor:
         first = self._first_rows(past, past.depth)
-        operands = (self.emitter.value(move_axis(x, past.supply.axis, 0)) for x in (first, rows))
-        return self.emitter.wrap(self.beats.place(WindowOp(*operands), name))
+        start, newest = (
+            self.emitter.value(move_axis(x, past.supply.axis, 0)) for x in (first, rows)
+        )
+        return self.emitter.wrap(self.beats.place(WindowOp(start, newest), name))
 
     def _first_rows(self, past: Past, count: int) -> Tensor:
         stop = past.supply.arrived.listed[0]

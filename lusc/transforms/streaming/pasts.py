@@ -65,7 +65,7 @@ class Past:
 
     @staticmethod
     def shared_by(recalls: Sequence[Recall]) -> list["Past"]:
-        groups: dict[Hashable, list[Recall]] = {}
+        groups: dict[tuple[Supply, tuple[int, Hashable] | None], list[Recall]] = {}
         for recall in recalls:
             groups.setdefault((recall.flow.supply, _front_of(recall.flow)), []).append(recall)
         # A reader without a head does not mind what others put before the positions that it reads.

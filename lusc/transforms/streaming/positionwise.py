@@ -45,7 +45,7 @@ def backward(op: Operation, result: int, time: TimeAxis) -> Positionwise | None:
         return source and Positionwise([source], [time])
     labels = labels_of(op)
     count = len(inputs_of(op))
-    return labels and _with_label(labels, count, count + result, time)
+    return _with_label(labels, count, count + result, time) if labels else None
 
 
 def _with_label(labels: list[Labels], inputs: int, n: int, time: TimeAxis) -> Positionwise | None:

@@ -8,12 +8,10 @@ from math import ceil, lcm
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
-from xdsl.rewriter import Rewriter
 
 from lus.base.locations import culprit_of
-from lus.builder import Builder
 from lus.diagnostics import Code, Error, error
-from lus.ops import CompositeOp, NodeOp, StatefulOp
+from lus.ops import NodeOp, StatefulOp
 from lusc.arrays.refusals import Refusal, Unsupported
 from lusc.transforms.streaming.beats import BASE
 from lusc.transforms.streaming.cadence import Cadence
@@ -31,15 +29,6 @@ from lusc.transforms.streaming.rules import has_time, tracks_of
 from lusc.transforms.streaming.timeline import Timeline
 
 _TRY_SLIDING = "--slide runs any model on a window of the latest positions"
-
-
-def open_composites(module: ModuleOp) -> None:
-    """Makes calls of a model's own composites, since only their bodies say what they do in time."""
-    for op in list(module.walk()):
-        if isinstance(op, CompositeOp) and op.decomposition is not None and op.parent is not None:
-            b = Builder(op.parent, op.location, before=op)
-            results = b.call(op.decomposition.string_value(), op.operands, op.result_types)
-            Rewriter.replace_op(op, [], results)
 
 
 def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) -> Streamed:

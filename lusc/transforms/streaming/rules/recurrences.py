@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.arrays import dtype_of
 from lus.base.names import given_name
 from lus.base.regions import inputs_of
-from lus.base.types import index, is_tensor, shape_of
+from lus.base.types import index, shape_of
 from lus.builder import Builder
 from lus.upstream.slices import slice_of
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor
-from lusc.numerics import Evaluator
 from lusc.transforms.streaming.axes import TimeAxis
 from lusc.transforms.streaming.beats import BASE
 from lusc.transforms.streaming.flows import Batch, Reach
+from lusc.transforms.streaming.preparing import derived
 from lusc.transforms.streaming.resizing import Resizer
 from lusc.transforms.streaming.timeline import WHOLE_SEQUENCE, Timeline, Track
 
@@ -130,7 +129,7 @@ def _recurrence_of(line: Timeline, loop: Operation) -> _Recurrence:
     if start != 0 or stop is None or step != 1:
         raise Unsupported(WHOLE_SEQUENCE)
     trips = np.arange(int(stop))
-    counts = _counts(line, body, trips)
+    counts = derived(body, {body.args[0]: trips.astype(dtype_of(body.args[0].type))}, line.known)
     recurrence = _Recurrence(body, set(counts), {}, {})
     for op in (*ops, end):
         counted = [x for x in inputs_of(op) if x in counts]
@@ -157,20 +156,6 @@ def _recurrence_of(line: Timeline, loop: Operation) -> _Recurrence:
         ):
             raise Unsupported(WHOLE_SEQUENCE)
     return recurrence
-
-
-def _counts(line: Timeline, body: Block, trips: np.ndarray) -> dict[SSAValue, np.ndarray]:
-    """Computes, for all trips, the scalars that the counter alone decides."""
-    evaluator = Evaluator(ModuleOp([]))
-    counts = {body.args[0]: trips.astype(dtype_of(body.args[0].type))}
-    for op in body.ops:
-        is_scalar = op.name.startswith("arith.") and not is_tensor(op.results[0].type)
-        if is_scalar and any(x in counts for x in op.operands):
-            arrays = [counts[x] if x in counts else line.known.array_of(x) for x in op.operands]
-            if all(array is not None for array in arrays):
-                results = evaluator.prepare(op)(np.broadcast_arrays(*arrays))
-                counts.update(zip(op.results, results, strict=True))
-    return counts
 
 
 def _axis_indexed(op: Operation, counter: SSAValue) -> TimeAxis:
