@@ -1,6 +1,7 @@
 """Rewrites that show what a model does along time, where its exporter has hidden that."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -83,7 +84,7 @@ class _AsStrides(RewritePattern):
 
     def _places(self, nest: Structured) -> dict[SSAValue, Array]:
         """Computes, for all trips at once, the scalars of a body that are known by now."""
-        grid = np.indices(nest.sizes, sparse=True)
+        grid: Any = np.indices(nest.sizes, sparse=True)
         arrays: dict[SSAValue, Array] = {}
         for x, indexing, element in zip(nest.inputs, nest.maps, nest.body.args, strict=False):
             if (table := self.known.array_of(x)) is not None:
