@@ -4,6 +4,7 @@
     core/          types, terms, names and the node that is being built
     nodes.py       a node for each use, from `statements.py` and `variables.py`
     expressions/   a rule for each kind of expression, and the built-in functions
+    control/       `reset`, `switch`, automata, local blocks and `last`
     library/       what `open` brings in
 
 Start with `front_end.py`, which lus's loader calls. Typing and elaboration are one pass, since a

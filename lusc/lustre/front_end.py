@@ -13,7 +13,7 @@ from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lus.ops import IncludeOp, NodeOp
 from lus.text.loader import LIBRARY, Loaded
-from lusc.lustre import expressions, statements  # noqa: F401 (they register their rules)
+from lusc.lustre import control, expressions, statements  # noqa: F401 (they register their rules)
 from lusc.lustre.core.body import Elaboration
 from lusc.lustre.core.environment import Runaway
 from lusc.lustre.ir_callers import resolve_ir_instances

@@ -7,11 +7,11 @@ from xdsl.ir import Attribute, Operation, Region
 
 from lus.base import limits
 from lus.base.locations import Part, PartKey
-from lus.base.names import set_name
 from lus.builder import function
 from lus.diagnostics import Code, Error, Label
 from lus.ops import NodeOp, YieldOp
 from lus.ops.rate import RATE
+from lusc.lustre.control.last import declare_lasts
 from lusc.lustre.core.body import Elaboration, NodeBody, StreamVariable, label_for
 from lusc.lustre.core.conversions import ORDERED, settled
 from lusc.lustre.core.environment import Environment
@@ -24,6 +24,7 @@ from lusc.lustre.syntax import tree
 from lusc.lustre.variables import (
     declare,
     declare_one,
+    name_after,
     new_variable,
     require_defined,
     resolve_clocks,
@@ -141,7 +142,7 @@ def _as_input(env: Environment, variable: StreamVariable) -> StreamVariable:
     variable.is_input = True
     variable.value = block.insert_arg(variable.value.type, len(block.args))
     variable.value.location = env.location(variable.name.extent)
-    set_name(variable.value, label_for(variable.name.text))
+    name_after(variable.value, variable)
     return variable
 
 
@@ -169,6 +170,7 @@ def _elaborate_body(env: Environment, node: tree.NodeDecl, outputs: list[StreamV
             env.report(problem)
             env.names.values[name.text] = new_variable(name, None, ())
     variables = outputs + declare(env, node.variables)
+    declare_lasts(env, node.body or ())
     env.elaborate(node.body or ())
     require_defined(env, variables)
     end = YieldOp(*(output.value for output in outputs))

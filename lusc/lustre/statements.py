@@ -3,9 +3,8 @@
 from lus.diagnostics import Code, Error
 from lus.ops import AssumeOp, CheckOp
 from lusc.lustre.core.body import StreamVariable
-from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment, rule
-from lusc.lustre.core.types import BOOLEAN
+from lusc.lustre.core.sampling import block_condition, has_open_clock
 from lusc.lustre.syntax import tree
 from lusc.lustre.variables import claim, define
 
@@ -20,6 +19,9 @@ def _equation(env: Environment, equation: tree.EquationStmt) -> None:
             env.report(problem)
             variables.append(None)
     terms = env.evaluate(equation.value)
+    if not terms and not variables and has_open_clock(env, equation.value):
+        message = "nothing ties this call to its branch or state, so it would run on every tick"
+        raise env.error(Code.UNSUPPORTED, message, equation.value, "give it a variable as an input")
     if len(terms) != len(variables):
         named = f"{len(variables)} variable{'s' * (len(variables) != 1)}"
         message = (
@@ -38,7 +40,7 @@ def _equation(env: Environment, equation: tree.EquationStmt) -> None:
 def _property(env: Environment, statement: tree.PropertyStmt) -> None:
     is_assumption = statement.keyword.text == "assert"
     role = "an assumption" if is_assumption else "a property"
-    holds = conformed(env, env.single(statement.condition), BOOLEAN, role)
+    holds = block_condition(env, statement.condition, role)
     name = statement.name or env.text(statement.condition)
     op = (AssumeOp if is_assumption else CheckOp)(name, env.value(holds))
     env.add(op, statement.extent, [holds])

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import i1
-from xdsl.ir import OpResult
+from xdsl.ir import OpResult, SSAValue
 
 from lus.base import limits
 from lus.base.damage import Unknown
-from lus.base.names import given_name, set_name
+from lus.base.names import Meaning, given_name, set_meaning, set_name
 from lus.diagnostics import Code, Error, Label
 from lus.ops import OnClockOp
 from lusc.lustre.core.body import NodeBody, Pin, Steps, StreamVariable, label_for
@@ -20,11 +20,23 @@ from lusc.lustre.core.types import DataType
 from lusc.lustre.syntax import tree
 
 
-def new_variable(name: tree.Lexeme, type: DataType | None, clock: Steps) -> StreamVariable:
+def new_variable(
+    name: tree.Lexeme, type: DataType | None, clock: Steps, label: str | None = None
+) -> StreamVariable:
     """Makes a variable that can be read at once, and defined later."""
     stand_in = Unknown(i1 if type is None else type.ir)
-    set_name(stand_in, label_for(name.text))
-    return StreamVariable(name, type, stand_in, clock)
+    variable = StreamVariable(name, type, stand_in, clock, label=label or label_for(name.text))
+    name_after(stand_in, variable)
+    return variable
+
+
+def name_after(value: SSAValue, variable: StreamVariable) -> None:
+    """Gives a value a variable's name in the IR, and in messages."""
+    set_name(value, variable.label)
+    enumeration = variable.type and variable.type.enumeration
+    cases = enumeration.cases if enumeration else ()
+    is_state = bool(enumeration and enumeration.is_states)
+    set_meaning(value, Meaning(variable.name.text, cases, is_state))
 
 
 def declare(env: Environment, declarations: Sequence[tree.VariableDecl]) -> list[StreamVariable]:
@@ -104,7 +116,7 @@ def define(env: Environment, variable: StreamVariable, term: Term) -> None:
     is_copy = is_copy or given_name(value) is not None
     op = OnClockOp(value, variable.clock)
     env.add(op, variable.defined_at or variable.name.extent, [flow])
-    set_name(op.result if is_copy else value, label_for(variable.name.text))
+    name_after(op.result if is_copy else value, variable)
     env.body.pins.append(Pin(variable, op, is_copy))
 
 
@@ -129,6 +141,6 @@ def tie_variables(body: NodeBody) -> None:
         value = pin.op.value
         if value is not pin.op.result:  # A loop of copies stays, to be reported.
             if given_name(value) is None:
-                set_name(value, label_for(pin.variable.name.text))
+                name_after(value, pin.variable)
             pin.op.result.replace_all_uses_with(value)
             body.emitter.block.erase_op(pin.op)

@@ -84,6 +84,8 @@ class StreamVariable:
     defined_at: range | None = None
     """Where an equation names it."""
     declaration: tree.VariableDecl | None = None
+    label: str = ""
+    """Its name in the IR. A state's copy of `x` has the state's name in front."""
 
 
 @dataclass(eq=False)

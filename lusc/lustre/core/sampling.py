@@ -7,13 +7,14 @@ from xdsl.ir import SSAValue
 from lus.base.cases import Case
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Error
-from lus.ops import MergeOp, WhenOp
+from lus.ops import MergeOp, OnClockOp, WhenOp
 from lusc.lustre.core.body import StreamVariable
-from lusc.lustre.core.conversions import mismatch
+from lusc.lustre.core.conversions import conformed, mismatch
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.terms import Flow
-from lusc.lustre.core.types import DataType
+from lusc.lustre.core.types import BOOLEAN, DataType
 from lusc.lustre.syntax import tree
+from lusc.lustre.syntax.walking import names_read
 
 CaseValue = bool | int
 
@@ -99,3 +100,19 @@ def merge(env: Environment, carrier: Flow, branches: Sequence[Flow], extent: ran
     else:
         op = MergeOp(env.value(carrier), *values)
     return env.flow(env.add(op, extent, [carrier, *branches])[0], branches[0].type, extent)
+
+
+def has_open_clock(env: Environment, written: tree.Expression) -> bool:
+    """Whether an expression in a branch reads no variable, which would tie it there."""
+    if not env.clock:
+        return False
+    return not any(isinstance(env.names.find(n), StreamVariable) for n in names_read([written]))
+
+
+def block_condition(env: Environment, written: tree.Expression, role: str) -> Flow:
+    """Evaluates a condition whose user takes any clock. If it has none, it gets its block's."""
+    flag = conformed(env, env.single(written), BOOLEAN, role)
+    if not has_open_clock(env, written):
+        return flag
+    (pinned,) = env.add(OnClockOp(env.value(flag), env.clock), written.extent, [flag])
+    return env.flow(pinned, BOOLEAN, flag.extent)

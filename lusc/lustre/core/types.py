@@ -17,6 +17,8 @@ class Enumeration:
 
     name: str = field(compare=False)
     cases: tuple[str, ...]
+    is_states: bool = False
+    """Whether it is made up, of the states of an automaton."""
 
     def __hash__(self) -> int:
         return hash(self.cases[0])

@@ -11,10 +11,9 @@ from lus.ops import InstanceOp
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode
-from lusc.lustre.core.sampling import merge, sample
+from lusc.lustre.core.sampling import block_condition, merge, sample
 from lusc.lustre.core.statics import as_type, constant_of, require_constant, type_of
 from lusc.lustre.core.terms import Flow, Term, zeros
-from lusc.lustre.core.types import BOOLEAN
 from lusc.lustre.expressions.faults import arrow, as_a_whole, unguarded
 from lusc.lustre.expressions.folding import folded_call
 from lusc.lustre.expressions.tuples import arguments_of
@@ -42,7 +41,7 @@ def restarted(env: Environment, call: tree.CallExpr) -> Environment:
     """Returns the place of the callee, under the reset of `(restart f every r)` if there is one."""
     if call.restart is None:
         return env
-    flag = conformed(env, unguarded(env).single(call.restart), BOOLEAN, "a restart's condition")
+    flag = block_condition(unguarded(env), call.restart, "a restart's condition")
     return env.within(resets=(*env.resets, env.value(flag)))
 
 

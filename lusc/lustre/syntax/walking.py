@@ -1,0 +1,25 @@
+"""Searches a part of the tree."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
+from lusc.lustre.syntax import tree
+
+
+def names_read(phrases: Iterable[tree.Phrase]) -> dict[str, range]:
+    """Finds where each name, and each `last x`, first occurs in an expression or a clock."""
+    found: dict[str, range] = {}
+    pending: list[object] = list(phrases)[::-1]
+    while pending:
+        match item := pending.pop():
+            case tree.NameExpr():
+                found.setdefault(item.text, item.extent)
+            case tree.LastExpr():
+                found.setdefault(f"last {item.variable.text}", item.extent)
+            case tree.EquationStmt():
+                pending.append(item.value)
+            case tree.Phrase():
+                pending += (getattr(item, field.name) for field in reversed(fields(item)))
+            case Sequence() if not isinstance(item, str | range):
+                pending += reversed(item)
+    return found
