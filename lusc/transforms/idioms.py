@@ -37,6 +37,7 @@ class FindSigmoids(RewritePass):
     """Turns 1 / (1 + exp(-x)) into sigmoid. With `halves`, in 16 bits too, where it rounds less."""
 
     name = "lus-find-sigmoids"
+    trigger = "math.exp"
 
     halves: bool = False
 
@@ -67,6 +68,7 @@ class FindSoftmaxes(RewritePass):
     """Turns e / sum(e), with e = exp(x - max(x)), into softmax. `halves` is as for sigmoids."""
 
     name = "lus-find-softmaxes"
+    trigger = "math.exp"
 
     halves: bool = False
 

@@ -77,6 +77,8 @@ def rearrangement_of(value: SSAValue) -> Rearrangement | None:
         return None
     if value.op.name == "tensor.splat":
         return Rearrangement(value.op.operands[0], ())
+    if len(value.op.operands) != 2:  # One input and one output; far cheaper than `structured`.
+        return None
     nest = structured(value.op)
     if nest is None or len(nest.inputs) != 1 or len(nest.outputs) != 1:
         return None

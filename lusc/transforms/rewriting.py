@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -39,13 +40,22 @@ class RewritePass(Stage):
     `apply` wants clocked IR, as every stage does. `transform` takes unclocked IR too.
     """
 
+    trigger: ClassVar[str | None] = None
+    """An op or a composite without which the pattern cannot match, so that it need not be tried."""
+
     def pattern(self, module: ModuleOp) -> RewritePattern:
         raise NotImplementedError
 
     def transform(self, module: ModuleOp) -> None:
+        if self.trigger and self.trigger not in map(_short_name, module.walk()):
+            return
         pattern = self.pattern(module)
         walker = PatternRewriteWalker(pattern, walk_regions_first=True, apply_recursively=False)
         walker.rewrite_module(module)
+
+
+def _short_name(op: Operation) -> str:
+    return op.composite.data if isinstance(op, CompositeOp) else op.name
 
 
 def first_of(*patterns: RewritePattern) -> RewritePattern:

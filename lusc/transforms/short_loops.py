@@ -25,6 +25,7 @@ class UnrollShortLoops(RewritePass):
     """Unrolls each scf.for with static bounds that makes at most `trips` trips."""
 
     name = "lus-unroll-short-loops"
+    trigger = "scf.for"
 
     trips: int = 1
 

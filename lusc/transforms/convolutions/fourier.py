@@ -44,6 +44,7 @@ class FindFfts(RewritePass):
     """Makes an rfft of a conv whose filters are a windowed Fourier basis. It rounds otherwise."""
 
     name = "lus-find-ffts"
+    trigger = "conv"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _AsFft(KnownValues(module))

@@ -17,6 +17,7 @@ class AbsorbPads(RewritePass):
     """Has a conv of integers do the padding of a tensor.pad that fills with its zero point."""
 
     name = "lus-absorb-pads"
+    trigger = "conv"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _AbsorbPad(KnownValues(module))

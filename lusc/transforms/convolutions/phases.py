@@ -32,6 +32,7 @@ class SplitTransposedConvs(RewritePass):
     """Splits a conv with an input dilation into plain ones, with features for each phase."""
 
     name = "lus-split-conv-phases"
+    trigger = "conv"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         known = KnownValues(module)

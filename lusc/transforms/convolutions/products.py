@@ -22,6 +22,7 @@ class ConvsToDots(RewritePass):
     """Makes a dot of a conv that has, on each axis, one window or a window of one element."""
 
     name = "lus-convs-to-dots"
+    trigger = "conv"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _AsDot(KnownValues(module))

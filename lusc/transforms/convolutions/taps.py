@@ -17,6 +17,7 @@ class DropPaddingTaps(RewritePass):
     """Drops the taps of a conv that meet only padding, and the padding that no tap meets."""
 
     name = "lus-drop-padding-taps"
+    trigger = "conv"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _DropTaps(KnownValues(module))

@@ -38,6 +38,7 @@ class MultiplyIntegers(RewritePass):
     """Makes a conv, a dot or a sum of dequantized values one of integers, and dequantizes that."""
 
     name = "lus-multiply-integers"
+    trigger = "dequantize"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _OnIntegers(KnownValues(module))

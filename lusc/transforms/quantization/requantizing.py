@@ -43,6 +43,7 @@ class FuseRequantize(RewritePass):
     """Makes a requantize, or nothing, of a dequantize and a quantize with a clamp between them."""
 
     name = "lus-fuse-requantize"
+    trigger = "quantize"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _Fuse(KnownValues(module))

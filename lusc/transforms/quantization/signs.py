@@ -21,6 +21,7 @@ class CancelSignFlips(RewritePass):
     """Removes two flips of the sign bit that have only moves between them."""
 
     name = "lus-cancel-sign-flips"
+    trigger = "arith.xori"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _Cancel(KnownValues(module))

@@ -35,6 +35,7 @@ class AbsorbIntoSums(RewritePass):
     """Adds a bias of whole steps before a dequantize of sums, and takes a factor into its scale."""
 
     name = "lus-absorb-into-sums"
+    trigger = "dequantize"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _Absorb(KnownValues(module))

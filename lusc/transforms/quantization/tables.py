@@ -32,6 +32,7 @@ class TabulateFunctions(RewritePass):
     """Makes a table of the elementwise ops from one dequantize of i8 to a quantize."""
 
     name = "lus-tabulate-functions"
+    trigger = "quantize"
 
     def pattern(self, module: ModuleOp) -> RewritePattern:
         return _Tabulate(KnownValues(module), Evaluator(module))
