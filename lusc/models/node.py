@@ -86,7 +86,7 @@ class Imported:
         return loads(module_of(self.module.ops))
 
     def instantiate(self, node: str | None = None, **options: Any) -> Instance:
-        """As `Program.instantiate`."""
+        """Loads the node and makes an instance of it, with the options of `Program.instantiate`."""
         return self.load().instantiate(node or self.name, **options)
 
     def warnings(self, span: Span | None = None) -> list[Diagnostic]:
@@ -171,7 +171,7 @@ def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:
 
 
 def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
-    """By the model's names."""
+    """Checks the user's state pairs, and gives them by the model's own names."""
     inputs, outputs = dict(model.inputs), dict(model.outputs)
     pairs: dict[str, str] = {}
     for wanted_input, wanted_output in state.items():
@@ -210,7 +210,7 @@ def _zero_points(model: Model, pairs: Mapping[str, str]) -> dict[str, int]:
 def _chosen_starts(
     model: Model, pairs: Mapping[str, str], initial: Mapping[str, ArrayLike]
 ) -> dict[str, ArrayLike]:
-    """Where the user's options, and not the model, decide how a state starts."""
+    """Gives the first values that the user's options decide, and not the model."""
     starts = {find_port(name, list(pairs), "state"): value for name, value in initial.items()}
     for source, value in model.inputs:
         default = model.defaults.get(source)

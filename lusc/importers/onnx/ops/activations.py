@@ -104,7 +104,10 @@ def shrink(x: Tensor, *, bias: float = 0.0, lambd: float = 0.5) -> Tensor:
 
 
 def _lanes(x: Tensor, axis: int | None, node: Node) -> tuple[Tensor, int]:
-    """Before opset 13, `axis` and all those after it count as one."""
+    """Gives the tensor and the one axis to work along.
+
+    Before opset 13, `axis` and all those after it count as one.
+    """
     if node.opset >= 13:
         return x, axis_of(-1 if axis is None else axis, x.rank)
     axis = axis_of(1 if axis is None else axis, x.rank)

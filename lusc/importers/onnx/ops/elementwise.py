@@ -101,7 +101,7 @@ def power(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _holds(dtype: DType, y: Tensor) -> bool:
-    """Whether a cast to this float surely changes nothing."""
+    """Tells whether a cast to this float surely changes nothing."""
     if y.array is None:
         return np.can_cast(a.widened(y).dtype, dtype) and (y.kind == "f" or y.dtype.itemsize < 8)
     return np.array_equal(y.array.astype(dtype).astype(y.dtype), y.array)
@@ -155,7 +155,10 @@ def clip(
 
 
 def _largest(dtype: DType, node: Node) -> float:
-    """Before opset 11 the bounds were attributes, whose defaults are those of `float`."""
+    """Gives the bound that stands in for one left out.
+
+    Before opset 11 the bounds were attributes, whose defaults are those of `float`.
+    """
     is_too_wide = node.opset < 11 and dtype.itemsize > FLOAT.itemsize
     return float(ml_dtypes.finfo(FLOAT if is_too_wide else dtype).max)
 

@@ -26,7 +26,10 @@ _DOMAIN = "com.microsoft."
 
 
 def _through_floats(function: Callable[..., Tensor], count: int, inputs: Sequence[Any]) -> Tensor:
-    """`inputs` are `count` tensors, each with its scale and zero point, then the result's two."""
+    """Dequantizes the operands, applies a function, and quantizes its result.
+
+    `inputs` are `count` tensors, each with its scale and zero point, then the result's two.
+    """
     operands = [dequantize(*inputs[3 * n : 3 * n + 3]) for n in range(count)]
     scale, zero, *_ = (*inputs[3 * count :], None)
     return quantize(function(*operands), scale, zero or constant(0, inputs[0].dtype))
@@ -102,7 +105,10 @@ def _coarsened(x: Tensor) -> Tensor:
 
 
 def _gate_weights(steps: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
-    """They come transposed, with a scale for each direction or for each of its rows."""
+    """Dequantizes the weights of a recurrent layer's gates, and transposes them back.
+
+    They have a scale for each direction, or for each of its rows.
+    """
     scale, zero = (reshape(p, [steps.shape[0], 1, p.size // steps.shape[0]]) for p in (scale, zero))
     centred = a.subtract(a.astype(steps, FLOAT), a.astype(zero, FLOAT))
     return move_axis(a.multiply(centred, scale), 2, 1)

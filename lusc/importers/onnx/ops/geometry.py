@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 def spatial_axes(
     shape: Ints, window: Ints, strides: Ints, dilations: Ints, pads: Ints
 ) -> list[Axis]:
-    """Of a tensor whose first two axes are the batch and the channels."""
+    """Describes how a window moves along each axis after the batch and the channels."""
     rank = len(shape) - 2
     require(rank > 0, "its input has no spatial axis")
     strides = strides or [1] * rank
@@ -63,7 +63,7 @@ def auto_padded(axis: Axis, auto_pad: AutoPad) -> Axis:
 
 
 def options(axes: Sequence[Axis]) -> dict[str, object]:
-    """As the composites take them, less those at their defaults."""
+    """Spells the axes as a composite's attributes, less those at their defaults."""
     stated = {
         "strides": ([axis.stride for axis in axes], 1),
         "kernel_dilation": ([axis.dilation for axis in axes], 1),

@@ -20,7 +20,7 @@ _DOUBLE = 11
 
 
 def _stashed(x: Tensor, stash_type: FloatCode) -> Tensor:
-    """In at least the precision that the model asks for."""
+    """Widens a tensor to at least the precision that the model asks for."""
     return a.astype(x, np.float64) if stash_type == _DOUBLE else a.widened(x)
 
 

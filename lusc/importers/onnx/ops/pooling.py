@@ -24,7 +24,7 @@ def _axes(x: Tensor, auto_pad: AutoPad, *geometry: Ints) -> list[Axis]:
 
 
 def _rounded_up(axis: Axis, ceil_mode: int, auto_pad: AutoPad) -> Axis:
-    """With room for a last, partial window, unless that would start in the padding."""
+    """Pads an axis for a last, partial window, unless that would start in the padding."""
     missing = -axis.slack % axis.stride
     if ceil_mode and missing and axis.slack + missing < axis.before + axis.size:
         if auto_pad == "VALID":

@@ -55,7 +55,7 @@ _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {
 
 
 def _activations(names: Sequence[str], alphas: Floats, betas: Floats) -> Iterator[Activation]:
-    """Each takes the next alpha and the next beta, if it has a use for one."""
+    """Makes the named activations. Each takes the next alpha and beta, if it has a use for one."""
     supplies = {"alpha": list(alphas), "beta": list(betas)}
     for name in names:
         if (function := _ACTIVATIONS.get(name.lower())) is None:
@@ -67,7 +67,7 @@ def _activations(names: Sequence[str], alphas: Floats, betas: Floats) -> Iterato
 
 
 class Weights(NamedTuple):
-    """Those of one direction."""
+    """The weights and activations of one direction of a recurrent layer."""
 
     recurrent: Tensor
     late_bias: Tensor | None
@@ -98,7 +98,7 @@ class RecurrenceOptions(NamedTuple):
 
     @property
     def ways(self) -> list[bool]:
-        """For each direction, whether it runs backwards."""
+        """Tells for each direction whether it runs backwards."""
         return {"forward": [False], "reverse": [True]}.get(self.direction, [False, True])
 
     def functions(self, defaults: Sequence[str], direction: int) -> list[Activation]:
@@ -161,7 +161,7 @@ class Layer:
 
 
 def _given(operand: Tensor | None, shape: list[int], like: Tensor) -> Tensor:
-    """Zeros, if it was left out."""
+    """Checks the shape of an optional operand, which is zeros if it was left out."""
     operand = operand or full(shape, 0, like.dtype)
     require(list(operand.shape) == shape, f"an input is {list(operand.shape)}, not {shape}")
     return operand

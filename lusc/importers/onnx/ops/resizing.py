@@ -113,7 +113,7 @@ def _nearest(x: Tensor, axis: int, indices: Array) -> Tensor:
 def _taps(
     places: Array, size: int, squeezed: float, cubic: float | None, inside_only: int
 ) -> tuple[Array, Array]:
-    """For each place, the indices that it reads and their weights."""
+    """Gives for each place the indices that it reads, and their weights."""
     radius = ceil((1 if cubic is None else 2) / squeezed)
     indices = np.floor(places).astype(INT64)[:, None] + np.arange(1 - radius, radius + 1)
     d = np.abs(indices - places[:, None]) * squeezed

@@ -184,7 +184,10 @@ def slice_(
 
 
 def _sliding(x: Tensor, axis: int, start: Tensor, length: int) -> Tensor:
-    """Where ONNX would cut the slice short, and so change its shape, this one faults."""
+    """Reads a slice of a fixed length, whose start is known only at run time.
+
+    Where ONNX would cut the slice short, and so change its shape, this one faults.
+    """
     start = a.astype(start, INT64)
     start = a.where(a.compare("lt", start, -length), a.add(start, x.shape[axis]), start)
     return read_block(x, {axis: start}, layout.replaced(x.shape, axis, length))

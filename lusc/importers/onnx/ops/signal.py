@@ -31,7 +31,7 @@ def _two_sided(x: Tensor) -> Parts:
 
 
 def _transform(parts: list[Tensor], onesided: int) -> Parts:
-    """Of a real signal, or by linearity of a complex one."""
+    """Computes the spectrum of a real signal, or by linearity that of a complex one."""
     if len(parts) == 1:
         return real_transform(parts[0]) if onesided else _two_sided(parts[0])
     require(not onesided, "a complex signal has no one-sided spectrum")

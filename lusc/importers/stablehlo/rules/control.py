@@ -89,7 +89,7 @@ def _count(site: Site, first: Values) -> _Count | None:
     defined = {result: op for op in (*condition.ops, *body.ops) for result in op.results}
 
     def number(value: HloValue) -> int | SSAValue | None:
-        """What a value is in every round."""
+        """Gives what a value is in every round, if it does not change."""
         if value in defined:
             return _integer(defined[value])
         for arguments in (condition.arguments, body.arguments):

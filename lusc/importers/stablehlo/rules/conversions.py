@@ -49,7 +49,7 @@ def _constant(b: Builder, site: Site) -> SSAValue:
 
 
 def convert(b: Builder, x: SSAValue, source: Type, target: Type) -> SSAValue:
-    """Between the elements of two types. From float to integer it saturates, as XLA does."""
+    """Converts between the elements of two types. A float saturates at an integer's bounds."""
     element = ELEMENTS[target.element]
     if element_of(x.type) == element:
         return x
@@ -65,7 +65,10 @@ def convert(b: Builder, x: SSAValue, source: Type, target: Type) -> SSAValue:
 
 
 def _bitcast(b: Builder, site: Site, x: SSAValue) -> SSAValue:
-    """Between widths, the last axis holds the pieces of a wide element, lowest first."""
+    """Reads the bits as another element type.
+
+    Between widths, the last axis holds the pieces of a wide element, lowest first.
+    """
     target = element_of(site.type)
     bits = _reinterpret(b, x, IntegerType(width_of(element_of(x.type))))
     integer = IntegerType(width_of(target))

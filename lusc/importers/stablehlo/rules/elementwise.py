@@ -73,7 +73,7 @@ def _one_for_one(b: Builder, site: Site, *operands: SSAValue) -> SSAValue:
 
 
 def _divide(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
-    """By zero it is all ones, and the lowest integer over -1 is itself."""
+    """Divides. An integer over zero is all ones, and the lowest over -1 is itself."""
     if not _is_integer(x):
         return b.div(x, y)
     name = "arith.divui" if site.is_unsigned() else "arith.divsi"
@@ -83,7 +83,7 @@ def _divide(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
 
 
 def _remainder(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
-    """By zero it is the dividend."""
+    """Takes the remainder, which for an integer over zero is the dividend."""
     if not _is_integer(x):
         return b.apply("arith.remf", x, y)
     name = "arith.remui" if site.is_unsigned() else "arith.remsi"
@@ -95,7 +95,7 @@ def _remainder(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
 def _safe_divisor(
     b: Builder, site: Site, x: SSAValue, y: SSAValue
 ) -> tuple[SSAValue, SSAValue | None]:
-    """`y`, with 1 wherever dividing would fault; and where it is 0, unless that is nowhere."""
+    """Gives `y` with 1 wherever dividing would fault, and where `y` is 0, if it may be."""
     if (constant := uniform(y)) is not None and int(constant) not in (0, -1):
         return y, None
     faults = is_zero = b.compare("eq", y, b.like(0, y))
@@ -166,14 +166,14 @@ def _compare(b: Builder, site: Site, x: SSAValue, y: SSAValue) -> SSAValue:
 
 
 def _compare_complex(b: Builder, relation: str, x: SSAValue, y: SSAValue) -> SSAValue:
-    """By the real parts, then the imaginary ones."""
+    """Compares complex numbers by their real parts, then by the imaginary ones."""
     real, imaginary = zip(parts_of(b, x), parts_of(b, y), strict=True)
     tie = b.compare("eq", *real)
     return b.select(tie, b.compare(relation, *imaginary), b.compare(relation, *real))
 
 
 def total_order(b: Builder, x: SSAValue) -> SSAValue:
-    """Signed integers that order floats as -NaN < -inf < -0 < +0 < +inf < +NaN."""
+    """Maps floats to signed integers, ordered as -NaN < -inf < -0 < +0 < +inf < +NaN."""
     if not _is_float(x):
         return x
     width = width_of(element_of(x.type))

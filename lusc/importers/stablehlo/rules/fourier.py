@@ -41,7 +41,7 @@ def _rfft(b: Builder, x: SSAValue) -> SSAValue:
 
 
 def _whole_spectrum(b: Builder, x: SSAValue) -> SSAValue:
-    """Of real samples: the upper bins mirror the lower ones."""
+    """Computes all the bins of real samples: the upper ones mirror the lower."""
     *batch, length = shape_of(x.type)
     lower = _rfft(b, x)
     mirrored = (length - 1) // 2
@@ -52,7 +52,7 @@ def _whole_spectrum(b: Builder, x: SSAValue) -> SSAValue:
 
 
 def _forward(b: Builder, x: SSAValue) -> SSAValue:
-    """Along the last axis: that of the real part, plus i times that of the imaginary part."""
+    """Transforms complex rows, as the real part's spectrum plus i times the imaginary part's."""
     (p, q), (r, s) = (parts_of(b, _whole_spectrum(b, part)) for part in parts_of(b, x))
     return make_complex(b, b.sub(p, s), b.add(q, r))
 

@@ -56,7 +56,7 @@ def _dynamic_update_slice(
 
 
 def _gather(b: Builder, site: Site, x: SSAValue, starts: SSAValue) -> SSAValue:
-    """One loop for each axis of the result."""
+    """Reads windows at computed places, in a nest with a loop for each axis of the result."""
     shape = shape_of(x.type)
     rank = len(site.shape)
     numbers = site["dimension_numbers"]
@@ -96,7 +96,10 @@ def _gather(b: Builder, site: Site, x: SSAValue, starts: SSAValue) -> SSAValue:
 
 
 def _scatter(b: Builder, site: Site, *operands: SSAValue) -> Values:
-    """One window at a time. As in XLA, a window that is partly out of range is skipped whole."""
+    """Combines updates into tensors, one window at a time.
+
+    As in XLA, a window that is partly out of range is skipped whole.
+    """
     count = len(operands) // 2
     numbers = site["scatter_dimension_numbers"]
     starts = boxed(b, operands[count])
@@ -130,7 +133,7 @@ def _scatter(b: Builder, site: Site, *operands: SSAValue) -> Values:
 
 
 def _window_sizes(site: Site, updates: Sequence[int]) -> list[int]:
-    """Along each axis of the result."""
+    """Gives the size of a scatter's window along each axis of the result."""
     numbers = site["scatter_dimension_numbers"]
     single = (*numbers["inserted_window_dims"], *numbers["input_batching_dims"])
     sizes = (updates[axis] for axis in numbers["update_window_dims"])
@@ -140,7 +143,7 @@ def _window_sizes(site: Site, updates: Sequence[int]) -> list[int]:
 def _scatter_corner(
     b: Builder, site: Site, starts: SSAValue, position: list[Place], window: Sequence[int]
 ) -> tuple[list[Place], list[SSAValue]]:
-    """Where a window goes, and the conditions for it to fit there."""
+    """Finds where a window goes, and the conditions for it to fit there."""
     numbers = site["scatter_dimension_numbers"]
     vector_axis = numbers["index_vector_dim"]
     rank = len(shape_of(starts.type))
@@ -173,7 +176,7 @@ def _combine(
     updates: Values,
     source: list[Place],
 ) -> Values:
-    """`targets`, with the window at `corner` combined with that of `updates` at `source`."""
+    """Combines the window of `targets` at `corner` with that of `updates` at `source`."""
     (combine,) = site.regions
     count = len(targets)
     if prod(window) == 1:

@@ -21,13 +21,13 @@ _TRANSPOSED = (0, 2, 1)
 
 
 def _stacked(b: Builder, x: SSAValue) -> SSAValue:
-    """With exactly one batch axis."""
+    """Reshapes matrices to have exactly one batch axis."""
     *batch, rows, columns = shape_of(x.type)
     return b.reshape(x, [prod(batch), rows, columns])
 
 
 def _row_is(b: Builder, relation: str, shape: Sequence[int]) -> SSAValue:
-    """For each element of stacked matrices, how its row compares with its column."""
+    """Compares the row of each element of stacked matrices with its column."""
     return b.compare(relation, b.iota(shape, 1, i32), b.iota(shape, 2, i32))
 
 
@@ -38,7 +38,7 @@ def _triangle(b: Builder, a: SSAValue, is_lower: bool, diagonal: bool) -> SSAVal
 
 
 def _diagonal_entry(b: Builder, a: SSAValue, at: SSAValue, like: SSAValue) -> SSAValue:
-    """Of each matrix, in the shape of `like`."""
+    """Reads one entry of each matrix's diagonal, and broadcasts it to the shape of `like`."""
     batch = shape_of(a.type)[0]
     entries = b.slice(a, [0, at, at], [batch, 1, 1])
     return b.broadcast(entries, shape_of(like.type))
@@ -73,7 +73,7 @@ def _triangular_solve(b: Builder, site: Site, a: SSAValue, rhs: SSAValue) -> SSA
 
 
 def _cholesky(b: Builder, site: Site, a: SSAValue) -> SSAValue:
-    """As in XLA, a matrix that is not positive definite gives a triangle of NaN."""
+    """Factors each matrix. As in XLA, one that is not positive definite gives a NaN triangle."""
     side = range(3) if site.get("lower") else _TRANSPOSED
     a = b.transpose(_stacked(b, a), side)
     batch, size, _ = shape_of(a.type)

@@ -21,7 +21,7 @@ _LETTERS = {"batch": "bcd", "lhs": "mij", "summed": "klp", "rhs": "nuv"}
 
 
 def algorithm_name(algorithm: Mapping[str, Any]) -> str:
-    """As `dot` would name it, whether or not `dot` has it."""
+    """Names an algorithm as `dot` would, whether or not `dot` has it."""
     types = (
         algorithm[f"{part}_type"] for part in ("lhs_precision", "rhs_precision", "accumulation")
     )
@@ -139,7 +139,7 @@ def _layout(numbers: Mapping[str, Any], tensor: str, **named: str) -> str:
 
 
 def _batch_groups_as_features(b: Builder, x: SSAValue, layout: str, groups: int) -> SSAValue:
-    """Each group of the batch meets its own group of kernels, just as groups of features do."""
+    """Moves the groups of the batch into the features, where each meets its own kernels."""
     sizes = dict(zip(layout, shape_of(x.type), strict=True))
     sizes |= {"g": groups, "b": sizes["b"] // groups}
     before = layout.replace("b", "gb")

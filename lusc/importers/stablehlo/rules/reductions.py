@@ -16,7 +16,7 @@ from lusc.importers.stablehlo.rules.shapes import pad
 
 
 def _promoted(b: Builder, site: Site, operands: Values) -> tuple[Values, Values]:
-    """The inputs and their initial values, in the results' elements."""
+    """Converts the inputs and their initial values to the results' elements."""
     triples = zip(operands, site.op.operands, site.op.results * 2, strict=True)
     values = [convert(b, x, source.type, result.type) for x, source, result in triples]
     return values[: len(values) // 2], values[len(values) // 2 :]
@@ -53,7 +53,10 @@ def _padded(b: Builder, site: Site, x: SSAValue, fill: SSAValue) -> SSAValue:
 
 
 def _over_windows(b: Builder, site: Site, inputs: Values, totals: Values, body: Body) -> Values:
-    """`body` gets an element of each padded input, one more to ignore, and the totals."""
+    """Reduces each window of the padded inputs into the totals.
+
+    `body` gets an element of each input, one more to ignore, and the totals.
+    """
     window = _geometry(site, "window_dimensions")
     rank = len(site.shape)
     strides = _geometry(site, "window_strides")

@@ -19,9 +19,10 @@ Precedes = Callable[[Builder, Values, Values], SSAValue]
 
 
 def _partner_masks(length: int) -> list[int]:
-    """In each pass, place `i` is compared with `i ^ mask`, and the lower keeps the lesser.
+    """Lists the passes of a sorting network, each as a mask.
 
-    So the places past the end, which stand for the greatest elements, never take part.
+    Place `i` is compared with `i ^ mask`, and the lower keeps the lesser. So the places past the
+    end, which stand for the greatest elements, never take part.
     """
     return [
         mask
@@ -31,13 +32,13 @@ def _partner_masks(length: int) -> list[int]:
 
 
 def _along(b: Builder, x: SSAValue, axis: int, place: SSAValue) -> SSAValue:
-    """In a loop over `x`'s shape: the element at `place` in the current line along `axis`."""
+    """Reads, inside a loop over `x`'s shape, the element at `place` along `axis`."""
     axes = range(len(shape_of(x.type)))
     return b.extract(x, [b.cast(place, index) if a == axis else b.loop_index(a) for a in axes])
 
 
 def _order(b: Builder, operands: Values, axis: int, precedes: Precedes, needed: int) -> SSAValue:
-    """Where at least the first `needed` sorted elements come from. Equal ones keep their order."""
+    """Finds where at least the first `needed` sorted elements come from. The sort is stable."""
     length = shape_of(operands[0].type)[axis]
     if needed < min(length, len(_partner_masks(length))):
         return _selection(b, operands, axis, precedes, needed)
@@ -127,7 +128,7 @@ def _sort(b: Builder, site: Site, *operands: SSAValue) -> Values:
 
 
 def _top_k(b: Builder, site: Site, x: SSAValue) -> Sequence[SSAValue]:
-    """How earlier releases of JAX export `chlo.top_k`."""
+    """Gives the greatest elements and their places, as earlier JAX exports `chlo.top_k`."""
     axis = len(site.shape) - 1
     greater = "ugt" if site.is_unsigned() else "sgt"
     keys = [total_order(b, x)]
