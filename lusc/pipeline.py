@@ -112,7 +112,6 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     )
     from lusc.transforms.quantization import FoldZeroPoints
     from lusc.transforms.short_loops import UnrollShortLoops
-    from lusc.transforms.simplifying import simplifying
     from lusc.transforms.unit_axes import DropUnitAxes
     from scheduler.passes import LabelState
 
@@ -136,6 +135,20 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     has_room = options.target.vector_bytes and not options.target.spares_memory
     if options.blocks and not options.kernels and has_room:
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)
+
+
+def simplifying(halves: bool = False) -> Iterator["Stage"]:
+    """Makes IR plain, in every import too. With `halves`, idioms of 16-bit floats are found."""
+    from lusc.transforms import folding, idioms, inlining, moves, redundancy
+
+    yield inlining.InlineCalls()
+    yield moves.JoinReshapes()
+    yield folding.FoldConstants()
+    yield redundancy.MergeRepeats()
+    yield idioms.FindSigmoids(halves)
+    yield idioms.FindSoftmaxes(halves)
+    yield moves.FoldTransposes()
+    yield redundancy.RemoveDeadOps()
 
 
 def lowering() -> Iterator["Stage"]:

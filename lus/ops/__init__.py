@@ -11,8 +11,9 @@ from lus.ops.attributes import ClockAttr
 from lus.ops.base import LusOp, StatefulOp
 from lus.ops.delay_line import DelayOp
 from lus.ops.delays import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, PreOp, WindowOp
+from lus.ops.instance import InstanceOp
 from lus.ops.library import CompositeOp, IncludeOp, WeightsOp
-from lus.ops.node import InstanceOp, NodeOp, YieldOp
+from lus.ops.node import NodeOp, YieldOp
 from lus.ops.sampling import MergeOp, WhenOp
 from lus.ops.stated_clocks import OnClockOp, SubclockOp
 from lus.upstream.context import make_context

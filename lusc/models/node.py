@@ -26,13 +26,13 @@ from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for
 from lusc.importers.origin import ORIGIN, Provenance, StatePair
 from lusc.importers.saving import save
 from lusc.importers.suggestions import likely_pairs
+from lusc.pipeline import simplifying
 from lusc.program import Program, loads
 from lusc.runtime.instance import Instance
 from lusc.support.collector import collector_paused
 from lusc.support.values import exact_array
 from lusc.transforms.convolutions import FindFfts
 from lusc.transforms.quantization import INTEGER_LAYERS
-from lusc.transforms.simplifying import simplifying
 from lusc.transforms.streaming import StreamReport
 
 # Idioms in 16 bits, integer layers and FFTs round otherwise, so only an import gets them.
