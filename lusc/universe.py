@@ -14,6 +14,7 @@ from lusc.support.stock_driver import watched_dialect
 from lusc.transforms.blocks.passes import AddBlockStep
 from lusc.transforms.convolutions import FindFfts
 from lusc.transforms.quantization import INTEGER_LAYERS
+from lusc.transforms.windows import FindWindows
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,14 @@ _IN_PIPELINE = [type(stage) for stage in _ON_MODULES]
 
 PASSES: dict[str, type[ModulePass]] = {
     stage.name: stage
-    for stage in (*_IN_PIPELINE, LowerBlocks, FindFfts, pipeline.InferClocks, *INTEGER_LAYERS)
+    for stage in (
+        *_IN_PIPELINE,
+        LowerBlocks,
+        FindFfts,
+        pipeline.InferClocks,
+        FindWindows,
+        *INTEGER_LAYERS,
+    )
 }
 
 UNIVERSE = Universe(

@@ -6,8 +6,12 @@ from dataclasses import replace
 from math import isfinite
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Region, SSAValue
+from xdsl.pattern_rewriter import PatternRewriteWalker
 
 from lus.diagnostics import Code, Error
+from lus.ops import YieldOp
 from lusc.arrays.dtypes import Shape, require_room
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import constant
@@ -25,7 +29,8 @@ from lusc.importers.tflite.early_ends import without_early_ends
 from lusc.importers.tflite.flatbuffer import parse
 from lusc.importers.tflite.graph import Translation
 from lusc.importers.tflite.records import TensorRecord
-from lusc.importers.tflite.windows import make_windows
+from lusc.transforms.rewriting import KnownValues
+from lusc.transforms.windows import WindowOfDelay
 
 
 def read(request: Request) -> Model:
@@ -62,13 +67,30 @@ def read(request: Request) -> Model:
         results = translation.run(values)
     given = [emitter.output(x) for x in results]
     with problems.trying("the model"):
-        given = make_windows(translation.variables.close(), given)
+        translation.variables.close()
+        given = _with_windows(emitter.block, given)
     problems.require_none()
     ports = list(zip(main.output_names, given, strict=True))
     unsigned = [name for name, record in (*inputs, *outputs) if record.dtype.kind == "u"]
     return Model(
         emitter.inputs, ports, emitter.block, fixed=fixed, unsigned=unsigned, quantized=quantized
     )
+
+
+def _with_windows(block: Block, outputs: Sequence[SSAValue]) -> list[SSAValue]:
+    """Runs `lus-find-windows` on the variables, and gives the outputs as they then are.
+
+    It runs here and not on the node, so that state which the user pairs keeps its shape.
+    """
+    end = YieldOp(*outputs)  # So that outputs count as uses, and are replaced as those are.
+    block.add_op(end)
+    region = Region(block)
+    pattern = WindowOfDelay(KnownValues(ModuleOp([])))
+    PatternRewriteWalker(pattern, apply_recursively=False).rewrite_region(region)
+    region.detach_block(block)
+    outputs = list(end.operands)
+    block.erase_op(end)
+    return outputs
 
 
 @contextmanager

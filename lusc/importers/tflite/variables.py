@@ -92,14 +92,13 @@ class Variables:
             self._is_starting = False
             self._written = {}
 
-    def close(self) -> list[FbyOp]:
-        """Feeds each delay what its variable holds at the end of a run. Returns the delays."""
+    def close(self) -> None:
+        """Feeds each delay what its variable holds at the end of a run."""
         for key, (delay, before) in self._delays.items():
             after = self._written.get(key, before)
             if (after.size, after.dtype) != (before.size, before.dtype):
                 raise Unsupported("a variable changes its size or type")
             delay.operands[1] = self.emitter.value(reshape(after, before.shape))
-        return [delay for delay, _ in self._delays.values()]
 
     def _delay(self, start: Tensor) -> tuple[FbyOp, Tensor]:
         """Makes a delay outside every region. It feeds on its first value until `close`."""
