@@ -38,7 +38,7 @@ from lus.ops import (
 from lusc.numerics import Evaluator, ExternalTable
 from lusc.numerics.static_values import StaticValues
 from lusc.runtime.reference import rules
-from lusc.runtime.reference.rules import DelayLine, Memory, Rule
+from lusc.runtime.reference.rules import DelayMemory, Memory, Rule
 
 ALWAYS, NEVER = 0, 1
 """The slots of the top node's `base`, and of its reset."""
@@ -190,7 +190,7 @@ class EquationSystem:
                 add(op.operands, rules.assertion(op))
                 self._turns[self._equations[-1]] = -1 if isinstance(op, AssumeOp) else 1
             case DelayOp():
-                line = DelayLine(op)
+                line = DelayMemory(op)
                 reads = [op.init] if op.amount is None else [op.init, op.amount]
                 add(reads, line.recall, after=self._remember(op, activation, line))
                 self._equations.append(

@@ -149,7 +149,7 @@ def assertion(op: AssertionOp) -> Rule:
     return rule
 
 
-class DelayLine(Memory):
+class DelayMemory(Memory):
     """The last N operands of a `lus.delay`, in a ring, so that a tick moves none of them."""
 
     def __init__(self, op: DelayOp) -> None:
