@@ -6,7 +6,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.ranges import Bounds, limits
-from lusc.codegen.ir.values import I8, I16, DType, Value, is_integer
+from lusc.codegen.ir.values import I8, I16, I32, DType, Value, is_integer
 from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.vectors import Vectors
 
@@ -19,7 +19,10 @@ class IntegerLanes(Vectors):
     """Its lanes are 4 bytes wide. A store to `i8` or `i16` saturates."""
 
     def computes(self, op: Compute) -> bool:
-        return op.kind in _RESCALINGS or super().computes(op)
+        # Compilers turn a division by a constant into a product.
+        is_quotient = op.kind is Prim.DIV and op.result.dtype == I32
+        is_by_constant = is_quotient and (op.operands[1].number or 0) > 0
+        return op.kind in _RESCALINGS or is_by_constant or super().computes(op)
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         if not all(is_integer(each.dtype) for each in (*op.operands, op.result)):

@@ -86,9 +86,12 @@ class LaneEnding:
 
     def factors(self, vector: c.Term, prefix: str) -> tuple[Statements, list[c.Expr]]:
         """Loads what `stored` needs for one vector, into variables whose names start so."""
-        names = [f"{prefix}_{column}" for column in range(1, len(self._columns))]
-        loads = [c.Declare("lus_vi32", x, self._entry(n, vector)) for n, x in enumerate(names, 1)]
-        return [*loads], [*map(c.Name, names)]
+        loads: Statements = []
+        factors = [self._entry(column, vector) for column in range(len(self._columns))]
+        for column in filter(None, self._stored):
+            loads.append(c.Declare("lus_vi32", f"{prefix}_{column}", factors[column]))
+            factors[column] = c.Name(f"{prefix}_{column}")
+        return loads, factors[1:]
 
     def stored(
         self, unit: Unit, sums: c.Expr, factors: Sequence[c.Expr], spot: Spot
