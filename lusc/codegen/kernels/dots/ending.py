@@ -36,10 +36,7 @@ class Spot(NamedTuple):
 
 def can_end(layer: QuantizedLayer, words: Words, target: Target) -> bool:
     """Whether the epilogue runs in lanes. Wide sums are finished one by one, and take any."""
-    vectors = IntegerLanes(Unit(target), 4)
-    rest = layer.stage.rest
-    loads_fit = all(vectors.holds(load.result) for load in rest.loads)
-    return words.is_wide or (loads_fit and all(map(vectors.computes, rest.computes)))
+    return words.is_wide or epilogue.has_vector_form(layer.stage.rest, target)
 
 
 def ending_views(layer: QuantizedLayer, words: Words) -> list[View]:
