@@ -32,7 +32,8 @@ LUS_INLINE lus_vu32 lus_dot_pairs(lus_vu32 sum, lus_vu32 x, lus_vu32 w) {
   return sum;
 #elif LUS_NEON
   int16x8_t a = (int16x8_t)x, b = (int16x8_t)w;
-  return sum + (lus_vu32)vpaddq_s32(vmull_s16(vget_low_s16(a), vget_low_s16(b)), vmull_high_s16(a, b));
+  int32x4_t low = vmull_s16(vget_low_s16(a), vget_low_s16(b));
+  return sum + (lus_vu32)vpaddq_s32(low, vmull_high_s16(a, b));
 #else
   lus_vi32 low = ((lus_vi32)(x << 16) >> 16) * ((lus_vi32)(w << 16) >> 16);
   return sum + (lus_vu32)low + (lus_vu32)(((lus_vi32)x >> 16) * ((lus_vi32)w >> 16));
@@ -99,7 +100,7 @@ LUS_INLINE void lus_copy_flipped(void *to, const void *from, int count, uint32_t
   }
 }
 
-/* Lane i holds p[i] as byte `place` of its word, and zeros. */
+/* Lane i holds p[i] as byte `place` of its word, and zeros. Past `count` that byte is any. */
 LUS_INLINE lus_vu32 lus_load_into_quads(const int8_t *p, int count, int place) {
 #if LUS_X86 >= 32
   lus_vu32 lanes = {0, 1, 2, 3, 4, 5, 6, 7,
@@ -108,7 +109,7 @@ LUS_INLINE lus_vu32 lus_load_into_quads(const int8_t *p, int count, int place) {
 #endif
   };
   lus_vu32 choice = lanes << 8 * place | (0x80808080u & ~(0xFFu << 8 * place));
-  if (count == LUS_LANES(int32_t)) {
+  if (count >= 4 && !(count & (count - 1))) {
     lus_vu32 bytes = lus_load_repeated(p, count);
     LUS_X86_OP("pshufb", bytes, bytes, choice);
     return bytes;
@@ -120,9 +121,17 @@ LUS_INLINE lus_vu32 lus_load_into_quads(const int8_t *p, int count, int place) {
   return ((lus_vu32)lus_vi32_load_i8(p, count) & 0xFF) << 8 * place;
 }
 
-/* Lane i pairs a[i] with b[i]. */
+LUS_INLINE lus_vu32 lus_splat_pair(int16_t a, int16_t b) {
+  return lus_vu32_splat((uint16_t)a | (uint32_t)b << 16);
+}
+
+/* Lane i pairs a[i] with b[i], here and below. */
+LUS_INLINE lus_vu32 lus_paired(lus_vi32 a, lus_vi32 b) {
+  return ((lus_vu32)a & 0xFFFF) | (lus_vu32)b << 16;
+}
+
 LUS_INLINE lus_vu32 lus_zip_i16(const int16_t *a, const int16_t *b, int count) {
-  return ((lus_vu32)lus_vi32_load_i16(a, count) & 0xFFFF) | (lus_vu32)lus_vi32_load_i16(b, count) << 16;
+  return lus_paired(lus_vi32_load_i16(a, count), lus_vi32_load_i16(b, count));
 }
 
 LUS_INLINE lus_vu32 lus_zip_i8(const int8_t *a, const int8_t *b, int count) {
@@ -136,9 +145,10 @@ LUS_INLINE lus_vu32 lus_zip_i8(const int8_t *a, const int8_t *b, int count) {
   LUS_X86_OP("punpcklbw", bytes, lus_load_bytes(a, count), lus_load_bytes(b, count));
   return lus_widen_i8(bytes);
 #elif LUS_NEON
-  return lus_widen_i8((lus_vu32)vzip1q_s8((int8x16_t)lus_load_bytes(a, count), (int8x16_t)lus_load_bytes(b, count)));
+  int8x16_t x = (int8x16_t)lus_load_bytes(a, count), y = (int8x16_t)lus_load_bytes(b, count);
+  return lus_widen_i8((lus_vu32)vzip1q_s8(x, y));
 #else
-  return ((lus_vu32)lus_vi32_load_i8(a, count) & 0xFFFF) | (lus_vu32)lus_vi32_load_i8(b, count) << 16;
+  return lus_paired(lus_vi32_load_i8(a, count), lus_vi32_load_i8(b, count));
 #endif
 }
 

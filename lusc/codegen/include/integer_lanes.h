@@ -143,7 +143,7 @@ LUS_INLINE lus_vu32 lus_narrow_to_i16(lus_vi32 v) {
   __asm__("vextracti128 {$1, %1, %x0|%x0, %1, 1}" : "=x"(r) : "x"(v));
   __asm__("vpackssdw {%x2, %x1, %x0|%x0, %x1, %x2}" : "=x"(r) : "x"(v), "x"(r));
 #elif LUS_X86
-  LUS_X86_OP("packssdw", r, v, v);
+  LUS_X86_OP("packssdw", r, (lus_vu32)v, v);
 #elif LUS_NEON
   r = (lus_vu32)vcombine_s16(vqmovn_s32(v), vdup_n_s16(0));
 #else

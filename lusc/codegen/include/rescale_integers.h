@@ -11,7 +11,7 @@ LUS_INLINE lus_vu64 lus_even_products(lus_vi32 x, lus_vi32 y) {
 #if LUS_X86 >= 32
   LUS_X86_OP("pmuldq", r, x, y);
 #elif LUS_X86
-  LUS_X86_OP("pmuludq", r, x, y);
+  LUS_X86_OP("pmuludq", r, (lus_vu64)x, y);
   r -= (lus_vu64)((lus_vu32)(x >> 31 & y) + (lus_vu32)(y >> 31 & x)) << 32;
 #else
   r = (lus_vu64)(((lus_vi64)((lus_vu64)x << 32) >> 32) * ((lus_vi64)((lus_vu64)y << 32) >> 32));
@@ -25,13 +25,13 @@ LUS_INLINE lus_vu64 lus_odd_products(lus_vi32 x, lus_vi32 y) {
 
 /* The even lanes from the upper words of `even`, and the odd lanes from those of `odd`. */
 LUS_INLINE lus_vi32 lus_upper_words(lus_vu64 even, lus_vu64 odd) {
-  lus_vi32 a = (lus_vi32)(LUS_VECTOR_BYTES == 32 ? even >> 32 : even), b = (lus_vi32)odd;
+  lus_vi32 a = (lus_vi32)(LUS_VECTOR_BYTES < 64 ? even >> 32 : even), b = (lus_vi32)odd;
 #if LUS_VECTOR_BYTES == 64
   return LUS_SHUFFLE(lus_vi32, a, b, 1, 17, 3, 19, 5, 21, 7, 23, 9, 25, 11, 27, 13, 29, 15, 31);
 #elif LUS_VECTOR_BYTES == 32
   return LUS_SHUFFLE(lus_vi32, a, b, 0, 9, 2, 11, 4, 13, 6, 15);
 #else
-  return LUS_SHUFFLE(lus_vi32, a, b, 1, 5, 3, 7);
+  return a | (b & (lus_vi32){0, -1, 0, -1});
 #endif
 }
 
@@ -51,7 +51,8 @@ LUS_INLINE lus_vi32 lus_vi32_rounded_product(lus_vi32 x, lus_vi32 y) {
 #else
   lus_vu64 even = lus_even_products(x, y) + 0x40000000, odd = lus_odd_products(x, y) + 0x40000000;
 #if LUS_VECTOR_BYTES == 32
-  return LUS_SHUFFLE(lus_vi32, (lus_vi32)(even >> 31), (lus_vi32)(odd + odd), 0, 9, 2, 11, 4, 13, 6, 15);
+  lus_vi32 a = (lus_vi32)(even >> 31), b = (lus_vi32)(odd + odd);
+  return LUS_SHUFFLE(lus_vi32, a, b, 0, 9, 2, 11, 4, 13, 6, 15);
 #else
   return lus_upper_words(even + even, odd + odd);
 #endif
@@ -64,6 +65,16 @@ LUS_INLINE lus_vi32 lus_vi32_halved_product(lus_vi32 x, lus_vi32 y) {
   return vqrdmulhq_s32(x, y) >> 1;
 #else
   return lus_upper_words(lus_even_products(x, y) + 0x40000000, lus_odd_products(x, y) + 0x40000000);
+#endif
+}
+
+/* x >> places. SSE2 shifts all lanes equally far. */
+LUS_INLINE lus_vi32 lus_vi32_shifted(lus_vi32 x, lus_vi32 places) {
+#if LUS_X86 == 16 && !defined(__AVX2__)
+  return (x >> places[0] & (lus_vi32){-1, 0, 0, 0}) | (x >> places[1] & (lus_vi32){0, -1, 0, 0}) |
+         (x >> places[2] & (lus_vi32){0, 0, -1, 0}) | (x >> places[3] & (lus_vi32){0, 0, 0, -1});
+#else
+  return x >> places;
 #endif
 }
 

@@ -8,6 +8,7 @@ from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import ROUNDINGS, Prim
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import F32, I8, I16, I32, DType, Value, is_integer
+from lusc.codegen.writing.integer_lanes import IntegerLanes
 from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
@@ -24,7 +25,9 @@ _BIT_MOVES = Prim.SELECT, Prim.NEG, Prim.FABS, Prim.COPYSIGN, Prim.BITCAST, Prim
 
 def vectors_for(unit: Unit, width: int) -> Vectors:
     """The vectors of a unit's target whose lanes are `width` bytes wide."""
-    return (HeliumVectors if unit.target.has_helium else Vectors)(unit, width)
+    if unit.target.has_helium:
+        return HeliumVectors(unit, width)
+    return (IntegerLanes if width == 4 else Vectors)(unit, width)
 
 
 def may_flush(op: Compute) -> bool:

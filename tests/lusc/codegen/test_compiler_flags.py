@@ -28,7 +28,7 @@ LINES = [
 OUTPUTS = dict.fromkeys((*OPS, "part", "plus", "back", "most"), ROW)
 SPECIAL = [0, -0.0, 1, 2.5, 1e-40, 1e10, -100, np.inf, -np.inf, np.nan]
 X = np.float32([[*SPECIAL, *np.linspace(-7, 9, 11)]])
-IS_X86 = HOST not in ("neon", "portable")
+IS_X86 = not HOST.startswith(("neon", "portable"))
 
 
 @cache

@@ -9,7 +9,7 @@ from lusc.codegen import Options, targets
 from tests.lusc.codegen.rig import HOST, assert_agrees, native, node, reference
 from tests.lusc.codegen.stages import code_after
 
-on_x86 = pytest.mark.skipif(HOST in ("neon", "portable"), reason="only x86 flushes")
+on_x86 = pytest.mark.skipif(HOST.startswith(("neon", "portable")), reason="only x86 flushes")
 CYCLES = 256
 IMPULSE = np.eye(1, CYCLES, dtype="f4")[0]
 

@@ -184,22 +184,37 @@ class _Zipped:
         """A vector whose lanes start with these taps. `None` is one in the padding."""
         known = next((name for key, name in self._names.items() if key[: len(taps)] == taps), None)
         if known is None:
-            known = self._names[taps] = c.Name(f"word{len(self._names)}")
+            known = c.Name(f"word{len(self._names)}")
             self.statements.append(c.Declare(SUMS, known.text, self._made(taps)))
+            self._names[taps] = known
         return known
 
     def _made(self, taps: tuple[Tap | None, ...]) -> c.Expr:
-        pointers = [
-            c.Name(f"line{tap.line}") + (self._moved + tap.offset) if tap else _PADDING
-            for tap in taps
-        ]
-        element = short_name(self._dtype)
         if self._words.dtype == I8:
-            word = self._words.filled(self._words.lift)
-            for place, pointer in enumerate(pointers):
-                byte = c.call("lus_load_into_quads", pointer, self._count, place)
-                word = c.Binary("^", word, byte)
-            return word
+            return self._quad(taps)
+        pointers = [*map(self._pointer, taps)]
+        element = short_name(self._dtype)
         if len(pointers) == 1:
             return c.Cast(SUMS, c.call(f"lus_vi32_load_{element}", *pointers, self._count))
         return c.call(f"lus_zip_{element}", *pointers, self._count)
+
+    def _quad(self, taps: tuple[Tap | None, ...]) -> c.Expr:
+        """Where the taps slide along a row, the first few are shifted down from an earlier word."""
+        overlaps = (
+            (kept, name)
+            for kept in (3, 2, 1)
+            for key, name in self._names.items()
+            if len(key) == 4 and key[-kept:][: len(taps)] == taps[:kept]
+        )
+        kept, earlier = next(overlaps, (0, None))
+        lifts = (self._words.lift * 0x01010101 << 8 * kept) % 2**32
+        word: c.Expr = c.Name(f"0x{lifts:08X}u")
+        if earlier:
+            word = c.Binary("^", word, c.Binary(">>", earlier, 32 - 8 * kept))
+        for place, tap in enumerate(taps[kept:], kept):
+            byte = c.call("lus_load_into_quads", self._pointer(tap), self._count, place)
+            word = c.Binary("^", word, byte)
+        return word
+
+    def _pointer(self, tap: Tap | None) -> c.Expr:
+        return c.Name(f"line{tap.line}") + (self._moved + tap.offset) if tap else _PADDING

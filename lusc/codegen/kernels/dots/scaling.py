@@ -55,7 +55,7 @@ class LaneScaling:
         if self._product:
             multiplier, addend, places = factors
             nudged = [y + c.Binary(">>", y, 31)] * self._is_nudged
-            shifted = c.Binary(">>", y + addend, places) + self._zero_point
+            shifted = vectors.routine("shifted", y + addend, places) + self._zero_point
             return [vectors.routine(self._product, y, multiplier), *nudged, shifted]
         if self._kind is Prim.RESCALE_FLOAT:
             vectors.unit.include("rescale_lanes.h")

@@ -8,6 +8,8 @@ from lusc.codegen import c
 from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.targets import Target
 
+_ZEROS = c.call("lus_vi32_splat", 0)
+
 
 @dataclass(frozen=True)
 class Arithmetic:
@@ -62,16 +64,21 @@ class VectorArithmetic(Arithmetic):
 
 
 class Pairs(VectorArithmetic):
-    """`i8` summed in `i32`, as `pairs.h` does it."""
+    """`i8` summed in `i32`, two terms to a lane."""
+
+    def accumulate(self, total: c.Expr, lhs: c.Expr, rhs: c.Expr) -> c.Statement:
+        return c.Assign(total, c.call("lus_dot_small_pairs", total, lhs, rhs))
 
     def run(self, pointer: c.Expr, count: int) -> c.Term:
-        return c.call("lus_pairs_load", pointer, count)
+        return c.call("lus_load_widened", pointer, count)
 
     def row(self, pointer: c.Expr, lanes: int, stride: int, count: int) -> c.Term:
-        return c.call("lus_pairs_zip", pointer, lanes, stride, count)
+        if count == 1:
+            return c.call("lus_paired", c.call("lus_vi32_load_i8", pointer, lanes), _ZEROS)
+        return c.call("lus_zip_i8", pointer, pointer + stride, lanes)
 
     def shared(self, pointer: c.Expr, stride: int, count: int) -> c.Term:
-        return c.call("lus_pairs_splat", pointer, stride, count)
+        return c.call("lus_splat_pair", element(pointer), pointer[stride] if count > 1 else 0)
 
 
 def element(pointer: c.Expr) -> c.Expr:
@@ -96,7 +103,9 @@ def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithm
         vector = VectorArithmetic(f"lus_v{suffix}", f"lus_v{suffix}_fma", "vector.h", lanes)
     elif factor == np.int8 and total == np.int32:
         scalar = Arithmetic("uint32_t", None)
-        vector = Pairs("lus_vu32", "lus_pairs_fma", "pairs.h", lanes, 2)
+        vector = Pairs("lus_vu32", None, "dots.h", lanes, 2)
+        if target.has_helium:  # It has no instruction that adds neighbouring products in lanes.
+            return scalar, None
     else:
         return None
     return scalar, vector if lanes > 1 else None

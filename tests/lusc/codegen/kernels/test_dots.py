@@ -114,7 +114,8 @@ def test_gcc_with_intel_syntax(target):
 
 
 @pytest.mark.parametrize(
-    ("target", "has_flags"), [("avx512-vnni", True), ("avx2", True), ("avx512-vnni", False)]
+    ("target", "has_flags"),
+    [("avx512-vnni", True), ("avx2", True), ("sse2", True), ("avx512-vnni", False)],
 )
 def test_clang_gives_the_same_bits(target, has_flags, monkeypatch):
     if (clang := zig_compiler()) is None or targets.target(target) not in targets.runnable():
