@@ -166,3 +166,11 @@ def test_a_block_of_cycles_keeps_each_layer_whole():
     assert re.findall(r"%\d+: (\w+)\[\d+\] = (\w+)", block) == [("i8", "contraction")] * 2
     inputs = [layers.integers([600, *each[0].shape], "i8") for each in layers.values]
     rig.assert_agrees(layers.text, inputs, 600)
+
+
+@pytest.mark.parametrize("target", ["avx512-vnni", "cortex-m55"])
+def test_two_factors_of_run_time_beside_a_layer_with_weights(target):
+    layers = Layers()
+    layers.dot("km,kn->mn", {"m": 5, "n": 9, "k": 11}, weights="input")
+    layers.dot("mk,nk->mn", {"m": 5, "n": 9, "k": 32})
+    layers.check(target)
