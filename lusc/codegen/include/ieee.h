@@ -19,7 +19,15 @@ static inline __attribute__((unused)) int lus_honors_nans_and_infinities(float x
 #if defined(__i386__) && !defined(__SSE2_MATH__)
 #error "x87 arithmetic does not round to float: add -msse2 -mfpmath=sse"
 #endif
-#if defined(__x86_64__) || defined(__i386__) || (defined(__aarch64__) && __clang_major__ >= 17)
+/* -ffast-math brings -ffp-contract=fast, which no macro reveals and which outranks FP_CONTRACT.
+   That matters where the processor has a multiply-add and the target has none. On x86, arithmetic
+   that may trap is left unfused. On AArch64 nothing is. */
+#if defined(__x86_64__) || defined(__i386__)
+#pragma float_control(precise, on)
+#if !LUS_FMA_BITS && (defined(__FMA__) || defined(__FMA4__))
+#pragma clang fp exceptions(maytrap)
+#endif
+#elif defined(__aarch64__) && __clang_major__ >= 17 && LUS_FMA_BITS
 #pragma float_control(precise, on)
 #elif __clang_major__ >= 15 && __FLT_EVAL_METHOD__ <= 0
 /* Here Clang cannot take its flags back. This changes nothing, but is an error if any is on.

@@ -83,7 +83,7 @@ def clang(folder, flags, target=HOST):
 
 
 @pytest.mark.parametrize("flags", ["-ffast-math -fno-finite-math-only", *["-masm=intel"] * IS_X86])
-@pytest.mark.parametrize("target", [HOST, "portable"])
+@pytest.mark.parametrize("target", [HOST, *["sse2", "portable"] * IS_X86])
 def test_clang_gives_the_usual_bits(target, flags, tmp_path):
     code = clang(tmp_path, flags, target)
     link = [tool("gcc"), "-shared", "code.o", "-o", "code.so", "-lm"]
@@ -101,8 +101,10 @@ def test_clang_stops_where_it_would_drop_nan_or_infinity(flag, tmp_path):
         clang(tmp_path, flag)
 
 
-def test_clang_stops_where_it_cannot_take_a_flag_back(tmp_path):
-    cortex = "-target thumb-linux-musleabihf -mcpu=cortex_m4+vfp4d16sp"
-    clang(tmp_path, cortex, "portable")
+@pytest.mark.parametrize(
+    "machine", ["thumb-linux-musleabihf -mcpu=cortex_m4+vfp4d16sp", "aarch64-linux-musl"]
+)
+def test_clang_stops_where_it_cannot_take_a_flag_back(machine, tmp_path):
+    clang(tmp_path, f"-target {machine}", "portable")
     with pytest.raises(lusc.Error, match="eval_method"):
-        clang(tmp_path, f"{cortex} -funsafe-math-optimizations", "portable")
+        clang(tmp_path, f"-target {machine} -funsafe-math-optimizations", "portable")
