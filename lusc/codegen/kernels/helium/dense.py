@@ -16,6 +16,7 @@ from lusc.codegen.kernels.helium.ending import LANES, VECTOR, LaneEnding, LaneSu
 from lusc.codegen.kernels.helium.gathering import Gathering
 from lusc.codegen.kernels.helium.products import Products, moved_to_lanes
 from lusc.codegen.kernels.integer.dense import fits_tiles, tiles
+from lusc.codegen.kernels.integer.nibbles import PANEL, as_nibbles
 from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
 from lusc.codegen.targets import Target
@@ -73,9 +74,13 @@ class _HeliumDense:
         )
         self._pitch = products.terms + -products.terms % products.step
         self._weights = layer.weights.view
+        self._nibbles = None
         if values is not None:
             packed = products.packed(values.astype(products.weight_type), self._width)
             self._weights = View(Value.of(packed))
+            # The last step of a tile may read on into the margin.
+            longest = products.tile_length(self._width) + products.step
+            self._nibbles = as_nibbles(self._weights.base, longest, target)
         rows = in_rows(self._channels)
         self._rows_a_group = len(rows)
         groups = range(layer.size(layer.groups))
@@ -84,12 +89,14 @@ class _HeliumDense:
 
     def kernel(self) -> Kernel:
         layer = self._layer
-        arrays = {_INPUT.text: layer.input.source, _WEIGHTS.text: self._weights}
+        weights = self._nibbles.view if self._nibbles else self._weights
         patches = Value(layer.input.dtype, self._height * self._pitch)
-        if self._gathering:
-            arrays[_PATCH.text] = View(patches)
+        scratch = {_PATCH.text: patches} if self._gathering else {}
+        scratch |= {PANEL.text: self._nibbles.panel} if self._nibbles else {}
+        arrays = {_INPUT.text: layer.input.source, _WEIGHTS.text: weights}
+        arrays |= {name: View(value) for name, value in scratch.items()}
         arrays |= self._ending.arrays
-        packed = () if layer.weight_values is None else (self._weights.base,)
+        packed = () if layer.weight_values is None else (weights.base,)
 
         def write(site: KernelSite) -> Statements:
             site.unit.include("helium.h")
@@ -103,7 +110,7 @@ class _HeliumDense:
         return Kernel(
             name=f"helium dense {self._height}x{min(self._width, self._channels)}",
             constants=(*packed, *self._ending.constants),
-            scratch=(patches,) if self._gathering else (),
+            scratch=tuple(scratch.values()),
             write=write,
         )
 
@@ -134,9 +141,9 @@ class _HeliumDense:
             skip = offset(self._weights, layer.groups, group)
         else:
             skip = group * self._products.tile_length(self._channels)
-        statements.append(
-            c.Declare(f"const {c.storage_type(self._weights.dtype)} *", "w", _WEIGHTS + skip)
-        )
+        if not self._nibbles:
+            pointer = f"const {c.storage_type(self._weights.dtype)} *"
+            statements.append(c.Declare(pointer, "w", _WEIGHTS + skip))
         statements += self._ending.opened(group * self._rows_a_group)
         tile = self._wide_tile if layer.needs_wide_sums else self._tile
         for channels, width in tiles(self._channels, self._width):
@@ -148,6 +155,7 @@ class _HeliumDense:
     ) -> Statements:
         rows = range(height)
         statements: Statements = [c.Declare(VECTOR, f"sums{row}") for row in rows]
+        statements += self._widened(unit, group, width, first)
         passes = [range(width)]
         if height * width > LANES:
             passes = [range(0, width, 2), range(1, width, 2)]
@@ -175,13 +183,23 @@ class _HeliumDense:
         self, unit: Unit, group: c.Term, pixel: c.Term, _: int, width: int, first: c.Term
     ) -> Statements:
         sums = {(0, n): f"sum{n}" for n in range(width)}
-        statements = self._products.summed(sums, width, self._products.tile_length(width))
+        statements = self._widened(unit, group, width, first)
+        statements += self._products.summed(sums, width, self._products.tile_length(width))
         for (_, n), name in sums.items():
             channel = group * self._channels + first + n
             total = c.Name(name) + self._ending.bias(channel)
             place = partial(self._place, group, pixel, first + n)
             statements.append(self._ending.stored(unit, channel, [(total, place)]))
         return statements
+
+    def _widened(self, unit: Unit, group: c.Term, width: int, first: c.Term) -> Statements:
+        """Gives a tile its own `w`, if the weights have four bits."""
+        if not self._nibbles:
+            return []
+        terms = self._products.terms
+        skip = (group * self._channels + first) * terms
+        panel = self._nibbles.widened(unit, _WEIGHTS, skip, width * terms)
+        return [c.Declare("const int8_t *", "w", panel)]
 
     def _place(self, group: c.Term, pixel: c.Term, channel: c.Term, view: View) -> c.Term:
         layer = self._layer

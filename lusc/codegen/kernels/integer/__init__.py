@@ -1,8 +1,8 @@
 """The kernels for `i8` and `i16` on targets without vectors, in plain C99 or with DSP instructions.
 
 `sliding` takes depthwise layers, in the tiles of `tap_rows`. `dense` takes the rest, with `patches`
-for its input and `panels` for its weights. `steps` spells the products of both, and `ending` turns
-a sum into what is stored.
+for its input, and `panels` and `nibbles` for its weights. `steps` spells the products of both, and
+`ending` turns a sum into what is stored.
 """
 
 from lusc.codegen.ir.contraction import Contraction

@@ -11,6 +11,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.values import I8, I16, Value, View
 from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.integer.ending import Ending
+from lusc.codegen.kernels.integer.nibbles import PANEL, as_nibbles
 from lusc.codegen.kernels.integer.panels import PackedPanels, WeightRows
 from lusc.codegen.kernels.integer.patches import Patches
 from lusc.codegen.kernels.integer.steps import (
@@ -39,7 +40,7 @@ _W = c.Name("w")
 
 def kernel_for(layer: QuantizedLayer, target: Target) -> Kernel | None:
     """Declines an `i16` that needs a zero point subtracted, and scattered weights of run time."""
-    return _Dense(layer, target.has_dsp).kernel() if fits_tiles(layer) else None
+    return _Dense(layer, target).kernel() if fits_tiles(layer) else None
 
 
 def fits_tiles(layer: QuantizedLayer) -> bool:
@@ -54,7 +55,8 @@ def fits_tiles(layer: QuantizedLayer) -> bool:
 
 
 class _Dense:
-    def __init__(self, layer: QuantizedLayer, has_dsp: bool) -> None:
+    def __init__(self, layer: QuantizedLayer, target: Target) -> None:
+        has_dsp = target.has_dsp
         self._layer = layer
         self._has_dsp = has_dsp
         self._ending = Ending(layer)
@@ -84,6 +86,8 @@ class _Dense:
             if is_static
             else WeightRows(layer, self._pairing)
         )
+        longest = self._width * self._terms
+        self._nibbles = as_nibbles(self._panels.view.base, longest, target) if is_static else None
 
     def _reads_in_place(self) -> bool:
         """Whether the input is in rows, and widening it ahead would save nothing."""
@@ -97,11 +101,15 @@ class _Dense:
         return not (self._quads and view.dtype == I8 and is_reused)
 
     def kernel(self) -> Kernel:
-        arrays = {_INPUT.text: self._layer.input.source, _WEIGHTS.text: self._panels.view}
+        weights = (self._nibbles or self._panels).view
+        arrays = {_INPUT.text: self._layer.input.source, _WEIGHTS.text: weights}
         scratch = (Value(I16, self._height * self._pitch),) if self._patches else ()
         if scratch:
             arrays[_PATCH.text] = View(scratch[0])
-        packed = (self._panels.view.base,) if isinstance(self._panels, PackedPanels) else ()
+        if self._nibbles:
+            arrays[PANEL.text] = View(self._nibbles.panel)
+            scratch += (self._nibbles.panel,)
+        packed = (weights.base,) if isinstance(self._panels, PackedPanels) else ()
 
         def write(site: KernelSite) -> Statements:
             groups = range(self._layer.size(self._layer.groups))
@@ -157,11 +165,13 @@ class _Dense:
         channels = [group * self._channels + first + n for n in range(width)]
         mixed = range(1, width, 2) if self._panels.is_mixed else ()
         weight_type = c.storage_type(self._panels.view.dtype)
+        skip = self._panels.start(group, first)
+        panel = _WEIGHTS + skip
+        if self._nibbles:
+            panel = self._nibbles.widened(unit, _WEIGHTS, skip, width * self._terms)
         statements: Statements = [
             c.Declare(f"const {c.storage_type(self._dtype)} *", _X.text, rows),
-            c.Declare(
-                f"const {weight_type} *", _W.text, _WEIGHTS + self._panels.start(group, first)
-            ),
+            c.Declare(f"const {weight_type} *", _W.text, panel),
         ]
         for n, column in enumerate(sums):
             start = ending.bias(channels[n - (n in mixed)])

@@ -120,7 +120,7 @@ class Ending:
         arrays |= {name.text: view for view, name in self._extras.items()}
         arrays[_OUT.text] = self._layer.op.target
         parameters = [
-            c.Declare(f"{'const ' * (name not in ('patch', 'out'))}{_pointer(view)}", name)
+            c.Declare(f"{'const ' * (name not in ('patch', 'panel', 'out'))}{_pointer(view)}", name)
             for name, view in arrays.items()
         ]
         site.unit.include("dsp.h" if site.unit.target.has_dsp else "rescale.h")

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lusc.codegen import c
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import I8, I16, Value, View
+from lusc.codegen.kernels.integer.nibbles import are_nibbles
 from lusc.codegen.kernels.integer.steps import QUAD, Pairing, Steps, offset, pairing_of
 from lusc.codegen.kernels.quantized import QuantizedLayer
 
@@ -77,6 +78,7 @@ class PackedPanels:
             and not (self._zero_point or layer.needs_wide_sums)
             and self._dtype == I8
             and _are_bytes(borrowed)
+            and (are_nibbles(borrowed) or not are_nibbles(values))
             and layer.reach.max() < _MIXED_REACH
         )
         if self.is_mixed:
