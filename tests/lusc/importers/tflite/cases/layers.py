@@ -122,7 +122,7 @@ def dense(m, name, type):
 def matrices(m, name, type):
     batch = [m.between(1, 3) for _ in range(m.between(0, 2))]
     left, right = ([m.choice(n, n, 1) for n in batch][m.between(0, 1) :] for _ in range(2))
-    if type == "hybrid":  # LiteRT mixes up the rows' scales if there are more batch axes.
+    if type == "hybrid":  # With more batch axes, LiteRT gives rows one another's scales.
         left, right = left[-1:], []
     rows, depth, columns = some_shape(m, 3)
     adj_x, adj_y = m.choice(True, False), m.choice(True, False)
