@@ -132,7 +132,7 @@ class Runs:
             return sum(k * view.strides[loop] for k, loop in pairs if view.strides[loop])
 
         start = _CORNER + moved(self._view)
-        statements = copied(valid, start)
+        statements: Statements = copied(valid, start)
         borders = [each for each in self._layer.borders if each not in self._crossed(self._run)]
         if borders:
             inside = is_inside(
