@@ -1,7 +1,7 @@
 """Gives each value of one node a clock, by unification."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
@@ -15,7 +15,8 @@ from clocks.signatures import Signature, stated_signature
 from clocks.terms import BASE, ClockVariable, On, Resolver, Term, unify
 from lus.analysis.symbols import postorder
 from lus.base.regions import inputs_of
-from lus.ops import InstanceOp, NodeOp, OnClockOp
+from lus.base.spelled import expression_of, is_ir
+from lus.ops import InstanceOp, LusOp, NodeOp, OnClockOp
 from lus.ops.attributes import Side
 
 
@@ -40,6 +41,7 @@ class Inference:
     resolve: Resolver = field(default_factory=Resolver)
     _op_clocks: dict[Operation, Term] = field(default_factory=dict)
     _failed: set[Operation] = field(default_factory=set)
+    _failed_expressions: set[Hashable] = field(default_factory=set)
 
     def run(self) -> None:
         """Meets each op's demands, and notes the clashes. Raises `TooDeep`."""
@@ -49,7 +51,10 @@ class Inference:
             self._meet(node, Ports.inside(node).demands(stated, Side.INPUT, Role.PINNED))
         for op in self._definitions_first():
             clock = self._op_clocks[op] = ClockVariable()
-            self._meet(op, demands(op, clock, self.signature_of))
+            if not isinstance(op, LusOp) and expression_of(op) in self._failed_expressions:
+                self._failed.add(op)
+            else:
+                self._meet(op, demands(op, clock, self.signature_of))
         if stated:
             for demand in Ports.inside(node).demands(stated, Side.OUTPUT, Role.OUTPUT):
                 self._meet(node.terminator, [demand])
@@ -88,9 +93,18 @@ class Inference:
                 continue
             if not unify(self.variables[demand.value], demand.clock, op):
                 self.clashes.append(Clash(op, demand, anchor))
-                self._failed.add(op)
+                self._fail(op)
                 return
             anchor = anchor or demand
+
+    def _fail(self, op: Operation) -> None:
+        """Takes an op's results out of the inference, and whatever else would repeat its clash."""
+        self._failed.add(op)
+        self._failed_expressions.add(expression_of(op))
+        # Lustre holds a variable to its declared clock with a pin beside the value.
+        is_beside = isinstance(op, OnClockOp) and not is_ir(op) and not op.result.first_use
+        if is_beside and isinstance(held := op.operands[0], OpResult):
+            self._failed.add(held.op)
 
     def has_clock(self, value: SSAValue) -> bool:
         """The results of a clash have none, so that it is reported once."""

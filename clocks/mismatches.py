@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
+from clocks.implied import explain_implied
 from clocks.inference import Clash, Inference
 from clocks.remedies import Party, counterexample, fix_operands, fix_value
 from clocks.rules import Role
@@ -13,6 +14,7 @@ from lus.base.locations import Part, definition_span, part_span, span_of, use_sp
 from lus.base.regions import inputs_of
 from lus.base.spelled import (
     is_ir,
+    is_named,
     phrases_for,
     spelled,
     spelled_case,
@@ -21,18 +23,21 @@ from lus.base.spelled import (
     spelled_label,
     spelled_op,
     spelled_symbol,
+    spelled_use,
 )
 from lus.diagnostics import Code, Diagnostic, Label, Span
-from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, WhenOp
+from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, OnClockOp, WhenOp
 
 
 def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]) -> Diagnostic:
+    if implied := explain_implied(clash, inference):
+        return implied
     op, (value, wanted, role, _), anchor = clash.op, clash.demand, clash.anchor
-    found = Party(spelled(value), inference.clock_of(value))
+    found = Party(spelled_use(op, value), inference.clock_of(value))
     expected = Party(_expectation(clash), inference.resolve(wanted))
     labels = list(_provenance(value, op, inference))
     if role is Role.OPERAND and anchor is not None:
-        expected.name = spelled(anchor.value)
+        expected.name = spelled_use(op, anchor.value)
         message = f"the operands of {_title(op)} are not present on the same cycles"
         labels += _labels(use_span(op, anchor.value), f"on {expected.clock}")
         labels += _provenance(anchor.value, op, inference)
@@ -80,7 +85,8 @@ def _labels(span: Span | None, message: str) -> list[Label]:
 
 def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterator[Label]:
     """Where a value's clock came from."""
-    name, clock = spelled(value), inference.clock_of(value)
+    name = spelled_use(op, value)
+    clock = inference.clock_of(value)
     root = inference.variables[value].root()
     term = head(root)
     definition = value.op if isinstance(value, OpResult) else None
@@ -88,11 +94,13 @@ def _provenance(value: SSAValue, op: Operation, inference: Inference) -> Iterato
         yield from _labels(definition_span(value), f"{name} is declared on {clock}")
     elif isinstance(definition, WhenOp):
         yield from _labels(span_of(definition), f"{name} is sampled here")
+    elif isinstance(root.cause, OnClockOp) and not is_ir(op) and is_named(value):
+        yield from _labels(span_of(root.cause), f"{name} is declared on {clock}")
     elif not isinstance(term, On):
         what = "an input," if definition is None else "defined here,"
         if user := _tying_use(value, op, inference):
             yield from _labels(use_span(user, value), f"this use puts {name} on {clock}")
-        elif definition is not op:
+        elif definition is not op and (is_named(value) or definition is None):
             yield from _labels(definition_span(value), f"{name} is {what} on {clock}")
     elif root.cause is op and isinstance(op, MergeOp):
         branch = "an earlier" if op.is_enumerated else "the first"

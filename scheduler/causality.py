@@ -12,11 +12,21 @@ from clocks.clock import Clock
 from clocks.recorded import NodeClocks
 from lus.analysis.symbols import callee_of, callees_first, instances_in, nodes_of
 from lus.base.locations import span_of, use_span
+from lus.base.names import meaning_of
 from lus.base.phrases import Phrasebook
 from lus.base.regions import inputs_of
-from lus.base.spelled import phrases_for, spelled, spelled_in_code, spelled_op, spelled_symbol
+from lus.base.spelled import (
+    is_copy_of,
+    is_ir,
+    is_named,
+    phrases_for,
+    spelled,
+    spelled_in_code,
+    spelled_op,
+    spelled_symbol,
+)
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
-from lus.ops import ArrowOp, DelayOp, FbyOp, InstanceOp, NodeOp, StatefulOp, WindowOp
+from lus.ops import ArrowOp, DelayOp, FbyOp, InstanceOp, MergeOp, NodeOp, StatefulOp, WindowOp
 from scheduler.dependences import (
     Dependences,
     Needs,
@@ -105,6 +115,13 @@ def _name(vertex: Vertex) -> str:
     return spelled(value)
 
 
+def _is_variable(vertex: Vertex) -> bool:
+    """Whether the user gave it its name."""
+    if isinstance(vertex, Clock) or (isinstance(vertex, Operation) and not vertex.results):
+        return False
+    return is_ir(vertex) or _name(vertex).isidentifier()
+
+
 @dataclass
 class _Step:
     span: Span | None
@@ -123,6 +140,8 @@ class _Walker:
     externals: set[str] = field(default_factory=set)
 
     def explain(self, dependences: Dependences, loop: list[Vertex]) -> Diagnostic:
+        first = next((n for n, vertex in enumerate(loop) if _is_variable(vertex)), 0)
+        loop = loop[first:] + loop[:first]
         steps = list(islice(self.walk(dependences, [*loop, loop[0]]), _STEPS_SHOWN + 1))
         notes = list(dict.fromkeys(step.surprise for step in steps if step.surprise))
         if len(steps) > _STEPS_SHOWN:
@@ -143,25 +162,33 @@ class _Walker:
     def walk(
         self, dependences: Dependences, path: list[Vertex], where: str = ""
     ) -> Iterator[_Step]:
-        """Each vertex of `path` needs the next."""
+        """Each vertex of `path` needs the next. Steps inside an expression are told as one."""
+        subject = surprise = None
         for position, user in enumerate(path[:-1]):
             if isinstance(user, Clock):
                 continue
             op, source = _op(user), path[position + 1]
+            name = subject or _name(user)
+            subject = None
             if isinstance(source, Clock):
                 carrier = _name(next(v for v in path[position + 1 :] if not isinstance(v, Clock)))
                 resets = op.resets if isinstance(op, StatefulOp) else ()
                 verb = "is reset" if source in map(dependences.clocks.of_value, resets) else "is"
-                text = f"{where}{_name(user)} {verb} on {source}, so it needs {carrier}"
+                text = f"{where}{name} {verb} on {source}, so it needs {carrier}"
                 yield _Step(span_of(op), text)
             elif isinstance(source, NodeOp):
-                yield _Step(span_of(op), f"{where}{_name(user)} has state, so it needs the reset")
+                yield _Step(span_of(op), f"{where}{name} has state, so it needs the reset")
                 yield from self.enter(user, None)
             else:
                 value = next(v for v in inputs_of(op) if dependences.vertex(v) is source)
-                text = f"{where}{_name(user)} {_relation(op, value)}"
-                surprise = self.surprise(op, value)
-                yield _Step(use_span(op, value), text, None if where else value, surprise)
+                surprise = self.surprise(op, value) or surprise
+                if _is_passed_over(op, value):
+                    subject = name
+                    continue
+                text = f"{where}{name} {_relation(op, value, name)}"
+                delayable = value if not where and _is_variable(value) else None
+                yield _Step(use_span(op, value), text, delayable, surprise)
+                surprise = None
                 yield from self.enter(user, value)
 
     def surprise(self, op: Operation, value: SSAValue) -> str | None:
@@ -179,6 +206,8 @@ class _Walker:
                 return f"{title} delays only its second operand, not its first or its amount"
             case ArrowOp():
                 return f"{title} delays nothing: its second operand usually comes from a {pre}"
+            case MergeOp() if op.results and meaning_of(op.results[0]).is_state:
+                return "`unless` comes before its state runs: read `last` values, or use `until`"
             case WindowOp():
                 return "a window includes the row of this tick"
         return None
@@ -203,13 +232,23 @@ class _Walker:
                 return
 
 
-def _relation(op: Operation, value: SSAValue) -> str:
+def _is_passed_over(op: Operation, value: SSAValue) -> bool:
+    """Whether a step would only tell of a value that has no name, or of a variable's own copy."""
+    is_special = isinstance(op, FbyOp | DelayOp | InstanceOp)
+    if is_special or (isinstance(op, StatefulOp) and value in op.resets):
+        return False
+    is_inner = not is_named(value) and isinstance(value, OpResult)
+    return is_inner or any(is_copy_of(result, value) for result in op.results)
+
+
+def _relation(op: Operation, value: SSAValue, subject: str) -> str:
     name = spelled(value)
     if isinstance(op, FbyOp | DelayOp) and value is op.init:
         return f"needs its initial value {name}, which is not delayed"
     if isinstance(op, StatefulOp) and value in op.resets:
         return f"is reset by {name} before it runs"
-    name = "itself" if value in op.results and len(op.results) == 1 else name
+    is_itself = value in op.results and len(op.results) == 1 if is_ir(op) else name == subject
+    name = "itself" if is_itself else name
     if isinstance(op, InstanceOp):
         return f"needs {name}, through {spelled_symbol(op.callee_name, op)}"
     return f"needs {name}"

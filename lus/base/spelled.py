@@ -3,19 +3,22 @@
 The op or value that a name belongs to tells which source that is. Without one, it is IR.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Hashable, Sequence
 
-from xdsl.dialects.builtin import ComplexType, FileLineColLoc, IntegerType, Signedness, i1
+from xdsl.dialects.builtin import ComplexType, FileLineColLoc, IntegerType, Signedness, f64, i1, i32
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from lus.base.cases import Case
-from lus.base.locations import IR_NOTATION, Notation, Origin, origin_of
+from lus.base.locations import IR_NOTATION, Notation, origin_of
 from lus.base.names import given_name, meaning_of, name_of, op_name
 from lus.base.phrases import IR_PHRASES, LUSTRE_PHRASES, Phrasebook
 from lus.base.types import element_of, shape_of
 
 LUSTRE_NOTATION = Notation("", "")
+_LUSTRE_TYPES: dict[Attribute, str] = {i1: "bool", i32: "int", f64: "real"}
 _LONGEST_QUOTE = 40
+_OPERATOR = re.compile(r"\w+|[-+*/@=<>#^]+")
 
 
 def notation_of(subject: Operation | SSAValue | None) -> Notation:
@@ -66,7 +69,35 @@ def spelled_in_code(value: SSAValue) -> str:
     if name := meaning_of(value).title or given_name(value):
         return name
     origin = origin_of(value.op.location) if isinstance(value, OpResult) else None
-    return "this value" if origin is None else f"({_expression_at(origin)})"
+    if origin is None:
+        return "this value"
+    return f"({_quoted(origin.source.text, origin.start, origin.end)})"
+
+
+def spelled_use(op: Operation, value: SSAValue, prefers_text: bool = False) -> str:
+    """As `spelled`, but it quotes the operand of `op`, which may have been widened on its way."""
+    origin = origin_of(op.location)
+    if origin is None or is_ir(op) or (is_named(value) and not prefers_text):
+        return spelled(value)
+    extents = origin.operands if len(origin.operands) == len(op.operands) else ()
+    at = next((at for each, at in zip(op.operands, extents, strict=False) if each is value), None)
+    if at is None:
+        return spelled(value)
+    text = _quoted(origin.source.text, at.start, at.stop)
+    is_name = text == spelled(value) if is_named(value) else text.isidentifier()
+    return text if is_name else f"`{text}`"
+
+
+def is_copy_of(value: SSAValue, other: SSAValue) -> bool:
+    """Whether both are one variable of the source, as seen inside and outside a branch."""
+    title = meaning_of(value).title
+    return bool(title) and title == meaning_of(other).title and name_of(value) != name_of(other)
+
+
+def expression_of(op: Operation) -> Hashable:
+    """A key that the ops of one operator or call share. In IR, each op has its own."""
+    origin = origin_of(op.location)
+    return op if origin is None or is_ir(op) else (origin.source, origin.start, origin.end)
 
 
 def spelled_case(case: Case[SSAValue]) -> str:
@@ -115,9 +146,19 @@ def spelled_op(op: Operation) -> str:
 
 
 def written_operator(op: Operation) -> str | None:
-    """The text that stands for an op's name in its source, if that is at hand."""
-    origin = origin_of(op.location)
-    return origin and _quoted(origin.source.text, origin.start, origin.name_end)
+    """The first word or sign of an op's text that is no part of an operand, if that is at hand."""
+    if (origin := origin_of(op.location)) is None:
+        return None
+    text = origin.source.text
+    start = origin.start
+    operands = filter(None, origin.operands)
+    inner = [at for at in operands if start <= at.start and at.stop <= origin.name_end]
+    for operand in sorted(inner, key=lambda at: at.start):
+        if word := _OPERATOR.search(text, start, operand.start):
+            return word[0]
+        start = max(start, operand.stop)
+    word = _OPERATOR.search(text, start, origin.name_end) if inner else None
+    return word[0] if word else _quoted(text, origin.start, origin.name_end)
 
 
 def spelled_type(type: Attribute, notation: Notation) -> str:
@@ -126,8 +167,8 @@ def spelled_type(type: Attribute, notation: Notation) -> str:
         return str(type)
     element = element_of(type)
     text = str(element)
-    if element == i1:
-        text = "bool"
+    if element in _LUSTRE_TYPES:
+        text = _LUSTRE_TYPES[element]
     elif isinstance(element, IntegerType):
         sign = "u" if element.signedness.data is Signedness.UNSIGNED else ""
         text = f"{sign}int{element.width.data}"
@@ -135,13 +176,6 @@ def spelled_type(type: Attribute, notation: Notation) -> str:
         text = f"complex<{element.element_type}>"
     shape = shape_of(type)
     return f"{text}[{', '.join(map(str, shape))}]" if shape else text
-
-
-def _expression_at(origin: Origin) -> str:
-    extents = [range(origin.start, origin.end), *filter(None, origin.operands)]
-    start = min(extent.start for extent in extents)
-    stop = max(extent.stop for extent in extents)
-    return _quoted(origin.source.text, start, stop)
 
 
 def _quoted(text: str, start: int, stop: int) -> str:

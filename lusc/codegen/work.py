@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from math import log2, prod
 
-from lus.base.cases import Case, cases_of, clock_text
+from lus.base.cases import Case, cases_of, on_base
 from lusc.codegen.generated import Work
 from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Block, Branch, CarrierName, Compute, Fft, Loop, Nest, Op
@@ -57,14 +57,18 @@ class _Tally:
         self.totals: dict[_Clock, Cost] = {}
         self._names: dict[_Clock, CarrierName] = {}
         """Of the last carrier of each clock whose last case is the true one."""
+        self._case_texts: dict[_Clock, str] = {}
         self._yielded: dict[tuple[Value, Case[Value]], Value] = {}
         """What a guard's result is on each of its two clocks."""
 
     def name(self, clock: _Clock) -> str:
-        return clock_text(
-            case.over(self._names[(*clock[:n], Case(case.carrier))].text)
-            for n, case in enumerate(clock)
-        )
+        return on_base(self._step_text(clock[:n], case) for n, case in enumerate(clock))
+
+    def _step_text(self, outer: _Clock, case: Case[Value]) -> str:
+        carrier = self._names[(*outer, Case(case.carrier))].text
+        if text := self._case_texts.get((*outer, case)):
+            return text + "".join(carrier.partition(" of ")[1:])
+        return case.text(carrier)
 
     def charge(self, block: Block, clock: _Clock) -> None:
         self.totals.setdefault(clock, (0, 0))
@@ -103,6 +107,7 @@ class _Tally:
         # The other block of a numbered case only passes values on.
         steps = cases_of(carrier) if name.case is None else [name.case.over(carrier)]
         for block, step in zip(op.blocks(), steps, strict=False):
+            self._case_texts[(*clock, step)] = name.case_text
             self.charge(block, (*clock, step))
             for result, value in zip(op.results, block.yields, strict=True):
                 self._yielded[result, step] = self._yielded.get((value, step), value)

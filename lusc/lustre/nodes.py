@@ -129,7 +129,9 @@ def _elaborate(env: Environment, node: tree.NodeDecl, symbol: str, key: Hashable
         program.damage.symbols.add(symbol)
         return
     op = _function(use) if use.is_call else _node(env, node, use, inputs, outputs)
-    op.location = env.location(node.name.extent, parts=_parts(inputs + outputs))
+    name = node.name.extent
+    parts = _parts(inputs + outputs)
+    op.location = env.source.location(name.start, name.stop, node.extent.stop, parts=parts)
     program.ops.append(op)
     if env.body.has_errors:
         program.damage.bodies.add(op)

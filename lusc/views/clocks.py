@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 
 from clocks.recorded import NodeClocks, equations
 from clocks.signatures import signature_of
 from lus.base.locations import definition_span, origin_of, span_of
-from lus.base.spelled import is_named, phrases_for, spelled, spelled_label
+from lus.base.names import meaning_of
+from lus.base.spelled import is_copy_of, is_ir, is_named, phrases_for, spelled, spelled_label
 from lus.diagnostics import Span
-from lus.ops import AssertionOp, NodeOp
+from lus.ops import AssertionOp, NodeOp, WhenOp
 from lusc.views.rates import Rates
 from lusc.views.terminal import Line, visible, width
 
@@ -27,10 +29,14 @@ _Entry = tuple[str, str]
 def annotated_nodes(module: ModuleOp, nodes: Sequence[NodeOp]) -> Iterator[Line]:
     """The nodes' own lines, with a blank one between two nodes."""
     rates = Rates(module)
-    for index, node in enumerate(nodes):
-        if index:
-            yield []
-        yield from _annotated(node, rates)
+    shown: set[tuple[object, ...]] = set()
+    for node in nodes:
+        lines = list(_annotated(node, rates))
+        # The copies of a node for several sizes have one text, and mostly the same clocks.
+        key = (span_of(node), *map(tuple, lines))
+        if key not in shown:
+            yield from [[], *lines] if shown else lines
+            shown.add(key)
 
 
 def _annotated(node: NodeOp, rates: Rates) -> Iterator[Line]:
@@ -72,11 +78,22 @@ def _entries(node: NodeOp, rates: Rates) -> Iterator[tuple[Span | None, _Entry]]
         return
     clocks = NodeClocks(node)
     for value in (*node.inputs, *(result for op in equations(node) for result in op.results)):
-        if is_named(value):
+        if is_ir(node) or _is_defined_here(value):
             yield definition_span(value), (spelled(value), rates.describe(clocks.of_value(value)))
     for op in equations(node):
         if isinstance(op, AssertionOp):
-            yield span_of(op), (spelled(op.condition), rates.describe(clocks.of_op(op)))
+            yield span_of(op), (_property_name(op), rates.describe(clocks.of_op(op)))
+
+
+def _is_defined_here(value: SSAValue) -> bool:
+    """Whether a value is a Lustre variable, and no made-up one or a branch's view of another."""
+    if isinstance(op := value.owner, WhenOp) and is_copy_of(value, op.value):
+        return False
+    return meaning_of(value).title.replace("~", "_").isidentifier()
+
+
+def _property_name(op: AssertionOp) -> str:
+    return spelled(op.condition) if is_named(op.condition) else f'"{visible(op.label.data)}"'
 
 
 def _comment(entries: Sequence[_Entry], styles: dict[str, str]) -> Line:

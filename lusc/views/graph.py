@@ -11,6 +11,7 @@ from lus import ops
 from lus.base.names import op_name
 from lus.base.regions import inputs_of
 from lus.base.spelled import (
+    expression_of,
     is_ir,
     is_named,
     notation_of,
@@ -19,6 +20,7 @@ from lus.base.spelled import (
     spelled_symbol,
     written_operator,
 )
+from lus.base.types import is_tensor
 from lusc.support.ports import Port
 from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
 from lusc.views.rates import Rates
@@ -77,9 +79,12 @@ class _Builder:
         for label, value in zip(header.input_labels, node.inputs, strict=True):
             group = self._group(clocks.of_value(value))
             self._boxes[value] = self._port(group, label, value)
-        placed = [(op, *self._place(op)) for op in equations(node) if clocks.of_op(op) is not None]
+        drawn = (op for op in equations(node) if clocks.of_op(op) is not None)
+        placed = [(op, *self._place(op)) for op in drawn if not _is_declaration(op)]
         for op, box, group in placed:
-            for position, value in enumerate(inputs_of(op)):
+            # A declared clock already shows as the group.
+            is_declared = isinstance(op, ops.OnClockOp) and not is_ir(op)
+            for position, value in enumerate(op.operands[:1] if is_declared else inputs_of(op)):
                 self._connect(value, box, group, *_role(op, position))
         for label, value in zip(header.output_labels, node.outputs, strict=True):
             group = self._group(clocks.of_value(value))
@@ -106,6 +111,8 @@ class _Builder:
         # A static value belongs to no clock: a small copy at each use saves long arrows.
         source = self._boxes.get(value)
         if source is None:
+            if isinstance(value, OpResult) and _is_implied(value):
+                return
             source = self._box(group, Shape.STATIC, _static_text(value))
         elif not label and isinstance(value, OpResult) and len(value.op.results) > 1:
             label = spelled(value) if is_named(value) else ""
@@ -126,6 +133,19 @@ class _Builder:
         return self._groups[clock]
 
 
+def _is_declaration(op: Operation) -> bool:
+    """Whether an op only holds a Lustre variable, which has a box of its own, to its clock."""
+    return isinstance(op, ops.OnClockOp) and not is_ir(op) and op.result.first_use is None
+
+
+def _is_implied(value: OpResult) -> bool:
+    """Whether a static tensor stands for no text of its own, like the zeros of a Lustre window."""
+    if is_named(value) or not is_tensor(value.type):
+        return False
+    users = (use.operation for use in value.uses)
+    return expression_of(value.op) in map(expression_of, users)
+
+
 def _role(op: Operation, position: int) -> tuple[Stroke, str]:
     if isinstance(op, ops.StatefulOp) and position >= len(op.data):
         return Stroke.RESET, "reset"
@@ -143,6 +163,8 @@ def _title(op: Operation) -> str:
             return spelled_symbol(op.callee_name, op)
         case ops.WhenOp() if not is_ir(op):
             return f"when {spelled_case(op.case)}"
+        case ops.OnClockOp() if not is_ir(op):
+            return "="
         case _ if not is_ir(op) and not isinstance(op, ops.KPeriodicOp):
             return written_operator(op) or ""
         case ops.CompositeOp():
@@ -163,6 +185,8 @@ def _title(op: Operation) -> str:
 
 
 def _static_text(value: SSAValue) -> str:
+    if not is_ir(value) and is_named(value):
+        return spelled(value)
     literal = value.op.properties.get("value") if isinstance(value, OpResult) else None
     if isinstance(literal, FloatAttr):
         return f"{literal.value.data:g}"

@@ -21,6 +21,8 @@ class CarrierName(NamedTuple):
     text: str
     case: Case[Value] | None = None
     """For an integer carrier: its value, and the case that the branch's first block is on."""
+    case_text: str = ""
+    """That case, where its source does not spell it as the carrier and a number."""
 
 
 class Op:

@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from lus.base import tags
 from lus.base.cases import Case
+from lus.base.spelled import is_ir
 from lus.upstream.attributes import integer_of, integers_of
 from lusc.codegen.functions import results_of, text_of
 from lusc.codegen.ir.ops import CarrierName
@@ -52,6 +53,7 @@ def _switch(ctx: Context, op: Operation) -> Items:
     layouts = _layouts(op.results)
     otherwise = partial(_arm, ctx, op, default)
     carrier = _guarded_carrier(ctx, op)
+    texts = {} if is_ir(op) else dict(zip(integers_of(op, "cases"), _last_steps(op), strict=False))
 
     def among(start: int, stop: int) -> Items:
         middle = (start + stop) // 2
@@ -62,7 +64,7 @@ def _switch(ctx: Context, op: Operation) -> Items:
         if carrier is None:
             return _arm(ctx, op, region)
         arms = partial(_arm, ctx, op, region), otherwise
-        name = carrier._replace(case=Case(key, number))
+        name = carrier._replace(case=Case(key, number), case_text=texts.get(number, ""))
         return branch(b, b.compute(Prim.EQ, key, number), arms, layouts, name)
 
     if not cases:
@@ -76,16 +78,21 @@ def _switch(ctx: Context, op: Operation) -> Items:
 
 def _guarded_carrier(ctx: Context, op: Operation) -> CarrierName | None:
     """Names the carrier, if this choice guards subclocks."""
-    names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
-    if names is None:
+    steps = _last_steps(op)
+    if not steps:
         return None
     carrier = op.operands[0]
     if op.name == "scf.index_switch":  # Its key is the carrier, cast and kept within 32 bits.
         for name, position in (("arith.select", 1), ("arith.index_cast", 0)):
             if isinstance(carrier, OpResult) and carrier.op.name == name:
                 carrier = carrier.op.operands[position]
-    last_step = text_of(names.data[0]).rpartition(" on ")[2]
-    return ctx.carrier_name(carrier, last_step.partition(" = ")[0])
+    return ctx.carrier_name(carrier, steps[0].partition(" = ")[0] if is_ir(op) else steps[0])
+
+
+def _last_steps(op: Operation) -> list[str]:
+    """What follows the last `on` in the name of each subclock that a choice guards."""
+    names = cast("ArrayAttr[Attribute] | None", op.attributes.get(tags.CLOCK))
+    return [text_of(name).rpartition(" on ")[2] for name in names or ()]
 
 
 def stop_unless(ctx: Context, op: Operation) -> Items:

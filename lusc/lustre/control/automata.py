@@ -17,7 +17,7 @@ from lusc.lustre.control.blocks import elaborate_block
 from lusc.lustre.control.branches import Branch, Fork, SharedVariables
 from lusc.lustre.control.last import delayed, read
 from lusc.lustre.control.survey import targets_of
-from lusc.lustre.core.body import StreamVariable
+from lusc.lustre.core.body import StreamVariable, label_for
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment, rule
 from lusc.lustre.core.terms import Flow
@@ -145,7 +145,7 @@ class _Automaton:
             except Error as problem:
                 env.report(problem)
                 continue
-            restarts = Flow(constant(transition.restarts), transition.extent)
+            restarts = Flow(constant(transition.restarts), transition.target.extent)
             exits.append(_Exit(holds, target, restarts, transition.extent))
             env = guarded(env, partial(invert, holds.tensor))
         return exits
@@ -168,7 +168,7 @@ class _Automaton:
             help = did_you_mean(name.text, self._positions)
             message = f"this automaton has no state {name.text}"
             self._env.report(self._env.error(Code.UNDEFINED, message, name, help))
-        position = constant(self._positions.get(name.text, 0), INT)
+        position = constant(self._positions.get(name.text, 0), INT, label_for(name.text))
         return Flow(position, name.extent, self._type.enumeration)
 
     def _themselves(self) -> list[Flow]:

@@ -43,11 +43,12 @@ def _fork(env: Environment, statement: tree.SwitchStmt, clock: Steps) -> tuple[F
     positions = branch_positions(env, subject, labels, statement.keyword)
     if sorted(positions) != list(range(len(labels))):  # `_` stands for several cases, or none.
         return _by_position(env, statement, clock, subject, positions), range(len(labels))
+    defines = any(targets_of(branch.body) for branch in statement.branches)
     variable = env.names.find(written.text) if isinstance(written, tree.NameExpr) else None
-    if not isinstance(variable, StreamVariable):
-        subject = _as_variable(env, subject, clock)
-    elif not any(targets_of(branch.body) for branch in statement.branches):
+    if isinstance(variable, StreamVariable) and not defines:
         clock = variable.clock
+    elif not isinstance(variable, StreamVariable) or variable.clock != clock:
+        subject = _as_variable(env, subject, clock)
     return Fork(env, subject, clock, statement.keyword), positions
 
 

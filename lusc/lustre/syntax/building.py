@@ -78,7 +78,8 @@ class TreeBuilder(ExpressionBuilder):
         if body is None and not node.variables:
             return [node, *constants]  # They follow an external node, and are not its own.
         node.constants = constants
-        node.body = body or []
+        node.body = body.body if body else []
+        node.extent = extent(node, body or node)
         return [node]
 
     def node_kind(self, *words: Token) -> list[Token]:
@@ -107,8 +108,8 @@ class TreeBuilder(ExpressionBuilder):
     def locals(self, *groups: list[Any]) -> list[tree.VariableDecl | tree.ConstDecl]:
         return joined(groups)
 
-    def body(self, _: Token, block: tree.Stmts, *__: Any) -> tree.Stmts:
-        return block
+    def body(self, opening: Token, block: tree.Stmts, closing: Token, *_: Any) -> tree.LocalStmt:
+        return tree.LocalStmt(extent(opening, closing), (), block)
 
     def external(self, keyword: Token, name: Token, *parts: Any) -> list[tree.NodeDecl]:
         _, types, _, _, result, _ = parts

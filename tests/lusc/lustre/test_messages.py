@@ -1,0 +1,114 @@
+"""What is said about a Lustre file is in its own names and syntax."""
+
+import pickle
+import re
+from pathlib import Path
+
+import pytest
+
+import lusc
+from tests.cli import lusc as command
+from tests.support import ROOT, tool
+
+IR_SPELLING = re.compile(r"[%@]\w|\b(lus|arith|scf|tensor|linalg)\.[a-z]|tensor<|\bi1\b|unnamed")
+HEADER = """type mode = enum { Idle, Busy };
+node slow(c: bool; x: int when c) returns (y: int when c); let y = x; tel
+node main(c: bool; m: mode; x: int; z: int when c; v: int[3]) returns (y: int);
+"""
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def said(*arguments, **options):
+    result = command(*arguments, **options)
+    text = result.out + result.err
+    assert not IR_SPELLING.search(text), text
+    return text
+
+
+@pytest.mark.parametrize(
+    ("body", "blamed", "words"),
+    [
+        ("y = z + x;", "x", "sample x with `when c`, or hold z with `current`"),
+        ("y = x when c;", "x when c", "y is declared on `base`, but `x when c` is on `base on c`"),
+        ("y = x mod z;", "z", "the operands of `mod`"),
+        ("y = sum((v when c) * x);", "x", "x is present and `v when c` is not"),
+        ("y = if c then z else 0;", "z", "use `merge c`"),
+        ("y = merge(c; x; x + 1);", "x", "use `if`"),
+        ("y = merge(c; x when not c; z);", "x when not c", "swap the branches"),
+        ("y = (x when Idle(m)) + (x when Busy(m));", "x when Busy(m)", "when m is Busy"),
+        ("y = current slow(c, x * 2 + 0 * (x when c));", "0 * (x when c)", "`x * 2`"),
+        ("y = merge(c; slow(c, x * 2); 0);", "x * 2", "the input x of slow"),
+        ("switch m | Idle do y = z; | Busy do y = 0; end;", "z", "this `switch` runs on `base`"),
+        ("switch z > 0 | true do y = 1; | false do y = 0; end;", "z > 0", "chooses variables"),
+        ("automaton state A do y = (x when c) + x; end;", "x", "base on state A on c"),
+        ("y = (y mod 3) * 2 + x;", "y", "break the loop with `initial fby y`"),
+        ("y = 0 -> y + x;", "y", "`->` delays nothing"),
+        ("automaton state A do y = x; unless y > 3 then A end;", "automaton", "or use `until`"),
+        ("switch c | true do y = y + 1; | false do y = 0; end;", "y", "y needs itself"),
+        ("reset y = 0 fby x every y > 3;", "0 fby x", "y is reset by `y > 3`"),
+        ("y = 0 fby pre x;", "pre x", "the delayed operand of `fby`"),
+        ("y = main(c, m, x, z, v);", "main", "delay them with `fby`"),
+    ],
+)
+def test_a_fault_is_told_once_at_its_operand(body, blamed, words):
+    Path("main.lus").write_text(f"{HEADER}let\n{body}\ntel\n")
+    assert words in said("check", "main.lus")
+    try:
+        (diagnostic,) = lusc.load("main.lus").diagnostics
+    except lusc.Error as error:
+        (diagnostic,) = error.diagnostics
+    span = diagnostic.span
+    assert span.text[span.column - 1 :][: span.length] == blamed
+
+
+DIVIDER = "node divide(a, b: int; v: f32[2] when c; c: bool) returns (y: int); let y = a div b; tel"
+
+
+@pytest.mark.parametrize(
+    ("trace", "words"),
+    [
+        ("a,b,c\n1,1,F\n", "column for v"),
+        ("a,b,c,v[0],v[1]\n1,x,F,,\n", "b: "),
+        ("a,b,c,v[0],v[1]\n1,1,F,1,2\n", "v has a value, but its clock `base on c`"),
+        ("a,b,c,v[0],v[1]\n1,9999999999,F,,\n", "does not fit int"),
+        ("a,b,c,v[0],v[1]\n1,0,F,,\n", "division by zero"),
+    ],
+)
+@pytest.mark.parametrize("backend", ["reference", "native"])
+def test_errors_of_a_run(trace, words, backend):
+    tool("cc")
+    Path("divide.lus").write_text(DIVIDER)
+    assert words in said(
+        "run", "divide.lus", "-i", "-", "--backend", backend, stdin=trace, status=1
+    )
+
+
+def test_errors_of_the_command_line():
+    Path("divide.lus").write_text(DIVIDER)
+    assert "divide needs a, b" in said("run", "divide.lus", "--cycles", 1)
+    assert "no node other" in said("run", "divide.lus", "--node", "other")
+
+
+def test_a_pickled_program_keeps_its_notation():
+    Path("divide.lus").write_text(DIVIDER)
+    instance = pickle.loads(pickle.dumps(lusc.load("divide.lus"))).instantiate(backend="reference")
+    with pytest.raises(lusc.Error, match="b has no value") as caught:
+        instance.step({"a": 1, "c": False})
+    assert not IR_SPELLING.search(str(caught.value))
+
+
+def test_clocks_are_comments_on_the_source():
+    source = (ROOT / "samples/heater.lus").read_text()
+    lines = said("clocks", ROOT / "samples/heater.lus", status=0).splitlines()
+    assert [line.partition("  -- ")[0].rstrip() for line in lines] == source.splitlines()[7:]
+    assert next(line for line in lines if "0.125" in line).endswith("-- base on state Heating")
+
+
+def test_a_graph_has_the_operators_and_names_of_the_source():
+    drawing = said("graph", ROOT / "samples/spectra.lus", status=0)
+    for words in ("base on third on hop", "rfft", "hann", "when hop", "f32[201]"):
+        assert words in drawing
