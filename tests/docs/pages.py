@@ -3,7 +3,7 @@
 | Fence | What happens |
 |---|---|
 | any, with `file=NAME` or a first line such as `// NAME` | it is written to that file |
-| `mlir` | it must pass `lusc check`, unless the fence says `fragment` |
+| `mlir`, `lustre` | it must pass `lusc check`, unless the fence says `fragment` |
 | `console` | each `$ command` runs and must print what is shown; `...` matches anything |
 | `python`, `pycon` | it runs, or is a doctest, in the page's one namespace |
 | `sh` | it does not run, but `lusc` lines must parse and `make` targets must exist |
@@ -19,6 +19,7 @@ import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from markdown_it import MarkdownIt
@@ -27,7 +28,7 @@ from lusc.cli.main import main, parse_arguments
 from tests.cli import lusc, text_stream, written
 from tests.support import ROOT, tool
 
-FILE_COMMENT = re.compile(r"(?://|#|/\*) ([\w./-]+\.\w+)(?: \*/)?\n")
+FILE_COMMENT = re.compile(r"(?://|--|#|/\*) ([\w./-]+\.\w+)(?: \*/)?\n")
 SHELL_SYNTAX = re.compile(r"[|<>;&*$`]")
 ASKS_STATUS = "echo $?"
 
@@ -73,9 +74,9 @@ def _run_block(block, namespace):
         RUNNERS[block.language](block.text, namespace)
 
 
-def _check_program(text, _):
-    Path("example.mlir").write_text(text, encoding="utf-8")
-    lusc("check", "example.mlir", status=0)
+def _check_program(name, text, _):
+    Path(name).write_text(text, encoding="utf-8")
+    lusc("check", name, status=0)
 
 
 def _run_python(text, namespace):
@@ -162,7 +163,8 @@ def _targets_exist(arguments):
 
 
 RUNNERS = {
-    "mlir": _check_program,
+    "mlir": partial(_check_program, "example.mlir"),
+    "lustre": partial(_check_program, "example.lus"),
     "python": _run_python,
     "pycon": _run_doctest,
     "console": _run_console,

@@ -18,6 +18,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
         ("console", "$ false"),
         ("console", "$ false\n$ echo $?\n0"),
         ("mlir", "lus.node @f("),
+        ("lustre", "node f("),
         ("python", "assert 1 == 2"),
         ("pycon", ">>> 1 + 1\n3"),
         ("sh", "lusc check --no-such-flag a.mlir"),

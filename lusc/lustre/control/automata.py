@@ -20,9 +20,9 @@ from lusc.lustre.control.survey import targets_of
 from lusc.lustre.core.body import StreamVariable, label_for
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment, rule
+from lusc.lustre.core.guards import FaultGuard
 from lusc.lustre.core.terms import Flow
 from lusc.lustre.core.types import BOOLEAN, INT, DataType, Enumeration
-from lusc.lustre.expressions.faults import guarded
 from lusc.lustre.syntax import tree
 from lusc.lustre.variables import define, new_variable
 
@@ -147,7 +147,7 @@ class _Automaton:
                 continue
             restarts = Flow(constant(transition.restarts), transition.target.extent)
             exits.append(_Exit(holds, target, restarts, transition.extent))
-            env = guarded(env, partial(invert, holds.tensor))
+            env = env.within(guard=FaultGuard(partial(invert, holds.tensor), env.guard))
         return exits
 
     def _chosen(

@@ -9,7 +9,7 @@ from lusc.lustre.syntax import tree
 def names_read(phrases: Iterable[tree.Phrase]) -> dict[str, range]:
     """Finds where each name, and each `last x`, first occurs in an expression or a clock."""
     found: dict[str, range] = {}
-    pending: list[object] = list(phrases)[::-1]
+    pending: list[object] = [*reversed(list(phrases))]
     while pending:
         match item := pending.pop():
             case tree.NameExpr():
