@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks.mcu.models import CMSIS_NN
-from benchmarks.speed import dtln, filters, int8, lstm, silero, stft
+from benchmarks.speed import dtln, filters, int8, lstm, silero, stft, streaming
 from benchmarks.speed.racing import Row, Setting
 
 WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
@@ -17,6 +17,8 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "reverb": filters.reverb,
     "stft": stft.there_and_back,
     **{name: partial(int8.against_litert, name) for name in CMSIS_NN},
+    "wavenet": streaming.wavenet,
+    "embedding": streaming.embedding,
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,

@@ -46,7 +46,8 @@ def machine() -> str:
     found = description.exists() and re.search(r"model name\s*: (.*)", description.read_text())
     processor = found[1] if found else platform.machine()
     compiler = subprocess.check_output([*require_compiler().command, "--version"], text=True)
-    peers = ["onnxruntime", "jax", "scipy", *["ai-edge-litert"] * bool(find_spec("ai_edge_litert"))]
+    optional = [name for name in ("ai-edge-litert", "tract") if find_spec(name.replace("-", "_"))]
+    peers = ["onnxruntime", "jax", "scipy", *optional]
     packages = ", ".join(f"{name} {version(name)}" for name in peers)
     return f"{processor} ({targets.target('host').name}); {compiler.splitlines()[0]}; {packages}."
 

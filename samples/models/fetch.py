@@ -10,6 +10,7 @@ from lusc.files import atomic_write
 
 SILERO = "silero-vad==6.3"
 WAKE_WORDS = "pymicro-wakeword==2.5.0"
+OPEN_WAKE_WORD = "openwakeword==0.4.0"
 FOLDER = Path(__file__).resolve().parents[2] / "build" / "models"
 
 
@@ -25,6 +26,11 @@ def silero(name: str = "silero_vad.onnx") -> Path:
 def wake_word(name: str) -> Path:
     """One of microWakeWord's models, such as `okay_nabu`."""
     return _model(WAKE_WORDS, f"{name}.tflite")
+
+
+def speech_embedding() -> Path:
+    """openWakeWord's embedding. Its package's models are for non-commercial use."""
+    return _model(OPEN_WAKE_WORD, "embedding_model.onnx")
 
 
 def _model(package: str, name: str) -> Path:
