@@ -41,7 +41,9 @@ def _race_tract(setting: Setting, path: Path, hops: Signal, goal: float) -> list
     theirs = _pulsed(path, hop)
     peer = Peer("tract, pulsed", lambda: [theirs.run([x])[0].to_numpy() for x in hops], goal)
     workload = f"WaveNet, a hop of {hop} a call"
-    return race(setting, workload, len(hops), lambda: [ours.step({"x": x})["y"] for x in hops], [peer])
+    return race(
+        setting, workload, len(hops), lambda: [ours.step({"x": x})["y"] for x in hops], [peer]
+    )
 
 
 def _pulsed(path: Path, hop: int) -> Any:
@@ -107,7 +109,9 @@ def embedding(setting: Setting) -> list[Row]:
     output = ours.interface.outputs[0].label
     theirs = session(path)
     peer = Peer(
-        "ONNX Runtime, each whole window", lambda: [theirs.run(None, {"input_1": x}) for x in windows], 8
+        "ONNX Runtime, each whole window",
+        lambda: [theirs.run(None, {"input_1": x}) for x in windows],
+        8,
     )
 
     def slide() -> list[Signal]:

@@ -58,7 +58,7 @@ _RULES: dict[Prim, Callable[..., Bounds | None]] = {
     Prim.DIV: _quotient,
     Prim.UDIV: _quotient,
     Prim.REM: _remainder,
-    Prim.UREM: _remainder,
+    Prim.UREM: lambda a, b: _remainder(a, b) or ((0, b[1] - 1) if b[0] > 0 else None),
     Prim.AND: lambda a, b: (0, b[1]) if b[0] >= 0 else None,
     Prim.MAX: lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     Prim.MIN: lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),

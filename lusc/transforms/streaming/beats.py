@@ -95,14 +95,15 @@ class Beats:
         places = places.on(beat.ticks)
         steps = places.steps()
         if (steps, size, beat) not in self._counters:
-            counter = self.delay(b.zero(i32), "cursor")
-            following = b.add(counter.result, self._in_turn(steps, beat))
-            counter.operands[1] = self.wrapped(following, size)
-            self._counters[steps, size, beat] = counter.result
-        start = b.constant(places.listed[0] % size, i32)
-        return self.wrapped(b.add(self._counters[steps, size, beat], start), size)
+            delay = self.delay(b.zero(i32), "cursor")
+            following = b.add(delay.result, self._in_turn(steps, beat))
+            delay.operands[1] = self._wrapped(following, size)
+            self._counters[steps, size, beat] = delay.result
+        counter = self._counters[steps, size, beat]
+        start = places.listed[0] % size
+        return self._wrapped(b.add(counter, b.constant(start, i32)) if start else counter, size)
 
-    def wrapped(self, place: SSAValue, size: int) -> SSAValue:
+    def _wrapped(self, place: SSAValue, size: int) -> SSAValue:
         return self._b.apply("arith.remui", place, self._b.constant(size, i32))
 
     def _in_turn(self, numbers: Cadence, beat: Beat) -> SSAValue:

@@ -1,13 +1,20 @@
-"""Keeps the past of each supply once for all its readers, in the cheapest form that will do."""
+"""Keeps the past of each supply once for all its readers, in the cheapest form that will do.
+
+a chain of `lus.delay`   a long past that is read at a few places, as by a dilated layer
+a `lus.fby` of a tail    a short past
+a `lus.window`           a long past that is read whole
+a ring (rings.py)        whatever those cannot keep
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from xdsl.ir import Operation, SSAValue
 
 from lus.base.names import given_name
 from lus.base.types import index
-from lus.ops import WindowOp
+from lus.ops import DelayOp, FbyOp, WindowOp
 from lusc.arrays.layout import along, concat, move_axis, replaced
 from lusc.arrays.tensor import Emitter, Tensor
 from lusc.transforms.streaming.beats import Beats
@@ -32,6 +39,8 @@ class Memories:
     def recall(self, recall: Recall) -> Tensor:
         """Returns the rows that are asked for."""
         supply = recall.flow.supply
+        if recall.is_newest and recall.beat is supply.beat:
+            return supply.rows
         rows = self.emitter.value(supply.rows)
         if recall.is_newest:
             return self.emitter.wrap(self.beats.moved(rows, supply.beat, recall.beat))
@@ -43,42 +52,63 @@ class Memories:
     def build(self) -> None:
         b = self.emitter.builder
         stand_ins = dict(self.recalls)
-        rows: dict[SSAValue, SSAValue] = {}
+        rows: dict[Recall, SSAValue] = {}
         for past in Past.shared_by(list(stand_ins)):
             b.before = stand_ins[past.recalls[0]]
             b.location = b.before.location
             read = self._keep(past)
             for recall in past.recalls:
                 b.before = stand_ins[recall]
-                rows[b.before.results[0]] = self.emitter.value(read(recall))
+                rows[recall] = self.emitter.value(read(recall))
         # From the last to the first, since one may be no more than an earlier one.
-        for _, op in reversed(self.recalls):
-            op.results[0].replace_all_uses_with(rows[op.results[0]])
+        for recall, op in reversed(self.recalls):
+            op.results[0].replace_all_uses_with(rows[recall])
 
     def _keep(self, past: Past) -> Reader:
         supply = past.supply
         name = f"{given_name(self.emitter.value(supply.rows)) or 'rows'}.past"
-        count = supply.count
-        older = past.depth - count
-        is_sparse = older > count and all(recall.size <= older for recall in past.recalls)
-        if not past.is_plain or is_sparse:
+        older = past.depth - supply.count
+        is_sparse = older > supply.count and all(x.size <= older for x in past.recalls)
+        ages = past.ages() if is_sparse else {}
+        if not past.is_plain or ages is None:
             return Ring(self.emitter, self.beats, past, name).read
         rows = past.masked_rows(self.emitter, self.beats)
-        if older == 0:
-            return self._reader(past, rows, supply.axis)
-        if older > _COPIED_TICKS * count or any(recall.is_window for recall in past.recalls):
+        if is_sparse:
+            return self._delays(past, rows, ages, name)
+        if older > _COPIED_TICKS * supply.count or (older and past.recalls[-1].is_window):
             return self._reader(past, self._window(past, rows, name), 0)
-        return self._reader(past, self._with_tail(past, rows, name), supply.axis)
+        return self._reader(past, self._with_tail(past, rows, older, name), supply.axis)
 
-    def _with_tail(self, past: Past, rows: Tensor, name: str) -> Tensor:
-        """Joins the rows to the older ones, which a `lus.fby` keeps."""
+    def _with_tail(self, past: Past, rows: Tensor, older: int, name: str) -> Tensor:
+        """Joins the rows to some older ones, which a `lus.fby` keeps."""
+        if older == 0:
+            return rows
         axis = past.supply.axis
-        count = past.supply.count
-        first = self._first_rows(past, past.depth - count)
-        tail = self.beats.delay(self.emitter.value(first), name)
+        tail = self.beats.delay(self.emitter.value(self._first_rows(past, older)), name)
         joined = concat([self.emitter.wrap(tail.result), rows], axis)
-        tail.operands[1] = self.emitter.value(along(joined, axis, slice(count, None)))
+        tail.operands[1] = self.emitter.value(along(joined, axis, slice(-older, None)))
         return joined
+
+    def _delays(self, past: Past, rows: Tensor, ages: dict[Recall, list[int]], name: str) -> Reader:
+        """Delays the rows from each place that is read to the next."""
+        supply = past.supply
+        delayed = {0: rows}
+        for before, age in pairwise(sorted({0}.union(*ages.values()))):
+            ticks, rest = divmod(age - before, supply.count)
+            rows = along(self._with_tail(past, rows, rest, name), supply.axis, range(supply.count))
+            if ticks:
+                first, x = map(self.emitter.value, (self._first_rows(past, supply.count), rows))
+                delay = DelayOp(ticks, first, x) if ticks > 1 else FbyOp(first, x)
+                rows = self.emitter.wrap(self.beats.place(delay, name))
+            delayed[age] = rows
+
+        def read(recall: Recall) -> Tensor:
+            runs = (self._sampled(delayed[age], recall) for age in ages[recall])
+            return concat(
+                [along(x, supply.axis, slice(-recall.run, None)) for x in runs], supply.axis
+            )
+
+        return read
 
     def _window(self, past: Past, rows: Tensor, name: str) -> Tensor:
         first = self._first_rows(past, past.depth)
@@ -91,25 +121,26 @@ class Memories:
         stop = past.supply.arrived.listed[0]
         return past.first_rows(count, stop, self.emitter, self.beats, past.supply.beat)
 
+    def _sampled(self, x: Tensor, recall: Recall) -> Tensor:
+        value = self.beats.moved(self.emitter.value(x), recall.flow.supply.beat, recall.beat)
+        return self.emitter.wrap(value)
+
     def _reader(self, past: Past, latest: Tensor, axis: int) -> Reader:
         """Reads from a tensor whose `axis` has the latest positions, the oldest first."""
         b = self.emitter.builder
 
-        def read(recall: Recall) -> Tensor:
-            source = self.beats.moved(self.emitter.value(latest), past.supply.beat, recall.beat)
-            starts = past.lags(recall) * -1 + past.depth
+        def run(recall: Recall, offset: int) -> Tensor:
+            source = self._sampled(latest, recall)
+            starts = past.lags(recall) * -1 + (past.depth + offset)
+            if (start := starts.on(recall.beat.ticks).only) is not None:
+                return along(source, axis, range(start, start + recall.run))
+            corner: list[int | SSAValue] = [0] * latest.rank
+            corner[axis] = b.cast(self.beats.number(starts, recall.beat), index)
             sizes = replaced(latest.shape, axis, recall.run)
-            runs: list[Tensor] = []
-            for offset in recall.offsets:
-                start = (starts + offset).on(recall.beat.ticks).only
-                if start is not None:
-                    runs.append(
-                        along(self.emitter.wrap(source), axis, range(start, start + recall.run))
-                    )
-                    continue
-                corner: list[int | SSAValue] = [0] * latest.rank
-                corner[axis] = b.cast(self.beats.number(starts + offset, recall.beat), index)
-                runs.append(self.emitter.wrap(b.slice(source, corner, sizes)))
+            return self.emitter.wrap(b.slice(self.emitter.value(source), corner, sizes))
+
+        def read(recall: Recall) -> Tensor:
+            runs = [run(recall, offset) for offset in recall.offsets]
             return move_axis(concat(runs, axis), axis, past.supply.axis)
 
         return read

@@ -96,24 +96,31 @@ class Past:
         deepest = (max(self.lags(x).on(x.beat.ticks).listed) for x in self.recalls)
         return max(self.supply.count, *deepest)
 
-    @cached_property
-    def is_plain(self) -> bool:
-        """Whether it will do to keep whole ticks, and to read them on the supply's own clock."""
-        return self.takes_whole_ticks and self.is_read_within
+    def ages(self) -> dict[Recall, list[int]] | None:
+        """For each reader, how far behind each run ends. None if plain delays cannot give them."""
+        if self.flow.head and _fill_of(self.flow) is None:
+            return None
+        ages: dict[Recall, list[int]] = {}
+        for recall in self.recalls:
+            lag = self.lags(recall).on(recall.beat.ticks).only
+            if lag is None or recall.run > self.supply.count:
+                return None
+            ages[recall] = [lag - offset - recall.run for offset in recall.offsets]
+        return ages
 
     @property
     def is_read_within(self) -> bool:
         return all(self.supply.beat in recall.beat.lineage for recall in self.recalls)
 
     @cached_property
-    def takes_whole_ticks(self) -> bool:
-        """Whether each tick's rows can be kept as they come, but for a mask at the start."""
+    def is_plain(self) -> bool:
+        """Whether it will do to keep whole ticks as they come, on the supply's own clock."""
         head = self.flow.head
         is_ahead = any(
             min(self.lags(x).on(x.beat.ticks).listed) < x.offsets[-1] + x.run for x in self.recalls
         )
         is_maskable = not self._overlaps_head or (head and _fill_of(self.flow) is not None)
-        return self.supply.is_even and not is_ahead and bool(is_maskable)
+        return self.supply.is_even and self.is_read_within and not is_ahead and bool(is_maskable)
 
     @property
     def _overlaps_head(self) -> bool:

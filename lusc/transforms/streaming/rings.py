@@ -1,7 +1,7 @@
 """A memory that never moves its rows: a tick writes the new ones over the oldest.
 
-It serves a long past that is read at a few places, ticks that bring a varying number of positions,
-and readers that tick when the supply does not. It is stored once, and costs what is read.
+It serves ticks that bring a varying number of positions, readers that tick when the supply does
+not, and heads that differ from position to position. It is stored once, and costs what is read.
 """
 
 from math import gcd
@@ -18,9 +18,6 @@ from lusc.arrays.tensor import Emitter, Tensor
 from lusc.transforms.streaming.beats import BASE, Beat, Beats
 from lusc.transforms.streaming.pasts import Past, Recall
 
-_WIDE = 8
-"""A tick of so many positions is copied well along any axis. Fewer are kept with time first."""
-
 
 class Ring:
     """Position p lies in row (p - origin) modulo the size."""
@@ -31,13 +28,9 @@ class Ring:
         self._past = past
         supply = past.supply
         self._home = supply.beat if past.is_read_within else BASE
-        self._axis = supply.axis if past.takes_whole_ticks and supply.count >= _WIDE else 0
-        is_head_kept = past.flow.head and not past.takes_whole_ticks
-        self._written = supply.arrived.at_least(past.start) if is_head_kept else supply.arrived
+        self._written = supply.arrived.at_least(past.start) if past.flow.head else supply.arrived
         self._origin = self._written.listed[0]
         self._size = max(map(self._depth_for, past.recalls))
-        if past.takes_whole_ticks:
-            self._size += -self._size % supply.count
 
         first = past.first_rows(self._size, self._origin, emitter, beats, self._home)
         before = beats.delay(self._stored(first), name)
@@ -47,14 +40,14 @@ class Ring:
     def read(self, recall: Recall) -> Tensor:
         rows = self._beats.moved(self._rows, self._home, recall.beat)
         runs = [self._emitter.wrap(self._run(rows, recall, offset)) for offset in recall.offsets]
-        return move_axis(concat(runs, self._axis), self._axis, self._past.supply.axis)
+        return move_axis(concat(runs, 0), 0, self._past.supply.axis)
 
     def _depth_for(self, recall: Recall) -> int:
         lags = self._written.rest() - recall.starts.at_least(recall.flow.shift)
         return max(lags.on(recall.beat.ticks).listed)
 
     def _stored(self, rows: Tensor) -> SSAValue:
-        return self._emitter.value(move_axis(rows, self._past.supply.axis, self._axis))
+        return self._emitter.value(move_axis(rows, self._past.supply.axis, 0))
 
     def _after_cycle(self, ring: SSAValue, beat: Beat) -> SSAValue:
         """Writes to a ring on a clock, on those of its ticks that are the supply's."""
@@ -69,13 +62,9 @@ class Ring:
 
     def _after_tick(self, ring: SSAValue) -> SSAValue:
         b = self._emitter.builder
-        past = self._past
-        supply = past.supply
+        supply = self._past.supply
         starts = supply.arrived.rest() + -(supply.count + self._origin)
         start = self._beats.cursor(starts, self._size, supply.beat)
-        if past.takes_whole_ticks:
-            rows = self._stored(past.masked_rows(self._emitter, self._beats))
-            return b.insert_slice(rows, ring, self._corner(b, start))
         rows = self._stored(supply.rows)
         stale = self._beats.number(self._written.steps() * -1 + supply.count, supply.beat)
 
@@ -99,7 +88,7 @@ class Ring:
             rows = self._block(b, ring, self._onward(b, start, row), block)
             return b.insert_slice(rows, run, self._corner(b, row))
 
-        shape = replaced(shape_of(ring.type), self._axis, recall.run)
+        shape = replaced(shape_of(ring.type), 0, recall.run)
         room = b.empty(type_for(shape, self._past.supply.rows.dtype))
         return b.for_(0, recall.run, block, [room], copy)[0]
 
@@ -107,8 +96,8 @@ class Ring:
         return b.apply("arith.remui", b.add(start, b.cast(rows, i32)), b.constant(self._size, i32))
 
     def _block(self, b: Builder, x: SSAValue, row: SSAValue, count: int) -> SSAValue:
-        return b.slice(x, self._corner(b, row), replaced(shape_of(x.type), self._axis, count))
+        return b.slice(x, self._corner(b, row), replaced(shape_of(x.type), 0, count))
 
     def _corner(self, b: Builder, row: SSAValue) -> list[int | SSAValue]:
         rank = self._past.supply.rows.rank
-        return [b.cast(row, index) if axis == self._axis else 0 for axis in range(rank)]
+        return [b.cast(row, index), *[0] * (rank - 1)]
