@@ -8,11 +8,12 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import lusc
 from benchmarks.mcu import boards, models, report
-from benchmarks.mcu.measuring import measure
+from benchmarks.mcu.measuring import STEPS, Figures, measure
 
 
 def main() -> int:
@@ -24,7 +25,7 @@ def main() -> int:
     if not paths:
         return 1
     tables = [
-        report.table(target, [_measured(path, target) for path in paths])
+        report.table(target, [_measured(path, target) for path in paths] + _slid(paths, target))
         for target in args.target or boards.BOARDS
     ]
     print("\n\n".join(tables))
@@ -58,18 +59,27 @@ def _find(name: str, folder: Path | None) -> Path | None:
         return None
 
 
-def _measured(path: Path, target: str) -> report.ModelRow:
+def _slid(paths: Sequence[Path], target: str) -> list[report.ModelRow]:
+    return [
+        _measured(path, target, dict([models.SLID[path.stem]]))
+        for path in paths
+        if path.stem in models.SLID
+    ]
+
+
+def _measured(path: Path, target: str, slide: dict[str, int] | None = None) -> report.ModelRow:
     """The instructions are those without a final softmax, and the sizes those with it."""
     print(f"{path.stem} on {target}…", file=sys.stderr)
     content = path.read_bytes()
     counted = models.without_final_softmax(content)
-    with tempfile.TemporaryDirectory() as folder:
-        figures = {
-            each: measure(lusc.import_model(each, name="model").load(), target, Path(folder))
-            for each in {content, counted}
-        }
+    figures: dict[bytes, Figures] = {}
+    for each in {content, counted}:
+        imported = lusc.import_model(each, name="model", slide=slide)
+        steps = STEPS + (imported.report.latency if imported.report else 0)
+        with tempfile.TemporaryDirectory() as folder:
+            figures[each] = measure(imported.load(), target, Path(folder), steps)
     whole = figures[content]._replace(instructions=figures[counted].instructions)
-    return report.ModelRow(path.stem, len(content), whole)
+    return report.ModelRow(path.stem, len(content), whole, slides=bool(slide))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 import lusc
 from benchmarks.mcu import boards
-from lusc.support.ports import Interface
+from lusc.support.ports import Interface, Port
 
 STEPS = 4
 
@@ -19,6 +20,7 @@ _MAIN = """
 #include "{name}.h"
 
 static {name}_state state;
+bool is_present;
 {buffers}
 
 int main(void) {{
@@ -47,28 +49,31 @@ class Figures(NamedTuple):
     stack: int
 
 
-def measure(program: lusc.Program, target: str, folder: Path) -> Figures:
+def measure(program: lusc.Program, target: str, folder: Path, steps: int = STEPS) -> Figures:
     """Takes some steps on random inputs. Raises unless they give the reference back end's bits.
 
-    The ports must be integer tensors on the base clock.
+    The ports must be integer tensors or flags, and the inputs on the base clock.
     """
     code = program.compile(target=target)
     source = folder / f"{code.name}.c"
     source.write_text(code.source)
     source.with_suffix(".h").write_text(code.header)
     driver = folder / "the driver.c"
-    driver.write_text(_main(code.name, code.interface))
+    driver.write_text(_main(code.name, code.interface, steps))
     image = folder / "image.elf"
     subprocess.run(boards.build_command(target, image, ["-O2", source, driver]), check=True)
 
-    inputs = _random_inputs(code.interface)
+    inputs = _random_inputs(code.interface, steps)
     command = boards.run_command(target, image)
-    ended = subprocess.run(command, input=_by_step(inputs), capture_output=True, timeout=300)
+    ended = subprocess.run(command, input=_by_step(inputs, steps), capture_output=True, timeout=300)
     reports = ended.stderr.decode(errors="replace")
     assert ended.returncode == 0, reports
     expected = program.instantiate(backend="reference").run(inputs)
-    outputs = {port.label: expected[port.label].values for port in code.interface.outputs}
-    assert ended.stdout == _by_step(outputs), f"{target} differs from the reference back end"
+    layout = np.dtype([(port.label, port.dtype, port.shape) for port in code.interface.outputs])
+    written = np.frombuffer(ended.stdout, layout)
+    for label, stream in expected.items():
+        is_same = np.array_equal(written[label][stream.present], stream.values)
+        assert is_same, f"{target} differs from the reference back end"
 
     def reported(label: str) -> int:
         return max(map(int, re.findall(rf"{label}=(\d+)", reports)))
@@ -77,33 +82,38 @@ def measure(program: lusc.Program, target: str, folder: Path) -> Figures:
     return Figures(reported("instructions"), flash, code.constant_bytes, ram, reported("stack"))
 
 
-def _random_inputs(ports: Interface) -> dict[str, NDArray[Any]]:
+def _random_inputs(ports: Interface, steps: int) -> dict[str, NDArray[Any]]:
     random = np.random.default_rng(0)
     inputs = {}
     for port in ports.inputs:
         limits = np.iinfo(port.dtype)
-        shape = (STEPS, *port.shape)
+        shape = (steps, *port.shape)
         inputs[port.label] = random.integers(limits.min, limits.max, shape, port.dtype, True)
     return inputs
 
 
-def _by_step(streams: dict[str, NDArray[Any]]) -> bytes:
-    return b"".join(values[step].tobytes() for step in range(STEPS) for values in streams.values())
+def _by_step(streams: dict[str, NDArray[Any]], steps: int) -> bytes:
+    return b"".join(values[step].tobytes() for step in range(steps) for values in streams.values())
 
 
-def _main(name: str, ports: Interface) -> str:
+def _c_type(port: Port) -> str:
+    return "bool" if port.dtype == bool else f"{port.dtype.name}_t"
+
+
+def _main(name: str, ports: Interface, steps: int) -> str:
     buffers = [
-        f"static {port.dtype.name}_t port{n}[{np.prod(port.shape)}];"
-        for n, port in enumerate(ports.ports)
+        f"static {_c_type(port)} port{n}[{prod(port.shape)}];" for n, port in enumerate(ports.ports)
     ]
     names = [f"port{n}" for n in range(len(buffers))]
     inputs = names[: len(ports.inputs)]
     outputs = names[len(ports.inputs) :]
+    pairs = zip(names, ports.ports, strict=True)
+    arguments = [f"{name}, &is_present" if port.clock else name for name, port in pairs]
     return _MAIN.format(
         name=name,
-        steps=STEPS,
+        steps=steps,
         buffers="\n".join(buffers),
-        arguments=", ".join(names),
+        arguments=", ".join(arguments),
         reads=" ".join(f"board_read({port}, sizeof {port});" for port in inputs),
         writes=" ".join(f"board_write({port}, sizeof {port});" for port in outputs),
     )

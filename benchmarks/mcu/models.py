@@ -21,6 +21,11 @@ LEAST_GOALS = {"cortex-m4": 1.25, "cortex-m55": 1.0}
 FOOTPRINT_GOALS = {"mlperf_kws": (52_000, 18_000)}
 """The most flash and RAM, in bytes."""
 
+SLID = {"mlperf_sww": ("serving_default_input_1:0", 1)}
+"""The models that are also run on a sliding window, each with its input and its time axis."""
+SLID_GOALS = {"cortex-m4": 20}
+"""How many times fewer a hop of 1 should take than CMSIS-NN's whole window."""
+
 _OPERATORS_FIELD = 10
 """The place of `SubGraph.operators` in its table of offsets."""
 

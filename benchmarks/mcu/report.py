@@ -16,17 +16,21 @@ class ModelRow(NamedTuple):
     name: str
     file_bytes: int
     figures: Figures
+    slides: bool = False
+    """Whether a step takes one new position, against a whole window for CMSIS-NN."""
 
 
 def table(target: str, rows: Sequence[ModelRow]) -> str:
     lines = [_line([f"`{target}`", *_COLUMNS]), "|---|" + "--:|" * len(_COLUMNS)]
     ratios = []
-    for name, file_bytes, figures in rows:
+    for name, file_bytes, figures, slides in rows:
         against = ["", ""]
         if name in models.CMSIS_NN:
             theirs = models.CMSIS_NN[name][target]
-            ratios.append(theirs / figures.instructions)
-            against = [f"{theirs:,}", _ratio(ratios[-1], models.LEAST_GOALS[target])]
+            ratio = theirs / figures.instructions
+            ratios += [] if slides else [ratio]
+            goal = models.SLID_GOALS.get(target, 0) if slides else models.LEAST_GOALS[target]
+            against = [f"{theirs:,}", _ratio(ratio, goal)]
         most_flash, most_ram = models.FOOTPRINT_GOALS.get(name, (inf, inf))
         sizes = [
             _bytes(figures.constants, file_bytes),
@@ -35,7 +39,8 @@ def table(target: str, rows: Sequence[ModelRow]) -> str:
             _bytes(figures.ram, most_ram),
             _bytes(figures.stack),
         ]
-        lines.append(_line([f"`{name}`", f"{figures.instructions:,}", *against, *sizes]))
+        label = f"`{name}`" + ", `--slide`" * slides
+        lines.append(_line([label, f"{figures.instructions:,}", *against, *sizes]))
     if len(ratios) == len(models.CMSIS_NN):
         mean = _ratio(geometric_mean(ratios), models.MEAN_GOALS[target])
         lines.append(_line(["geometric mean", "", "", mean, *[""] * 5]))
