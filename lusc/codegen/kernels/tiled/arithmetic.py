@@ -6,6 +6,7 @@ import numpy as np
 
 from lusc.codegen import c
 from lusc.codegen.ir.contraction import Contraction
+from lusc.codegen.ir.values import is_half
 from lusc.codegen.targets import Target
 
 _ZEROS = c.call("lus_vi32_splat", 0)
@@ -93,6 +94,8 @@ def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithm
     """The scalar form and, if the target has one, the vector form. `None` for other types."""
     factor = op.lhs.dtype
     total = op.epilogue.total.dtype
+    if total == np.float32 and any(each.dtype != total for each in op.factors):
+        return _widening(op, target)
     if op.rhs.dtype != factor:
         return None
     lanes = target.lanes(total.itemsize)
@@ -109,3 +112,13 @@ def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithm
     else:
         return None
     return scalar, vector if lanes > 1 else None
+
+
+def _widening(op: Contraction, target: Target) -> tuple[Arithmetic, None] | None:
+    """Scalars for a float sum with narrow weights. Plain loops widen bytes faster, in vectors."""
+    types = [factor.dtype for factor in op.factors]
+    if not all(is_half(each) or each in (np.int8, np.float32) for each in types):
+        return None
+    if any(map(is_half, types)):
+        return Arithmetic("float", "lus_f32_fma", "half.h"), None
+    return None if target.vector_bytes else (Arithmetic("float", "lus_f32_fma"), None)

@@ -7,11 +7,13 @@ from math import ceil
 from typing import Any
 
 from lusc.codegen import c
+from lusc.codegen.ir.values import is_half
 from lusc.codegen.kernels.tiled.arithmetic import element
 from lusc.codegen.kernels.tiled.borders import tap_range
 from lusc.codegen.kernels.tiled.finishing import Finisher, Finishing
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.kernels.tiled.plan import Form, Section, Tiling, sections
+from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 
 _Position = Mapping[Any, c.Term]
@@ -256,6 +258,8 @@ class _Tile:
         plan = self.plan
         arithmetic = self.plan.arithmetic
         stride = factor.stride(plan.reductions[-1])
+        if is_half(factor.dtype):
+            return c.call(f"lus_{short_name(factor.dtype)}_to_f32", element(address))
         if factor.is_packed:
             return arithmetic.run(address, arithmetic.lanes * arithmetic.depth)
         if plan.form is Form.ALONG:

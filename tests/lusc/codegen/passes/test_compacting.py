@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 import lusc
 from tests.lusc.codegen.rig import native, node, reference
@@ -20,6 +21,7 @@ def dequantized(options):
 
 
 HALVES = RANDOM.normal(size=STEPS.shape).astype(np.float16)
+BRAIN_HALVES = HALVES.astype(bfloat16)
 WEIGHTS = {
     "one scale": (dequantized("scale = 0.0123"), 1),
     "a scale for each output": (dequantized(f"scale = {SCALES}, axis = 0"), 1),
@@ -28,6 +30,11 @@ WEIGHTS = {
     "f16": (
         f"""%h = arith.constant dense<"0x{HALVES.tobytes().hex()}"> : tensor<12x3x3x8xf16>
         %w = arith.extf %h : tensor<12x3x3x8xf16> to {KERNEL}""",
+        2,
+    ),
+    "bf16": (
+        f"""%h = arith.constant dense<"0x{BRAIN_HALVES.tobytes().hex()}"> : tensor<12x3x3x8xbf16>
+        %w = arith.extf %h : tensor<12x3x3x8xbf16> to {KERNEL}""",
         2,
     ),
 }
@@ -44,6 +51,7 @@ LAYERS = f"""%y = lus.composite "conv"(%x, %w) {{layout = "b01f,o01i->b01f", pad
         ("a scale for each output", "portable"),
         ("zero points", "cortex-m55"),
         ("f16", "cortex-m55"),
+        ("bf16", "portable"),
     ],
 )
 def test_weights_stay_narrow(name, target):
