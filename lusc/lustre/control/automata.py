@@ -14,7 +14,7 @@ from lus.diagnostics import Code, Error, Label
 from lusc.arrays.arithmetic import invert, where
 from lusc.arrays.tensor import constant
 from lusc.lustre.control.blocks import elaborate_block
-from lusc.lustre.control.branches import Branch, Fork, SharedVariables
+from lusc.lustre.control.branches import BranchFrame, Fork, SharedVariables
 from lusc.lustre.control.last import delayed, read
 from lusc.lustre.control.survey import targets_of
 from lusc.lustre.core.body import StreamVariable, label_for
@@ -99,7 +99,7 @@ class _Automaton:
         Returns the state that runs, whether it restarts, and whether an `unless` is why.
         """
         fork = self._fork(start)
-        branches: list[Branch] = []
+        branches: list[BranchFrame] = []
         exits: list[list[_Exit]] = []
         for position, state in enumerate(self._states):
             branch = fork.branch(position, state.name, state.unless)
@@ -116,9 +116,9 @@ class _Automaton:
             restart = self._chosen(fork, exits, _RESTARTS, [b.sample(body_due) for b in branches])
         return self._read(active), restart, entered
 
-    def _run(self, fork: Fork, restart: Flow) -> tuple[list[Branch], list[list[_Exit]]]:
+    def _run(self, fork: Fork, restart: Flow) -> tuple[list[BranchFrame], list[list[_Exit]]]:
         """Elaborates each state's equations, and the conditions of its weak transitions."""
-        branches: list[Branch] = []
+        branches: list[BranchFrame] = []
         exits: list[list[_Exit]] = []
         for position, state in enumerate(self._states):
             text = [*state.variables, *state.body, *state.until]
@@ -130,7 +130,7 @@ class _Automaton:
         self._shared.join(fork)
         return branches, exits
 
-    def _place(self, branch: Branch, restart: Flow) -> Environment:
+    def _place(self, branch: BranchFrame, restart: Flow) -> Environment:
         name = branch.title.text
         is_restarted = name in self._strongly_restarted or name in self._weakly_restarted
         return branch.restarted_by(restart) if is_restarted else branch.env

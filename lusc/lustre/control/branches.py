@@ -31,19 +31,21 @@ class Fork:
     clock: Steps
     keyword: tree.Lexeme
 
-    def branch(self, position: int, title: tree.Lexeme, text: Iterable[tree.Phrase]) -> "Branch":
+    def branch(
+        self, position: int, title: tree.Lexeme, text: Iterable[tree.Phrase]
+    ) -> "BranchFrame":
         """Opens the branch of a case, in which `text` will be elaborated."""
         if len(self.clock) >= limits.CLOCK_DEPTH:
             message = f"clocks are nested more than {limits.CLOCK_DEPTH} deep here"
             raise self.env.runaway(message, self.keyword.extent)
-        return Branch(self, position, title, names_read(text))
+        return BranchFrame(self, position, title, names_read(text))
 
     def join(self, flows: Sequence[Flow]) -> Flow:
         """Merges a flow for each case."""
         return merge(self.env, self.carrier, flows, self.keyword.extent)
 
 
-class Branch(NameFrame):
+class BranchFrame(NameFrame):
     """The names that a branch sees. An outer variable is sampled when it is first asked for."""
 
     def __init__(
@@ -114,7 +116,7 @@ class SharedVariables:
         sound = (variable for variable in self._outer.values() if variable.type is not None)
         return next((variable.clock for variable in sound), self._env.clock)
 
-    def enter(self, branch: Branch, defined: Targets) -> None:
+    def enter(self, branch: BranchFrame, defined: Targets) -> None:
         """Gives the next branch its copies. One that it does not define keeps its last value."""
         for name, variable in self._outer.items():
             copy = branch.add_own(variable)
@@ -130,7 +132,7 @@ class SharedVariables:
                 places = [(c, c.defined_at or c.name.extent) for c in self._copies[name]]
                 define(env, variable, fork.join([read(env, *place) for place in places]))
 
-    def _complete(self, branch: Branch, copy: StreamVariable) -> None:
+    def _complete(self, branch: BranchFrame, copy: StreamVariable) -> None:
         env = branch.env
         name = copy.name.text
         copy.defined_at = branch.title.extent

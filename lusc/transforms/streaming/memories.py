@@ -19,7 +19,7 @@ from lusc.arrays.layout import along, concat, move_axis, replaced
 from lusc.arrays.tensor import Emitter, Tensor
 from lusc.transforms.streaming.beats import Beats
 from lusc.transforms.streaming.pasts import Past, Recall
-from lusc.transforms.streaming.rings import Ring
+from lusc.transforms.streaming.rings import RowRing
 
 _COPIED_TICKS = 4
 """A past of up to this many ticks is copied along on each. A longer one stays where it is."""
@@ -71,7 +71,7 @@ class Memories:
         is_sparse = older > supply.count and all(x.size <= older for x in past.recalls)
         ages = past.ages() if is_sparse else {}
         if not past.is_plain or ages is None:
-            return Ring(self.emitter, self.beats, past, name).read
+            return RowRing(self.emitter, self.beats, past, name).read
         rows = past.masked_rows(self.emitter, self.beats)
         if is_sparse:
             return self._delays(past, rows, ages, name)

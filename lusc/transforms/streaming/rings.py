@@ -19,7 +19,7 @@ from lusc.transforms.streaming.beats import BASE, Beat, Beats
 from lusc.transforms.streaming.pasts import Past, Recall
 
 
-class Ring:
+class RowRing:
     """Position p lies in row (p - origin) modulo the size."""
 
     def __init__(self, emitter: Emitter, beats: Beats, past: Past, name: str) -> None:

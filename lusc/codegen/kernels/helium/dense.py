@@ -12,7 +12,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import I8, I16, DType, Value, View
 from lusc.codegen.kernel_api import Kernel, KernelSite
-from lusc.codegen.kernels.helium.ending import LANES, VECTOR, LaneEnding, LaneSums, in_rows
+from lusc.codegen.kernels.helium.ending import LANES, VECTOR, HeliumEnding, LaneSums, in_rows
 from lusc.codegen.kernels.helium.gathering import Gathering
 from lusc.codegen.kernels.helium.products import Products, moved_to_lanes
 from lusc.codegen.kernels.integer.dense import fits_tiles, tiles
@@ -85,7 +85,7 @@ class _HeliumDense:
         self._rows_a_group = len(rows)
         groups = range(layer.size(layer.groups))
         channels = np.concatenate([group * self._channels + rows for group in groups])
-        self._ending = LaneEnding(layer, target, layer.channels, channels, {"bias": 0})
+        self._ending = HeliumEnding(layer, target, layer.channels, channels, {"bias": 0})
 
     def kernel(self) -> Kernel:
         layer = self._layer

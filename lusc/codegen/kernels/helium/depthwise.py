@@ -16,13 +16,13 @@ from lusc.codegen.kernels.helium.dense import has_rows, narrowest_weights
 from lusc.codegen.kernels.helium.ending import (
     LANES,
     VECTOR,
-    LaneEnding,
+    HeliumEnding,
     LaneSums,
     ends_in_lanes,
     in_rows,
 )
 from lusc.codegen.kernels.helium.gathering import clear_of_padding
-from lusc.codegen.kernels.helium.taps import Taps
+from lusc.codegen.kernels.helium.taps import TapTurns
 from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
 from lusc.codegen.targets import Target
@@ -63,7 +63,7 @@ class _HeliumDepthwise:
         self._layer = layer
         self._groups = groups = layer.size(layer.groups)
         self._channels = channels = layer.size(layer.channels)
-        self._taps = Taps(layer)
+        self._taps = TapTurns(layer)
         eights = (
             groups - groups % 8 if self._taps.spacing == 1 and _goes_by_eights(layer, target) else 0
         )
@@ -86,7 +86,7 @@ class _HeliumDepthwise:
         order = np.concatenate([rows * channels + channel for channel in range(channels)])
         lifted = {"border bias": self._taps.lift * layer.weight_values.sum(-1).ravel()}
         starts = {"bias": 0, **(lifted if self._taps.lift else {})}
-        self._ending = LaneEnding(layer, target, layer.groups, order, starts)
+        self._ending = HeliumEnding(layer, target, layer.groups, order, starts)
 
     def kernel(self) -> Kernel:
         arrays = {_INPUT.text: self._layer.input.source, _WEIGHTS.text: View(self._weights)}

@@ -57,7 +57,7 @@ def ends_in_lanes(layer: QuantizedLayer, target: Target, lane_loops: Sequence[in
     return is_even and is_narrow and has_vector_form(rest, target)
 
 
-class LaneEnding(Ending):
+class HeliumEnding(Ending):
     """Ends sums in their lanes, or else one at a time, as any other integer kernel does.
 
     The table has a row for each vector of a pixel, and in it a vector for each column that varies.

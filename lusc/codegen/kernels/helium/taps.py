@@ -15,7 +15,7 @@ _MOST_TAPS = 32
 _PADDED = c.Name("padded")
 
 
-class Taps:
+class TapTurns:
     """A window is taken in `turns`, each of `count` taps that are written out."""
 
     def __init__(self, layer: QuantizedLayer) -> None:
