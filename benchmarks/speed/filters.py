@@ -24,20 +24,6 @@ lus.node @fir(%x: f32) -> (%y: f32) {{
 }}
 """
 
-_COMB = """
-  %y{n} = lus.delay {n} %zero %in{n} : f32
-  %back{n} = arith.mulf %feedback, %damped{n} : f32
-  %in{n} = arith.addf %quiet, %back{n} : f32
-  %last{n} = lus.fby %zero %damped{n} : f32
-  %new{n} = arith.mulf %take, %y{n} : f32
-  %old{n} = arith.mulf %keep, %last{n} : f32
-  %damped{n} = arith.addf %new{n}, %old{n} : f32
-  %out{n} = arith.addf {x}, %y{n} : f32"""
-_ALLPASS = """
-  %held{n} = lus.delay {n} %zero %in{n} : f32
-  %back{n} = arith.mulf %half, %held{n} : f32
-  %in{n} = arith.addf {x}, %back{n} : f32
-  %out{n} = arith.subf %held{n}, {x} : f32"""
 _FAUST_REVERB = """*(0.015) <: {combs} :> {allpasses} with {{
   comb(n) = (+ : @(n - 1)) ~ (*(0.8) : + ~ *(0.2) : *(0.84)) : mem;
   allpass(n, x) = (x : (+ : @(n - 1)) ~ *(0.5) : mem) - x;
@@ -74,7 +60,7 @@ def biquads(setting: Setting) -> list[Row]:
 def reverb(setting: Setting) -> list[Row]:
     """Eight damped combs side by side, then four all-pass filters."""
     x = _noise()
-    ours = setting.instantiate(_reverb())
+    ours = setting.instantiate(lusc.load(SAMPLE_FOLDER / "reverb.lus"))
     process = _FAUST_REVERB.format(
         combs=", ".join(f"comb({n})" for n in COMBS),
         allpasses=" : ".join(f"allpass({n})" for n in ALLPASSES),
@@ -111,18 +97,6 @@ def _equalizer() -> Signal:
         zero, pole = np.exp(-angle / np.array([3, 4] if number % 2 else [4, 3]) + 1j * angle)
         rows.append([*0.98 * np.poly([zero, zero.conj()]), *np.poly([pole, pole.conj()])])
     return np.array(rows, np.float32)
-
-
-def _reverb() -> Program:
-    gains = {"zero": 0.0, "gain": 0.015, "feedback": 0.84, "take": 0.8, "keep": 0.2, "half": 0.5}
-    lines = ["lus.node @main(%x: f32) -> (%y: f32) {"]
-    lines += [f"%{name} = arith.constant {value} : f32" for name, value in gains.items()]
-    lines.append("%quiet = arith.mulf %gain, %x : f32")
-    last = "%zero"
-    for n in (*COMBS, *ALLPASSES):
-        lines.append((_COMB if n in COMBS else _ALLPASS).format(n=n, x=last))
-        last = f"%out{n}"
-    return lusc.loads("\n".join([*lines, f"lus.yield({last} : f32)", "}"]))
 
 
 def _cascade(sections: Signal) -> Program:

@@ -50,7 +50,8 @@ def allowed_integers(port: Port) -> range:
 def enum_names(values: Array, port: Port) -> list[str | int]:
     """Lists an enumeration's values by name, flat. One that has no name stays a number."""
     names = dict(enumerate(port.enum))
-    return [names.get(number, number) for number in values.ravel().tolist()]
+    numbers: list[int] = values.ravel().tolist()
+    return [names.get(number, number) for number in numbers]
 
 
 def overflow_bound(dtype: np.dtype[Any]) -> float:

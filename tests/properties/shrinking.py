@@ -38,11 +38,11 @@ def _simpler(node):
     for n, equation in reversed(list(enumerate(node.equations))):
         for simpler in _replacements(equation):
             yield replace(node, equations=_spliced(node.equations, n, *simpler))
-        if len(equation.results) == 1:
-            [(name, type)] = equation.results
+        for name, type in equation.results:
+            others = [Equation((r,), _one(r[1])) for r in equation.results if r[0] != name]
             for operand in dict.fromkeys(VALUE.findall(equation.text)):
                 if operand != name and _types(node).get(operand) == type:
-                    rest = replace(node, equations=_spliced(node.equations, n))
+                    rest = replace(node, equations=_spliced(node.equations, n, *others))
                     yield rest.substituted({name: operand})
 
 

@@ -33,10 +33,10 @@ def test_a_scheduler_that_loses_resets_from_other_clocks(monkeypatch):
 def test_a_memory_plan_that_reuses_scratch_too_early(monkeypatch):
     share = memory._share
 
-    def hasty(buffers, *rest):
-        for buffer in buffers:
+    def hasty(routines, *rest):
+        for buffer in (buffer for buffers in routines for buffer in buffers):
             buffer.last = (buffer.first + buffer.last) // 2
-        return share(buffers, *rest)
+        return share(routines, *rest)
 
     monkeypatch.setattr(memory, "_share", hasty)
     assert is_noticed(native)

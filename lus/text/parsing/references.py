@@ -9,6 +9,7 @@ from xdsl.utils import lexer
 
 from lus.base.locations import Source
 from lus.base.suggest import did_you_mean
+from lus.base.types import INTEGERS
 from lus.diagnostics import Code, Diagnostic, Label, Span
 from lus.ops import CurrentOp, LusOp, MergeOp, NodeOp, WhenOp
 from lus.ops.base import flag_help
@@ -113,6 +114,10 @@ class References:
                 return f"write it as `{kind.USAGE}`"
             if wanted == i1 and use.statement in self._with_misplaced_flags:
                 return f"the carrier comes first: `{kind.USAGE}`"
+            if wanted == i1 and value.type in INTEGERS and kind is WhenOp:
+                return f"an integer carrier needs a case, as in `lus.when %{use.name} = 0`"
+            if wanted == i1 and value.type in INTEGERS and kind is MergeOp:
+                return f"number the branches, as in `lus.merge %{use.name} (0 -> %a) (1 -> %b)`"
             if wanted == i1:
                 return flag_help(use.name, value.type)
         return conversion_help(use.name, value.type, wanted)

@@ -1,6 +1,6 @@
 """The `scf` dialect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import cast
 
@@ -26,18 +26,25 @@ def _layouts(values: Sequence[SSAValue]) -> list[Layout]:
     return [Layout.of(value.type) for value in values]
 
 
-def _arm(ctx: Context, op: Operation, region: Region) -> Items:
-    """What one region of a choice yields. A tile that is chosen at run time is made, not stored."""
-    items = ctx.run(region.block, ()) if region.first_block else ()
-    if not items or is_static(ctx.items[op.operands[0]]):
-        return items
-    choices = zip(*(results_of(each.block) for each in op.regions), strict=True)
-    pairs = zip(items, choices, strict=True)
-    return [ctx.remade(item) if len(set(values)) > 1 else item for item, values in pairs]
+def _arms(ctx: Context, op: Operation) -> list[Callable[[], Items]]:
+    """For each region of a choice, a function that translates it and gives what it yields.
+
+    A tile that is chosen at run time is made, not stored.
+    """
+    is_chosen = [False] * len(op.results)
+    if op.results and not is_static(ctx.items[op.operands[0]]):
+        choices = zip(*(results_of(each.block) for each in op.regions), strict=True)
+        is_chosen = [len(set(values)) > 1 for values in choices]
+
+    def arm(region: Region) -> Items:
+        items = ctx.run(region.block, ()) if region.first_block else ()
+        return [ctx.remade(x) if chosen else x for x, chosen in zip(items, is_chosen, strict=True)]
+
+    return [partial(arm, region) for region in op.regions]
 
 
 def _if(ctx: Context, op: Operation) -> Items:
-    arms = [partial(_arm, ctx, op, region) for region in op.regions]
+    arms = _arms(ctx, op)
     carrier = _guarded_carrier(ctx, op)
     condition = op.operands[0]
     is_either = tags.EITHER in op.attributes
@@ -48,24 +55,22 @@ def _switch(ctx: Context, op: Operation) -> Items:
     """A search among the cases, so that many neither nest deeply nor are tried in turn."""
     b = ctx.b
     key = ctx.scalar(op.operands[0])
-    default, *regions = op.regions
-    cases = sorted(zip(integers_of(op, "cases"), regions, strict=True), key=lambda case: case[0])
+    otherwise, *arms = _arms(ctx, op)
+    cases = sorted(zip(integers_of(op, "cases"), arms, strict=True), key=lambda case: case[0])
     layouts = _layouts(op.results)
-    otherwise = partial(_arm, ctx, op, default)
     carrier = _guarded_carrier(ctx, op)
     texts = {} if is_ir(op) else dict(zip(integers_of(op, "cases"), _last_steps(op), strict=False))
 
     def among(start: int, stop: int) -> Items:
         middle = (start + stop) // 2
-        number, region = cases[middle]
+        number, arm = cases[middle]
         if stop - start > 1:
             halves = partial(among, start, middle), partial(among, middle, stop)
             return branch(b, b.compute(Prim.LT, key, number), halves, layouts)
         if carrier is None:
-            return _arm(ctx, op, region)
-        arms = partial(_arm, ctx, op, region), otherwise
+            return arm()
         name = carrier._replace(case=Case(key, number), case_text=texts.get(number, ""))
-        return branch(b, b.compute(Prim.EQ, key, number), arms, layouts, name)
+        return branch(b, b.compute(Prim.EQ, key, number), [arm, otherwise], layouts, name)
 
     if not cases:
         return otherwise()
