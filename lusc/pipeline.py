@@ -248,9 +248,14 @@ def check_module(module: ModuleOp, folder: str | os.PathLike[str] = ".") -> Chec
     return check(load_includes(module_of(module.ops), lustre(), folder))
 
 
-def parse_text(text: str, name: str = "<string>", folder: str | os.PathLike[str] = ".") -> ModuleOp:
+def parse_text(
+    text: str,
+    name: str = "<string>",
+    folder: str | os.PathLike[str] = ".",
+    constants: Constants | None = None,
+) -> ModuleOp:
     """Reads text and verifies its ops, but leaves its clocks unchecked."""
-    loaded = load_text(text, lustre(), name, folder)
+    loaded = _with_constants(load_text(text, lustre(constants), name, folder), constants)
     if found := loaded.diagnostics + verify_module(loaded.module, loaded.damage):
         raise Error(found)
     return loaded.module

@@ -6,7 +6,7 @@ just an assignment on the clock `on %r`, whether or not the op ticks. Several re
 first joined into one flag.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import i1
@@ -26,6 +26,8 @@ class Variable:
     """What it equals in a cycle that does not assign it."""
     label: str = ""
     """For state as it comes in: what it holds. See `state_labels`."""
+    is_unset: bool = False
+    """For such state: whether the source left its first value open."""
 
 
 Emit = Callable[[Builder, Values], Values]
@@ -70,6 +72,7 @@ class Callee:
     """Its `init` reaches an external node, and so matters even where there is no state."""
     resetting_step: str | None = None
     """As `step`, with a last argument that resets the node first."""
+    unset_states: Collection[int] = ()
 
 
 def state_types(op: FbyOp | WindowOp) -> list[Attribute]:

@@ -12,6 +12,7 @@ from lus.analysis.state import state_path
 from lus.base.cases import Case
 from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
+from lus.base.tags import UNSET
 from lus.builder import Builder, Values
 from lus.ops import (
     AssertionOp,
@@ -151,7 +152,7 @@ class Cycle:
         type = op.result.type
         name = given_name(op.result)
         if is_static(op.init):
-            kept = Variable(type, name, label=label_of(op))
+            kept = Variable(type, name, label=label_of(op), is_unset=UNSET in op.attributes)
             state = self._remember(op, [kept], self.resets.of(op), same, [op.init])
             return state, state.current[0]
         is_first = self._first_tick(op, clock, name and f"{name}.first")
@@ -185,6 +186,8 @@ class Cycle:
             Variable(type, "state", label=state_path(label_of(op), inner))
             for type, inner in zip(callee.state_types, callee.state_labels, strict=True)
         ]
+        for position in callee.unset_states:
+            states[position].is_unset = True
         state = State(op, (), same)
         step_name = callee.step
         arguments: list[SSAValue | Variable] = list(op.data)

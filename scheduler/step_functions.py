@@ -116,6 +116,7 @@ class _Lowering:
         calls_out = any(self.callees[op.callee_name].calls_out for op in instances_in(node))
         init = step = resetting = None
         helpers: list[Operation] = []
+        unset: list[int] = []
         if node.is_external:
             signature, calls_out = signature_of(node), True
             states = [tensor([node.state_bytes], i8)] if node.state_bytes else []
@@ -128,6 +129,7 @@ class _Lowering:
             incoming = [variable for state in cycle.states for variable in state.incoming]
             states = [variable.type for variable in incoming]
             labels = [variable.label for variable in incoming]
+            unset = [n for n, variable in enumerate(incoming) if variable.is_unset]
             init = _init_body(node, cycle)
             step = _step_body(node, cycle, signature)
             if takes_reset:
@@ -135,10 +137,12 @@ class _Lowering:
                 helpers.append(_resetting_step(resetting, node, step))
                 step = _without_reset(resetting, node, step)
         self.callees[name] = Callee(
-            init_name(name), step_name(name), states, labels, calls_out, resetting
+            init_name(name), step_name(name), states, labels, calls_out, resetting, unset
         )
         tag = {tags.NODE: node.sym_name}
         port_tags = _port_tags(node, signature, len(states))
+        if unset:
+            port_tags[tags.UNSET] = DenseArrayBase.from_list(i64, unset)
         kept = {key: value for key, value in node.attributes.items() if key in (tags.BLOCK, RATE)}
         return [
             function(init_name(name), [], init, states, attributes=tag, location=node.location),

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 
-from xdsl.dialects.builtin import i1, i32, i64
+from xdsl.dialects.builtin import UnitAttr, i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from clocks import recorded
 from lus.base.locations import span_of
 from lus.base.names import copy_name
+from lus.base.tags import UNSET
 from lus.base.types import index, tensor
 from lus.builder import Builder
 from lus.diagnostics import Code, error
@@ -68,6 +69,8 @@ class _Equations(Builder):
         """A delay that holds a part of the replaced op's state, under that op's resets."""
         delay = FbyOp(init, value, () if isinstance(self._source, PreOp) else self._source.resets)
         pass_label(self._source, delay, part)
+        if isinstance(self._source, PreOp) or UNSET in self._source.attributes:
+            delay.attributes[UNSET] = UnitAttr()
         return self.add_op(delay)
 
     def counters(

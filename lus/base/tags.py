@@ -46,4 +46,7 @@ ASSERT = "cf.assert"
 LITERAL = "lus.literal"
 """On a constant that was rounded or wrapped: what its source said, as in `"1/10"`."""
 UNSET = "lus.unset"
-"""A unit attribute on a delay whose first value the source left open."""
+"""A unit attribute on a delay whose first value the source left open, as `pre` does.
+
+On `@f_step`, if there are any: an `array<i64: …>` of the positions of such state operands.
+"""

@@ -7,7 +7,7 @@ import numpy as np
 from xdsl.ir import SSAValue
 
 from lus.arrays import Array
-from lus.base.types import element_of, index, tensor
+from lus.base.types import element_of, index, is_tensor, tensor
 from lus.builder import Builder
 from lusc.arrays.arithmetic import add, astype, compare, where
 from lusc.arrays.computing import emit
@@ -142,7 +142,8 @@ def write_block(x: Tensor, corner: dict[int, Tensor], block: Tensor) -> Tensor:
 def _offsets(
     b: Builder, rank: int, axes: Sequence[int], values: Sequence[SSAValue]
 ) -> list[int | SSAValue]:
-    given = {axis: b.cast(b.extract(v), index) for axis, v in zip(axes, values, strict=True)}
+    scalars = (b.extract(value) if is_tensor(value.type) else value for value in values)
+    given = {axis: b.cast(at, index) for axis, at in zip(axes, scalars, strict=True)}
     return [given.get(axis, 0) for axis in range(rank)]
 
 

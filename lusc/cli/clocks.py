@@ -19,7 +19,7 @@ def execute(args: Namespace) -> int:
     from lusc.views import terminal
     from lusc.views.clocks import annotated_nodes
 
-    module = checked_module(args.file)
+    module = checked_module(args)
     if args.node is None:
         nodes = list(nodes_of(module).values())
         nodes = [node for node in nodes if not is_included(node)] or nodes

@@ -79,7 +79,7 @@ def execute(args: Namespace) -> int:
         targets.target(args.target), kernels, blocks=not args.no_blocks, checks=args.checks
     )
 
-    checked = checked_program(args.file)
+    checked = checked_program(args)
     node = top_node(checked.module, args.node)
     name = node.sym_name.data
     stages = pipeline.Check(), *pipeline.passes(name, options)

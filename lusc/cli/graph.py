@@ -31,7 +31,7 @@ def execute(args: Namespace) -> int:
     from lusc.views.graph import dataflow
 
     format = args.format or _format_of(args.output)
-    module = checked_module(args.file, args.output)
+    module = checked_module(args, args.output)
     node = top_node(module, args.node)
     if node.is_external:
         name = spelled_symbol(node.sym_name.data, node)

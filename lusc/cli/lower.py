@@ -20,7 +20,7 @@ def execute(args: Namespace) -> int:
     from lus.text.printer import to_text
     from lusc.pipeline import lower
 
-    module = checked_module(args.file, args.output)
+    module = checked_module(args, args.output)
     name = None if args.node is None else top_node(module, args.node).sym_name.data
     text = to_text(lower(module, name), generic=args.generic, locations=args.locations)
     emit(text, args.output)

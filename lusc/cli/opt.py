@@ -8,6 +8,7 @@ from pathlib import Path
 from lus.diagnostics import Code, Error, Span
 from lusc.cli.overwriting import program_files, require_unread
 from lusc.cli.shared import STDIN_NAME, emit, read_stdin
+from lusc.cli.usage import add_constants, constants_of
 
 _SEPARATOR = "// -----"
 _SWITCHES = {
@@ -29,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", nargs="?", default="-", help="default: standard input"
     )
+    add_constants(parser)
     parser.add_argument("-p", "--passes", default="", help="such as lus-check,lus-lower,cse")
     parser.add_argument(
         "--load",
@@ -64,7 +66,7 @@ def execute(args: Namespace) -> int:
     folder = path.parent if path else Path()
     outputs: list[str] = []
     for part in _parts(text) if args.split_input_file else [text]:
-        require_unread(args.output_file, _files_named_in(part, name, folder))
+        require_unread(args.output_file, _files_named_in(part, name, folder, args))
         try:
             outputs.append(opt_passes.run(part, name, folder, passes, args))
         except Error as error:
@@ -76,7 +78,7 @@ def execute(args: Namespace) -> int:
     return 0
 
 
-def _files_named_in(text: str, name: str, folder: Path) -> Iterator[Path]:
+def _files_named_in(text: str, name: str, folder: Path, args: Namespace) -> Iterator[Path]:
     """Lists the includes and weights of a text.
 
     Parses on its own, since a part with errors has includes too and may still be printed.
@@ -84,7 +86,7 @@ def _files_named_in(text: str, name: str, folder: Path) -> Iterator[Path]:
     from lus.text.loader import load_text
     from lusc.pipeline import lustre
 
-    yield from program_files(load_text(text, lustre(), name, folder))
+    yield from program_files(load_text(text, lustre(constants_of(args)), name, folder))
 
 
 def _parts(text: str) -> Iterator[str]:

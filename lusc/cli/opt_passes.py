@@ -22,7 +22,7 @@ from lus.ops import lus_context
 from lus.text.printer import NamingPrinter
 from lusc import pipeline
 from lusc.cli.opt_plugins import PassTable, failure
-from lusc.cli.usage import UsageError
+from lusc.cli.usage import UsageError, constants_of
 from lusc.universe import PASSES
 
 _STOCK = get_all_passes().keys()
@@ -51,7 +51,7 @@ def parse(text: str, available: PassTable) -> Sequence[ModulePass]:
 
 def run(text: str, name: str, folder: Path, passes: Sequence[ModulePass], flags: Namespace) -> str:
     """Runs passes over one program, and gives what to print."""
-    module = pipeline.parse_text(text, name, folder)
+    module = pipeline.parse_text(text, name, folder, constants_of(flags))
     printed: list[str] = []
     for number, stage in enumerate(passes, 1):
         start = time.perf_counter()

@@ -14,7 +14,7 @@ from lusc.cli.outputs import Outputs
 from lusc.cli.overwriting import program_files
 from lusc.cli.rating import stated_rates
 from lusc.cli.tracing import build_options, open_sources, warn
-from lusc.cli.usage import UsageError
+from lusc.cli.usage import UsageError, constants_of
 from lusc.files import Transaction
 from lusc.numerics.runnable import require_runnable
 from lusc.program import Program
@@ -32,7 +32,7 @@ from lusc.views.progress import progress_bar
 
 
 def run(args: Namespace) -> None:
-    checked = pipeline.check_file(args.file)
+    checked = pipeline.check_file(args.file, constants_of(args))
     program = Program.of(checked)
     show(program.diagnostics)
     interface = traceable_interface(program, args.node)

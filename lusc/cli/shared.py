@@ -2,6 +2,8 @@
 
 import gc
 import sys
+from argparse import Namespace
+from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
 from itertools import chain
@@ -10,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from lus.base.decoding import decoded
 from lusc.cli.overwriting import program_files, require_unread
+from lusc.cli.usage import constants_of
 from lusc.support.collector import collector_paused
 
 if TYPE_CHECKING:
@@ -33,7 +36,7 @@ def _import_compiler() -> None:
     gc.freeze()
 
 
-def check_path(path: Path) -> "Checked":
+def check_path(path: Path, constants: Mapping[str, str]) -> "Checked":
     """Checks a file.
 
     `-` is standard input, whose includes and weights are in the current folder.
@@ -41,23 +44,25 @@ def check_path(path: Path) -> "Checked":
     _import_compiler()
     from lusc.pipeline import check_file, check_text
 
-    return check_text(read_stdin(), STDIN_NAME) if path == STANDARD_STREAM else check_file(path)
+    if path == STANDARD_STREAM:
+        return check_text(read_stdin(), STDIN_NAME, constants=constants)
+    return check_file(path, constants)
 
 
-def checked_program(path: Path) -> "Checked":
-    """Checks a file, shows its warnings and raises its errors."""
+def checked_program(args: Namespace) -> "Checked":
+    """Checks the file of `add_source`, shows its warnings and raises its errors."""
     from lusc.views.diagnostics import show
 
-    checked = check_path(path)
+    checked = check_path(args.file, constants_of(args))
     checked.require()
     show(checked.diagnostics)
     return checked
 
 
-def checked_module(path: Path, output: Path | None = None) -> "ModuleOp":
+def checked_module(args: Namespace, output: Path | None = None) -> "ModuleOp":
     """The clocked IR of a file, none of whose parts may be `output`."""
-    checked = checked_program(path)
-    require_unread(output, chain([path], program_files(checked)))
+    checked = checked_program(args)
+    require_unread(output, chain([args.file], program_files(checked)))
     return checked.module
 
 

@@ -1,7 +1,7 @@
 """Wrong calls, and the arguments that several commands share."""
 
 import re
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
@@ -16,7 +16,23 @@ class UsageError(Exception):
 
 
 def add_source(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", type=Path, help="a lus program (.mlir)")
+    parser.add_argument("file", metavar="FILE", type=Path, help="a program: .lus or .mlir")
+    add_constants(parser)
+
+
+def add_constants(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--const",
+        metavar="NAME=VALUE|FILE",
+        type=assignment,
+        action="append",
+        default=[],
+        help="replace a top-level constant of Lustre; may be repeated",
+    )
+
+
+def constants_of(args: Namespace) -> dict[str, str]:
+    return by_name(args.const, "--const")
 
 
 def add_node(

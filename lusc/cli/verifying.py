@@ -34,7 +34,7 @@ def verify(args: Namespace, random_cycles: int) -> bool:
     """Runs a node two ways, reports on it, and tells whether the two agree."""
     if args.backend == "reference" and args.against is None:
         raise UsageError("--backend reference needs a model to compare with: pass --against")
-    program = Program(checked_module(args.file))
+    program = Program(checked_module(args))
     interface = traceable_interface(program, args.node)
     random_ports = [] if args.input else missing_inputs(interface, held_inputs(args, interface))
     is_random = bool(random_ports)

@@ -3,12 +3,14 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from xdsl.ir import Operation
 
 from lus.analysis.symbols import is_function, symbol_name
-from lus.base.locations import Notation, Source, origin_of, span_of
+from lus.base.locations import Source, origin_of, span_of
+from lus.base.spelled import LUSTRE_NOTATION
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lus.ops import IncludeOp, NodeOp
@@ -16,16 +18,16 @@ from lus.text.loader import LIBRARY, Loaded
 from lusc.lustre import control, expressions, statements  # noqa: F401 (they register their rules)
 from lusc.lustre.core.body import Elaboration
 from lusc.lustre.core.environment import Runaway
+from lusc.lustre.default_node import mark_default
 from lusc.lustre.ir_callers import resolve_ir_instances
 from lusc.lustre.namespaces import TopNames
 from lusc.lustre.nodes import use_of
-from lusc.lustre.roots import elaborate_with_free_constants, mark_default
 from lusc.lustre.syntax import tree
 from lusc.lustre.syntax.parser import parse
+from lusc.lustre.unused import check_unused
 
 LIBRARY_FOLDER = Path(__file__).with_name("library")
 
-_NOTATION = Notation(value_prefix="", symbol_prefix="")
 _SPARE_STEPS = 200_000
 """How many expressions loops and copies of nodes may add to those that are written."""
 _PYTHON_FRAMES = 30_000
@@ -47,7 +49,7 @@ class LustreFrontEnd:
         return self._read(source, self.names)
 
     def _read(self, source: Source, names: TopNames) -> list[Operation]:
-        source = Source(source.name, source.text, source.root, source.is_included, _NOTATION)
+        source = replace(source, notation=LUSTRE_NOTATION)
         parsed = parse(source)
         self.loaded.diagnostics += parsed.diagnostics
         self.loaded.damage.any_symbol |= not parsed.is_whole
@@ -102,6 +104,7 @@ class LustreFrontEnd:
         self.loaded.diagnostics += self.program.diagnostics.values()
         self.loaded.module.body.block.add_ops(sorted(self.program.ops, key=self._source_order))
         mark_default(self.loaded.module, self.program.main)
+        self.loaded.included += self.program.files
         self._report_unknown_constants()
 
     def _elaborate(self, ir_ops: list[Operation]) -> None:
@@ -111,7 +114,7 @@ class LustreFrontEnd:
                 with suppress(Error):
                     use_of(self.program, node, {})
         resolve_ir_instances(self.names, ir_ops)
-        elaborate_with_free_constants(self.names)
+        check_unused(self.names)
 
     def _source_order(self, op: Operation) -> tuple[bool, str, int]:
         origin = origin_of(op.location)

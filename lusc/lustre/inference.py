@@ -37,7 +37,10 @@ class StaticInference:
         elif parameter.kind is tree.StaticKind.CONSTANT:
             self.found[name] = argument
         elif argument.type.kind in INTEGERS and not argument.type.shape:
-            self.found[name] = Numeral.of(int(np.asarray(known_array(argument))), parameter.extent)
+            size = int(np.asarray(known_array(argument)))
+            if abs(size) >= 2**63:
+                raise self.caller.error(Code.LIMIT, f"the size {name} is too large", argument)
+            self.found[name] = Numeral.of(size, parameter.extent)
         else:
             raise mismatch(self.caller, argument, f"the size {name} is an integer")
 

@@ -8,7 +8,7 @@ import numpy as np
 from lus.arrays import Array
 from lus.diagnostics import Code
 from lus.ops import WeightsOp
-from lus.weights import WeightFiles
+from lus.weights import WeightFiles, file_of
 from lusc.arrays.dtypes import BOOL
 from lusc.arrays.tensor import constant
 from lusc.lustre.core.environment import Environment
@@ -27,6 +27,7 @@ def loaded_constant(env: Environment, path: str, key: str | None, extent: range)
     probe.location = env.location(extent)
     files = WeightFiles()
     entry = files.entry(probe)
+    env.body.program.files.append(file_of(probe))
     dtype = _dtype_named(entry.dtype)
     if dtype is None:
         raise env.error(Code.UNSUPPORTED, f"{path} holds {entry.dtype}, not numbers", extent)

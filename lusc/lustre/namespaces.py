@@ -12,7 +12,7 @@ from lus.diagnostics import Code, Error, Label
 from lusc.arrays.tensor import constant
 from lusc.lustre.core.body import Elaboration, NodeBody, label_for
 from lusc.lustre.core.environment import Environment
-from lusc.lustre.core.frames import DeclaredNode, Meaning, NameFrame
+from lusc.lustre.core.frames import DeclaredNode, NamedValue, NameFrame
 from lusc.lustre.core.statics import declared_constant, type_of
 from lusc.lustre.core.terms import Flow
 from lusc.lustre.core.types import INT, DataType, Enumeration
@@ -113,7 +113,7 @@ class TopNames(NameFrame):
                 )
                 entry.has_failed = True
 
-    def find(self, name: str) -> Meaning | None:
+    def find(self, name: str) -> NamedValue | None:
         for part in (self, *self.opened):
             if name in part._constants:
                 return part._constants[name].get()

@@ -66,6 +66,7 @@ def use_of(
         if caller is not None:
             _enter(body, *caller, symbol if statics else None)
         program.uses[key] = None
+        program.used.add(node)
         _elaborate(environment_of(node, body, statics), node.declaration, symbol, key)
     if program.uses[key] is None:
         raise Error([])

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from xdsl.dialects.builtin import StringAttr
@@ -109,6 +110,10 @@ class Elaboration:
     symbols: UniqueNames = field(default_factory=UniqueNames)
     uses: dict[Hashable, Any] = field(default_factory=dict)
     """Each node's `NodeUse`, by its declaration and its static arguments."""
+    used: set[Hashable] = field(default_factory=set)
+    """The declarations among those."""
+    files: list[Path] = field(default_factory=list)
+    """Those that constants were read from."""
     steps_left: float = 0
     """Loops and copies of nodes may repeat the source only so often."""
     main: Operation | None = None

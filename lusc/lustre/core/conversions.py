@@ -201,10 +201,12 @@ def uniform(
     if any(isinstance(term, Flow) for term in terms):
         return built()
     default = joint_default(terms, kinds)
-    numerals = [term for term in terms if isinstance(term, Numeral)]
-    if not folds or len(numerals) < len(terms):
-        return Pending(built, extent, default, max((term.type.shape for term in terms), key=prod))
     is_real = DataType(default).kind == "f"
-    numbers = built(REAL if is_real else INT64).tensor.known("value")
+    numerals = [term for term in terms if isinstance(term, Numeral)]
+    numbers = None
+    if folds and len(numerals) == len(terms):
+        numbers = built(REAL if is_real else INT64).tensor.array  # A guarded fault has none.
+    if numbers is None:
+        return Pending(built, extent, default, max((term.type.shape for term in terms), key=prod))
     is_truncated = any(numeral.is_truncated for numeral in numerals)
     return Numeral(numbers if is_real else numbers.astype(object), extent, default, is_truncated)

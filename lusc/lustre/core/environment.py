@@ -57,6 +57,8 @@ class Environment:
     guard: FaultGuard | None = None
     constant_role: str | None = None
     """What is being computed, if it must be a constant."""
+    is_scalar: bool = False
+    """Whether only a scalar can come of it. `=` and `<>` then compare whole tensors."""
     is_repeated: bool = False
     """Whether this text is elaborated for several sizes or counters."""
 

@@ -11,7 +11,7 @@ from lusc.lustre.core.terms import Term
 from lusc.lustre.core.types import DataType
 from lusc.lustre.syntax import tree
 
-Meaning = StreamVariable | Term
+NamedValue = StreamVariable | Term
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,10 @@ class NameFrame:
 
     def __init__(self, outer: "NameFrame | None" = None) -> None:
         self.outer = outer
-        self.values: dict[str, Meaning] = {}
+        self.values: dict[str, NamedValue] = {}
         self.types: dict[str, DataType] = {}
 
-    def find(self, name: str) -> Meaning | None:
+    def find(self, name: str) -> NamedValue | None:
         if name in self.values or self.outer is None:
             return self.values.get(name)
         return self.outer.find(name)

@@ -72,10 +72,20 @@ def named_constant(
     """Gives a value the name of a constant, and its type if it states one."""
     label = label_for(declaration.name.text)
     if declaration.type is not None:
-        term = conformed(env, term, type_of(env, declaration.type), declaration.name.text)
+        type = type_of(env, declaration.type)
+        term = conformed(env, term, type, declaration.name.text)
+        _require_within(env, term, type)
     if isinstance(term, Numeral):
         return replace(term, name=label, tensors={})
     return replace(term, tensor=replace(term.tensor, name=label))
+
+
+def _require_within(env: Environment, constant: Flow, type: DataType) -> None:
+    if type.bounds is not None:
+        low, high = type.bounds
+        numbers = constant.tensor.known("value")
+        if numbers.min() < low or numbers.max() > high:
+            raise env.error(Code.TYPE, f"this constant is not from {low} to {high}", constant)
 
 
 def unsupported(env: Environment, feature: str, place: tree.Phrase) -> Error:

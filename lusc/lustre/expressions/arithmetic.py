@@ -27,8 +27,9 @@ def divide(env: Environment, sign: str, dividend: Flow, divisor: Flow) -> Tensor
         y = protected(env, divisor, 1)
     try:
         return _divide_integers(sign, x, y)
-    except Error as fault:  # Both are constants.
-        raise env.error(Code.FAULT, fault.diagnostics[0].message, divisor) from None
+    except Error:  # Both are constants.
+        message = "division by zero" if np.any(y.array == 0) else "this division overflows"
+        raise env.error(Code.FAULT, message, divisor) from None
 
 
 def _divide_integers(sign: str, x: Tensor, y: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ def _call(env: Environment, call: tree.CallExpr) -> list[Term]:
     if (node := env.names.find_node(name)) is not None:
         return instantiate(env, call, node)
     if type := env.names.find_type(name) or BUILT_IN_TYPES.get(name):
-        (operand,) = BuiltInCall(env, call).terms(1)
+        (operand,) = BuiltInCall(env, call, is_cast=True).terms(1)
         return [cast(env, operand, type, call.extent)]
     if name in BUILT_INS:
         result = BUILT_INS[name](BuiltInCall(env, call))

@@ -10,7 +10,7 @@ from lusc.arrays.tensor import Tensor, constant
 from lusc.lustre.core.conversions import of_one_shape, uniform
 from lusc.lustre.core.environment import Environment, evaluate_each, rule
 from lusc.lustre.core.terms import Flow, Term
-from lusc.lustre.expressions.faults import arrow, as_a_whole, guarded, unguarded
+from lusc.lustre.expressions.faults import arrow, guarded, unguarded, with_one_guard
 from lusc.lustre.expressions.tuples import columns
 from lusc.lustre.syntax import tree
 
@@ -57,8 +57,8 @@ def _arrow(env: Environment, written: tree.ArrowExpr) -> list[Term]:
         first, rest = (Flow(constant(value), written.extent) for value in (flag, not flag))
         return arrow(env, first, rest, written.extent)
 
-    at_first = guarded(as_a_whole(env), partial(is_first, True))
-    afterwards = guarded(as_a_whole(env), partial(is_first, False), is_after_first=True)
+    at_first = guarded(with_one_guard(env), partial(is_first, True))
+    afterwards = guarded(with_one_guard(env), partial(is_first, False), is_after_first=True)
     groups = evaluate_each((at_first, written.first), (afterwards, written.rest))
     make = partial(ArrowOp, resets=env.resets)
     pairs = columns(env, "`->`", [written.first, written.rest], groups)

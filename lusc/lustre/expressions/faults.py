@@ -25,6 +25,11 @@ def unguarded(env: Environment) -> Environment:
 
 def as_a_whole(env: Environment) -> Environment:
     """Returns the place of an operand whose elements are not those of the result."""
+    return with_one_guard(env).within(is_scalar=False)
+
+
+def with_one_guard(env: Environment) -> Environment:
+    """Returns the same place, under a guard that is one flag for all elements."""
     return env if env.guard is None else env.within(guard=env.guard.as_a_whole())
 
 

@@ -8,7 +8,7 @@ from lus.diagnostics import Code, Label
 from lusc.lustre.core.body import NodeBody
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment
-from lusc.lustre.core.frames import DeclaredNode, Meaning, NameFrame
+from lusc.lustre.core.frames import DeclaredNode, NamedValue, NameFrame
 from lusc.lustre.core.statics import declared_constant, type_of
 from lusc.lustre.core.terms import Term
 from lusc.lustre.nodes import StaticArguments, environment_of
@@ -53,7 +53,7 @@ class _OnDemand(NameFrame):
         equations = [s for s in function.body or () if isinstance(s, tree.EquationStmt)]
         self.waiting = {target.text: each for each in equations for target in each.targets}
 
-    def find(self, name: str) -> Meaning | None:
+    def find(self, name: str) -> NamedValue | None:
         if name in self.declared:
             return self.computed(self.declared[name].name)
         return super().find(name)

@@ -50,7 +50,7 @@ def prepare(
 ) -> tuple[NodeUse, list[Flow]]:
     """Evaluates a call's arguments. Returns the copy of the node for them, and its inputs."""
     name = call.callee.text
-    terms = arguments_of(env, call.arguments)
+    terms = arguments_of(env.within(is_scalar=_takes_scalars(env, call, node)), call.arguments)
     if isinstance(node, DeclaredNode):
         statics = _statics(env, call, node, terms)
         use = use_of(env.body.program, node, statics, (env, call.extent))
@@ -72,6 +72,16 @@ def prepare(
     if len(flows) < len(terms):
         raise Error([])
     return use, flows
+
+
+def _takes_scalars(env: Environment, call: tree.CallExpr, node: DeclaredNode | Operation) -> bool:
+    if not isinstance(node, DeclaredNode) or node.declaration.is_generic:
+        return False
+    try:
+        use = use_of(env.body.program, node, {}, (env, call.extent))
+    except Error:
+        return False
+    return not any(port.type.shape for port in use.inputs)
 
 
 def _require_counts(

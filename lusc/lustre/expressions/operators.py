@@ -22,7 +22,7 @@ from lusc.lustre.core.environment import Environment, rule
 from lusc.lustre.core.terms import Flow, Numeral, Term
 from lusc.lustre.core.types import DataType
 from lusc.lustre.expressions import arithmetic, exact
-from lusc.lustre.expressions.faults import as_a_whole, guarded
+from lusc.lustre.expressions.faults import as_a_whole, guarded, with_one_guard
 from lusc.lustre.expressions.tuples import columns
 from lusc.lustre.syntax import tree
 
@@ -92,7 +92,10 @@ def _binary(env: Environment, written: tree.BinaryExpr) -> list[Term]:
 
 
 def _inside(env: Environment, written: tree.BinaryExpr) -> Environment:
-    return as_a_whole(env) if written.operator.text in _OF_WHOLE_VALUES else env
+    sign = written.operator.text
+    if sign == "@":
+        return as_a_whole(env)
+    return with_one_guard(env) if sign in _OF_WHOLE_VALUES else env
 
 
 def _right_side(env: Environment, written: tree.BinaryExpr, left: list[Term] | None) -> Environment:
@@ -150,10 +153,10 @@ def comparison(env: Environment, sign: str, left: Term, right: Term, extent: ran
 
 
 def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term, ...]]) -> Term:
-    """Tuples are equal if all their elements are."""
+    """Tuples are equal if all their elements are. So are tensors, where a scalar is needed."""
     sign = written.operator.text
     results = [comparison(env, sign, x, y, written.extent).tensor for x, y in pairs]
-    if len(results) == 1:
+    if len(results) == 1 and not (env.is_scalar and results[0].shape):
         return Flow(results[0], written.extent)
     job, combine = ("min", a.and_) if sign == "=" else ("max", a.or_)
     with env.building(written.extent):

@@ -191,6 +191,10 @@ class ExpressionBuilder:
     def merge(self, keyword: Token, carrier: Token, *arms: tree.Arm) -> tree.MergeExpr:
         return tree.MergeExpr(extent(keyword, *arms), lexeme(keyword), named(carrier), arms)
 
+    def boolean_merge(self, keyword: Token, carrier: Token, *branches: Any) -> tree.MergeExpr:
+        arms = [tree.Arm(branch.extent, None, branch) for branch in branches]
+        return self.merge(keyword, carrier, *arms)
+
     def case(self, keyword: Token, subject: Any, _: Token, *arms: tree.Arm) -> tree.CaseExpr:
         return tree.CaseExpr(extent(keyword, *arms), lexeme(keyword), subject, arms)
 

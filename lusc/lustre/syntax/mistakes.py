@@ -41,7 +41,13 @@ _SIGNS = {
     "SEMICOLON": "`;`",
     "TEL": "`tel`",
 }
-_LAST_RESORTS = {"NAME": "a name", "LPAR": "`(`", "EQUAL": "`=`", "STRING": "a string"}
+_LAST_RESORTS = {
+    "NAME": "a name",
+    "LPAR": "`(`",
+    "ARM": "a case such as `(A => e)`",
+    "EQUAL": "`=`",
+    "STRING": "a string",
+}
 
 
 def explain(

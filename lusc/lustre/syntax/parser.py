@@ -16,7 +16,7 @@ from lusc.lustre.syntax.building import TreeBuilder
 from lusc.lustre.syntax.comments import without_block_comments
 from lusc.lustre.syntax.mistakes import explain
 from lusc.lustre.syntax.parts import only
-from lusc.lustre.syntax.words import is_keyword, is_word
+from lusc.lustre.syntax.words import is_keyword, is_word, starts_arm
 
 _MOST_ERRORS = 100
 _END = "$END"
@@ -92,12 +92,14 @@ class _Reading:
         return self.result
 
     def classified(self, position: int) -> Token:
-        """Returns the token, as a name if it is a contextual keyword that is none here."""
+        """Returns the token, as what it is in this place: a keyword may be a name."""
         token = self.tokens[position]
         if token.type != "NAME" and is_word(token) and self.takes("NAME"):
             following = self.tokens[position + 1 : position + 2]
             if not (self.takes(token.type) and is_keyword(token, following, self.nodes)):
                 token.type = "NAME"
+        elif token == "(" and starts_arm(self.tokens[position + 1 : position + 3]):
+            token.type = "ARM" if self.takes("ARM") else "LPAR"
         return token
 
     def takes(self, terminal: str) -> bool:

@@ -34,3 +34,11 @@ def is_keyword(word: str, following: Sequence[Token], nodes: Collection[str]) ->
         is_operand = has_name_after or after.type == "INTEGER" or after in ("not", "true", "false")
         return is_operand or (after == "(" and word not in nodes)
     return after not in ("=", ",", ":", ")")
+
+
+def starts_arm(following: Sequence[Token]) -> bool:
+    """Whether these tokens after a `(` are a label and an arrow, as in `(true -> e)`."""
+    match following:
+        case [label, "->" | "=>"]:
+            return is_word(label) or label in ("true", "false")
+    return False

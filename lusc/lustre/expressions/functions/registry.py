@@ -33,14 +33,14 @@ def built_in(*names: str, by_element: int = 0) -> Callable[[BuiltIn], BuiltIn]:
 class BuiltInCall:
     """One call. A function takes its options off first, and then evaluates what is left."""
 
-    def __init__(self, env: Environment, written: tree.CallExpr) -> None:
+    def __init__(self, env: Environment, written: tree.CallExpr, is_cast: bool = False) -> None:
         self.written = written
         self.name = written.callee.text
         self.what = f"`{self.name}`"
         self.extent = written.extent
         self.arguments = list(written.arguments)
         self.statics = list(written.statics)
-        is_by_element = BY_ELEMENT.get(self.name) == len(self.arguments)
+        is_by_element = is_cast or BY_ELEMENT.get(self.name) == len(self.arguments)
         self.env = env if is_by_element else as_a_whole(env)
 
     def option(self, name: str, position: int | None = None) -> tree.Expression | None:

@@ -30,9 +30,10 @@ from lusc.lustre.syntax import tree
 
 
 def _remembering(call: BuiltInCall) -> Environment:
+    """Returns the place of the call's own state. A `restart` does not reach its arguments."""
     call.env.require_memory(call.written.callee)
-    call.env = restarted(unguarded(call.env), call.written)
-    return call.env
+    call.env = unguarded(call.env)
+    return restarted(call.env, call.written)
 
 
 @built_in("window")
@@ -174,12 +175,17 @@ def _condact(call: BuiltInCall) -> list[Term]:
     node = env.names.find_node(inner.callee.text) if isinstance(inner, tree.CallExpr) else None
     if node is None or not isinstance(inner, tree.CallExpr):
         raise env.error(Code.TYPE, "`condact` needs a call of a node here", inner)
-    carrier = conformed(env, env.single(condition), BOOLEAN, "a condition")
-    use, flows = prepare(env, inner, node)
-    starts = arguments_of(env, defaults)
+    carrier = conformed(
+        env, call.env.within(is_scalar=True).single(condition), BOOLEAN, "a condition"
+    )
+    use, flows = prepare(call.env, inner, node)
+    starts = arguments_of(call.env, defaults)
     if starts and len(starts) != len(use.outputs):
         counts = f"{len(use.outputs)} outputs, but there are {len(starts)} defaults"
         raise env.error(Code.TYPE, f"{inner.callee.text} has {counts}", call.written)
+    if not flows and not use.outputs:
+        message = f"{inner.callee.text} has no port that `condact` could put on a clock"
+        raise env.error(Code.UNSUPPORTED, message, inner, "give it an input")
     flows = [sample(env, flow, carrier, True, flow.extent) for flow in flows]
     results = add_instance(restarted(env, inner), inner, use, flows)
     held: list[Term] = []
