@@ -76,11 +76,12 @@ def _try_at_random(
         sources = held_inputs(args, interface)
         sources += [Stimulus(port, args.seed, cycles) for port in ports]
         lockstep = _lockstep(args, program, interface, survives_faults=bool(ports))
-        lockstep = replace(lockstep, loud_starts=starts, witness=witness)
+        lockstep = replace(lockstep, loud_starts=starts, witness=lockstep.witness or witness)
         return lockstep, _first_difference(lockstep, Feed(interface, sources, cycles), interface)
 
     lockstep, difference = attempt(None)
-    if difference is None or not starts or difference.cycle < starts[0] or args.tolerance == 0:
+    is_calm = difference is None or not starts or difference.cycle < starts[0]
+    if is_calm or lockstep.witness or args.tolerance == 0:
         return lockstep, difference
     return attempt(Witness(_oracle(args, program, interface), floats, interface.outputs))
 
@@ -88,6 +89,7 @@ def _try_at_random(
 def _lockstep(
     args: Namespace, program: Program, interface: Interface, survives_faults: bool
 ) -> Lockstep:
+    witness = None
     if args.against is None:
         ours = _runner(args, program, interface, "native")
         theirs = _oracle(args, program, interface)
@@ -95,7 +97,12 @@ def _lockstep(
         model = _model(args, program, interface)
         theirs = _runner_of(model)
         ours = model.paired(_runner(args, program, interface, choose_backend(args.backend)))
-    return Lockstep(ours, theirs, Comparison(interface.outputs, args.tolerance), survives_faults)
+        if model.session.is_hybrid and args.tolerance is None:
+            floats = list(filter(is_float, interface.inputs))
+            twin = _oracle(args, program, interface)
+            witness = Witness(twin, floats, interface.outputs, is_hybrid=True)
+    comparison = Comparison(interface.outputs, args.tolerance)
+    return Lockstep(ours, theirs, comparison, survives_faults, witness=witness)
 
 
 def _runner(args: Namespace, program: Program, interface: Interface, backend: str) -> Runner:
@@ -163,7 +170,10 @@ def _report_agreement(lockstep: Lockstep, interface: Interface, source: str) -> 
             tolerance = comparison.tolerance_of(port)
             verdict = f"{counted(ticks, 'tick')}, within {largest:.2g} (tolerance {tolerance:g})"
         if excused := comparison.excused[port.label]:
-            verdict += f", but for {excused:,} loud ones where rounding or overflow explains more"
+            cause = "loud ones where rounding or overflow explains more"
+            if lockstep.witness and lockstep.witness.is_hybrid:
+                cause = "where a hybrid layer's steps explain more"
+            verdict += f", but for {excused:,} {cause}"
         if blank := comparison.blank[port.label]:
             verdict += f"; all NaN on {blank:,} of them"
         print(f"  {visible(port.spelled)}: {verdict}")

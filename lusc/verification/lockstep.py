@@ -30,7 +30,10 @@ class Lockstep:
     def run(self, chunks: Iterable[Chunk]) -> Difference | None:
         for chunk in chunks:
             while chunk.cycles and not self.has_parted:
-                ahead = (at - chunk.start for at in self.loud_starts if at > chunk.start)
+                ahead = [at - chunk.start for at in self.loud_starts if at > chunk.start]
+                if self.witness and self.witness.is_hybrid:
+                    # State may amplify a tip, so early cycles must not get the leeway of late ones.
+                    ahead.append(max(1, chunk.start))
                 piece = chunk.first(min([chunk.cycles, *ahead]))
                 # Loud results must not count for the size by which the calm ones are judged.
                 doubt = self.comparison.settle() if piece.start in self.loud_starts[:1] else None
@@ -44,7 +47,7 @@ class Lockstep:
             a, our_fault = self.ours.answer(inputs)
             b, their_fault = self.theirs.answer(inputs)
             leeway = None
-            if self.witness and inputs.start < self.loud_starts[0]:
+            if self.witness and not self.witness.is_hybrid and inputs.start < self.loud_starts[0]:
                 self.witness.runner.answer(inputs)
             elif self.witness:
                 leeway = self.witness.leeway

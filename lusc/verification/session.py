@@ -19,6 +19,8 @@ class ModelSession:
     defaults: Collection[str] = ()
     """The inputs that may be left out."""
     outputs: Sequence[str]
+    is_hybrid: bool = False
+    """Whether it quantizes floats as it runs, so that a last bit may tip one into another step."""
 
     def run(self, given: Mapping[str, Array], wanted: Sequence[str]) -> list[Array]:
         """Runs one step, or raises `RuntimeFailure`."""

@@ -54,13 +54,13 @@ class Stimulus(Random):
         return noise.reshape(ticks, size) + offset + amplitude * tone
 
 
-def nudged(inputs: Chunk, ports: Sequence[Port]) -> Chunk:
-    """The same input, with the floats of some ports moved in their last bits."""
+def nudged(inputs: Chunk, ports: Sequence[Port], share: float = 0) -> Chunk:
+    """The same input, with the floats of some ports moved in their last bits, or by a `share`."""
     random = np.random.default_rng(inputs.start)
     streams = dict(inputs.streams)
     for port in ports:
         stream = streams[port.label]
-        most = max(_NUDGE * TOLERANCES[port.dtype.name], float(finfo(port.dtype).eps))
+        most = max(share, _NUDGE * TOLERANCES[port.dtype.name], float(finfo(port.dtype).eps))
         moved = stream.values * (1 + random.uniform(-most, most, stream.values.shape))
         streams[port.label] = Stream(moved.astype(port.dtype), stream.present)
     return Chunk(inputs.start, inputs.cycles, streams)

@@ -44,7 +44,9 @@ class TfliteSession(ModelSession):
         self._arena_bytes = _arena_bytes(graphs)
         self._worker: _Worker | None = None
         self._is_loaded = False
-        self.runtime = _runtime_for([op for graph in graphs for op in graph.ops])
+        ops = [op for graph in graphs for op in graph.ops]
+        self.runtime = _runtime_for(ops)
+        self.is_hybrid = any(map(_is_hybrid, ops))
         self._load()
 
     def reset(self) -> None:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.cli import lusc
@@ -43,6 +44,25 @@ def test_a_hybrid_model_is_compared_with_litert():
     )
     lusc("import", "model.bin", "-o", "node.mlir", status=0)
     assert "reference and LiteRT agree" in verify(0).out
+
+
+def hybrid_after_tanh(gain):
+    m = Sketch()
+    x = m.input([8, 400], "float32")
+    bent = m.op("TANH", [x], m.like(x))
+    w = m.constant(m.rng.integers(-127, 128, [3, 400]), "int8", np.float32(gain / 1000))
+    y = m.tensor([8, 3], "float32")
+    return m.finish(m.op("FULLY_CONNECTED", [bent, w, None], y, "FullyConnected"))
+
+
+def test_a_last_bit_may_tip_a_hybrid_layer_but_a_wrong_scale_is_found():
+    Path("model.bin").write_bytes(hybrid_after_tanh(1))
+    lusc("import", "model.bin", "-o", "node.mlir", status=0)
+    command = "verify", "node.mlir", "--cycles", 400, "--against"
+    assert "a hybrid layer's steps explain more" in lusc(*command, "model.bin", status=0).out
+    lusc(*command, "model.bin", "--tolerance", 1e-4, status=1)
+    Path("other.tflite").write_bytes(hybrid_after_tanh(1.02))
+    assert "first differ at cycle 0" in lusc(*command, "other.tflite", status=1).out
 
 
 def test_a_model_that_the_oracle_cannot_run_is_reported():
