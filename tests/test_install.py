@@ -83,3 +83,8 @@ def test_the_speech_gate_runs(command, tmp_path, has_compiler):
     speech, gated = np.load(tmp_path / "speech.npy"), soundfile.read(tmp_path / "out.wav")[0]
     assert not speech[time < 0.3].any() and speech[time > 0.4].all()
     assert not gated[time < 0.3].any() and gated[time > 0.45].std() > voice[time > 0.45].std() / 2
+
+
+def test_lustre_and_its_library_are_installed(command, tmp_path):
+    shutil.copy(ROOT / "samples/heater.lus", tmp_path)
+    assert "no errors" in call(command, "check", "--strict", "heater.lus", cwd=tmp_path).stderr
