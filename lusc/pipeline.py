@@ -11,7 +11,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -40,20 +40,14 @@ from scheduler.hierarchy import check_hierarchy
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated, Options
+    from lusc.codegen.emit.source import Emit
+    from lusc.codegen.passes import CodePass
+    from lusc.codegen.storage.allocated import Allocate
+    from lusc.codegen.translate.node import Translate
     from scheduler.passes import Stage
 
-
-class CompilerPass(Protocol):
-    """A named step on the way to C. What one gives, the next takes."""
-
-    @property
-    def name(self) -> str: ...
-
-    def run(self, program: Any, /) -> Any: ...
-
-    def show(self, result: Any, /) -> str:
-        """Prints what `run` gave."""
-        ...
+CompilerPass: TypeAlias = "Stage | Translate | CodePass | Allocate | Emit"
+"""Each has a `name`, a `run` whose result the next one takes, and a `show` that prints that."""
 
 
 def passes(node: str, options: "Options") -> list[CompilerPass]:

@@ -14,6 +14,7 @@ from lusc.support.stock_driver import watched_dialect
 from lusc.transforms.blocks.passes import AddBlockStep
 from lusc.transforms.convolutions import FindFfts
 from lusc.transforms.quantization import INTEGER_LAYERS
+from lusc.transforms.streaming import GathersToStrides, OpenComposites
 from lusc.transforms.windows import FindWindows
 
 
@@ -45,6 +46,8 @@ PASSES: dict[str, type[ModulePass]] = {
         FindFfts,
         pipeline.InferClocks,
         FindWindows,
+        OpenComposites,
+        GathersToStrides,
         *INTEGER_LAYERS,
     )
 }
