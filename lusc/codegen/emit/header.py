@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from lus.base.locations import Notation
+from lus.base.spelled import spelled_type
 from lusc.codegen import c, names
 from lusc.codegen.emit.entry import EntryPoints
 from lusc.codegen.externals import Externals
@@ -64,7 +66,11 @@ def header(
     for explanation, prototype in zip(_EXPLANATIONS, entry.prototypes, strict=True):
         statements += [*_paragraph(explanation), prototype, _GAP]
     for external in externals.undeclared:
-        statements += [*_paragraph(_explain(external)), _prototype(external), _GAP]
+        statements += [
+            *_paragraph(_explain(external, interface.notation)),
+            _prototype(external),
+            _GAP,
+        ]
     return c.text([*statements, *_for_cplusplus("}"), c.Line("#endif")])
 
 
@@ -111,10 +117,15 @@ def _enum_macros(entry: EntryPoints) -> list[c.Statement]:
     )
 
 
-def _explain(external: External) -> str:
-    roles = ", ".join(f"{parameter.role} {parameter.type}" for parameter in external.parameters)
+def _explain(external: External, notation: Notation) -> str:
+    roles = ", ".join(
+        f"{parameter.role} {spelled_type(parameter.type, notation)}"
+        for parameter in external.parameters
+    )
     subject = (
-        f'the composite "{external.name}"' if external.kind == "kernel" else f"@{external.name}"
+        f'the composite "{external.name}"'
+        if external.kind == "kernel"
+        else notation.symbol_prefix + external.name
     )
     return f"You define this, for {subject}{': ' if roles else ''}{roles}."
 
