@@ -77,6 +77,11 @@ class Cadence:
         numbers = self.first(len(self.listed) + rounds * self.period + 1)
         return _shortest(np.maximum(numbers, floor), self.period)
 
+    def zero_until(self, place: int) -> "Cadence":
+        numbers = self.first(max(place, self.lead) + self.period + 1)
+        numbers[:place] = 0
+        return _shortest(numbers, self.period)
+
     def on(self, ticks: "Cadence") -> "Cadence":
         """Keeps those at whose place `ticks` is not 0."""
         lead = max(self.lead, ticks.lead)

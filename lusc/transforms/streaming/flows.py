@@ -9,6 +9,9 @@ has to wait for its first position runs from the start all the same, and needs n
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from lusc.arrays.layout import along, broadcast, concat, replaced
 from lusc.arrays.tensor import Tensor
@@ -36,6 +39,13 @@ class Supply:
         return set(self.arrived.steps().listed) <= {0, self.count}
 
 
+class Mirror(NamedTuple):
+    """Before `edge`, a supply's positions reflect those after it, or else repeat that one."""
+
+    edge: int
+    reflects: bool
+
+
 @dataclass(frozen=True)
 class Flow:
     """A sequence: a `head` that no input decides, such as padding, and then a supply's positions.
@@ -49,6 +59,8 @@ class Flow:
     shift: int = 0
     """Position p is the supply's p + shift."""
     head: Tensor | None = None
+    mirror: Mirror | None = None
+    """A flow with a mirror has no head, and starts before the edge."""
 
     @property
     def axis(self) -> int:
@@ -87,7 +99,9 @@ class Flow:
         """Drops the first positions."""
         is_left = self.head and count < self.known
         head = along(self.head, self.axis, slice(count, None)) if self.head and is_left else None
-        return Flow(self.supply, max(self.intact - count, 0), self.shift + count, head)
+        shift = self.shift + count
+        mirror = self.mirror if self.mirror and shift < self.mirror.edge else None
+        return Flow(self.supply, max(self.intact - count, 0), shift, head, mirror)
 
     def cut(self, length: int) -> "Flow":
         """Notes that the model keeps only so many positions. A stream has no end to cut."""
@@ -134,9 +148,28 @@ def steps_taken(flows: Sequence[Flow], reach: Reach) -> tuple[int, Cadence]:
     """Returns how many steps the heads alone allow, and how many there are after each cycle."""
     early = reach.steps_in(min(flow.known for flow in flows))
     taken = reach.steps_by(least([flow.arrived for flow in flows]))
+    for flow in flows:
+        taken = _waiting_for_mirror(flow, taken) if flow.mirror else taken
     if len(flows) > 1 and any(flow.head for flow in flows):
         # The head of a late source may meet the first positions of an early one.
         exact = reach.steps_by(least([flow.decided for flow in flows])).at_least(early)
         if exact != taken.at_least(early):
             return early, exact
     return early, taken
+
+
+def _waiting_for_mirror(flow: Flow, taken: Cadence) -> Cadence:
+    """Holds a layer's steps back until the position has come that its first one mirrors."""
+    assert flow.mirror is not None
+    edge, reflects = flow.mirror
+    needed = edge + (edge - flow.shift) * reflects + 1
+    arrived = flow.supply.arrived
+    ready = arrived.at_least(needed - 1)
+    waits = int(np.sum(ready.first(len(ready.listed) + 1) < needed))
+    early = int(taken.first(waits)[-1])
+    if early <= 0:
+        return taken
+    caught_up = taken.zero_until(waits)
+    # To catch up in one tick would make every tick that large. Then it stays behind.
+    is_bunched = max(caught_up.steps().listed) > max(taken.steps().listed)
+    return taken + -early if is_bunched else caught_up

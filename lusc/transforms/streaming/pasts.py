@@ -46,7 +46,12 @@ class Recall:
     def is_newest(self) -> bool:
         """Whether they are just the rows that the supply brings in the same cycle."""
         supply = self.flow.supply
-        if self.flow.head or list(self.offsets) != [0] or self.run != supply.count:
+        if (
+            self.flow.head
+            or self.flow.mirror
+            or list(self.offsets) != [0]
+            or self.run != supply.count
+        ):
             return False
         lags = supply.arrived.rest() - self.starts
         is_on_time = lags.on(self.beat.ticks).only == self.run
@@ -120,6 +125,7 @@ class Past:
             min(self.lags(x).on(x.beat.ticks).listed) < x.offsets[-1] + x.run for x in self.recalls
         )
         is_maskable = not self._overlaps_head or (head and _fill_of(self.flow) is not None)
+        is_ahead = is_ahead or any(x.flow.mirror for x in self.recalls)
         return self.supply.is_even and self.is_read_within and not is_ahead and bool(is_maskable)
 
     @property

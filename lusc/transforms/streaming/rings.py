@@ -43,7 +43,9 @@ class RowRing:
         return move_axis(concat(runs, 0), 0, self._past.supply.axis)
 
     def _depth_for(self, recall: Recall) -> int:
-        lags = self._written.rest() - recall.starts.at_least(recall.flow.shift)
+        mirror = recall.flow.mirror
+        first = mirror.edge if mirror else recall.flow.shift
+        lags = self._written.rest() - recall.starts.at_least(first)
         return max(lags.on(recall.beat.ticks).listed)
 
     def _stored(self, rows: Tensor) -> SSAValue:
@@ -81,11 +83,21 @@ class RowRing:
         places = starts.on(recall.beat.ticks)
         block = gcd(recall.run, self._size, places.gain, *places.listed)
         start = self._beats.cursor(starts, self._size, recall.beat)
-        if block == recall.run:
+        mirror = recall.flow.mirror
+        overhang = None
+        if mirror is not None:
+            block = 1
+            firsts = recall.starts + offset
+            overhang = self._beats.number(firsts.at_least(mirror.edge) - firsts, recall.beat)
+        elif block == recall.run:
             return self._block(b, ring, start, block)
 
         def copy(b: Builder, row: SSAValue, run: SSAValue) -> SSAValue:
-            rows = self._block(b, ring, self._onward(b, start, row), block)
+            origin = start
+            if mirror and overhang:
+                short = b.maximum(b.sub(overhang, b.cast(row, i32)), b.zero(i32))
+                origin = b.add(start, b.add(short, short) if mirror.reflects else short)
+            rows = self._block(b, ring, self._onward(b, origin, row), block)
             return b.insert_slice(rows, run, self._corner(b, row))
 
         shape = replaced(shape_of(ring.type), 0, recall.run)

@@ -81,7 +81,15 @@ class Timeline:
     def padded(self, flow: Flow, count: int, fill: Tensor) -> Flow:
         if count > 0:
             self.require_one_start("it pads in time")
-        return flow.padded(count, fill)
+        return (self.settled(flow) if count > 0 and flow.mirror else flow).padded(count, fill)
+
+    def settled(self, flow: Flow) -> Flow:
+        """Returns the same positions with no head and no mirror: its supply brings them all."""
+        if flow.head:
+            raise Unsupported("it mirrors what is padding already")
+        if flow.mirror is None:
+            return flow
+        return self._swept([flow], Reach(), lambda rows, _: rows, [flow.axis])[0]
 
     def timeless(self, value: SSAValue) -> Tensor:
         """Returns a value that has no time, as a known tensor if it is one."""
@@ -118,9 +126,31 @@ class Timeline:
         return track.flow
 
     def sweep(
+        self,
+        flows: Sequence[Flow],
+        reach: Reach,
+        compute: Compute,
+        axes: Sequence[int],
+        is_alone: bool = False,
+    ) -> list[Flow]:
+        """Moves a layer along its sources. `axes` has the time axis of each result.
+
+        `is_alone` says that the layer works on each position alone.
+        """
+        [first, *others] = flows
+        if first.mirror and is_alone and not others:
+            # What works on each position alone may as well come before the mirror.
+            before = first.mirror.edge - first.shift
+            results = self._swept([first.without(before)], reach, compute, axes)
+            mirror = first.mirror._replace(edge=0)
+            return [Flow(x.supply, x.intact + before, -before, mirror=mirror) for x in results]
+        if others and any(flow.head for flow in flows):
+            flows = [self.settled(flow) if flow.mirror else flow for flow in flows]
+        return self._swept(flows, reach, compute, axes)
+
+    def _swept(
         self, flows: Sequence[Flow], reach: Reach, compute: Compute, axes: Sequence[int]
     ) -> list[Flow]:
-        """Moves a layer along its sources. `axes` has the time axis of each result."""
         if len({flow.arrived.rate for flow in flows}) > 1:
             raise Unsupported("it joins sequences that advance at different rates")
         early, taken = steps_taken(flows, reach)

@@ -1,6 +1,6 @@
 """`--stream`: the node gives, piece by piece, what the model gives for the whole sequence."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from math import ceil, lcm
@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from lus.base.locations import culprit_of
 from lus.diagnostics import Code, Error, error
 from lus.ops import NodeOp, StatefulOp
+from lus.upstream.attributes import integer_of
 from lusc.arrays.refusals import Refusal, Unsupported
 from lusc.transforms.streaming.beats import BASE
 from lusc.transforms.streaming.cadence import Cadence
@@ -26,6 +27,7 @@ from lusc.transforms.streaming.outcome import (
 )
 from lusc.transforms.streaming.pasts import Recall
 from lusc.transforms.streaming.rules import has_time, tracks_of
+from lusc.transforms.streaming.rules.borders import bordered_by, bordered_track
 from lusc.transforms.streaming.timeline import Timeline
 
 _TRY_SLIDING = "--slide runs any model on a window of the latest positions"
@@ -41,9 +43,7 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
     length = max(line.tracks[whole].flow.intact for whole in inputs)
     layers: list[tuple[Operation, Hashable]] = []
     stride = 1
-    for op in ops:
-        with _blaming(op):
-            _step(line, op)
+    for op in _streamed_in_turn(line, ops):
         for result in (x for x in op.results if x in line.tracks):
             track = line.tracks[result]
             ratio = track.flow.arrived.rate / hop
@@ -64,6 +64,34 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
     node = finish(line, node, outputs)
     report = StreamReport(latency, state_bytes(module, node), own, model)
     return Streamed(node, outputs, report, stride, layers)
+
+
+def _streamed_in_turn(line: Timeline, ops: Sequence[Operation]) -> Iterator[Operation]:
+    """Streams each op, and then yields it. The slices that only mirror a border are left out."""
+    borders = {op: border for op in ops if (border := bordered_by(op))}
+    pieces = {piece for border in borders.values() for piece in border.pieces}
+    waiting: set[Operation] = set()
+    for op in reversed(ops):
+        users = {use.operation for result in op.results for use in result.uses}
+        if op in pieces and all(user in waiting or user in borders for user in users):
+            waiting.add(op)
+    for op in [op for op in ops if op not in waiting]:
+        border = borders.get(op)
+        track = border and line.tracks.get(border.source)
+        if border and track and track.time.axis == integer_of(op, "dim"):
+            with _blaming(op):
+                line.turn_to(op)
+                line.tracks[op.results[0]] = bordered_track(line, border)
+            yield op
+            continue
+        late = [
+            piece for piece in dict.fromkeys(border.pieces if border else ()) if piece in waiting
+        ]
+        waiting.difference_update(late)
+        for each in (*late, op):
+            with _blaming(each):
+                _step(line, each)
+            yield each
 
 
 def _step(line: Timeline, op: Operation) -> None:
@@ -87,7 +115,7 @@ def _output(line: Timeline, value: SSAValue, hop: int) -> tuple[StreamedOutput, 
     track = line.finest(value)
     if track.time.outer > 1:
         raise Unsupported("a reshape has put time inside another axis")
-    flow = track.flow
+    flow = line.settled(track.flow) if track.flow.mirror else track.flow
     rate = flow.arrived.rate
     count = ceil(rate)
     given = (flow.decided // count).paced()

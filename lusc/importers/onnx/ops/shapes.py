@@ -213,7 +213,16 @@ def pad(
         return layout.pad(x, widths, fill if fill and fill.size else constant(value, x.dtype))
     x = layout.crop(x, widths)
     for axis, (before, after) in enumerate(widths):
-        if max(before, after) > 0:
+        if mode == "edge" and x.size:
+            ends = ((slice(1), before), (slice(-1, None), after))
+            first, last = (
+                layout.broadcast(
+                    layout.along(x, axis, end), layout.replaced(x.shape, axis, max(n, 0))
+                )
+                for end, n in ends
+            )
+            x = layout.concat([first, x, last], axis)
+        elif max(before, after) > 0:
             require_room([max(before, after)], INT64)
             x = take(
                 x, np.pad(np.arange(x.shape[axis]), (max(before, 0), max(after, 0)), mode), axis

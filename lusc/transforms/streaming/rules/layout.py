@@ -45,7 +45,7 @@ def each_position(line: Timeline, op: Operation) -> list[Track | None] | None:
         ]
 
     flows = [track.flow for track in sources.values()]
-    swept = iter(line.sweep(flows, Reach(), compute, [time.apart for _, time in timed]))
+    swept = iter(line.sweep(flows, Reach(), compute, [time.apart for _, time in timed], True))
     return [time and Track(next(swept), time) for time in found.results]
 
 
@@ -97,11 +97,11 @@ def join(line: Timeline, op: Operation) -> list[Track]:
     timed = [x for x in op.operands if x in line.tracks]
     axis = integer_of(op, "dim")
     if len(timed) > 1 or line.tracks[timed[0]].time.axis != axis:
-        help = "if it pads by reflection or repetition, pad with a constant, or not at all"
-        raise Unsupported("it joins several stretches of time", help)
+        raise Unsupported("it joins several stretches of time")
     flow = line.along_axis(timed[0])
     for part in reversed(op.operands[: op.operands.index(timed[0])]):
         line.require_one_start("it pads in time")
+        flow = line.settled(flow) if flow.mirror else flow
         flow = flow.behind(line.timeless(part))
     return [Track(flow, TimeAxis(axis))]
 

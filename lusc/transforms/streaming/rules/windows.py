@@ -189,9 +189,7 @@ def _sliding(loops: Structured, index: AffineExpr) -> tuple[int, int, int | None
     kept = [x.position for x in outputs[0] if isinstance(x, AffineDimExpr) and x.position in used]
     is_linear = not any(word in str(index) for word in ("mod", "div"))
     if min(steps, default=0) < 0:
-        raise Unsupported(
-            "it reads time backwards", "if it pads by reflection, pad with a constant"
-        )
+        raise Unsupported("it reads time backwards")
     if not is_linear or not kept or len(used) > 2:
         raise Unsupported(WHOLE_SEQUENCE)
     moving = kept[0]

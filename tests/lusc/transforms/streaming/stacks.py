@@ -149,6 +149,13 @@ class Stack:
         name = self.op("Pad", x.name, [0, 0, before, 0, 0, after], fill)
         return x.like(name, padded(x.needs, before, after))
 
+    def mirrored(self, x):
+        """Pads with the signal's own positions."""
+        mode = self.pick("reflect", "edge")
+        widths = (self.pick(1, 2, 9), self.pick(0, 3))
+        name = self.op("Pad", x.name, [0, 0, widths[0], 0, 0, widths[1]], mode=mode)
+        return x.like(name, padded(np.pad(x.needs, (widths[0], 0), mode), 0, widths[1]))
+
     def cut(self, x, front=None, back=None, step=None):
         front = self.pick(0, 1, 4) if front is None else front
         back = self.pick(0, 3) if back is None else back

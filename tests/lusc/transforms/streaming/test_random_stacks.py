@@ -8,7 +8,13 @@ import pytest
 import lusc
 from tests.lusc.importers.onnx.harness import session_of
 from tests.lusc.transforms.streaming.stacks import LENGTH, Stack
-from tests.lusc.transforms.streaming.streamed import due_cycles, in_hops, joined, on_each_window
+from tests.lusc.transforms.streaming.streamed import (
+    assert_is_start,
+    due_cycles,
+    in_hops,
+    joined,
+    on_each_window,
+)
 from tests.properties.modes import FIRST_SEED, IS_LONG, PROGRAMS
 
 HOPS = (1, 1, 2, 3, 4, 5, 7, 12, 36)
@@ -58,6 +64,26 @@ def test_a_stream_gives_the_whole_result_each_value_in_its_first_cycle(seed):
             np.testing.assert_array_equal(results[f"y{n}_valid"].values, result.present)
         else:
             assert result.present.all()
+
+
+@pytest.mark.parametrize("seed", seeds(8))
+def test_a_mirrored_border_waits_for_what_it_mirrors(seed):
+    stack = Stack(seed)
+    x = stack.pick(stack.alone, stack.pool, stack.recurrent, stack.spectrum)(stack.input)
+    signal = stack.mirrored(x)
+    for _ in range(stack.pick(0, 1, 2)):
+        signal = stack.pick(stack.conv, stack.alone, stack.cut, stack.branches, stack.pad)(signal)
+    model = stack.model([signal], is_open=stack.pick(False, True))
+    hop = stack.pick(*HOPS[:-1])
+    x = stack.random.normal(0.5, 1, (1, 2, LENGTH)).astype(np.float32)
+
+    imported = lusc.import_model(model, stream={"x": 2}, hop=hop)
+    instance = checked(imported).instantiate("main", backend_for(seed))
+    result = instance.run({"x": in_hops(x, 2, hop)})["y0"]
+
+    [whole] = session_of(model).run(None, {"x": x})
+    intact = np.count_nonzero(signal.needs <= LENGTH)
+    assert_is_start(joined(result, 2), whole[..., :intact], 2, least=intact // 2)
 
 
 @pytest.mark.parametrize("seed", seeds(12))
