@@ -6,16 +6,26 @@ from dataclasses import dataclass, replace
 from math import lcm
 from numbers import Integral
 
+from lus.arrays import Array, to_array
 from lus.base import limits
 from lus.base.types import byte_size, shape_of
 from lus.diagnostics import Code, Error, error
+from lus.ops import FbyOp, NodeOp
 from lusc.importers import tidy
 from lusc.importers.model import TrialLength, find_port, no_such_axis
-from lusc.importers.origin import ORIGIN, InputOverTime, OutputOverTime, TimeRecord, origin_of
+from lusc.importers.origin import (
+    ORIGIN,
+    InputOverTime,
+    OutputOverTime,
+    Provenance,
+    TimeRecord,
+    origin_of,
+)
 from lusc.models.node import SIMPLIFY, Imported
 from lusc.support.collector import collector_paused
 from lusc.transforms import streaming
 from lusc.transforms.inlining import InlineCalls
+from lusc.transforms.matching import made_by
 
 _TRIAL_LENGTHS = (
     2**6 * 3 * 5 * 7,
@@ -113,6 +123,8 @@ def _transformed(
     axes = _time_axes(draft, origin.inputs, wanted)
     lengths = {n: shape_of(node.inputs[n].type)[axis] for n, axis in axes.items()}
     if not wanted.slides:
+        origin = replace(origin, states=[], fixed=origin.fixed | _starts(node, origin))
+        streaming.FirstCall().transform(draft.module)
         streaming.OpenComposites().transform(draft.module)
     for rewrite in (InlineCalls(ops=limits.OPS), streaming.GathersToStrides(), *SIMPLIFY):
         rewrite.transform(draft.module)
@@ -131,6 +143,15 @@ def _transformed(
         pair for pair in draft.suggestions if wanted.slides and pair[0] not in wanted.axes
     ]
     return replace(draft, report=result.report, suggestions=suggestions), result
+
+
+def _starts(node: NodeOp, origin: Provenance) -> dict[str, Array]:
+    """Reads each paired state's start from the delays with which a draft opens."""
+    constants = (
+        made_by(op.init, "arith.constant") for op in node.block.ops if isinstance(op, FbyOp)
+    )
+    pairs = zip(origin.states, constants, strict=False)
+    return {pair.input: to_array(op.properties["value"]) for pair, op in pairs if op}
 
 
 def _time_axes(draft: Imported, names: list[str], wanted: OverTime) -> dict[int, int]:

@@ -17,11 +17,12 @@ memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.s
 """
 
 from lusc.transforms.streaming.outcome import Streamed, StreamReport
-from lusc.transforms.streaming.preparing import GathersToStrides, OpenComposites
+from lusc.transforms.streaming.preparing import FirstCall, GathersToStrides, OpenComposites
 from lusc.transforms.streaming.sliding import slide
 from lusc.transforms.streaming.whole import require_same, stream
 
 __all__ = [
+    "FirstCall",
     "GathersToStrides",
     "OpenComposites",
     "StreamReport",

@@ -10,11 +10,11 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from lus.arrays import Array
 from lus.base.types import is_tensor
-from lus.ops import CompositeOp
+from lus.ops import CompositeOp, FbyOp, WindowOp
 from lus.upstream.attributes import integer_of
 from lus.upstream.faults import DIVISIONS
 from lus.upstream.structured import Structured, structured
-from lusc.arrays.layout import restride
+from lusc.arrays.layout import along, concat, restride, unsqueeze
 from lusc.numerics import Evaluator
 from lusc.transforms.matching import made_by
 from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
@@ -39,6 +39,29 @@ class _AsCall(RewritePattern):
             replacement.commit(
                 rewriter, replacement.builder.call(callee, op.operands, op.result_types)
             )
+
+
+@dataclass(frozen=True)
+class FirstCall(RewritePass):
+    """Leaves each state of a model at its start, since the whole sequence is a single call."""
+
+    name = "lus-first-call"
+
+    def pattern(self, module: ModuleOp) -> RewritePattern:
+        return _AtStart()
+
+
+class _AtStart(RewritePattern):
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter) -> None:
+        if isinstance(op, FbyOp):
+            Replacement(op).commit(rewriter, [op.init])
+        elif isinstance(op, WindowOp):
+            replacement = Replacement(op)
+            first = replacement.wrap(op.init)
+            rows = replacement.wrap(op.value)
+            rows = rows if rows.rank == first.rank else unsqueeze(rows, 0)
+            kept = along(first, 0, slice(rows.shape[0], None))
+            replacement.commit(rewriter, [replacement.value(concat([kept, rows], 0))])
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lus.base.regions import inputs_of
 from lus.base.types import shape_of
 from lus.ops import NodeOp
 from lusc.arrays.layout import reshape
-from lusc.arrays.refusals import Unsupported
+from lusc.arrays.refusals import Refusal, Unsupported
 from lusc.transforms.streaming.beats import BASE, Beat
 from lusc.transforms.streaming.cadence import Cadence
 from lusc.transforms.streaming.outcome import (
@@ -84,7 +84,7 @@ def _share(line: Timeline, op: Operation) -> str | None:
             raise Unsupported("it reads a value that changes from window to window")
         pairs = zip(op.results, tracks_of(line, op), strict=True)
         line.tracks.update({result: _shareable(result, track) for result, track in pairs})
-    except Unsupported as refusal:
+    except Refusal as refusal:
         del line.memories.recalls[recalls:]
         return str(refusal)
     return None

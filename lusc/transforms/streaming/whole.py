@@ -96,8 +96,7 @@ def _streamed_in_turn(line: Timeline, ops: Sequence[Operation]) -> Iterator[Oper
 
 def _step(line: Timeline, op: Operation) -> None:
     if isinstance(op, StatefulOp):
-        message = "the model keeps a state from call to call, so it is a step already"
-        raise error(Code.UNSUPPORTED, message, help="leave out --stream, or else --state")
+        raise Unsupported("it keeps a state from call to call")
     if not has_time(line, op):
         line.pass_over(op)
         return
@@ -105,7 +104,8 @@ def _step(line: Timeline, op: Operation) -> None:
         if track is not None:
             line.tracks[result] = track
         elif result.first_use is not None:
-            raise Unsupported("the model uses what it holds at the end of the sequence")
+            help = "if that is only its next state, pair the two ports with --state, or drop it"
+            raise Unsupported("the model uses what it holds at the end of the sequence", help)
 
 
 def _output(line: Timeline, value: SSAValue, hop: int) -> tuple[StreamedOutput, int]:
