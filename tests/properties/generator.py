@@ -11,6 +11,7 @@ from tests.properties.program import BASE, BOOL, Node, Port, Program
 from tests.properties.stream_moves import MOST_CYCLES, pin, resets
 
 MOVES = [m for m, weight in (data_moves.MOVES | stream_moves.MOVES).items() for _ in range(weight)]
+NEWER_MOVES = [move for move, weight in stream_moves.NEWER_MOVES.items() for _ in range(weight)]
 FILTERS = [stream_moves.fir, stream_moves.delay, data_moves.contraction, data_moves.arithmetic] * 15
 
 
@@ -24,24 +25,30 @@ class Callee:
 
 def programs():
     """For Hypothesis, which makes every choice and so can shrink them."""
-    return strategies.randoms(use_true_random=False).map(generate)
+    return strategies.randoms(use_true_random=False).map(generate_any)
 
 
-def generate(random):
+def generate_any(random):
+    """A program that may use the whole language."""
+    return generate(random, NEWER_MOVES)
+
+
+def generate(random, newer_moves=()):
+    """Without `newer_moves`, a program that 0.1.0 runs too, as `tests/released` needs."""
     callees, functions, is_plain = [], [], random.randrange(5) == 4
     for name in [*(f"node{n}" for n in range(random.choice((0, 1, 1, 2, 2, 3)))), "main"]:
         body = Body(random, name, is_plain)
-        callees.append(_build(body, callees))
+        callees.append(_build(body, callees, newer_moves))
         functions += body.functions
     cycles = MOST_CYCLES if is_plain else random.choice((12, 20, 20, 33, 33, 70))
     nodes = tuple(callee.node for callee in callees)
     return Program(nodes, tuple(functions), cycles, random.randrange(1000))
 
 
-def _build(body, callees):
+def _build(body, callees, newer_moves):
     is_main, random = body.name == "main", body.random
-    inputs = _inputs(body)
-    menu = MOVES + FILTERS * body.is_plain
+    inputs = _inputs(body, has_cases=bool(newer_moves))
+    menu = [*MOVES, *newer_moves, *FILTERS * body.is_plain]
     moves = [random.choice(menu) for _ in range(random.randint(1, 9 if is_main else 4))]
     wanted = [*callees[-1:], *(callee for callee in callees if body.chance(35))]
     for callee in wanted if is_main or body.chance(60) else ():
@@ -76,7 +83,7 @@ def _build(body, callees):
     return Callee(node.substituted(kept), needs, [value.bound for value in outputs])
 
 
-def _inputs(body):
+def _inputs(body, has_cases):
     inputs = []
     for _ in range(body.random.randint(1, 4) if not body.chance(5) else 0):
         clock = body.random.choice(body.clocks) if not body.is_plain and body.chance(40) else BASE
@@ -85,7 +92,7 @@ def _inputs(body):
         inputs.append(value)
         if value.type == BOOL and body.chance(60):
             body.clocks += [(*clock, (value.name, polarity)) for polarity in (True, False)]
-        if value.type in (I32, I32.of("i8")) and body.chance(30):
+        if has_cases and value.type in (I32, I32.of("i8")) and body.chance(30):
             body.clocks += [(*clock, (value.name, number)) for number in (-1, 2)]
     body.random.shuffle(inputs)
     return inputs

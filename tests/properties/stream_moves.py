@@ -234,11 +234,6 @@ def _is_scalar_number(type):
 MOVES = {
     when: 8,
     merge: 7,
-    wide_when: 3,
-    wide_merge: 6,
-    wide_fby: 2,
-    delay_line: 5,
-    assertion: 2,
     current: 4,
     delay: 4,
     feedback: 8,
@@ -252,3 +247,6 @@ MOVES = {
     pin: 1,
 }
 """Each with its weight."""
+
+NEWER_MOVES = {wide_when: 3, wide_merge: 6, wide_fby: 2, delay_line: 5, assertion: 2}
+"""Those that 0.1.0 cannot read."""

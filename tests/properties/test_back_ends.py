@@ -10,7 +10,7 @@ import pytest
 
 from lus.diagnostics import Error
 from tests.properties.back_ends import Trial, mlir, native, verdicts
-from tests.properties.generator import generate
+from tests.properties.generator import generate_any
 from tests.properties.modes import FIRST_SEED, PROGRAMS
 from tests.properties.shrinking import shrink
 
@@ -32,7 +32,7 @@ def smallest_failure(back_end, program):
 
 @pytest.mark.parametrize("seeds", BATCHES, ids=lambda seeds: f"seeds-{seeds[0]}-{seeds[-1]}")
 def test_back_ends_agree(seeds):
-    programs = [generate(Random(seed)) for seed in seeds]
+    programs = [generate_any(Random(seed)) for seed in seeds]
     trials = list(map(Trial.of, programs))
     for back_end in (mlir, native):
         for seed, program, verdict in zip(seeds, programs, verdicts(back_end, trials), strict=True):

@@ -19,7 +19,7 @@ from lus.ops.attributes import Side
 from lusc import pipeline
 from lusc.runtime.machine import Fault
 from lusc.transforms.watching import watch
-from tests.properties.generator import generate, programs
+from tests.properties.generator import generate_any, programs
 from tests.properties.modes import examples
 from tests.properties.program import VALUE
 from tests.properties.traces import interface_of, interpret, random_inputs
@@ -129,7 +129,7 @@ def test_an_accepted_mutant_never_reads_an_absent_value(program, random):
 
 
 def test_some_mutants_are_accepted_and_some_refused():
-    mutants = (mutate(generate(random), random) for random in map(Random, range(20)))
+    mutants = (mutate(generate_any(random), random) for random in map(Random, range(20)))
     assert 3 <= sum(pipeline.check_text(str(mutant)).ok for mutant in mutants) <= 17
 
 

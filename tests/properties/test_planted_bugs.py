@@ -5,7 +5,7 @@ from random import Random
 from lusc.codegen.storage import memory
 from scheduler.resets import ResetFlags
 from tests.properties.back_ends import Trial, mlir, native
-from tests.properties.generator import generate
+from tests.properties.generator import generate_any
 from tests.properties.shrinking import shrink
 
 BATCH = 10
@@ -14,7 +14,7 @@ BATCH = 10
 def is_noticed(back_end, programs=200):
     """By a wrong trace: a crash of the compiler would be too easy."""
     for start in range(0, programs, BATCH):
-        batch = (generate(Random(seed)) for seed in range(start, start + BATCH))
+        batch = (generate_any(Random(seed)) for seed in range(start, start + BATCH))
         if any("differs" in (verdict or "") for verdict in back_end(list(map(Trial.of, batch)))):
             return True
     return False
@@ -46,7 +46,7 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     def has_a_window(program):
         return "lus.window" in str(program)
 
-    programs = (generate(Random(seed)) for seed in range(100))
+    programs = (generate_any(Random(seed)) for seed in range(100))
     big = next(p for p in programs if has_a_window(p) and str(p).count("\n") > 50)
     small = shrink(big, has_a_window)
     assert has_a_window(small) and str(small).count("\n") < 15

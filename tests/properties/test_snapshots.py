@@ -7,7 +7,7 @@ import pytest
 
 import lusc
 from lusc.codegen import targets
-from tests.properties.generator import generate
+from tests.properties.generator import generate_any
 from tests.properties.modes import FIRST_SEED, PROGRAMS
 from tests.properties.traces import difference, interpret, random_inputs
 
@@ -15,7 +15,7 @@ from tests.properties.traces import difference, interpret, random_inputs
 @pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + PROGRAMS // 10))
 def test_crossing_back_ends_in_the_middle_of_a_run(seed, monkeypatch):
     random = Random(seed)
-    written = generate(random)
+    written = generate_any(random)
     program = lusc.loads(str(written))
     instances = [pickle.loads(pickle.dumps(program)).instantiate(backend="reference")]
     vector_target = random.choice(targets.runnable()[:-1] or targets.runnable())
