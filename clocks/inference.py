@@ -29,6 +29,11 @@ class Clash:
     anchor: Demand | None
 
 
+def _is_beside(op: Operation) -> bool:
+    """Whether this is the pin by which Lustre holds a variable to its declared clock."""
+    return isinstance(op, OnClockOp) and not is_ir(op) and not op.result.first_use
+
+
 @dataclass
 class Inference:
     node: NodeOp
@@ -84,7 +89,19 @@ class Inference:
             return (owner for owner in owners if owner not in self.static)
 
         clocked = (op for op in recorded.equations(self.node) if op not in self.static)
-        return postorder(clocked, sources)
+        order = postorder(clocked, sources)
+        return order if is_ir(self.node) else self._pins_at_once(order)
+
+    def _pins_at_once(self, order: Iterable[Operation]) -> Iterator[Operation]:
+        """So that a variable meets its declaration before any reader does."""
+        seen: set[Operation] = set()
+        for op in order:
+            users = (use.operation for result in op.results for use in result.uses)
+            pins = [user for user in users if _is_beside(user) and user.operands[0] in op.results]
+            for each in (op, *pins):
+                if each not in seen and each not in self.static:
+                    seen.add(each)
+                    yield each
 
     def _meet(self, op: Operation, demanded: Iterable[Demand]) -> None:
         anchor = None
@@ -101,9 +118,7 @@ class Inference:
         """Takes an op's results out of the inference, and whatever else would repeat its clash."""
         self._failed.add(op)
         self._failed_expressions.add(expression_of(op))
-        # Lustre holds a variable to its declared clock with a pin beside the value.
-        is_beside = isinstance(op, OnClockOp) and not is_ir(op) and not op.result.first_use
-        if is_beside and isinstance(held := op.operands[0], OpResult):
+        if _is_beside(op) and isinstance(held := op.operands[0], OpResult):
             self._failed.add(held.op)
 
     def has_clock(self, value: SSAValue) -> bool:

@@ -5,7 +5,6 @@ import subprocess
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, error
 from lusc.cli.shared import checked_module, emit
 from lusc.cli.usage import UsageError, add_node, add_source
@@ -28,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace) -> int:
     from lus.analysis.top_node import top_node
     from lus.base.locations import span_of
+    from lus.base.spelled import spelled_symbol
     from lusc.views.graph import dataflow
 
     format = args.format or _format_of(args.output)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects.builtin import i1
 from xdsl.ir import OpResult, SSAValue
 
+from lus.analysis.symbols import postorder
 from lus.base import limits
 from lus.base.damage import Unknown
 from lus.base.names import Meaning, given_name, set_meaning, set_name
@@ -135,12 +136,21 @@ def tie_variables(body: NodeBody) -> None:
     """
     for pin in body.pins:
         pin.variable.value.replace_all_uses_with(pin.op.result if pin.is_copy else pin.op.value)
-    if body.has_clocks:
-        return
-    for pin in body.pins:
-        value = pin.op.value
-        if value is not pin.op.result:  # A loop of copies stays, to be reported.
-            if given_name(value) is None:
-                name_after(value, pin.variable)
-            pin.op.result.replace_all_uses_with(value)
-            body.emitter.block.erase_op(pin.op)
+    if not body.has_clocks:
+        _drop_pins(body)
+
+
+def _drop_pins(body: NodeBody) -> None:
+    """Drops a copy's pin after that of what it copies, so that no use is moved twice."""
+    pins = {pin.op: pin for pin in body.pins}
+
+    def sources(op: OnClockOp) -> list[OnClockOp]:
+        owner = op.value.op if isinstance(op.value, OpResult) else None
+        return [owner] if isinstance(owner, OnClockOp) and owner in pins else []
+
+    for op in list(postorder(pins, sources)):
+        if op.value is not op.result:  # A loop of copies stays, to be reported.
+            if given_name(op.value) is None:
+                name_after(op.value, pins[op].variable)
+            op.result.replace_all_uses_with(op.value)
+            body.emitter.block.erase_op(op)

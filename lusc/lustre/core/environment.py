@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Operation, SSAValue
 
 from lus.base.locations import PartKey, Source
+from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
 from lusc.arrays.refusals import Refusal
 from lusc.arrays.tensor import Tensor
@@ -24,6 +26,7 @@ R = TypeVar("R", bound=Callable[..., Any])
 _RULES: dict[type[tree.Phrase], Callable[["Environment", Any], Any]] = {}
 _LONGEST_QUOTE = 40
 _MOST_CALLS = 3
+_MOST_SUGGESTIONS = 100
 
 
 def rule(kind: type[tree.Phrase]) -> Callable[[R], R]:
@@ -187,6 +190,12 @@ class Environment:
         shown = calls if len(calls) <= _MOST_CALLS else (*calls[: _MOST_CALLS - 1], calls[-1])
         labels = (*labels, *dict.fromkeys(shown))
         return Error([Diagnostic(code, message, self.span(place), labels=labels, help=help)])
+
+    def suggestion(self, name: str, kind: str, built_in: Iterable[str] = ()) -> str | None:
+        """Offers a `value`, `type` or `node` of a like name. That is slow, so only at first."""
+        if len(self.body.program.diagnostics) >= _MOST_SUGGESTIONS:
+            return None
+        return did_you_mean(name, chain(built_in, self.names.known(kind)))
 
     def runaway(self, message: str, extent: range, help: str | None = None) -> Runaway:
         return Runaway(self.error(Code.LIMIT, message, extent, help).diagnostics[0])

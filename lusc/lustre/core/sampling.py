@@ -27,7 +27,7 @@ def case_values(type: DataType) -> Sequence[CaseValue]:
 def find_variable(env: Environment, name: tree.NameExpr, role: str) -> StreamVariable:
     found = env.names.find(name.text)
     if found is None:
-        help = did_you_mean(name.text, env.names.known("value"))
+        help = env.suggestion(name.text, "value")
         raise env.error(Code.UNDEFINED, f"there is no variable {name.text}", name, help)
     if not isinstance(found, StreamVariable):
         raise env.error(Code.TYPE, f"{role} is a variable, but {name.text} is a constant", name)

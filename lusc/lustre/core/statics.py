@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from lus.base import limits
-from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Error
 from lusc.arrays.dtypes import require_room
 from lusc.lustre.core.body import label_for
@@ -97,7 +96,7 @@ def type_of(env: Environment, written: tree.TypeSyntax) -> DataType:
         case tree.NamedType(text=name):
             if type := env.names.find_type(name) or BUILT_IN_TYPES.get(name):
                 return type
-            help = did_you_mean(name, [*env.names.known("type"), *BUILT_IN_TYPES])
+            help = env.suggestion(name, "type", BUILT_IN_TYPES)
             raise env.error(Code.UNDEFINED, f"there is no type {name}", written, help)
         case tree.SubrangeType():
             return _subrange(env, written)

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Error
 from lusc.arrays.dtypes import FLOAT
 from lusc.arrays.tensor import constant
@@ -33,7 +32,7 @@ def _name(env: Environment, name: tree.NameExpr) -> list[Term]:
         return [Flow(constant(_VELUS_BOOLEANS[name.text]), name.extent)]
     if env.body.program.damage.any_symbol:
         raise Error([])
-    help = did_you_mean(name.text, env.names.known("value"))
+    help = env.suggestion(name.text, "value")
     if env.names.find_node(name.text) is not None:
         help = f"to use the node, write `{name.text}(…)`"
     raise env.error(Code.UNDEFINED, f"there is no variable or constant {name.text}", name, help)

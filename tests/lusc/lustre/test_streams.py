@@ -233,6 +233,11 @@ def test_the_ir_checks_clocks_causality_and_initialization(body, code):
     assert [found for found, _ in blamed(text)] == [code]
 
 
+def test_a_variable_on_a_wrong_clock_is_blamed_and_its_readers_are_not():
+    text = "node f(c: bool; x: int) returns (y: int) var a: int; let y = a + x; a = x when c; tel"
+    assert blamed(text) == [("clock-mismatch", "x when c")]
+
+
 def test_a_variable_is_on_its_declared_clock_even_if_it_is_constant():
     text = "node main(c: bool) returns (y: int when c) var k: int; let k = 1; y = k; tel"
     assert [code for code, _ in blamed(text)] == ["clock-mismatch"]
