@@ -14,6 +14,7 @@ from lus.builder import Builder
 from lus.ops import CompositeOp
 from lus.upstream.verify import verify_op
 from lusc.arrays.dtypes import DType, as_signed, require_room, type_for
+from lusc.arrays.recipes import is_unfolded, remembered
 from lusc.arrays.tensor import Emitter, Tensor, constant, full
 from lusc.numerics import Evaluator
 
@@ -27,7 +28,10 @@ def emit(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DTyp
     """Returns what `build(builder, *values)` makes of the operands."""
     if emitter := emitter_of(operands):
         return emitter.wrap(build(emitter.builder, *map(emitter.value, operands)), dtype)
-    return _folded(build, operands, dtype)
+    result = _folded(build, operands, dtype)
+    if any(map(is_unfolded, operands)):
+        return remembered(result, lambda *xs: emit(build, xs, dtype), *operands)
+    return result
 
 
 def _folded(build: Callable[..., SSAValue], operands: Sequence[Tensor], dtype: DType) -> Tensor:

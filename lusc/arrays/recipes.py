@@ -24,6 +24,11 @@ def unfolded(x: Tensor) -> Tensor:
     return replace(x, recipe=Recipe(lambda x: x, [x], frozenset([x]), 0, is_binding=True))
 
 
+def is_weights(x: Tensor) -> bool:
+    """Whether `x` is a table of floats, which no shape is likely to be worked out from."""
+    return x.array is not None and x.kind == "f" and _stored_elements(x) > _SMALL
+
+
 def is_unfolded(x: Tensor) -> bool:
     return x.recipe is not None and x.recipe.is_binding
 

@@ -15,6 +15,7 @@ from lus.diagnostics import Code, Diagnostic, error
 from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.computing import built_since, verify
 from lusc.arrays.dtypes import Shape
+from lusc.arrays.recipes import is_weights, unfolded
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
 from lusc.importers.onnx import protos, schemas
@@ -101,7 +102,7 @@ class Converter:
             inputs.pop()
         block = self.emitter.builder.block
         last_before = block.last_op
-        results = compute(inputs)
+        results = compute(_keeping_weights(inputs))
         for op in built_since(block, last_before):
             verify(op)
             name_origin(op, scope.culprit(node))
@@ -203,3 +204,11 @@ class Converter:
             self._surveyed.add(key)
             inner = scope.of_call(function, scope.attributes_of(node), ())
             self._survey(function.node, inner, function.output)
+
+
+def _keeping_weights(inputs: list[Any]) -> list[Any]:
+    """Marks the weights of a node on constants alone, so that it is translated and not folded."""
+    tensors = [x for x in inputs if isinstance(x, Tensor)]
+    if any(x.array is None for x in tensors):
+        return inputs
+    return [unfolded(x) if isinstance(x, Tensor) and is_weights(x) else x for x in inputs]

@@ -134,3 +134,24 @@ def test_a_loop_that_decides_shapes_is_unrolled(name):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_results(backend):
     assert failures([case_of(name) for name in MODELS], backend) == {}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_arithmetic_on_weights_is_translated_and_not_folded(backend, tmp_path):
+    model = parser.parse_model("""<ir_version: 10, opset_import: ["" : 17]>
+        net (float[1, 16] x) => (float[1, 8] y) {
+            norm = ReduceL2<axes = [1]>(v)
+            unit = Div(v, norm)
+            w = Transpose(unit)
+            y = MatMul(x, w)
+        }""")
+    v = np.random.default_rng(0).normal(size=(8, 16)).astype("f")
+    model.graph.initializer.append(numpy_helper.from_array(v, "v"))
+    imported = lusc.import_model(model, tmp_path / "net.mlir")
+    (stored,) = load_file(tmp_path / "net.safetensors").values()
+    np.testing.assert_array_equal(stored.reshape(v.shape), v)
+    x = np.linspace(-1, 1, 16, dtype="f")[None]
+    expected = x @ (v / np.linalg.norm(v, axis=1, keepdims=True)).T
+    got = imported.instantiate(backend=backend).step({"x": x})["y"]
+    np.testing.assert_allclose(got, expected, atol=1e-6)
+    assert imported.load().compile(target="portable").constant_bytes == v.nbytes
