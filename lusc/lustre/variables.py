@@ -11,7 +11,7 @@ from lus.base.damage import Unknown
 from lus.base.names import Meaning, given_name, set_meaning, set_name
 from lus.diagnostics import Code, Error, Label
 from lus.ops import OnClockOp
-from lusc.lustre.core.body import NodeBody, Pin, Steps, StreamVariable, label_for
+from lusc.lustre.core.body import DeclaredClock, NodeBody, Steps, StreamVariable, label_for
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.sampling import case_of, find_variable
@@ -118,7 +118,7 @@ def define(env: Environment, variable: StreamVariable, term: Term) -> None:
     op = OnClockOp(value, variable.clock)
     env.add(op, variable.defined_at or variable.name.extent, [flow])
     name_after(op.result if is_copy else value, variable)
-    env.body.pins.append(Pin(variable, op, is_copy))
+    env.body.pins.append(DeclaredClock(variable, op, is_copy))
 
 
 def require_defined(env: Environment, variables: Iterable[StreamVariable]) -> None:

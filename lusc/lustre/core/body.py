@@ -90,7 +90,7 @@ class StreamVariable:
 
 
 @dataclass(eq=False)
-class Pin:
+class DeclaredClock:
     """Holds a variable's definition to its declared clock."""
 
     variable: StreamVariable
@@ -131,7 +131,7 @@ class NodeBody:
     """The calls that gave it its sizes, innermost first."""
     depth: int = 0
     emitter: StreamEmitter = field(default_factory=StreamEmitter)
-    pins: list[Pin] = field(default_factory=list)
+    pins: list[DeclaredClock] = field(default_factory=list)
     has_clocks: bool = False
     """Whether anything in it may be on a subclock."""
     may_fault: bool = False

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from lus.diagnostics import Code
 from lusc.arrays.tensor import Tensor
-from lusc.lustre.core.conversions import ANY, mismatch, unified, uniform
+from lusc.lustre.core.conversions import ANY, unified, uniform
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.statics import integer_of
 from lusc.lustre.core.terms import Flow, Term
@@ -101,7 +101,3 @@ class BuiltInCall:
         flows = unified(self.env, terms, self.what, kinds)
         with self.env.building(self.extent, flows):
             return Flow(build(*(flow.tensor for flow in flows)), self.extent)
-
-    def require_tensor(self, term: Term, x: Tensor) -> None:
-        if not x.shape:
-            raise mismatch(self.env, Flow(x, term.extent), f"{self.what} needs a tensor")
