@@ -21,7 +21,8 @@ from tests.support import ROOT, tool
 
 BACKENDS = ["reference", "native"]
 CONVERTER = ROOT / "migrations" / "snapshots.py"
-VECTOR_TARGET = targets.target("host").name
+# The best target of this machine among those that the release has.
+VECTOR_TARGET = next(each.name for each in targets.runnable() if not each.byte_dot)
 
 SAVE = """
 import pickle, sys
