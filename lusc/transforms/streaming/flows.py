@@ -47,7 +47,7 @@ class Mirror(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Flow:
+class SequenceFlow:
     """A sequence: a `head` that no input decides, such as padding, and then a supply's positions.
 
     Padding and slicing change only this record, so they cost no op and no cycle.
@@ -83,27 +83,27 @@ class Flow:
     def shape(self, count: int) -> list[int]:
         return replaced(self.supply.rows.shape, self.axis, count)
 
-    def behind(self, front: Tensor) -> "Flow":
+    def behind(self, front: Tensor) -> "SequenceFlow":
         """Puts positions before the first."""
         count = front.shape[self.axis]
         head = concat([front, self.head], self.axis) if self.head else front
-        return Flow(self.supply, self.intact + count, self.shift - count, head)
+        return SequenceFlow(self.supply, self.intact + count, self.shift - count, head)
 
-    def padded(self, count: int, fill: Tensor) -> "Flow":
+    def padded(self, count: int, fill: Tensor) -> "SequenceFlow":
         """Pads the front with a scalar. A negative count drops positions."""
         if count <= 0:
             return self.without(-count)
         return self.behind(broadcast(fill, self.shape(count)))
 
-    def without(self, count: int) -> "Flow":
+    def without(self, count: int) -> "SequenceFlow":
         """Drops the first positions."""
         is_left = self.head and count < self.known
         head = along(self.head, self.axis, slice(count, None)) if self.head and is_left else None
         shift = self.shift + count
         mirror = self.mirror if self.mirror and shift < self.mirror.edge else None
-        return Flow(self.supply, max(self.intact - count, 0), shift, head, mirror)
+        return SequenceFlow(self.supply, max(self.intact - count, 0), shift, head, mirror)
 
-    def cut(self, length: int) -> "Flow":
+    def cut(self, length: int) -> "SequenceFlow":
         """Notes that the model keeps only so many positions. A stream has no end to cut."""
         return replace(self, intact=min(self.intact, length))
 
@@ -144,7 +144,7 @@ Compute = Callable[[Sequence[Tensor], Batch], Sequence[Tensor]]
 """From the rows that a batch of steps reads of each source, to those of each result."""
 
 
-def steps_taken(flows: Sequence[Flow], reach: Reach) -> tuple[int, Cadence]:
+def steps_taken(flows: Sequence[SequenceFlow], reach: Reach) -> tuple[int, Cadence]:
     """Returns how many steps the heads alone allow, and how many there are after each cycle."""
     early = reach.steps_in(min(flow.known for flow in flows))
     taken = reach.steps_by(least([flow.arrived for flow in flows]))
@@ -158,7 +158,7 @@ def steps_taken(flows: Sequence[Flow], reach: Reach) -> tuple[int, Cadence]:
     return early, taken
 
 
-def _waiting_for_mirror(flow: Flow, taken: Cadence) -> Cadence:
+def _waiting_for_mirror(flow: SequenceFlow, taken: Cadence) -> Cadence:
     """Holds a layer's steps back until the position has come that its first one mirrors."""
     assert flow.mirror is not None
     edge, reflects = flow.mirror

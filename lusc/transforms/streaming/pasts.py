@@ -13,7 +13,7 @@ from lusc.arrays.layout import aligned, along, broadcast, pad_axis, without_repe
 from lusc.arrays.tensor import Emitter, Tensor, constant, full
 from lusc.transforms.streaming.beats import BASE, Beat, Beats
 from lusc.transforms.streaming.cadence import Cadence
-from lusc.transforms.streaming.flows import Flow, Supply
+from lusc.transforms.streaming.flows import SequenceFlow, Supply
 from lusc.transforms.streaming.steady import is_steady
 
 
@@ -21,7 +21,7 @@ from lusc.transforms.streaming.steady import is_steady
 class Recall:
     """The rows that a layer reads on each of its ticks: some runs of positions, joined."""
 
-    flow: Flow
+    flow: SequenceFlow
     """From the first position that must be right."""
     beat: Beat
     starts: Cadence
@@ -64,7 +64,7 @@ class Recall:
 class Past:
     """The readers of a supply that agree on what comes before its positions."""
 
-    flow: Flow
+    flow: SequenceFlow
     """That of the reader with the longest head."""
     recalls: list[Recall]
 
@@ -167,7 +167,7 @@ class Past:
         return emitter.wrap(beats.moved(emitter.value(rows), BASE, beat))
 
 
-def _fill_of(flow: Flow) -> Tensor | None:
+def _fill_of(flow: SequenceFlow) -> Tensor | None:
     """Returns the one row that fills a head, if that is known."""
     head = flow.head
     if head is None or head.array is None or not is_steady(head.array, flow.axis):
@@ -175,7 +175,7 @@ def _fill_of(flow: Flow) -> Tensor | None:
     return without_repeats(along(head, flow.axis, range(1)))
 
 
-def _front_of(flow: Flow) -> tuple[int, Hashable] | None:
+def _front_of(flow: SequenceFlow) -> tuple[int, Hashable] | None:
     """Tells where a head ends and what it holds. Flows that agree in that can share a memory."""
     if flow.head is None:
         return None

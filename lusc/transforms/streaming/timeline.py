@@ -18,7 +18,7 @@ from lusc.transforms.rewriting import KnownValues
 from lusc.transforms.streaming.axes import TimeAxis
 from lusc.transforms.streaming.beats import BASE, Beat, Beats
 from lusc.transforms.streaming.cadence import Cadence
-from lusc.transforms.streaming.flows import Batch, Compute, Flow, Reach, Supply, steps_taken
+from lusc.transforms.streaming.flows import Batch, Compute, Reach, SequenceFlow, Supply, steps_taken
 from lusc.transforms.streaming.memories import Memories
 from lusc.transforms.streaming.pasts import Recall
 from lusc.transforms.streaming.resizing import Resizer
@@ -30,7 +30,7 @@ WHOLE_SEQUENCE = "it needs the whole sequence"
 class Track:
     """A value of the model over time. The flow's rows have the shape `time.shape_apart`."""
 
-    flow: Flow
+    flow: SequenceFlow
     time: TimeAxis
 
 
@@ -59,7 +59,7 @@ class Timeline:
         part = block.insert_arg(type, block.args.index(whole))
         copy_name(whole, part)
         supply = Supply(self.emitter.wrap(part), axis, BASE, Cadence((0,), gain=hop))
-        self.tracks[whole] = Track(Flow(supply, time.length(whole)), time)
+        self.tracks[whole] = Track(SequenceFlow(supply, time.length(whole)), time)
         self.varying.remove(whole)
         return part
 
@@ -78,12 +78,12 @@ class Timeline:
         if self.slides:
             raise Unsupported(reason)
 
-    def padded(self, flow: Flow, count: int, fill: Tensor) -> Flow:
+    def padded(self, flow: SequenceFlow, count: int, fill: Tensor) -> SequenceFlow:
         if count > 0:
             self.require_one_start("it pads in time")
         return (self.settled(flow) if count > 0 and flow.mirror else flow).padded(count, fill)
 
-    def settled(self, flow: Flow) -> Flow:
+    def settled(self, flow: SequenceFlow) -> SequenceFlow:
         """Returns the same positions with no head and no mirror: its supply brings them all."""
         if flow.head:
             raise Unsupported("it mirrors what is padding already")
@@ -118,7 +118,7 @@ class Timeline:
         [flow] = self.sweep([track.flow], Reach(yields=track.time.inner), merge, [time.apart])
         return Track(flow, time)
 
-    def along_axis(self, value: SSAValue) -> Flow:
+    def along_axis(self, value: SSAValue) -> SequenceFlow:
         """Returns the flow of a value for an op that works along its time axis."""
         track = self.finest(value)
         if track.time.outer > 1:
@@ -127,12 +127,12 @@ class Timeline:
 
     def sweep(
         self,
-        flows: Sequence[Flow],
+        flows: Sequence[SequenceFlow],
         reach: Reach,
         compute: Compute,
         axes: Sequence[int],
         is_alone: bool = False,
-    ) -> list[Flow]:
+    ) -> list[SequenceFlow]:
         """Moves a layer along its sources. `axes` has the time axis of each result.
 
         `is_alone` says that the layer works on each position alone.
@@ -143,14 +143,16 @@ class Timeline:
             before = first.mirror.edge - first.shift
             results = self._swept([first.without(before)], reach, compute, axes)
             mirror = first.mirror._replace(edge=0)
-            return [Flow(x.supply, x.intact + before, -before, mirror=mirror) for x in results]
+            return [
+                SequenceFlow(x.supply, x.intact + before, -before, mirror=mirror) for x in results
+            ]
         if others and any(flow.head for flow in flows):
             flows = [self.settled(flow) if flow.mirror else flow for flow in flows]
         return self._swept(flows, reach, compute, axes)
 
     def _swept(
-        self, flows: Sequence[Flow], reach: Reach, compute: Compute, axes: Sequence[int]
-    ) -> list[Flow]:
+        self, flows: Sequence[SequenceFlow], reach: Reach, compute: Compute, axes: Sequence[int]
+    ) -> list[SequenceFlow]:
         if len({flow.arrived.rate for flow in flows}) > 1:
             raise Unsupported("it joins sequences that advance at different rates")
         early, taken = steps_taken(flows, reach)
@@ -179,7 +181,7 @@ class Timeline:
 
         intact = reach.steps_in(min(flow.intact for flow in flows)) * reach.yields
         return [
-            Flow(Supply(x, axis, beat, taken * reach.yields), intact, head=head)
+            SequenceFlow(Supply(x, axis, beat, taken * reach.yields), intact, head=head)
             for x, axis, head in zip(results, axes, heads, strict=True)
         ]
 

@@ -14,7 +14,7 @@ from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor
 from lusc.transforms.matching import RESHAPES
 from lusc.transforms.streaming.axes import TimeAxis, kept_axes
-from lusc.transforms.streaming.flows import Batch, Flow, Reach
+from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
 from lusc.transforms.streaming.positionwise import forward
 from lusc.transforms.streaming.timeline import Timeline, Track
 
@@ -131,7 +131,7 @@ def split_time(line: Timeline, op: Operation) -> list[Track]:
     return [Track(line.sweep([grains], reach, gather, [time.apart])[0], time)]
 
 
-def thinned(line: Timeline, flow: Flow, stride: int) -> Flow:
+def thinned(line: Timeline, flow: SequenceFlow, stride: int) -> SequenceFlow:
     """Keeps the first position, and every `stride`th from there."""
 
     def compute(rows: Sequence[Tensor], batch: Batch) -> list[Tensor]:

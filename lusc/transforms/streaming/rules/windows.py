@@ -21,7 +21,7 @@ from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor, constant, full
 from lusc.transforms.convolutions.form import form_of
 from lusc.transforms.streaming.axes import TimeAxis
-from lusc.transforms.streaming.flows import Batch, Flow, Reach
+from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
 from lusc.transforms.streaming.rules.layout import thinned
 from lusc.transforms.streaming.timeline import WHOLE_SEQUENCE, Timeline, Track
 
@@ -37,7 +37,7 @@ def conv(line: Timeline, op: Operation) -> list[Track]:
     fill = constant(form.padding_value, form.x.dtype)
     axis = form.result_layout.index(digit)
 
-    def swept(flow: Flow, reach: Reach, moving: WindowAxis) -> Flow:
+    def swept(flow: SequenceFlow, reach: Reach, moving: WindowAxis) -> SequenceFlow:
         def compute(rows: Sequence[Tensor], batch: Batch) -> list[Tensor]:
             dilation = moving.kernel_dilation if reach.yields > 1 else batch.dilation
             part = moving._replace(size=rows[0].shape[flow.axis], kernel_dilation=dilation)
