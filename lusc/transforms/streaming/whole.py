@@ -7,12 +7,12 @@ from math import ceil, lcm
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from lus.base.locations import culprit_of
+from lus.base.regions import inputs_of
 from lus.diagnostics import Code, Error, error
 from lus.ops import NodeOp, StatefulOp
-from lus.upstream.attributes import integer_of
 from lusc.arrays.refusals import Refusal, Unsupported
 from lusc.transforms.streaming.beats import BASE
 from lusc.transforms.streaming.cadence import Cadence
@@ -43,7 +43,7 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
     length = max(line.tracks[whole].flow.intact for whole in inputs)
     layers: list[tuple[Operation, Hashable]] = []
     stride = 1
-    for op in _streamed_in_turn(line, ops):
+    for op in _streamed_in_turn(line, ops, end.operands):
         for result in (x for x in op.results if x in line.tracks):
             track = line.tracks[result]
             ratio = track.flow.arrived.rate / hop
@@ -66,32 +66,36 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
     return Streamed(node, outputs, report, stride, layers)
 
 
-def _streamed_in_turn(line: Timeline, ops: Sequence[Operation]) -> Iterator[Operation]:
-    """Streams each op, and then yields it. The slices that only mirror a border are left out."""
+def _streamed_in_turn(
+    line: Timeline, ops: Sequence[Operation], outputs: Sequence[SSAValue]
+) -> Iterator[Operation]:
+    """Streams each op, and then yields it. A piece of a mirrored border waits until needed."""
     borders = {op: border for op in ops if (border := bordered_by(op))}
-    pieces = {piece for border in borders.values() for piece in border.pieces}
-    waiting: set[Operation] = set()
-    for op in reversed(ops):
-        users = {use.operation for result in op.results for use in result.uses}
-        if op in pieces and all(user in waiting or user in borders for user in users):
-            waiting.add(op)
-    for op in [op for op in ops if op not in waiting]:
+    waiting = {piece for border in borders.values() for piece in border.pieces}.difference(borders)
+
+    def awaited(values: Sequence[SSAValue]) -> Iterator[Operation]:
+        for value in values:
+            if isinstance(value, OpResult) and value.op in waiting:
+                waiting.remove(value.op)
+                yield from streamed(value.op)
+
+    def streamed(op: Operation) -> Iterator[Operation]:
         border = borders.get(op)
+        yield from awaited([border.source] if border else ())
         track = border and line.tracks.get(border.source)
-        if border and track and track.time.axis == integer_of(op, "dim"):
+        if border and track and track.time.axis == border.axis:
+            line.turn_to(op)
             with _blaming(op):
-                line.turn_to(op)
                 line.tracks[op.results[0]] = bordered_track(line, border)
-            yield op
-            continue
-        late = [
-            piece for piece in dict.fromkeys(border.pieces if border else ()) if piece in waiting
-        ]
-        waiting.difference_update(late)
-        for each in (*late, op):
-            with _blaming(each):
-                _step(line, each)
-            yield each
+        else:
+            yield from awaited(inputs_of(op))
+            with _blaming(op):
+                _step(line, op)
+        yield op
+
+    for op in [op for op in ops if op not in waiting]:
+        yield from streamed(op)
+    yield from awaited(outputs)
 
 
 def _step(line: Timeline, op: Operation) -> None:

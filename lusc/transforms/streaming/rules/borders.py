@@ -26,6 +26,7 @@ class Bordered:
     """A stretch of a value, with `before` of its own positions put in front again."""
 
     source: SSAValue
+    axis: int
     stretch: range
     before: int
     reflects: bool
@@ -38,7 +39,8 @@ def bordered_by(op: Operation) -> Bordered | None:
     if op.name != "tensor.concat":
         return None
     pieces: list[Operation] = []
-    source, places = _traced(op.results[0], integer_of(op, "dim"), pieces, LONGEST_CHAIN)
+    axis = integer_of(op, "dim")
+    source, places = _traced(op.results[0], axis, pieces, LONGEST_CHAIN)
     rises = np.flatnonzero(np.diff(places) > 0)
     if source is op.results[0] or not rises.size:
         return None
@@ -47,7 +49,7 @@ def bordered_by(op: Operation) -> Bordered | None:
     after = len(places) - before - len(stretch)
     for mode, reflects in _REFLECTS.items():
         if after >= 0 and np.array_equal(places, np.pad(stretch, (before, after), mode)):
-            return Bordered(source, stretch, before, reflects, pieces)
+            return Bordered(source, axis, stretch, before, reflects, pieces)
     return None
 
 

@@ -153,8 +153,11 @@ class Stack:
         """Pads with the signal's own positions."""
         mode = self.pick("reflect", "edge")
         widths = (self.pick(1, 2, 9), self.pick(0, 3))
-        name = self.op("Pad", x.name, [0, 0, widths[0], 0, 0, widths[1]], mode=mode)
-        return x.like(name, padded(np.pad(x.needs, (widths[0], 0), mode), 0, widths[1]))
+        more = self.pick(0, 1)
+        name = self.op("Pad", x.name, [0, more, widths[0], 0, 0, widths[1]], mode=mode)
+        name = self.op("Pad", name, [0, 0, 0, 0, more, 0], mode=mode)
+        needs = padded(np.pad(x.needs, (widths[0], 0), mode), 0, widths[1])
+        return x.like(name, needs, x.channels + 2 * more)
 
     def cut(self, x, front=None, back=None, step=None):
         front = self.pick(0, 1, 4) if front is None else front
