@@ -45,7 +45,8 @@ def each_position(line: Timeline, op: Operation) -> list[Track | None] | None:
         ]
 
     flows = [track.flow for track in sources.values()]
-    swept = iter(line.sweep(flows, Reach(), compute, [time.apart for _, time in timed], True))
+    axes = [time.apart for _, time in timed]
+    swept = iter(line.sweep(flows, Reach(), compute, axes, is_alone=True))
     return [time and Track(next(swept), time) for time in found.results]
 
 

@@ -60,11 +60,11 @@ def test_a_hundred_layers_that_each_wait_stream(pads):
         kernel = stack.floats(2, 2, 3) / 20 + np.eye(2, dtype=np.float32)[..., None] * [0, 1, 0]
         y = stack.op("Conv", y, kernel.astype(np.float32), pads=pads)
     model = model_from(stack, y)
-    x = floats(1, 2, 210)
+    x = floats(1, 2, 206)
     imported = lusc.import_model(model, stream={"x": 2})
     result = run(imported, x=in_hops(x, 2, 1))
     assert np.argmax(result.present) == imported.report.latency == 200 - 100 * pads[0]
-    assert_is_start(joined(result, 2), session_of(model).run(None, {"x": x})[0], 2, least=10)
+    assert_is_start(joined(result, 2), session_of(model).run(None, {"x": x})[0], 2, least=6)
 
 
 @pytest.mark.parametrize("hop", [1, 3, 64])

@@ -1,0 +1,14 @@
+// A live meter on 4 ms of audio a cycle. It holds the latest result of the streamed model, which
+// `lusc import` writes beside this file: see ../README.md.
+
+lus.include "bands.mlir"
+
+!hop = tensor<1x1x64xf32>
+!levels = tensor<1x4x1xf32>
+
+lus.node @main(%audio: !hop) -> (%decibels: !levels) attributes {rate = 250} {
+  %silence = arith.constant dense<-90.0> : !levels
+  %newest, %is_new = lus.instance @bands(%audio) : (!hop) -> (!levels, i1)
+  %decibels = lus.current %is_new %silence %newest : !levels
+  lus.yield(%decibels : !levels)
+}
