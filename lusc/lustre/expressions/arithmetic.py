@@ -1,20 +1,33 @@
 """What the operators compute, where lusc/arrays has no one function for it."""
 
+from functools import reduce
+
 import numpy as np
 
 from lus.diagnostics import Code, Error
+from lusc.arrays import algebra
 from lusc.arrays import arithmetic as a
 from lusc.arrays.dtypes import BOOL
+from lusc.arrays.layout import row
 from lusc.arrays.tensor import Tensor, constant
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.terms import Flow
 from lusc.lustre.expressions.faults import protected
+from lusc.lustre.expressions.few import scalars_of
 
 add = a.by_kind(f="arith.addf", iu="arith.addi", c="complex.add")
 subtract = a.by_kind(f="arith.subf", iu="arith.subi", c="complex.sub")
 multiply = a.by_kind(f="arith.mulf", iu="arith.muli", c="complex.mul")
 shift_left = a.by_kind(iu="arith.shli")
 shift_right = a.by_kind(i="arith.shrsi", u="arith.shrui")
+
+
+def matmul(x: Tensor, y: Tensor) -> Tensor:
+    """Multiplies as NumPy does, and term by term where a vector is a few scalars."""
+    if x.shape != y.shape or not (scalars_of(x) or scalars_of(y)):
+        return algebra.matmul(x, y)
+    left, right = (scalars_of(v) or [row(v, n) for n in range(v.size)] for v in (x, y))
+    return reduce(add, map(multiply, left, right))
 
 
 def divide(env: Environment, sign: str, dividend: Flow, divisor: Flow) -> Tensor:

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from lus.diagnostics import Code
-from lusc.arrays.computing import emit
 from lusc.arrays.layout import broadcast, stack
 from lusc.arrays.tensor import Tensor
 from lusc.lustre.core.conversions import joint_default, of_one_shape, settled, uniform
@@ -15,6 +14,7 @@ from lusc.lustre.core.statics import integer_of, sized
 from lusc.lustre.core.terms import Flow, Numeral, Pending, Term
 from lusc.lustre.core.types import INT
 from lusc.lustre.expressions.faults import as_a_whole
+from lusc.lustre.expressions.few import vector_of
 from lusc.lustre.expressions.tables import formula_size
 from lusc.lustre.expressions.tuples import singles
 from lusc.lustre.syntax import tree
@@ -42,7 +42,7 @@ def _stacked(env: Environment, rows: Sequence[Term], extent: range) -> Term:
         tensors = [flow.tensor for flow in of_one_shape(env, rows, flows, "a tensor")]
         if tensors[0].shape or all(x.array is not None for x in tensors):
             return stack(tensors)
-        return emit(lambda b, *values: b.from_elements(values), tensors, tensors[0].dtype)
+        return vector_of(tensors)
 
     return uniform(env, rows, extent, "a tensor", build)
 

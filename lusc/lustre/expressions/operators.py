@@ -31,7 +31,7 @@ _ARITHMETIC: dict[str, tuple[Callable[[Tensor, Tensor], Tensor], str]] = {
     "+": (arithmetic.add, NUMBERS),
     "-": (arithmetic.subtract, NUMBERS),
     "*": (arithmetic.multiply, NUMBERS),
-    "@": (algebra.matmul, ORDERED),
+    "@": (arithmetic.matmul, ORDERED),
     "and": (a.and_, "b"),
     "or": (a.or_, "b"),
     "xor": (a.xor, "b"),

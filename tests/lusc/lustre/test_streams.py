@@ -49,15 +49,16 @@ def test_delays_and_clocks(backend):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_windows_delays_and_words(backend):
     text = """
-        node main(x, n: int) returns (w: int[3]; d, v, same: int; p: bool; rows: int[2, 2]);
+        node main(x, n: int) returns (w: int[3]; d, v, same: int; p: bool; rows: int[2, 2]; long: int[5]);
         let
           w = window<<3>>(x); d = delay<<2>>(x); v = delay<<3>>(x, n); same = delay<<0>>(x);
-          p = periodic("1(01)"); rows = window<<2>>([x, n]);
+          p = periodic("1(01)"); rows = window<<2>>([x, n]); long = window<<5>>(x);
         tel
     """
     found = trace(text, backend, x=[1, 2, 3, 4], n=[1, 1, 2, 3])
     assert found["w"] == [[0, 0, 1], [0, 1, 2], [1, 2, 3], [2, 3, 4]]
     assert (found["d"], found["v"], found["same"]) == ([0, 0, 1, 2], [0, 1, 1, 1], [1, 2, 3, 4])
+    assert found["long"][3] == [0, 1, 2, 3, 4]
     assert found["p"] == [T, F, T, F]
     assert found["rows"][1] == [[1, 1], [2, 1]]
 

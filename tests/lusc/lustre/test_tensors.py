@@ -84,6 +84,8 @@ CASES = {
     "size(m) * size(m, 1) + n": np.int32(14),
     "m @ v": m @ v,
     "v @ v": v @ v,
+    "[s, v[1]] @ v[:2] + [2, 3] @ [s, s]": s * v[0] + v[1] * v[1] + 5 * s,
+    "sum([s, v[1]]) + mean([s, 1, s])": s + v[1] + (2 * s + 1) / 3,
     "t @ transpose(m)": t @ m.T,
     'einsum("bik,jk,k->ij", t, m, v)': np.einsum("bik,jk,k->ij", t, m, v),
     'einsum("ii", m[:, :3])': np.trace(m[:, :3]),

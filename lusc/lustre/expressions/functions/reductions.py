@@ -12,6 +12,8 @@ from lusc.arrays.tensor import Tensor, constant
 from lusc.lustre.core.conversions import FLOATS, NUMBERS, ORDERED
 from lusc.lustre.core.terms import Term
 from lusc.lustre.core.types import INT
+from lusc.lustre.expressions.arithmetic import add
+from lusc.lustre.expressions.few import scalars_of
 from lusc.lustre.expressions.functions.casts import converted
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 
@@ -31,9 +33,21 @@ def _register(name: str, reduction: Reduction, kinds: str) -> None:
         return call.uniform(call.terms(1), partial(_over, reduction, axis), kinds)
 
 
-_register("sum", algebra.total, NUMBERS)
+def _total(x: Tensor, axes: Sequence[int]) -> Tensor:
+    if scalars := scalars_of(x):
+        return reshape(reduce(add, scalars), [1])
+    return algebra.total(x, axes)
+
+
+def _mean(x: Tensor, axes: Sequence[int]) -> Tensor:
+    if scalars := scalars_of(x):
+        return reshape(a.divide(reduce(add, scalars), x.size), [1])
+    return algebra.mean(x, axes)
+
+
+_register("sum", _total, NUMBERS)
 _register("product", partial(algebra.reduce, "mul"), NUMBERS)
-_register("mean", algebra.mean, FLOATS)
+_register("mean", _mean, FLOATS)
 _register("all", partial(algebra.reduce, "min"), "b")
 _register("any", partial(algebra.reduce, "max"), "b")
 

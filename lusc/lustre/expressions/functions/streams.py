@@ -22,11 +22,15 @@ from lusc.lustre.core.statics import integer_of, sized, string_of
 from lusc.lustre.core.terms import Flow, Term, known_array, zeros
 from lusc.lustre.core.types import BOOLEAN
 from lusc.lustre.expressions.faults import unguarded
+from lusc.lustre.expressions.few import vector_of
 from lusc.lustre.expressions.functions.casts import converted
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 from lusc.lustre.expressions.instances import add_instance, prepare, restarted
 from lusc.lustre.expressions.tuples import arguments_of
 from lusc.lustre.syntax import tree
+
+_SHORT_WINDOW = 4
+"""A longer one gains more from being vectorized across time."""
 
 
 def _remembering(call: BuiltInCall) -> Environment:
@@ -44,11 +48,23 @@ def _window(call: BuiltInCall) -> Term:
 
     def build(flows: list[Flow]) -> Tensor:
         (x,) = flows
+        if not x.type.shape and 1 < count <= _SHORT_WINDOW:
+            return vector_of(_latest(env, x, count, call.extent))
         start = zeros(sized(env, x.type, (count, *x.type.shape), call.extent), call.extent)
         op = WindowOp(env.value(start), env.value(x), env.resets)
         return env.flow(env.add(op, call.extent, [start, x])[0], start.type, call.extent).tensor
 
     return uniform(env, call.terms(1), call.extent, call.what, build, folds=False)
+
+
+def _latest(env: Environment, x: Flow, count: int, extent: range) -> list[Tensor]:
+    """Returns the last values of a scalar, oldest first, from delays that can stay in registers."""
+    start = zeros(x.type, extent)
+    latest = [x]
+    while len(latest) < count:
+        op = FbyOp(env.value(start), env.value(latest[0]), env.resets)
+        latest.insert(0, env.flow(env.add(op, extent, [start, latest[0]])[0], x.type, extent))
+    return [flow.tensor for flow in latest]
 
 
 @built_in("delay")
