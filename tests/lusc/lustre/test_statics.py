@@ -138,7 +138,16 @@ def test_the_command_line_replaces_constants(folder):
         "is no expression"
         in command("check", "dsp/filter.lus", "--const", "gain=1 2", status=1).err
     )
-    assert 'lus.weights "taps.npy"' in command("opt", "dsp/filter.lus", status=0).out
+
+
+def test_a_loaded_tensor_stays_in_its_file_when_the_ir_is_printed(folder):
+    (folder / "dsp/scale.lus").write_text(
+        'node f(x: f32) returns (y: f32[2]) let y = x * load("taps.npy"); tel'
+    )
+    (folder / "top.lus").write_text('include "dsp/scale.lus"')
+    printed = command("opt", "top.lus", status=0).out
+    assert 'lus.weights "dsp/taps.npy"' in printed
+    assert programs.trace(printed, x=[2]) == {"y": [[16, 32]]}
 
 
 def test_a_file_that_a_constant_came_from_is_never_overwritten(folder):
