@@ -133,6 +133,8 @@ class LoopTeller:
                 return "a reset acts in its own cycle, not in the next"
             case FbyOp():
                 return f"{title} delays only its second operand: the first is usually a constant"
+            case DelayOp() if not is_ir(op):
+                return f"{title} delays only its stream, not its amount"
             case DelayOp():
                 return f"{title} delays only its second operand, not its first or its amount"
             case ArrowOp():

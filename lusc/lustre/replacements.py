@@ -76,6 +76,8 @@ def _expression(env: Environment, name: tree.Lexeme, text: str) -> Flow | Numera
     source = Source("--const", f"const value = {text}\n;", notation=env.source.notation)
     parsed = parse(source)
     match parsed.declarations:
+        case [tree.ConstDecl(value=tree.UnsupportedExpr())]:
+            pass  # The name of another kind of file, such as `taps.csv`, reads as a field.
         case [tree.ConstDecl(value=tree.Expression() as value)] if not parsed.diagnostics:
             return constant_of(env.within(source=source), value, "it")
     help = f"give a number, a list such as `[1, 2]`, or a file that ends in {', '.join(SUFFIXES)}"

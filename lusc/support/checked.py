@@ -29,14 +29,14 @@ class Checked:
     def of(
         cls, loaded: Loaded, found: list[Diagnostic], signatures: dict[str, Signature]
     ) -> "Checked":
-        """Puts what the checks found in source order."""
+        """Puts what the checks found in source order. Ops from one phrase may repeat a finding."""
         files = {name: n for n, name in enumerate(loaded.sources)}
 
         def source_order(diagnostic: Diagnostic) -> tuple[int, int, int]:
             span = diagnostic.span or Span("")
             return files.get(span.file, len(files)), span.line, span.column
 
-        diagnostics = sorted(found, key=source_order)
+        diagnostics = sorted(dict.fromkeys(found), key=source_order)
         certain = {name: signatures[name] for name in nodes_of(loaded.module) if name in signatures}
         return cls(loaded.module, diagnostics, loaded.sources, certain, loaded.included)
 

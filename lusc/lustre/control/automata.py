@@ -33,7 +33,6 @@ class _Exit(NamedTuple):
     holds: Flow
     target: Flow
     restarts: Flow
-    extent: range
 
 
 _Field = Callable[[_Exit], Flow]
@@ -146,7 +145,7 @@ class _Automaton:
                 env.report(problem)
                 continue
             restarts = Flow(constant(transition.restarts), transition.target.extent)
-            exits.append(_Exit(holds, target, restarts, transition.extent))
+            exits.append(_Exit(holds, target, restarts))
             env = env.within(guard=FaultGuard(partial(invert, holds.tensor), env.guard))
         return exits
 
@@ -206,7 +205,7 @@ def _first(env: Environment, exits: Sequence[_Exit], field: _Field, default: Flo
     result = default
     for exit in reversed(exits):
         value = field(exit)
-        with env.building(exit.extent, [exit.holds, value, result]):
+        with env.building(exit.holds.extent, [exit.holds, value, result]):
             tensor = where(exit.holds.tensor, value.tensor, result.tensor)
-        result = Flow(tensor, exit.extent, default.enumeration)
+        result = Flow(tensor, exit.holds.extent, default.enumeration)
     return result

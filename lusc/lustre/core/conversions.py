@@ -115,13 +115,11 @@ def conformed(env: Environment, term: Term, wanted: DataType, role: str) -> Flow
 
 
 def _spread(env: Environment, flow: Flow, wanted: DataType) -> Flow:
-    if flow.tensor.shape == wanted.shape:
+    """Repeats a scalar. A table or a file of another shape is more likely a mistake."""
+    if flow.tensor.shape or not wanted.shape:
         return flow
     with env.building(flow.extent):
-        try:
-            return replace(flow, tensor=broadcast(flow.tensor, wanted.shape))
-        except Malformed:
-            return flow
+        return replace(flow, tensor=broadcast(flow.tensor, wanted.shape))
 
 
 def joint_default(terms: Sequence[Term], kinds: str = ANY) -> DType:

@@ -28,6 +28,7 @@ Subscript = slice | Flow
 
 @rule(tree.IndexExpr)
 def _index(env: Environment, written: tree.IndexExpr) -> list[Term]:
+    outer = env
     env = as_a_whole(env)
     operand = env.single(written.operand)
     subscripts = [_subscript(env, each) for each in written.subscripts]
@@ -36,8 +37,12 @@ def _index(env: Environment, written: tree.IndexExpr) -> list[Term]:
 
     def indexed(flow: Flow) -> Flow:
         _check(env, written, flow, subscripts)
+        # Each element of such a result has a subscript of its own, and so a guard of its own.
+        first = subscripts[0]
+        is_lookup = flow.tensor.rank == 1 and isinstance(first, Flow) and first.tensor.rank > 0
         with env.building(written.extent):
-            return Flow(_read(env, flow.tensor, subscripts), written.extent, flow.enumeration)
+            tensor = _read(outer if is_lookup else env, flow.tensor, subscripts)
+        return Flow(tensor, written.extent, flow.enumeration)
 
     if isinstance(operand, Flow):
         return [indexed(operand)]

@@ -8,6 +8,7 @@ import pytest
 
 import lusc
 from tests.cli import lusc as command
+from tests.lusc.lustre import sources
 from tests.support import ROOT, tool
 
 IR_SPELLING = re.compile(r"[%@]\w|\b(lus|arith|scf|tensor|linalg)\.[a-z]|tensor<|\bi1\b|unnamed")
@@ -85,6 +86,19 @@ def test_errors_of_a_run(trace, words, backend):
     assert words in said(
         "run", "divide.lus", "-i", "-", "--backend", backend, stdin=trace, status=1
     )
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [("pre c", ("uninitialized", "pre c")), ("c when c", ("clock-mismatch", "c when c"))],
+)
+def test_a_transition_is_blamed_once_on_its_condition(condition, expected):
+    text = f"""
+        node main(c: bool) returns (y: int) let
+          automaton state A do y = 1; until {condition} then B state B do y = 2; end
+        tel
+    """
+    assert sources.blamed(text) == [expected]
 
 
 def test_errors_of_the_command_line():

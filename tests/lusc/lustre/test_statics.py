@@ -162,6 +162,25 @@ def test_a_replacement_keeps_to_the_declared_type():
     assert blamed("const n = 1;", constants={"n": object()}) == [("input", "n")]
 
 
+def test_a_table_of_another_shape_is_not_repeated(folder):
+    assert blamed('const w: real[2, 3] = load("other.npy");') == [("type", 'load("other.npy")')]
+    assert blamed("const w: real[3] = 0.0;", constants={"w": [1.0]}) == [("type", "w")]
+    assert blamed("const w: real[3] = 0.0;", constants={"w": 1.0}) == []
+
+
+def test_a_replacement_from_another_kind_of_file_is_told_the_kinds():
+    with pytest.raises(lusc.Error, match=r"ends in \.npy"):
+        lusc.loads("const w = 1;", "test.lus", constants={"w": "taps.csv"})
+
+
+def test_a_lookup_is_guarded_by_element():
+    text = """
+        node main(i: int[2]) returns (y: int[2])
+        let y = if i < 3 then [5, 6, 7][i] else 0; tel
+    """
+    assert trace(text, i=[[1, 9], [3, 2]])["y"] == [[6, 0], [0, 7]]
+
+
 def test_lustre_includes_ir_and_lustre(folder):
     (folder / "dsp/half.mlir").write_text("""
         lus.include "filter.lus"
