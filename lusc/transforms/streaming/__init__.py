@@ -9,6 +9,7 @@ memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.s
     timeline.py              what stands for each sequence; moving a layer along some
     axes.py, positionwise.py, resizing.py, steady.py
                              where time lies in a value, and copies of ops for one tick
+    guards.py                keeps stale rows from the ops that can stop a run
     memories.py, pasts.py, rings.py
                              the past that layers read, kept once
     flows.py, cadence.py, beats.py

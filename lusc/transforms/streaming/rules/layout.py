@@ -15,6 +15,7 @@ from lusc.arrays.tensor import Tensor
 from lusc.transforms.matching import RESHAPES
 from lusc.transforms.streaming.axes import TimeAxis, kept_axes
 from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
+from lusc.transforms.streaming.guards import needs_true_rows, on_true_rows
 from lusc.transforms.streaming.positionwise import forward
 from lusc.transforms.streaming.timeline import Timeline, Track
 
@@ -46,7 +47,8 @@ def each_position(line: Timeline, op: Operation) -> list[Track | None] | None:
 
     flows = [track.flow for track in sources.values()]
     axes = [time.apart for _, time in timed]
-    swept = iter(line.sweep(flows, Reach(), compute, axes, is_alone=True))
+    work = on_true_rows(line, compute, [x.axis for x in flows]) if needs_true_rows(op) else compute
+    swept = iter(line.sweep(flows, Reach(), work, axes, is_alone=True))
     return [time and Track(next(swept), time) for time in found.results]
 
 
