@@ -8,7 +8,7 @@ from lus.base.types import shape_of
 from lus.builder import Builder
 from lusc.arrays.computing import emitter_of
 from lusc.arrays.dtypes import type_for
-from lusc.arrays.layout import reshape, row, stack
+from lusc.arrays.layout import along, concat, reshape, row, stack
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor
 
@@ -37,6 +37,26 @@ def scan(
         if emitter := emitter_of([*state, *rows[time]]):  # The step reads a value of run time.
             return _scan_in_a_loop(emitter, step, carried, sequences, backwards)
     return state, stacked([rows[time] for time in range(length)])
+
+
+def running_totals(
+    combine: Callable[[Tensor, Tensor], Tensor],
+    start: Tensor,
+    rows: Tensor,
+    exclusive: bool,
+    backwards: bool,
+) -> Tensor:
+    """Gives the total up to each row along the first axis. An exclusive one leaves that row out."""
+
+    def step(carried: Tensors, row: Tensors) -> tuple[Tensors, Tensors]:
+        after = [combine(carried[0], row[0])]
+        return after, carried if exclusive and backwards else after
+
+    _, [totals] = scan(step, [start], [rows], backwards)
+    if backwards or not exclusive:
+        return totals
+    # As a shift, it shows streaming that a total does not wait for its own row.
+    return concat([stack([start]), along(totals, 0, slice(-1))], 0)
 
 
 def stacked(rows: Sequence[Tensors]) -> Tensors:

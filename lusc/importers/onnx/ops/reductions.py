@@ -9,7 +9,7 @@ from lusc.arrays.algebra import mean, position_of, reduce, total
 from lusc.arrays.dtypes import BOOL, INT64
 from lusc.arrays.indexing import pick
 from lusc.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
-from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.loops import Tensors, running_totals, scan
 from lusc.arrays.refusals import require
 from lusc.arrays.statistics import norm
 from lusc.arrays.tensor import Tensor, full
@@ -75,15 +75,12 @@ def _running(
     exclusive: Flag = 0,
     reverse: Flag = 0,
 ) -> Tensor:
-    def step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
-        updated = [combine(carried[0], rows[0])]
-        return updated, carried if exclusive else updated
-
     axis = along.item("axis")
     rows = move_axis(x, axis, 0)
     if x.size == 0:
         return x
-    _, [totals] = scan(step, [full(rows.shape[1:], start, x.dtype)], [rows], bool(reverse))
+    first = full(rows.shape[1:], start, x.dtype)
+    totals = running_totals(combine, first, rows, bool(exclusive), bool(reverse))
     return move_axis(totals, 0, axis)
 
 

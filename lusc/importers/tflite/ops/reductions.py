@@ -6,7 +6,7 @@ from lusc.arrays import algebra
 from lusc.arrays import arithmetic as a
 from lusc.arrays.computing import composite
 from lusc.arrays.layout import axis_of, move_axis, squeeze
-from lusc.arrays.loops import Tensors, scan
+from lusc.arrays.loops import running_totals
 from lusc.arrays.quantization import INT8, INT32, fixed_point
 from lusc.arrays.tensor import Tensor, full
 from lusc.importers.tflite import fixed_point as fixed
@@ -80,16 +80,11 @@ def position(op: OpCall, x: Edge, axis: Edge) -> Tensor:
 def accumulate(op: OpCall, x: Edge, axis: Edge) -> Tensor:
     op.require_one_type("float32 int8 int32 int64", x)
     along = axis_of(axis.value.item("axis"), x.value.rank)
-
-    def step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
-        after = [a.add(carried[0], rows[0])]
-        return after, carried if op.options["exclusive"] else after
-
     is_quantized = x.type == "int8"
     terms = move_axis(a.multiply(centred(x), 2**19) if is_quantized else x.value, along, 0)
     # tflite-micro starts from what the integer 0 stands for, which is not zero.
     start = full(terms.shape[1:], -x.zero_point * 2**19 if is_quantized else 0, terms.dtype)
-    [sums] = scan(step, [start], [terms], backwards=op.options["reverse"])[1]
+    sums = running_totals(a.add, start, terms, op.options["exclusive"], op.options["reverse"])
     sums = move_axis(sums, 0, along)
     return to_result(op, sums, x.scale / (2**19 * op.result.scale)) if is_quantized else sums
 
