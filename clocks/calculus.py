@@ -16,7 +16,7 @@ from lus.analysis.statics import Purity, static_ops
 from lus.analysis.symbols import callees_first, instances_in, symbols_of
 from lus.base import limits
 from lus.base.damage import Damage
-from lus.base.locations import span_of
+from lus.base.locations import span_of, with_calls
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import InstanceOp, NodeOp, SubclockOp
 
@@ -37,7 +37,10 @@ def infer_clocks(module: ModuleOp, damage: Damage, mend: bool = False) -> Clocke
     """
     calculus = _Calculus(damage, Purity(module), symbols_of(module), mend)
     for node in callees_first(module):
+        found = calculus.result.diagnostics
+        before = len(found)
         calculus.visit(node)
+        found[before:] = [with_calls(diagnostic, node) for diagnostic in found[before:]]
     return calculus.result
 
 

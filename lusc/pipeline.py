@@ -91,7 +91,16 @@ def check(loaded: Loaded, mend_clocks: bool = False) -> Checked:
     clocked = infer_clocks(module, loaded.damage, mend_clocks)
     found += clocked.diagnostics
     found += check_causality(module, clocked.clocks)
-    return Checked.of(loaded, found, clocked.signatures)
+    return Checked.of(loaded, _once_each(found), clocked.signatures)
+
+
+def _once_each(found: list[Diagnostic]) -> list[Diagnostic]:
+    """Drops what the copies of one Lustre node, for other sizes, say again."""
+    first: dict[object, Diagnostic] = {}
+    for number, each in enumerate(found):
+        is_copied = each.span is not None and is_lustre(each.span.file)
+        first.setdefault((each.span, each.message) if is_copied else number, each)
+    return list(first.values())
 
 
 def optimizing(node: str, options: "Options") -> Iterator["Stage"]:

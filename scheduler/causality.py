@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks
 from lus.analysis.symbols import callee_of, callees_first, instances_in, nodes_of
-from lus.base.locations import span_of
+from lus.base.locations import span_of, with_calls
 from lus.diagnostics import Diagnostic, Error, Span
 from lus.ops import NodeOp
 from scheduler.dependences import (
@@ -41,7 +41,8 @@ def check_causality(module: ModuleOp, clocks: Mapping[NodeOp, NodeClocks]) -> li
         else:
             dependences = Dependences(node, clocks[node], summaries)
             for tangle in dependences.loops():
-                diagnostics.append(teller.explain(dependences, _shortest_loop(dependences, tangle)))
+                loop = teller.explain(dependences, _shortest_loop(dependences, tangle))
+                diagnostics.append(with_calls(loop, node))
                 inner = [(a, b) for a in tangle for b in dependences.graph[a] if b in tangle]
                 dependences.graph.remove_edges_from(inner)
             if name in instantiated:

@@ -7,7 +7,7 @@ the op and its operands are. Nothing here searches the text, so it may be in any
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +24,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
-from lus.diagnostics import Span
+from lus.diagnostics import Diagnostic, Label, Span
 
 
 class Part(Enum):
@@ -124,6 +124,17 @@ def narrowed(location: LocationAttr, count: int, positions: Sequence[int]) -> Lo
         return location
     operands = [origin.operands[position] for position in positions]
     return origin.source.location(origin.start, origin.name_end, origin.end, operands, origin.parts)
+
+
+def note_calls(location: Attribute, calls: Sequence[Label]) -> None:
+    """Notes on a node's location the calls that gave it its sizes."""
+    vars(location)["calls"] = tuple(calls)
+
+
+def with_calls(diagnostic: Diagnostic, node: Operation) -> Diagnostic:
+    """Adds to a diagnostic about a node the calls that gave it its sizes, if any did."""
+    calls = vars(node.location).get("calls")
+    return replace(diagnostic, labels=(*diagnostic.labels, *calls)) if calls else diagnostic
 
 
 def is_included(op: Operation) -> bool:

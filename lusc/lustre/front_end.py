@@ -53,6 +53,7 @@ class LustreFrontEnd:
         parsed = parse(source)
         self.loaded.diagnostics += parsed.diagnostics
         self.loaded.damage.any_symbol |= not parsed.is_whole
+        self.loaded.damage.symbols |= parsed.skipped
         self.program.steps_left += len(source.text)
         includes: list[Operation] = []
         for declaration in parsed.declarations:

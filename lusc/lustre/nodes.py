@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, f64, i64
 from xdsl.ir import Attribute, Operation, Region
 
 from lus.base import limits
-from lus.base.locations import Part, PartKey
+from lus.base.locations import Part, PartKey, note_calls
 from lus.builder import function
 from lus.diagnostics import Code, Error, Label
 from lus.ops import NodeOp, YieldOp
@@ -133,6 +133,7 @@ def _elaborate(env: Environment, node: tree.NodeDecl, symbol: str, key: Hashable
     name = node.name.extent
     parts = _parts(inputs + outputs)
     op.location = env.source.location(name.start, name.stop, node.extent.stop, parts=parts)
+    note_calls(op.location, env.body.shown_calls)
     program.ops.append(op)
     if env.body.has_errors:
         program.damage.bodies.add(op)

@@ -29,7 +29,7 @@ def check_unused(names: TopNames) -> None:
     They then become plain inputs, unless the body needs them to be constants.
     """
     program = names.program
-    damage = Damage(any_symbol=program.damage.any_symbol)
+    damage = Damage(symbols=set(program.damage.symbols), any_symbol=program.damage.any_symbol)
     trial = Elaboration(damage, steps_left=program.steps_left)
     for node in reversed(names.nodes.values()):
         if node in program.used or not node.declaration.is_generic:

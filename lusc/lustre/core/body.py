@@ -22,6 +22,8 @@ from lusc.lustre.core.terms import Quoted
 from lusc.lustre.core.types import DataType
 from lusc.lustre.syntax import tree
 
+_MOST_CALLS = 3
+
 Steps = tuple[Case[SSAValue], ...]
 """A clock, from the node's base inwards."""
 
@@ -139,3 +141,9 @@ class NodeBody:
     has_errors: bool = False
     has_gaps: bool = False
     """Whether statements were skipped, which may have defined any variable."""
+
+    @property
+    def shown_calls(self) -> tuple[Label, ...]:
+        """The innermost calls and the outermost."""
+        calls = self.calls
+        return calls if len(calls) <= _MOST_CALLS else (*calls[: _MOST_CALLS - 1], calls[-1])

@@ -25,7 +25,6 @@ R = TypeVar("R", bound=Callable[..., Any])
 
 _RULES: dict[type[tree.Phrase], Callable[["Environment", Any], Any]] = {}
 _LONGEST_QUOTE = 40
-_MOST_CALLS = 3
 _MOST_SUGGESTIONS = 100
 
 
@@ -186,9 +185,7 @@ class Environment:
         labels: Sequence[Label] = (),
     ) -> Error:
         """Returns an error to raise or report. It shows the calls that led here."""
-        calls = self.body.calls
-        shown = calls if len(calls) <= _MOST_CALLS else (*calls[: _MOST_CALLS - 1], calls[-1])
-        labels = (*labels, *dict.fromkeys(shown))
+        labels = (*labels, *self.body.shown_calls)
         return Error([Diagnostic(code, message, self.span(place), labels=labels, help=help)])
 
     def suggestion(self, name: str, kind: str, built_in: Iterable[str] = ()) -> str | None:

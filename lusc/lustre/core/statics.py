@@ -96,6 +96,8 @@ def type_of(env: Environment, written: tree.TypeSyntax) -> DataType:
         case tree.NamedType(text=name):
             if type := env.names.find_type(name) or BUILT_IN_TYPES.get(name):
                 return type
+            if env.body.program.damage.explains_missing(name):
+                raise Error([])
             help = env.suggestion(name, "type", BUILT_IN_TYPES)
             raise env.error(Code.UNDEFINED, f"there is no type {name}", written, help)
         case tree.SubrangeType():

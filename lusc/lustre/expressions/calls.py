@@ -23,7 +23,7 @@ def _call(env: Environment, call: tree.CallExpr) -> list[Term]:
     if name in BUILT_INS:
         result = BUILT_INS[name](BuiltInCall(env, call))
         return result if isinstance(result, list) else [result]
-    if not env.body.program.damage.any_symbol:
+    if not env.body.program.damage.explains_missing(name):
         help = env.suggestion(name, "node", [*BUILT_INS, *BUILT_IN_TYPES])
         help = help or "define it, or bring it in with `include` or `open`"
         env.report(env.error(Code.UNDEFINED, f"there is no node {name}", call.callee, help))

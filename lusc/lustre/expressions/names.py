@@ -30,7 +30,7 @@ def _name(env: Environment, name: tree.NameExpr) -> list[Term]:
         return [replace(found, extent=name.extent)]
     if name.text in _VELUS_BOOLEANS:
         return [Flow(constant(_VELUS_BOOLEANS[name.text]), name.extent)]
-    if env.body.program.damage.any_symbol:
+    if env.body.program.damage.explains_missing(name.text):
         raise Error([])
     help = env.suggestion(name.text, "value")
     if env.names.find_node(name.text) is not None:

@@ -97,7 +97,7 @@ class ExpressionBuilder:
     def pre(self, keyword: Token, operand: tree.Expression) -> tree.PreExpr:
         return tree.PreExpr(extent(keyword, operand), lexeme(keyword), operand)
 
-    def current(self, keyword: Token, operand: tree.Expression) -> tree.CallExpr:
+    def prefix_call(self, keyword: Token, operand: tree.Expression) -> tree.CallExpr:
         return tree.CallExpr(extent(keyword, operand), lexeme(keyword), (), [operand])
 
     def conditional(self, *parts: Any) -> tree.IfExpr:
@@ -128,6 +128,11 @@ class ExpressionBuilder:
 
     def strided_slice(self, start: Any, colons: Token, step: Any) -> tree.SliceExpr:
         return tree.SliceExpr(extent(start or colons, step), start, None, step)
+
+    def closed_slice(self, first: Any, dots: Token, last: Any) -> tree.SliceExpr:
+        one = tree.NumberExpr(last.extent, 1, False)
+        stop = tree.BinaryExpr(last.extent, tree.Lexeme(extent(dots), "+"), last, one)
+        return tree.SliceExpr(extent(first, last), first, stop, None)
 
     # Primaries
 
@@ -180,6 +185,18 @@ class ExpressionBuilder:
     def restart(self, *parts: Any) -> tree.CallExpr:
         _, _, (name, statics), _, condition, _, arguments = parts
         return tree.CallExpr(extent(*parts), name, statics, arguments.items, condition)
+
+    def activate(self, *parts: Any) -> tree.CallExpr:
+        _, _, (name, statics), every, sampler, _, arguments = parts
+        sampled = [tree.WhenExpr(x.extent, lexeme(every), x, sampler) for x in arguments.items]
+        return tree.CallExpr(extent(*parts), name, statics, sampled)
+
+    def condact(self, *parts: Any) -> tree.CallExpr | tree.UnsupportedExpr:
+        _, keyword, callee, _, sampler, _, _, defaults, _, arguments = parts
+        if sampler.label.text != "true":
+            return tree.UnsupportedExpr(sampler.extent, "defaults on any clock but `every c`")
+        operands = [sampler.carrier, self.call(callee, arguments), *defaults]
+        return tree.CallExpr(extent(*parts), tree.Lexeme(extent(keyword), "condact"), (), operands)
 
     def at_most_one(self, sign: Token, arguments: tree.TupleExpr) -> tree.CallExpr:
         return self.call((lexeme(sign), []), arguments)

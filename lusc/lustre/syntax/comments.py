@@ -8,7 +8,7 @@ from lus.diagnostics import Code, Diagnostic
 _OPENING = re.compile(r'"[^"\n]*"|--%(?:PROPERTY|MAIN)|(?:--|//)[^\n]*|\(\*|/\*')
 _BRACKETS = {"(*": re.compile(r"\(\*|\*\)"), "/*": re.compile(r"/\*|\*/")}
 _CLOSING = {"(*": "*)", "/*": "*/"}
-_CONTRACT = re.compile(r"(\(\*|/\*|--)@\s*(contract|assume|guarantee|requires?|ensures?|mode)\b")
+_CONTRACT = re.compile(r"[(/]\*@\s*contract\b")
 
 
 def without_block_comments(source: Source, found: list[Diagnostic]) -> str:

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.utils import TextSlice
 
 from lus.base.locations import Source
@@ -21,6 +21,7 @@ from lusc.lustre.syntax.words import is_keyword, is_word, starts_arm
 _MOST_ERRORS = 100
 _END = "$END"
 _NODE_STARTS = ("NODE", "FUNCTION", _END)
+_BEFORE_DECLARED_NAMES = ("NODE", "FUNCTION", "IMPORTED", "EXTERNAL", "CONST", "TYPE", "VBAR")
 _CONTROL = ("AUTOMATON", "SWITCH", "RESET")
 
 
@@ -29,7 +30,9 @@ class ParsedFile:
     declarations: list[tree.Declaration] = field(default_factory=list)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     is_whole: bool = True
-    """False if a declaration was skipped, so that any name may be missing."""
+    """False if an include or the rest of the file was skipped, so that any name may be missing."""
+    skipped: set[str] = field(default_factory=set)
+    """The names that a declaration which was skipped may have defined."""
 
 
 @cache
@@ -129,15 +132,32 @@ class _Reading:
             while not self.takes("BROKEN"):
                 self.pop()
         else:
-            self.result.is_whole = False
-            while self.state.value_stack and not (self.takes("BROKEN") and self.takes("NODE")):
-                self.pop()
-            if "NODE" in opened or ending != "SEMICOLON" or not self.starts_declaration(end + 1):
+            if not self.takes("NODE") or self.takes("LET"):
+                self.drop_declaration()
+            if ending != "SEMICOLON" or not self.starts_declaration(end + 1):
                 end = self.find(position, _NODE_STARTS)
             else:
                 end += 1
+            self.note_skipped(position, end)
         self.parser.feed_token(Token.new_borrow_pos("BROKEN", "", self.tokens[position]))
         return end
+
+    def note_skipped(self, position: int, end: int) -> None:
+        """Notes the words around an error that stand where a declared name might."""
+        start = position
+        while start and self.tokens[start].type not in ("NODE", "FUNCTION", "TEL"):
+            start -= 1
+        for token, after in pairwise(self.tokens[max(start - 1, 0) : end + 1]):
+            if token.type in ("INCLUDE", "OPEN"):
+                self.result.is_whole = False
+            elif token.type in _BEFORE_DECLARED_NAMES or after in ("=", "|", ",", "}"):
+                self.result.skipped |= {str(token), str(after)}
+
+    def drop_declaration(self) -> None:
+        """Leaves on the parser's stack only the whole declarations, which are one lark `Tree`."""
+        values = self.state.value_stack
+        while len(values) > 1 or (values and not isinstance(values[0], Tree)):
+            self.pop()
 
     def starts_declaration(self, position: int) -> bool:
         return self.tokens[position].type in ("CONST", "TYPE", "INCLUDE", "OPEN")

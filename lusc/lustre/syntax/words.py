@@ -8,7 +8,18 @@ RESERVED = frozenset(
     "and assert else false function if let node not or pre returns tel then true var xor".split()  # noqa: SIM905
 )
 
-_BEFORE_A_NAME = ("last", "current", "restart", "fold", "const", "imported", "otherwise")
+_BEFORE_A_NAME = (
+    "last",
+    "current",
+    "int",
+    "real",
+    "restart",
+    "activate",
+    "fold",
+    "const",
+    "imported",
+    "otherwise",
+)
 _AFTER_AN_OPERAND = frozenset(
     "div mod fby when whenot land lor lxor lsl lsr every for of do continue".split()  # noqa: SIM905
 )
@@ -27,7 +38,7 @@ def is_keyword(word: str, following: Sequence[Token], nodes: Collection[str]) ->
     after = following[0]
     has_name_after = is_word(after) and after not in _AFTER_AN_OPERAND
     if word in _BEFORE_A_NAME:
-        return has_name_after or (word == "current" and after == "pre")
+        return has_name_after or (word in ("current", "int", "real") and after == "pre")
     if word in _OPENED_BY:
         return after == _OPENED_BY[word]
     if word in ("merge", "case", "lnot", "forall", "exists"):

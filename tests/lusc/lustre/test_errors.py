@@ -165,6 +165,37 @@ def test_an_error_in_a_node_with_sizes_shows_the_calls_that_led_there():
     assert [underlined(label.span) for label in diagnostic.labels] == ["third(x)", "outer(b)"]
 
 
+@pytest.mark.parametrize(
+    ("equation", "code", "call"),
+    [
+        ("y = x when c", "clock-mismatch", "f<<1>>(c, x)"),
+        ("y = delay<<N>>(y)", "causality", "f<<0>>(c, x)"),
+    ],
+)
+def test_the_irs_errors_in_such_a_node_come_once_and_show_the_call(equation, code, call):
+    source = f"""
+        node f<<N>>(c: bool; x: int) returns (y: int) let {equation}; tel
+        node main(c: bool; x: int) returns (y: int) let y = f<<1>>(c, x) + f<<0>>(c, x); tel
+    """
+    (diagnostic,) = checked(source).diagnostics
+    assert (diagnostic.code, underlined(diagnostic.labels[-1].span)) == (code, call)
+
+
+def test_a_declaration_that_cannot_be_read_hides_only_its_own_names():
+    source = """
+        const k = ;
+        type t = enum { A B };
+        node f(x int) returns (y: int) let y = x; tel
+        node g(m: t) returns (y: int) let y = f(k) + (if m = B then 0 else typo); tel
+    """
+    assert blamed(source) == [
+        ("syntax", ";"),
+        ("syntax", "B"),
+        ("syntax", "int"),
+        ("undefined", "typo"),
+    ]
+
+
 MAIN = "node main(x: int) returns (y: int) let y = {}; tel"
 
 

@@ -68,6 +68,27 @@ def test_the_spellings_of_other_tools():
     assert trace(text, l=[0, 1], x=[5, None], **{"$y": [None, 2]}) == {"z": [5, 2]}
 
 
+def test_the_spellings_of_kind_2():
+    text = """
+        --@ ensures n > 0;
+        node count(step: int) returns (n: int) let n = step -> pre n + step; tel
+        node main(c: bool; v: int^4) returns (a, b: int; r: real; part: int^2);
+        let
+          a = merge(c; (activate count every c)(v[0]); (activate count every not c)(v[1]));
+          b = (activate count every c initial default -1)(1);
+          r = real a + 0.5;
+          part = v[1..2];
+        tel
+    """
+    found = trace(text, c=[False, True, False], v=[[1, 10, 3, 4]] * 3)
+    assert found == {
+        "a": [10, 1, 20],
+        "b": [-1, 1, 1],
+        "r": [10.5, 1.5, 20.5],
+        "part": [[10, 3]] * 3,
+    }
+
+
 def test_a_comment_that_opens_twice_may_close_once():
     program("(* (* as JKind reads it *) const a = 1; (* and another *)")
 
