@@ -56,7 +56,7 @@ def running_totals(
     if backwards or not exclusive:
         return totals
     # As a shift, it shows streaming that a total does not wait for its own row.
-    return concat([stack([start]), along(totals, 0, slice(-1))], 0)
+    return along(concat([stack([start]), totals], 0), 0, slice(-1))
 
 
 def stacked(rows: Sequence[Tensors]) -> Tensors:

@@ -36,6 +36,7 @@ _TRIAL_LENGTHS = (
     2**5 * 3**2 * 5**2 * 7**2,
     2**14 * 3**2 * 5,
     2**4 * 3 * 5,
+    2**4 * 3 * 5**2 * 11 * 13,
 )
 """Branches may meet again only if the strides divide the length, and only an import shows those."""
 

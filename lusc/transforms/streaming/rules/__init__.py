@@ -1,6 +1,7 @@
 """What each kind of op does along time. A rule gives the track of each result, or a refusal.
 
 layout.py        ops on each position alone; slices, padding, joins and reshapes of time
+single.py        sequences of a single position
 borders.py       padding by reflection or repetition
 windows.py       convolutions, pools, and loop nests that slide
 recurrences.py   loops over time

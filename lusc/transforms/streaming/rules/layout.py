@@ -17,6 +17,7 @@ from lusc.transforms.streaming.axes import TimeAxis, kept_axes
 from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
 from lusc.transforms.streaming.guards import needs_true_rows, on_true_rows
 from lusc.transforms.streaming.positionwise import forward
+from lusc.transforms.streaming.rules.single import axis_kept_by, require_known_axis
 from lusc.transforms.streaming.timeline import Timeline, Track
 
 
@@ -25,11 +26,13 @@ def each_position(line: Timeline, op: Operation) -> list[Track | None] | None:
     sources = {x: line.tracks[x] for x in inputs_of(op) if x in line.tracks}
     if len({track.time.inner for track in sources.values()}) > 1:
         sources = {x: line.finest(x) for x in sources}
-    times = {x: track.time for x, track in sources.items()}
+    times = {x: axis_kept_by(op, x, track.time) for x, track in sources.items()}
     found = forward(op, times)
     if found is None:
         return None
     timed = [(n, time) for n, time in enumerate(found.results) if time]
+    if op.name in RESHAPES and not line.slides:
+        require_known_axis(op, timed[0][1])
 
     def compute(rows: Sequence[Tensor], batch: Batch) -> list[Tensor]:
         results = rows
