@@ -61,6 +61,8 @@ class Environment:
     """What is being computed, if it must be a constant."""
     is_scalar: bool = False
     """Whether only a scalar can come of it. `=` and `<>` then compare whole tensors."""
+    is_condition: bool = False
+    """Whether its elements choose those of an `if`."""
     is_repeated: bool = False
     """Whether this text is elaborated for several sizes or counters."""
 

@@ -20,7 +20,7 @@ from lusc.lustre.syntax import tree
 def _if(env: Environment, written: tree.IfExpr) -> list[Term]:
     branches = [written.if_true, written.if_false]
     try:
-        condition = settled(env, env.single(written.condition))
+        condition = settled(env, env.within(is_condition=True).single(written.condition))
         if condition.type.kind != "b":
             raise mismatch(env, condition, "a condition is bool", BOOLEAN)
     except Error as problem:

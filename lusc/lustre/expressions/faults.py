@@ -25,7 +25,7 @@ def unguarded(env: Environment) -> Environment:
 
 def as_a_whole(env: Environment) -> Environment:
     """Returns the place of an operand whose elements are not those of the result."""
-    return with_one_guard(env).within(is_scalar=False)
+    return with_one_guard(env).within(is_scalar=False, is_condition=False)
 
 
 def with_one_guard(env: Environment) -> Environment:

@@ -50,7 +50,8 @@ def prepare(
 ) -> tuple[NodeUse, list[Flow]]:
     """Evaluates a call's arguments. Returns the copy of the node for them, and its inputs."""
     name = call.callee.text
-    terms = arguments_of(env.within(is_scalar=_takes_scalars(env, call, node)), call.arguments)
+    place = env.within(is_scalar=_takes_scalars(env, call, node), is_condition=False)
+    terms = arguments_of(place, call.arguments)
     if isinstance(node, DeclaredNode):
         statics = _statics(env, call, node, terms)
         use = use_of(env.body.program, node, statics, (env, call.extent))

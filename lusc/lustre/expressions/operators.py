@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from lus.diagnostics import Code, Error
+from lus.diagnostics import Code, Diagnostic, Error, Severity
 from lusc.arrays import algebra
 from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import reshape
@@ -157,8 +157,24 @@ def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term
     sign = written.operator.text
     results = [comparison(env, sign, x, y, written.extent).tensor for x, y in pairs]
     if len(results) == 1 and not (env.is_scalar and results[0].shape):
+        left, right = pairs[0]
+        if env.is_condition and left.type.shape and left.type.shape == right.type.shape:
+            _warn_of_two_readings(env, written)
         return Flow(results[0], written.extent)
     job, combine = ("min", a.and_) if sign == "=" else ("max", a.or_)
     with env.building(written.extent):
         scalars = [reshape(algebra.reduce(job, x, range(x.rank)), ()) for x in results]
         return Flow(reduce(combine, scalars), written.extent)
+
+
+def _warn_of_two_readings(env: Environment, written: tree.BinaryExpr) -> None:
+    """The same text is a valid program of JKind, where it chooses one branch whole."""
+    whole = "all" if written.operator.text == "=" else "any"
+    warning = Diagnostic(
+        Code.TYPE,
+        f"{env.quote(written)} compares by element here, so this `if` chooses by element",
+        env.span(written),
+        help=f"write `{whole}(…)` to choose one branch whole, or give the comparison a variable",
+        severity=Severity.WARNING,
+    )
+    env.body.program.diagnostics.setdefault((warning.span, warning.severity), warning)

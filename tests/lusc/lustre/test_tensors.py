@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, special
 
-from tests.lusc.lustre.sources import BACKENDS, program
+from tests.lusc.lustre.sources import BACKENDS, blamed, checked, program, trace
 
 _random = np.random.default_rng(7)
 INPUTS = {
@@ -153,3 +153,20 @@ def test_constants_fold_to_the_same():
         f"{constants} node main() returns ({outputs}) let {body} tel", constants=INPUTS
     )
     compare(loaded.instantiate(backend="reference").step({}))
+
+
+def test_a_choice_of_tensors_by_their_equality_is_warned_of():
+    text = "node main(a, b: int[2]; c: bool) returns (y: int[2]) let y = if {} then a else 0; tel"
+    assert blamed(text.format("c and a = b")) == [("type", "a = b")]
+    assert checked(text.format("a = b")).ok
+    assert blamed(text.format("a = 1")) == []
+    whole = trace(text.format("all(a = b)"), a=[[1, 2]], b=[[1, 3]], c=[True])
+    assert whole["y"] == [[0, 0]]
+
+
+def test_a_switch_compares_whole_tensors():
+    text = """
+        node main(a: int[2]) returns (y: int)
+        let switch a = [1, 2] | true do y = 1 | false do y = 0 end tel
+    """
+    assert trace(text, a=[[1, 2], [1, 3]])["y"] == [1, 0]
