@@ -33,12 +33,13 @@ lus.node @main(%on: i1, %x: !frame) -> (%y: !chance) {
 
 def streaming(setting: Setting) -> list[Row]:
     frames, model = _frames(), _model()
-    ours = setting.instantiate(lusc.load(_import(model, setting.folder)))
+    program = lusc.load(_import(model, setting.folder))
+    ours = setting.instantiate(program)
     state = {"state": np.zeros((2, 1, 128), np.float32)}
     theirs = Stepper(model, "input", state, sr=np.array(RATE, np.int64))
     peers = [
         Peer("ONNX Runtime, a step a call", lambda: [theirs.step(x) for x in frames], 3.5),
-        reading(setting, (setting.folder / "silero.safetensors").stat().st_size, STEPS),
+        reading(setting, program.compile().constant_bytes, STEPS),
     ]
     inputs = {"input": frames}
     return race(setting, "Silero VAD", STEPS, lambda: ours.run(inputs)["output"].values, peers)
