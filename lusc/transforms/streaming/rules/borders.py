@@ -9,16 +9,14 @@ from xdsl.ir.affine import AffineDimExpr
 
 from lus.arrays import Array
 from lus.base.types import shape_of
-from lus.upstream.attributes import integer_of
-from lus.upstream.slices import slice_of
+from lus.upstream.attributes import integer_of, integers_of
+from lus.upstream.slices import Slice
 from lus.upstream.structured import structured
 from lusc.arrays.layout import replaced
 from lusc.transforms.matching import LONGEST_CHAIN
 from lusc.transforms.streaming.axes import TimeAxis
 from lusc.transforms.streaming.flows import Mirror
 from lusc.transforms.streaming.timeline import Timeline, Track
-
-_REFLECTS = {"reflect": True, "edge": False}
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,9 @@ def bordered_by(op: Operation) -> Bordered | None:
     before = int(rises[0])
     stretch = range(int(places[before]), int(places.max()) + 1)
     after = len(places) - before - len(stretch)
-    for mode, reflects in _REFLECTS.items():
+    for mode in ("reflect", "edge"):
         if after >= 0 and np.array_equal(places, np.pad(stretch, (before, after), mode)):
-            return Bordered(source, axis, stretch, before, reflects, pieces)
+            return Bordered(source, axis, stretch, before, mode == "reflect", pieces)
     return None
 
 
@@ -94,10 +92,8 @@ def _picked(op: Operation, axis: int) -> Array | None:
         return None
     counts = np.arange(shape[axis])
     if op.name == "tensor.extract_slice" and len(op.operands) == 1:
-        bounds = slice_of(op)
-        return (
-            bounds.offsets[axis] + bounds.strides[axis] * counts if bounds.sizes == shape else None
-        )
+        starts, sizes, steps = (integers_of(op, f"static_{name}") for name in Slice._fields)
+        return starts[axis] + steps[axis] * counts if sizes == shape else None
     nest = structured(op)
     if nest is None or len(nest.operands) != 2 or len(nest.sizes) != len(shape):
         return None

@@ -5,7 +5,14 @@ import pytest
 
 import lusc
 from tests.lusc.importers.onnx.test_quantized_models import Network, composites_of, quantized
-from tests.lusc.importers.tflite.harness import Sketch, random_values, run_micro
+from tests.lusc.importers.tflite.harness import (
+    Sketch,
+    random_inputs,
+    random_values,
+    run_micro,
+    schema,
+)
+from tests.lusc.importers.tflite.test_recurrent import lstm_model
 from tests.lusc.transforms.streaming.streamed import assert_is_start, in_hops, joined
 
 SAME, VALID = 0, 1
@@ -74,3 +81,19 @@ def test_a_streamed_onnx_model_has_the_bits_of_its_whole_import(tmp_path, form, 
     assert str(first.operands[0].type).endswith("xi8>")
     result = first_output(imported, "reference", in_hops(x, 2, hop))
     assert_is_start(joined(result, 2), whole, 2, least=40, tolerance=0)
+
+
+@pytest.mark.parametrize("type", ["int8", "float32"])
+def test_a_tflite_lstm_streams_from_the_start_of_its_variables(type):
+    models = (lstm_model(seed, type, type) for seed in range(20))
+    model = next(each for each in models if _is_time_major_and_long(each))
+    [x] = random_inputs(model, 1)
+    [[whole]] = run_micro(model, [x])
+    imported = lusc.import_model(model, stream={"t0": 0})
+    result = first_output(imported, "reference", in_hops(x[0], 0, 1))
+    assert_is_start(joined(result, 0), whole, 0, least=3, tolerance=0 if type == "int8" else 1e-5)
+
+
+def _is_time_major_and_long(model):
+    graph = schema.ModelT.InitFromPackedBuf(model, 0).subgraphs[0]
+    return graph.operators[0].builtinOptions.timeMajor and graph.tensors[0].shape[0] == 3
