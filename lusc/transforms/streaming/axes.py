@@ -129,6 +129,9 @@ def _slice_labels(op: Operation) -> list[Labels]:
     # In bounds, a slice as long as its axis starts at 0, whatever computes its offset.
     pairs = enumerate(zip(bounds.sizes, shape_of(whole.type), strict=True))
     of_whole = [axis if size == all_ else None for axis, (size, all_) in pairs]
+    for axis, (offset, size) in enumerate(zip(bounds.offsets, bounds.sizes, strict=True)):
+        if size == 1 and not isinstance(offset, int):  # A loop steps along it, even for one trip.
+            of_whole[axis] = None
     of_part = [of_whole[axis] for axis in kept_axes(bounds.sizes, shape_of(part.type))]
     if is_read:
         return [of_whole, *[()] * (len(op.operands) - 1), of_part]

@@ -28,6 +28,7 @@ from lusc.transforms.streaming.outcome import (
 from lusc.transforms.streaming.pasts import Recall
 from lusc.transforms.streaming.rules import has_time, tracks_of
 from lusc.transforms.streaming.rules.borders import bordered_by, bordered_track
+from lusc.transforms.streaming.rules.single import require_no_lookalike
 from lusc.transforms.streaming.timeline import Timeline
 
 _TRY_SLIDING = "--slide runs any model on a window of the latest positions"
@@ -122,6 +123,8 @@ def _output(line: Timeline, value: SSAValue, hop: int) -> tuple[StreamedOutput, 
     flow = line.settled(track.flow) if track.flow.mirror else track.flow
     rate = flow.arrived.rate
     count = ceil(rate)
+    if count > 1:
+        require_no_lookalike(value, track.time)
     given = (flow.decided // count).paced()
     ticks = given.steps()
     beat = line.beats.of(ticks, flow.supply.beat)

@@ -22,10 +22,16 @@ def require_known_axis(reshape: Operation, time: TimeAxis) -> None:
         return
     for op in postorder([reshape], _users):
         if (op.composite.data if isinstance(op, CompositeOp) else op.name) in _ALONG_AN_AXIS:
-            raise Unsupported(
-                "time has a single position here, so it is not clear which axis it becomes",
-                "export the model at a greater length, or leave its length open",
-            )
+            require_no_lookalike(reshape.results[0], time)
+
+
+def require_no_lookalike(value: SSAValue, time: TimeAxis) -> None:
+    """Refuses a value in which another axis could as well be time."""
+    if _lookalikes(value, time):
+        raise Unsupported(
+            "time has a single position here, so it is not clear which axis it becomes",
+            "export the model at a greater length, or leave its length open",
+        )
 
 
 def axis_kept_by(op: Operation, value: SSAValue, time: TimeAxis) -> TimeAxis:

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
+from onnx.helper import make_node, make_tensor_value_info
+from onnx.numpy_helper import from_array
 
 import lusc
-from tests.lusc.importers.onnx.harness import session_of
+from tests.lusc.importers.onnx.harness import model_of, session_of
 from tests.lusc.importers.tflite.harness import Sketch, random_values, run_micro
 from tests.lusc.transforms.streaming.stacks import Stack
 from tests.lusc.transforms.streaming.streamed import assert_is_start, in_hops, joined
@@ -44,3 +47,20 @@ def test_an_open_length_suits_a_skip_around_a_rare_stride(stride):
     instance = lusc.import_model(model, stream={"x": 2}, hop=4).instantiate(backend="reference")
     result = instance.run({"x": in_hops(x, 2, 4)})["y0"]
     assert_is_start(joined(result, 2), session_of(model).run(None, {"x": x})[0], 2, 2 * stride)
+
+
+def test_a_recurrent_layer_exported_for_one_step_carries_its_state():
+    stack = Stack(0)
+    weights = {"w": stack.floats(1, 8, 4), "r": stack.floats(1, 8, 2)}
+    nodes = [make_node("Constant", [], [name], value=from_array(x)) for name, x in weights.items()]
+    nodes.append(make_node("LSTM", ["x", "w", "r"], ["y"], hidden_size=2))
+    step, whole = (
+        model_of(nodes, {"x": make_tensor_value_info("x", TensorProto.FLOAT, [n, 1, 4])}, ["y"])
+        for n in (1, 6)
+    )
+    x = stack.floats(6, 1, 4)
+    instance = lusc.import_model(step, stream={"x": 0}).instantiate(backend="reference")
+    result = instance.run({"x": in_hops(x, 0, 1)})["y"]
+    assert_is_start(joined(result, 0), session_of(whole).run(None, {"x": x})[0], 0, least=6)
+    with pytest.raises(lusc.Error, match="time has a single position"):
+        lusc.import_model(step, stream={"x": 0}, hop=3)
