@@ -36,6 +36,8 @@ class Part(Enum):
     """A port's label, by position among the inputs and then the outputs."""
     CLOCK = auto()
     """A port's declared clock, by the same position."""
+    TYPE = auto()
+    """A Lustre port's declared type, by the same position."""
     CLOCK_CLAUSE = auto()
     """The start of the declared clocks, as number 0."""
 

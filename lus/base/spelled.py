@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ComplexType, FileLineColLoc, IntegerType, Sign
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from lus.base.cases import Case
-from lus.base.locations import IR_NOTATION, Notation, origin_of
+from lus.base.locations import IR_NOTATION, Notation, PartKey, origin_of
 from lus.base.names import given_name, meaning_of, name_of, op_name
 from lus.base.phrases import IR_PHRASES, LUSTRE_PHRASES, Phrasebook
 from lus.base.types import element_of, shape_of
@@ -159,6 +159,14 @@ def written_operator(op: Operation) -> str | None:
         start = max(start, operand.stop)
     word = _OPERATOR.search(text, start, origin.name_end) if inner else None
     return word[0] if word else _quoted(text, origin.start, origin.name_end)
+
+
+def written_part(op: Operation, part: PartKey) -> str | None:
+    """Quotes a part of an op's text, if that is at hand."""
+    origin = origin_of(op.location)
+    if origin is None or (extent := origin.parts.get(part)) is None:
+        return None
+    return _quoted(origin.source.text, extent.start, extent.stop)
 
 
 def spelled_type(type: Attribute, notation: Notation) -> str:

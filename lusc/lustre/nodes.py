@@ -160,6 +160,8 @@ def _parts(ports: Sequence[StreamVariable]) -> dict[PartKey, range]:
         clock = port.declaration and port.declaration.clock
         parts[Part.PORT, position] = port.name.extent
         parts[Part.CLOCK, position] = (clock or port.name).extent
+        if port.declaration:
+            parts[Part.TYPE, position] = port.declaration.type.extent
     return parts
 
 

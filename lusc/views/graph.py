@@ -8,6 +8,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, equations
 from lus import ops
+from lus.base.locations import Part
 from lus.base.names import op_name
 from lus.base.regions import inputs_of
 from lus.base.spelled import (
@@ -17,8 +18,10 @@ from lus.base.spelled import (
     notation_of,
     spelled,
     spelled_case,
+    spelled_case_value,
     spelled_symbol,
     written_operator,
+    written_part,
 )
 from lus.base.types import is_tensor
 from lusc.support.ports import Port
@@ -71,6 +74,8 @@ class _Builder:
         self._boxes: dict[SSAValue, Box] = {}
         self._arrows: list[Arrow] = []
         self._attributes = node.header.attributes
+        labels = node.header.input_labels + node.header.output_labels
+        self._positions = {label: position for position, label in enumerate(labels)}
 
     def build(self) -> Drawing:
         node = self._node
@@ -96,7 +101,10 @@ class _Builder:
         port = Port.of(
             label, value.type, (), self._attributes.get(label, {}), notation_of(self._node)
         )
-        return self._box(group, Shape.PORT, port.spelled, port.type_text)
+        # The IR has an enumeration's cases, but only the source has its name.
+        written = written_part(self._node, (Part.TYPE, self._positions[label]))
+        type_text = written if written and port.enum else port.type_text
+        return self._box(group, Shape.PORT, port.spelled, type_text)
 
     def _place(self, op: Operation) -> tuple[Box, Group]:
         is_sampling = isinstance(op, ops.WhenOp)
@@ -152,7 +160,7 @@ def _role(op: Operation, position: int) -> tuple[Stroke, str]:
     if isinstance(op, ops.OnClockOp) and position:
         return _CARRIER
     if isinstance(op, ops.MergeOp) and op.is_enumerated and position:
-        return Stroke.DATA, str(op.cases[position - 1].value)
+        return Stroke.DATA, spelled_case_value(op.cases[position - 1])
     roles = _ROLES.get(type(op), [])
     return roles[position] if position < len(roles) else (Stroke.DATA, "")
 

@@ -126,3 +126,15 @@ def test_a_graph_has_the_operators_and_names_of_the_source():
     drawing = said("graph", ROOT / "samples/spectra.lus", status=0)
     for words in ("base on third on hop", "rfft", "hann", "when hop", "f32[201]"):
         assert words in drawing
+
+
+def test_a_graph_names_enumerations_and_their_cases():
+    Path("main.lus").write_text("""
+        type mode = enum { Idle, Busy };
+        node main(m: mode; all: mode[2]) returns (next, rest: mode);
+        let next = merge m (Idle => Busy) (Busy => Idle); rest = Idle; tel
+    """)
+    drawing = said("graph", "main.lus", status=0)
+    assert not re.search(r"\bint\b", drawing)
+    assert len(re.findall(r"mode\b", drawing)) == 4 and "mode[2]" in drawing
+    assert re.search(r"->.*Busy", drawing)
