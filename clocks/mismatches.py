@@ -11,6 +11,7 @@ from clocks.rules import Role
 from clocks.terms import On, head
 from lus.base.cases import cases_of
 from lus.base.locations import Part, definition_span, part_span, span_of, use_span
+from lus.base.names import meaning_of
 from lus.base.regions import inputs_of
 from lus.base.spelled import (
     is_ir,
@@ -71,6 +72,10 @@ def _title(op: Operation) -> str:
 
 
 def _expectation(clash: Clash) -> str:
+    is_automaton = isinstance(clash.op, MergeOp) and meaning_of(clash.op.carrier).is_state
+    if is_automaton and clash.demand.role is Role.BRANCH:
+        # A state's variables have been blamed at their equations, which leaves its transitions.
+        return f"a condition in the {clash.demand.port}"
     port = spelled_label(clash.demand.port, clash.op)
     return {
         Role.BRANCH: f"the {clash.demand.port} of {_title(clash.op)}",

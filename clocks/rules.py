@@ -9,7 +9,9 @@ from xdsl.ir import Operation, SSAValue
 from clocks.signatures import Signature
 from clocks.terms import BASE, On, Term
 from lus.base.cases import Case
+from lus.base.names import meaning_of
 from lus.base.regions import inputs_of
+from lus.base.spelled import spelled_case_value
 from lus.ops import CurrentOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulOp, WhenOp
 from lus.ops.attributes import ClockAttr, Side
 
@@ -71,8 +73,10 @@ def demands(
 
 
 def _branch_name(case: Case[SSAValue]) -> str:
+    if meaning_of(case.carrier).is_state:
+        return f"state {spelled_case_value(case)}"
     if case.is_enumerated:
-        return f"branch {case.value}"
+        return f"branch {spelled_case_value(case)}"
     return "first branch" if case.value else "second branch"
 
 

@@ -40,6 +40,8 @@ class Meaning(NamedTuple):
     """The names of its values 0, 1 and so on."""
     is_state: bool = False
     """Whether it tells which state of an automaton is active."""
+    is_declared: bool = False
+    """Whether it has a declaration of its own, which a branch's copy of a variable lacks."""
 
 
 def set_meaning(value: SSAValue, meaning: Meaning) -> None:

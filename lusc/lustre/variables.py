@@ -37,7 +37,8 @@ def name_after(value: SSAValue, variable: StreamVariable) -> None:
     enumeration = variable.type and variable.type.enumeration
     cases = enumeration.cases if enumeration else ()
     is_state = bool(enumeration and enumeration.is_states)
-    set_meaning(value, Meaning(variable.name.text, cases, is_state))
+    is_declared = variable.declaration is not None
+    set_meaning(value, Meaning(variable.name.text, cases, is_state, is_declared))
 
 
 def declare(env: Environment, declarations: Sequence[tree.VariableDecl]) -> list[StreamVariable]:

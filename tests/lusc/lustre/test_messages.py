@@ -46,6 +46,8 @@ def said(*arguments, **options):
         ("switch m | Idle do y = z; | Busy do y = 0; end;", "z", "this `switch` runs on `base`"),
         ("switch z > 0 | true do y = 1; | false do y = 0; end;", "z > 0", "chooses variables"),
         ("automaton state A do y = (x when c) + x; end;", "x", "base on state A on c"),
+        ("automaton state A do y = x; until c when c then A end;", "c when c", "in the state A"),
+        ("y = merge m (Idle => 0) (Busy => x);", "x", "the branch Busy of `merge`"),
         ("y = (y mod 3) * 2 + x;", "y", "break the loop with `initial fby y`"),
         ("y = 0 -> y + x;", "y", "`->` delays nothing"),
         ("automaton state A do y = x; unless y > 3 then A end;", "automaton", "or use `until`"),
@@ -138,3 +140,18 @@ def test_a_graph_names_enumerations_and_their_cases():
     assert not re.search(r"\bint\b", drawing)
     assert len(re.findall(r"mode\b", drawing)) == 4 and "mode[2]" in drawing
     assert re.search(r"->.*Busy", drawing)
+
+
+@pytest.mark.parametrize(
+    ("body", "can_declare"),
+    [
+        ("y = x when c;", True),
+        ("y = z;", True),
+        ("switch m | Idle do y = x when c; | Busy do y = 0; end;", False),
+        ("automaton state A do y = x when c; end;", False),
+        ("automaton state A var t: int; do t = x when c; y = 0; end;", False),
+    ],
+)
+def test_only_a_clock_that_can_be_declared_is_advised(body, can_declare):
+    (diagnostic,) = sources.checked(f"{HEADER}let {body} tel").diagnostics
+    assert ("or declare" in diagnostic.help) == can_declare
