@@ -42,6 +42,7 @@ def said(*arguments, **options):
         ("y = merge(c; x when not c; z);", "x when not c", "swap the branches"),
         ("y = (x when Idle(m)) + (x when Busy(m));", "x when Busy(m)", "when m is Busy"),
         ("y = current slow(c, x * 2 + 0 * (x when c));", "0 * (x when c)", "`x * 2`"),
+        ("y = current slow(c, x * 2);", "x * 2", "the input x of slow"),
         ("y = merge(c; slow(c, x * 2); 0);", "x * 2", "the input x of slow"),
         ("switch m | Idle do y = z; | Busy do y = 0; end;", "z", "this `switch` runs on `base`"),
         ("switch z > 0 | true do y = 1; | false do y = 0; end;", "z > 0", "chooses variables"),
@@ -155,3 +156,13 @@ def test_a_graph_names_enumerations_and_their_cases():
 def test_only_a_clock_that_can_be_declared_is_advised(body, can_declare):
     (diagnostic,) = sources.checked(f"{HEADER}let {body} tel").diagnostics
     assert ("or declare" in diagnostic.help) == can_declare
+
+
+def test_current_finds_the_clock_that_a_callee_declares():
+    text = """
+        node keep(k: bool; x: int) returns (y: int when k); let y = x when k; tel
+        node main(c: bool; x: int) returns (y: int); let y = current keep(c, x); tel
+    """
+    instance = lusc.loads(text, "test.lus").instantiate(backend="reference")
+    ticks = [(True, 1), (False, 2), (True, 3)]
+    assert [instance.step({"c": c, "x": x})["y"] for c, x in ticks] == [1, 1, 3]

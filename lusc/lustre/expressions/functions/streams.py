@@ -17,6 +17,7 @@ from lusc.arrays.tensor import Tensor
 from lusc.lustre.core.body import StreamVariable
 from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch, settled, uniform
 from lusc.lustre.core.environment import Environment
+from lusc.lustre.core.frames import DeclaredNode
 from lusc.lustre.core.sampling import CaseValue, case_of, case_values, merge, sample
 from lusc.lustre.core.statics import integer_of, sized, string_of
 from lusc.lustre.core.terms import Flow, Term, known_array, zeros
@@ -154,11 +155,30 @@ def _samplers(env: Environment, expression: tree.Expression) -> Iterator[tree.Sa
             case tree.CallExpr(callee=tree.Lexeme(text="current"), arguments=[inner]):
                 waiting += [sampler.carrier for sampler in _samplers(env, inner)][:1]
             case tree.CallExpr():
+                yield from _result_sampler(env, part)
                 waiting += part.arguments
             case tree.Expression() | tree.Arm():
                 waiting += [getattr(part, field.name) for field in fields(part)]
             case list() | tuple():
                 waiting += part
+
+
+def _result_sampler(env: Environment, call: tree.CallExpr) -> Iterator[tree.Sampler]:
+    """Yields what the callee declares of its first output's clock, in the caller's names."""
+    node = env.names.find_node(call.callee.text)
+    if not isinstance(node, DeclaredNode):
+        return
+    outputs = node.declaration.outputs
+    inputs = node.declaration.inputs
+    arguments = list(_items(call.arguments))
+    if not outputs or not outputs[0].clock or len(arguments) != len(inputs):
+        return
+    for sampler in outputs[0].clock.steps[-1:]:
+        for port, argument in zip(inputs, arguments, strict=True):
+            if port.name.text == sampler.carrier.text and isinstance(argument, tree.NameExpr):
+                # The callee's label may lie in another file.
+                label = tree.Lexeme(argument.extent, sampler.label.text)
+                yield tree.Sampler(argument.extent, argument, label)
 
 
 def _held(
