@@ -165,6 +165,10 @@ class TreeBuilder(ExpressionBuilder):
         *groups, opening, body, closing = parts
         return tree.LocalStmt(extent(opening, closing), joined(groups), body)
 
+    def do_block(self, keyword: Token, *parts: Any) -> tree.LocalStmt:
+        *groups, _, body, closing = parts
+        return tree.LocalStmt(extent(keyword, closing), joined(groups), body)
+
     def switch(self, keyword: Token, subject: tree.Expression, *parts: Any) -> tree.SwitchStmt:
         return tree.SwitchStmt(extent(keyword, parts[-1]), lexeme(keyword), subject, parts[:-1])
 

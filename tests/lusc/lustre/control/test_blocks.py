@@ -60,9 +60,17 @@ def test_last_is_reset_where_its_first_value_is_stated():
     assert run(saved("reset last y = 5 every c; y = last y + 1;"), "FFTF") == [6, 7, 6, 7]
 
 
-def test_a_local_variable_hides_an_outer_one():
-    body = "x = 1; var x: int; let x = 2; y = x; tel;"
-    assert run(saved(body, "var x: int;"), "T") == [2]
+@pytest.mark.parametrize(
+    "block",
+    [
+        "var x: int; let x = 2; y = x; tel;",
+        "do var x: int; in x = 2; y = x done",
+        "switch c | _ do do var x: int; in x = 2; y = x; done; end;",
+        "do var x, in, done: int; in in = 2; done = in; x = done; y = x; done;",
+    ],
+)
+def test_a_local_variable_hides_an_outer_one(block):
+    assert run(saved(f"x = 1; {block}", "var x: int;"), "T") == [2]
 
 
 @pytest.mark.parametrize(
