@@ -18,8 +18,8 @@ def _equation(env: Environment, equation: tree.EquationStmt) -> None:
         except Error as problem:
             env.report(problem)
             variables.append(None)
-    is_scalar = not any(each and each.type and each.type.shape for each in variables)
-    terms = env.within(is_scalar=is_scalar).evaluate(equation.value)
+    ranks = tuple(len(each.type.shape) if each and each.type else 0 for each in variables)
+    terms = env.within(ranks=ranks).evaluate(equation.value)
     if not terms and not variables and has_open_clock(env, equation.value):
         message = "nothing ties this call to its branch or state, so it would run on every tick"
         raise env.error(Code.UNSUPPORTED, message, equation.value, "give it a variable as an input")

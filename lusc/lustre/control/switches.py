@@ -38,7 +38,7 @@ def _switch(env: Environment, statement: tree.SwitchStmt) -> None:
 def _fork(env: Environment, statement: tree.SwitchStmt, clock: Steps) -> tuple[Fork, Sequence[int]]:
     """Returns the fork, and for each of its cases the position of the branch."""
     written = statement.subject
-    subject = require_cases(env, settled(env, env.within(is_scalar=True).single(written)))
+    subject = require_cases(env, settled(env, env.scalar().single(written)))
     labels = [branch.label for branch in statement.branches]
     positions = branch_positions(env, subject, labels, statement.keyword)
     if sorted(positions) != list(range(len(labels))):  # `_` stands for several cases, or none.

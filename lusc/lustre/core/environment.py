@@ -59,8 +59,8 @@ class Environment:
     guard: FaultGuard | None = None
     constant_role: str | None = None
     """What is being computed, if it must be a constant."""
-    is_scalar: bool = False
-    """Whether only a scalar can come of it. `=` and `<>` then compare whole tensors."""
+    ranks: tuple[int, ...] = ()
+    """The most axes that each of its values can have, where that is known."""
     is_condition: bool = False
     """Whether its elements choose those of an `if`."""
     is_repeated: bool = False
@@ -68,6 +68,15 @@ class Environment:
 
     def within(self, **changes: Any) -> "Environment":
         return replace(self, **changes)
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether only scalars can come of it. `=` and `<>` then compare whole tensors."""
+        return bool(self.ranks) and not any(self.ranks)
+
+    def scalar(self) -> "Environment":
+        """Returns the same place, for one scalar."""
+        return self.within(ranks=(0,))
 
     def nested(self) -> "Environment":
         """Returns the same place, with room for names of its own."""

@@ -111,7 +111,7 @@ def has_open_clock(env: Environment, written: tree.Expression) -> bool:
 
 def block_condition(env: Environment, written: tree.Expression, role: str) -> Flow:
     """Evaluates a condition whose user takes any clock. If it has none, it gets its block's."""
-    flag = conformed(env, env.within(is_scalar=True).single(written), BOOLEAN, role)
+    flag = conformed(env, env.scalar().single(written), BOOLEAN, role)
     if not has_open_clock(env, written):
         return flag
     (pinned,) = env.add(OnClockOp(env.value(flag), env.clock), written.extent, [flag])

@@ -20,7 +20,9 @@ from lusc.lustre.syntax import tree
 def _if(env: Environment, written: tree.IfExpr) -> list[Term]:
     branches = [written.if_true, written.if_false]
     try:
-        condition = settled(env, env.within(is_condition=True).single(written.condition))
+        # One condition serves all the values, so it has no more axes than the least of them.
+        place = env.within(ranks=tuple(sorted(env.ranks)[:1]), is_condition=True)
+        condition = settled(env, place.single(written.condition))
         if condition.type.kind != "b":
             raise mismatch(env, condition, "a condition is bool", BOOLEAN)
     except Error as problem:
@@ -51,7 +53,7 @@ def _chosen(
 
 @rule(tree.CaseExpr)
 def _case(env: Environment, written: tree.CaseExpr) -> list[Term]:
-    subject = require_cases(env, settled(env, as_a_whole(env).single(written.subject)))
+    subject = require_cases(env, settled(env, as_a_whole(env).scalar().single(written.subject)))
     labels = [arm.label for arm in written.arms if arm.label]
     positions = branch_positions(env, subject, labels, written.keyword)
     tests: list[list[Tensor]] = [[] for _ in written.arms]

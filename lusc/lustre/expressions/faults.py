@@ -25,7 +25,12 @@ def unguarded(env: Environment) -> Environment:
 
 def as_a_whole(env: Environment) -> Environment:
     """Returns the place of an operand whose elements are not those of the result."""
-    return with_one_guard(env).within(is_scalar=False, is_condition=False)
+    return with_one_guard(env).within(ranks=(), is_condition=False)
+
+
+def with_more_axes(env: Environment, count: int) -> Environment:
+    """Returns the place of an operand that has `count` axes more than the result, or fewer."""
+    return as_a_whole(env).within(ranks=tuple(max(rank + count, 0) for rank in env.ranks))
 
 
 def with_one_guard(env: Environment) -> Environment:

@@ -19,8 +19,7 @@ from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch, settled
 from lusc.lustre.core.environment import Environment, rule
 from lusc.lustre.core.statics import integer_of
 from lusc.lustre.core.terms import Flow, Numeral, Pending, Term, known_array
-from lusc.lustre.expressions.faults import as_a_whole, protected
-from lusc.lustre.expressions.tuples import singles
+from lusc.lustre.expressions.faults import as_a_whole, protected, with_more_axes
 from lusc.lustre.syntax import tree
 
 Subscript = slice | Flow
@@ -30,8 +29,10 @@ Subscript = slice | Flow
 def _index(env: Environment, written: tree.IndexExpr) -> list[Term]:
     outer = env
     env = as_a_whole(env)
-    operand = env.single(written.operand)
-    subscripts = [_subscript(env, each) for each in written.subscripts]
+    dropped = sum(not isinstance(each, tree.SliceExpr) for each in written.subscripts)
+    operand = with_more_axes(outer, dropped).single(written.operand)
+    kept = max(len(operand.type.shape) - dropped, 0)
+    subscripts = [_subscript(with_more_axes(outer, -kept), each) for each in written.subscripts]
     if sum(isinstance(at, Flow) and at.tensor.rank > 0 for at in subscripts) > 1:
         raise env.error(Code.UNSUPPORTED, "only one subscript may be a tensor", written)
 
@@ -139,9 +140,11 @@ def _element(x: Tensor, positions: list[Tensor]) -> Tensor:
 
 @rule(tree.UpdateExpr)
 def _update(env: Environment, written: tree.UpdateExpr) -> list[Term]:
+    operand = with_more_axes(env, 0).single(written.operand)
     env = as_a_whole(env)
-    operand, item = singles(env, [written.operand, written.item])
-    at = _subscript(env, written.index)
+    rank = len(operand.type.shape)
+    item = env.within(ranks=(rank - 1,) if rank else ()).single(written.item)
+    at = _subscript(env.scalar(), written.index)
     assert isinstance(at, Flow)
     if at.tensor.shape:
         raise mismatch(env, at, "an update takes one subscript")

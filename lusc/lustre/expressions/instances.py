@@ -28,7 +28,7 @@ def instantiate(
 ) -> list[Term]:
     is_function = isinstance(node, DeclaredNode) and node.declaration.is_function
     if env.constant_role and isinstance(node, DeclaredNode) and is_function:
-        terms = arguments_of(env, call.arguments)
+        terms = arguments_of(env.within(ranks=()), call.arguments)
         return folded_call(env, call, node, _statics(env, call, node, terms), terms)
     use, flows = prepare(as_a_whole(env) if is_function else unguarded(env), call, node)
     env = restarted(env, call)
@@ -50,7 +50,7 @@ def prepare(
 ) -> tuple[NodeUse, list[Flow]]:
     """Evaluates a call's arguments. Returns the copy of the node for them, and its inputs."""
     name = call.callee.text
-    place = env.within(is_scalar=_takes_scalars(env, call, node), is_condition=False)
+    place = env.within(ranks=_input_ranks(env, call, node), is_condition=False)
     terms = arguments_of(place, call.arguments)
     if isinstance(node, DeclaredNode):
         statics = _statics(env, call, node, terms)
@@ -75,14 +75,17 @@ def prepare(
     return use, flows
 
 
-def _takes_scalars(env: Environment, call: tree.CallExpr, node: DeclaredNode | Operation) -> bool:
+def _input_ranks(
+    env: Environment, call: tree.CallExpr, node: DeclaredNode | Operation
+) -> tuple[int, ...]:
+    """Returns the rank of each input, or none where the arguments could decide them."""
     if not isinstance(node, DeclaredNode) or node.declaration.is_generic:
-        return False
+        return ()
     try:
         use = use_of(env.body.program, node, {}, (env, call.extent))
     except Error:
-        return False
-    return not any(port.type.shape for port in use.inputs)
+        return ()
+    return tuple(len(port.type.shape) for port in use.inputs)
 
 
 def _require_counts(

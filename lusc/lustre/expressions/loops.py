@@ -13,7 +13,7 @@ from lusc.lustre.core.environment import Environment, rule
 from lusc.lustre.core.statics import integer_of, sized
 from lusc.lustre.core.terms import Flow, Numeral, Pending, Term
 from lusc.lustre.core.types import INT
-from lusc.lustre.expressions.faults import as_a_whole
+from lusc.lustre.expressions.faults import as_a_whole, with_more_axes
 from lusc.lustre.expressions.few import vector_of
 from lusc.lustre.expressions.tables import formula_size
 from lusc.lustre.expressions.tuples import singles
@@ -26,7 +26,7 @@ _ELEMENTS_A_STEP = 100
 
 @rule(tree.ArrayExpr)
 def _array(env: Environment, written: tree.ArrayExpr) -> list[Term]:
-    return [_stacked(env, singles(as_a_whole(env), written.items), written.extent)]
+    return [_stacked(env, singles(with_more_axes(env, -1), written.items), written.extent)]
 
 
 def _stacked(env: Environment, rows: Sequence[Term], extent: range) -> Term:
@@ -50,7 +50,8 @@ def _stacked(env: Environment, rows: Sequence[Term], extent: range) -> Term:
 @rule(tree.RepeatExpr)
 def _repeat(env: Environment, written: tree.RepeatExpr) -> list[Term]:
     count = integer_of(env, written.count, "a size", least=1)
-    return [_repeated(env, as_a_whole(env).single(written.item), count, written.extent)]
+    item = with_more_axes(env, -1).single(written.item)
+    return [_repeated(env, item, count, written.extent)]
 
 
 def _repeated(env: Environment, row: Term, count: int, extent: range) -> Term:

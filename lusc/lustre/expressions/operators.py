@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from lus.diagnostics import Code, Diagnostic, Error, Severity
+from lus.diagnostics import Code, Error
 from lusc.arrays import algebra
 from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import reshape
@@ -159,7 +159,7 @@ def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term
     if len(results) == 1 and not (env.is_scalar and results[0].shape):
         left, right = pairs[0]
         if env.is_condition and left.type.shape and left.type.shape == right.type.shape:
-            _warn_of_two_readings(env, written)
+            raise _two_readings(env, written)
         return Flow(results[0], written.extent)
     job, combine = ("min", a.and_) if sign == "=" else ("max", a.or_)
     with env.building(written.extent):
@@ -167,14 +167,9 @@ def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term
         return Flow(reduce(combine, scalars), written.extent)
 
 
-def _warn_of_two_readings(env: Environment, written: tree.BinaryExpr) -> None:
-    """The same text is a valid program of JKind, where it chooses one branch whole."""
+def _two_readings(env: Environment, written: tree.BinaryExpr) -> Error:
+    """The same text chooses one branch whole in JKind, and by element in NumPy."""
     whole = "all" if written.operator.text == "=" else "any"
-    warning = Diagnostic(
-        Code.TYPE,
-        f"{env.quote(written)} compares by element here, so this `if` chooses by element",
-        env.span(written),
-        help=f"write `{whole}(…)` to choose one branch whole, or give the comparison a variable",
-        severity=Severity.WARNING,
-    )
-    env.body.program.diagnostics.setdefault((warning.span, warning.severity), warning)
+    message = f"{env.quote(written)} compares tensors, so this `if` has two meanings"
+    help = f"write `{whole}(…)` to choose one branch whole, or a variable for it to go by element"
+    return env.error(Code.TYPE, message, written, help)

@@ -33,4 +33,7 @@ def singles(env: Environment, written: Sequence[tree.Expression]) -> list[Term]:
 
 def arguments_of(env: Environment, written: Sequence[tree.Expression]) -> list[Term]:
     """Evaluates expressions, and lists the terms of all."""
-    return [term for group in evaluate_each(*((env, x) for x in written)) for term in group]
+    places = [env] * len(written)
+    if len(env.ranks) == len(written):
+        places = [env.within(ranks=(rank,)) for rank in env.ranks]
+    return [term for group in evaluate_each(*zip(places, written, strict=True)) for term in group]

@@ -155,10 +155,10 @@ def test_constants_fold_to_the_same():
     compare(loaded.instantiate(backend="reference").step({}))
 
 
-def test_a_choice_of_tensors_by_their_equality_is_warned_of():
+def test_a_choice_of_tensors_by_their_equality_is_refused():
     text = "node main(a, b: int[2]; c: bool) returns (y: int[2]) let y = if {} then a else 0; tel"
     assert blamed(text.format("c and a = b")) == [("type", "a = b")]
-    assert checked(text.format("a = b")).ok
+    assert not checked(text.format("a = b")).ok
     assert blamed(text.format("a = 1")) == []
     whole = trace(text.format("all(a = b)"), a=[[1, 2]], b=[[1, 3]], c=[True])
     assert whole["y"] == [[0, 0]]

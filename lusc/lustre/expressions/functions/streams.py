@@ -211,11 +211,10 @@ def _condact(call: BuiltInCall) -> list[Term]:
     node = env.names.find_node(inner.callee.text) if isinstance(inner, tree.CallExpr) else None
     if node is None or not isinstance(inner, tree.CallExpr):
         raise env.error(Code.TYPE, "`condact` needs a call of a node here", inner)
-    carrier = conformed(
-        env, call.env.within(is_scalar=True).single(condition), BOOLEAN, "a condition"
-    )
+    carrier = conformed(env, call.env.scalar().single(condition), BOOLEAN, "a condition")
     use, flows = prepare(call.env, inner, node)
-    starts = arguments_of(call.env, defaults)
+    ranks = tuple(len(port.type.shape) for port in use.outputs)
+    starts = arguments_of(call.env.within(ranks=ranks), defaults)
     if starts and len(starts) != len(use.outputs):
         counts = f"{len(use.outputs)} outputs, but there are {len(starts)} defaults"
         raise env.error(Code.TYPE, f"{inner.callee.text} has {counts}", call.written)
