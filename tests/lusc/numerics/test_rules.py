@@ -59,7 +59,7 @@ def test_casts_to_integers_saturate(source, target):
         edges = np.array([2.0 ** (width - 1), 2.0**width]).astype(DTYPES[source])
     x = np.concatenate(
         [samples(source), edges, -edges, np.nextafter(edges, 0 * samples(source)[1])]
-    )
+    ).astype(DTYPES[source])
     for name, read, low in (("fptosi", signed, -(2 ** (width - 1))), ("fptoui", unsigned, 0)):
         high = low + 2**width - 1
         expected = [0 if math.isnan(v) else int(min(max(v, low), high)) for v in map(float, x)]

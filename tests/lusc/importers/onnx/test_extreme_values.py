@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from onnx.defs import has, onnx_opset_version
 from onnx.helper import make_node
 from scipy import special
 
@@ -73,7 +74,7 @@ OPS = [
 
 def case(name, op, x, weights, attributes, exact, opset=None):
     weights = {f"w{n}": weight for n, weight in enumerate(weights)}
-    opset = opset or (21 if op.startswith(("Group", "Mean")) else 29)
+    opset = opset or (21 if op.startswith(("Group", "Mean")) else min(29, onnx_opset_version()))
     node = make_node(op, ["x", *weights], ["y"], **attributes)
     model = model_of([node], {"x": x}, ["y"], weights, opset)
     with np.errstate(over="ignore"):
@@ -88,6 +89,8 @@ def cases_of(signal):
     x = SIGNALS[signal]
     cases = []
     for op, sizes, attributes, exact in OPS:
+        if not has(op):  # The oldest onnx that we take lacks the newest ops.
+            continue
         weights = [np.full(size, fill, x.dtype) for size, fill in zip(sizes, (1, 0), strict=False)]
         cases.append(case(op, op, x, weights, attributes, exact))
     return cases
