@@ -137,6 +137,8 @@ class NodeBody:
     has_clocks: bool = False
     """Whether anything in it may be on a subclock."""
     may_fault: bool = False
+    whole_comparison: range | None = None
+    """Where `=` or `<>` last made one `bool` of two tensors."""
     is_main: bool = False
     has_errors: bool = False
     has_gaps: bool = False

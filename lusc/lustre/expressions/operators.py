@@ -156,15 +156,29 @@ def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term
     """Tuples are equal if all their elements are. So are tensors, where a scalar is needed."""
     sign = written.operator.text
     results = [comparison(env, sign, x, y, written.extent).tensor for x, y in pairs]
+    for pair in pairs:
+        _require_one_reading(env, pair)
     if len(results) == 1 and not (env.is_scalar and results[0].shape):
         left, right = pairs[0]
         if env.is_condition and left.type.shape and left.type.shape == right.type.shape:
             raise _two_readings(env, written)
         return Flow(results[0], written.extent)
+    if any(result.shape for result in results):
+        env.body.whole_comparison = written.extent
     job, combine = ("min", a.and_) if sign == "=" else ("max", a.or_)
     with env.building(written.extent):
         scalars = [reshape(algebra.reduce(job, x, range(x.rank)), ()) for x in results]
         return Flow(reduce(combine, scalars), written.extent)
+
+
+def _require_one_reading(env: Environment, pair: tuple[Term, ...]) -> None:
+    """Refuses `(a = b) = mask`, where the inner `=` was taken whole and would now be broadcast."""
+    inner = env.body.whole_comparison
+    low, high = sorted(pair, key=lambda term: len(term.type.shape))
+    if inner and inner.start in low.extent and len(low.type.shape) < len(high.type.shape):
+        message = f"{env.quote(inner)} compares whole tensors, but {env.quote(high)} is {high.type}"
+        help = "give it a variable: a `bool` for the whole, or a tensor to go by element"
+        raise env.error(Code.TYPE, message, inner, help)
 
 
 def _two_readings(env: Environment, written: tree.BinaryExpr) -> Error:

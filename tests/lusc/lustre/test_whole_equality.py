@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.lusc.lustre.sources import trace
+from tests.lusc.lustre.sources import blamed, trace
 
 PROGRAM = """
     node keep(c: bool; x: int[2]) returns (y: int[2]) let y = if c then x else 0; tel
@@ -35,3 +35,9 @@ PROGRAM = """
 def test_the_place_decides_how_tensors_compare(outputs, equation, partly_equal, equal):
     found = trace(PROGRAM.format(outputs, equation), a=[[1, 2], [1, 2]], b=[[1, 3], [1, 2]])
     assert found["y"] == [partly_equal, equal]
+
+
+def test_a_whole_comparison_is_not_broadcast_into_another():
+    assert blamed(PROGRAM.format("y: bool", "y = (a = 1) = [true, false]")) == [("type", "a = 1")]
+    assert blamed(PROGRAM.format("y: bool", "y = (a = b) = (b = a)")) == []
+    assert blamed(PROGRAM.format("y: bool", "y = (if a = b then a else b) = a")) == []
