@@ -24,8 +24,7 @@ gated-denoise: dtln $(MODELS)/silero.mlir $(RECORDING)
 program = printf 'lus.include "%s.mlir"\n' ../../samples/models/$(1) $(2) > $(MODELS)/$(1).mlir
 
 $(MODELS)/silero.mlir: $(FULL)
-	$(BIN)/python samples/models/fetch.py
-	$(BIN)/lusc import $(MODELS)/silero_vad.onnx -o $@ --name silero \
+	model=$$($(BIN)/python samples/models/fetch.py) && $(BIN)/lusc import "$$model" -o $@ --name silero \
 	    --shape input=1x576 --shape state=2x1x128 --fix sr=16000 --state state=stateN
 
 dtln: $(FULL)
