@@ -79,7 +79,7 @@ class InputChecker:
             for cycle in np.flatnonzero(trace.present != stream.present)[:1]:
                 raise self._wrong_presence(port, not stream.present[cycle], f"at cycle {cycle}, ")
         count = len(stream.values)
-        ticks = np.count_nonzero(stream.present)
+        ticks = np.count_nonzero(stream.present) if port.clock else len(stream.present)
         if count != ticks:
             message = (
                 f"{port.spelled} has {count} values, but its clock "
@@ -89,6 +89,8 @@ class InputChecker:
             raise error(Code.INPUT, message, help="give each input's values on its own ticks")
 
     def _require_known_labels(self, given: object) -> None:
+        if isinstance(given, Mapping) and all(label in self._labels for label in given):
+            return
         labels = [port.label for port in self._interface.inputs]
         listing = "its inputs are " + ", ".join(map(repr, labels)) if labels else "it has none"
         name = self._interface.spelled

@@ -18,7 +18,8 @@ def carriers_first(interface: Interface) -> list[int]:
 def ticks_of(port: Port, known: Mapping[int, Stream], cycles: int) -> Array:
     """Tells on which cycles a port ticks. `known` holds its carriers, by position."""
     if not port.clock:
-        return np.ones(cycles, bool)
+        # One read-only flag stands for all cycles: filling an array would slow a quick node.
+        return np.ndarray(cycles, bool, b"\x01", strides=(0,))
     position, wanted = port.clock[-1]
     ticks = known[position].present.copy()
     ticks[known[position].present] = known[position].values == wanted
