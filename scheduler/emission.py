@@ -1,12 +1,14 @@
 """Writes a schedule as SSA: each guard is an `scf.if` or a switch, and yields what is needed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, StringAttr, i32, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from clocks.clock import Clock
 from lus.base import tags
 from lus.base.names import given_name, set_name
 from lus.base.types import index
@@ -14,6 +16,9 @@ from lus.builder import Builder
 from scheduler.actions import Action, Variable
 from scheduler.ordering import Guard, Schedule
 from scheduler.zeros import unspecified
+
+WIDEST_SWITCH = 16
+"""Each case yields all that any case assigns, so a wider switch is halved."""
 
 
 def emit(
@@ -37,6 +42,12 @@ def _flatten(schedule: Schedule) -> Iterator[Action | Guard]:
 
 _Undo = dict[Variable, SSAValue | None]
 """The variables that a block assigned, each with the value that it had before."""
+
+_Fill = Callable[..., None]
+"""Given a builder and `undo`, adds the ops of one branch."""
+
+_Choose = Callable[[Builder, Sequence[Block], Sequence[Attribute]], Operation]
+"""Adds an op that runs one of the blocks, which yield values of these types."""
 
 
 @dataclass
@@ -76,34 +87,66 @@ class _Emitter:
     def run(self, builder: Builder, schedule: Schedule, undo: _Undo) -> None:
         for item in schedule:
             if isinstance(item, Guard):
-                assigned = self._guard(builder, item)
+                self._guard(builder, item, self._read(builder, item.carrier), undo)
             else:
                 builder.location = item.op.location
                 values = item.emit(builder, [self._read(builder, v) for v in item.reads])
-                assigned = zip(item.writes, values, strict=True)
-            for variable, value in assigned:
-                undo.setdefault(variable, self._values.get(variable))
-                self._values[variable] = value
-                if variable.name and given_name(value) is None:
-                    set_name(value, variable.name)
+                self._assign(item.writes, values, undo)
+
+    def _assign(
+        self, variables: Sequence[Variable], values: Sequence[SSAValue], undo: _Undo
+    ) -> None:
+        for variable, value in zip(variables, values, strict=True):
+            undo.setdefault(variable, self._values.get(variable))
+            self._values[variable] = value
+            if variable.name and given_name(value) is None:
+                set_name(value, variable.name)
 
     def _read(self, builder: Builder, variable: Variable) -> SSAValue:
         self._readers[variable] -= 1
         return self.value(builder, variable)
 
-    def _branch(self, outer: Builder, schedule: Schedule) -> _Branch:
+    def _branch(self, outer: Builder, fill: _Fill) -> _Branch:
         builder, undo = Builder(Block(), outer.location), _Undo()
-        self.run(builder, schedule, undo)
+        fill(builder, undo=undo)
         assigned = {variable: self._values.pop(variable) for variable in undo}
         self._values.update((v, before) for v, before in undo.items() if before is not None)
         return _Branch(builder, assigned)
 
-    def _guard(self, builder: Builder, guard: Guard) -> list[tuple[Variable, SSAValue]]:
-        condition = self._read(builder, guard.carrier)
+    def _guard(self, builder: Builder, guard: Guard, carrier: SSAValue, undo: _Undo) -> None:
+        if len(guard.branches) > WIDEST_SWITCH:
+            self._halve(builder, guard, carrier, undo)
+            return
         is_switch = next(iter(guard.branches)).last_case.is_enumerated
         # A switch starts with its default, for the values that have nothing to do.
         schedules = [*[[]] * is_switch, *guard.branches.values()]
-        branches = [self._branch(builder, schedule) for schedule in schedules]
+        branches = [self._branch(builder, partial(self.run, schedule=s)) for s in schedules]
+        busy = next(branch for branch, s in zip(branches, schedules, strict=True) if s)
+        choose = partial(_switch, cases=list(guard.branches)) if is_switch else _if
+        if op := self._join(builder, branches, busy, partial(choose, carrier=carrier), undo):
+            op.attributes[tags.CLOCK] = ArrayAttr(StringAttr(str(c)) for c in guard.branches)
+
+    def _halve(self, builder: Builder, guard: Guard, carrier: SSAValue, undo: _Undo) -> None:
+        cases = list(guard.branches.items())
+        middle = len(cases) // 2
+        halves = [Guard(guard.carrier, dict(half)) for half in (cases[:middle], cases[middle:])]
+        branches = [
+            self._branch(builder, partial(self._guard, guard=half, carrier=carrier))
+            for half in halves
+        ]
+        pivot = builder.constant(cases[middle][0].last_case.value, carrier.type)
+        is_lower = builder.compare("lt", carrier, pivot)
+        self._join(builder, branches, branches[0], partial(_if, carrier=is_lower), undo)
+
+    def _join(
+        self,
+        builder: Builder,
+        branches: Sequence[_Branch],
+        located: _Branch,
+        choose: _Choose,
+        undo: _Undo,
+    ) -> Operation | None:
+        """Adds the op that chooses among `branches`, unless they do nothing."""
         assigned = dict.fromkeys(variable for branch in branches for variable in branch.assigned)
         needed = [
             variable
@@ -113,24 +156,19 @@ class _Emitter:
         choices = [tuple(self.value(b.builder, v, b.assigned) for b in branches) for v in needed]
         distinct = list(dict.fromkeys(choices))
         if not distinct and all(branch.builder.block.is_empty for branch in branches):
-            return []
+            return None
         for side, branch in enumerate(branches):
             branch.builder.op("scf.yield", [choice[side] for choice in distinct])
-        builder.location = next(
-            b for b, s in zip(branches, schedules, strict=True) if s
-        ).builder.location
+        builder.location = located.builder.location
         blocks = [branch.builder.block for branch in branches]
-        types = [choice[0].type for choice in distinct]
-        op = (_switch if is_switch else _if)(builder, guard, condition, blocks, types)
-        op.attributes[tags.CLOCK] = ArrayAttr(StringAttr(str(clock)) for clock in guard.branches)
+        op = choose(builder, blocks, [choice[0].type for choice in distinct])
         results = dict(zip(distinct, op.results, strict=True))
-        return [
-            (variable, results[choice]) for variable, choice in zip(needed, choices, strict=True)
-        ]
+        self._assign(needed, [results[choice] for choice in choices], undo)
+        return op
 
 
 def _if(
-    b: Builder, _: Guard, carrier: SSAValue, blocks: Sequence[Block], types: Sequence[Attribute]
+    b: Builder, blocks: Sequence[Block], types: Sequence[Attribute], carrier: SSAValue
 ) -> Operation:
     then, otherwise = blocks
     has_else = bool(types) or otherwise.first_op is not otherwise.last_op
@@ -140,14 +178,18 @@ def _if(
 
 
 def _switch(
-    b: Builder, guard: Guard, carrier: SSAValue, blocks: Sequence[Block], types: Sequence[Attribute]
+    b: Builder,
+    blocks: Sequence[Block],
+    types: Sequence[Attribute],
+    carrier: SSAValue,
+    cases: Sequence[Clock],
 ) -> Operation:
-    numbers = [clock.last_case.value for clock in guard.branches]
+    numbers = [clock.last_case.value for clock in cases]
     key = b.cast(carrier, index)
     if carrier.type in (i64, index):
         # MLIR 22 compares the low 32 bits only, so a wider value must take the default.
         fits = b.compare("eq", b.cast(b.cast(key, i32), index), key)
         unlisted = min(set(range(len(numbers) + 1)).difference(numbers))
         key = b.select(fits, key, b.index(unlisted))
-    cases = DenseArrayBase.from_list(i64, numbers)
-    return b.op("scf.index_switch", [key], types, {"cases": cases}, list(map(Region, blocks)))
+    properties = {"cases": DenseArrayBase.from_list(i64, numbers)}
+    return b.op("scf.index_switch", [key], types, properties, list(map(Region, blocks)))

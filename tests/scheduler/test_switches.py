@@ -31,3 +31,37 @@ def test_mlir_compares_a_wide_carrier_whole():
     rows = [[np.int64(m)] for m in (1, 2**32 + 1, 1)]
     (trace,) = mlir_runner.run_traces([(pipeline.lower(module), "main", rows)])
     assert trace == [[0], [None], [1]]
+
+
+def counters(cases):
+    """Gives how often the present case has come, times its number."""
+    lines = ["%zero = arith.constant 0 : i8"]
+    for n, case in enumerate(cases):
+        lines += [
+            f"%s{n} = lus.when %m = {case} %m : i8",
+            f"%b{n} = lus.fby %zero %c{n} : i8",
+            f"%c{n} = arith.addi %b{n}, %s{n} : i8",
+        ]
+    branches = " ".join(f"({case} -> %c{n})" for n, case in enumerate(cases))
+    return f"""lus.node @main(%m: i8) -> (%y: i8) {{
+      {" ".join(lines)}
+      %y = lus.merge %m {branches} : i8
+      lus.yield(%y : i8)
+    }}"""
+
+
+@np.errstate(over="ignore")
+def test_a_wide_switch_keeps_each_case_its_memory():
+    cases = range(-40, 40, 2)
+    modes = np.random.default_rng(0).choice(cases, 100).astype(np.int8)
+    expected = [(modes[: n + 1] == m).sum().astype(np.int8) * m for n, m in enumerate(modes)]
+    found = lusc.loads(counters(cases)).instantiate(backend="native").run({"m": modes})
+    assert list(found["y"].values) == expected
+    module = pipeline.lower(pipeline.check_text(counters(cases)).require())
+    (trace,) = mlir_runner.run_traces([(module, "main", [[m] for m in modes])])
+    assert trace == [[y] for y in expected]
+
+
+def test_the_lowered_text_grows_in_step_with_the_cases():
+    few, many = (len(lusc.loads(counters(range(n))).lower()) for n in (32, 128))
+    assert many < 6 * few
