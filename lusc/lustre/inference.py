@@ -6,14 +6,21 @@ import numpy as np
 
 from lus.diagnostics import Code, Label
 from lusc.lustre.core.body import NodeBody
-from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch
+from lusc.lustre.core.conversions import FLOATS, INTEGERS, NUMBERS, conformed, mismatch, spread
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode
 from lusc.lustre.core.statics import type_of
-from lusc.lustre.core.terms import Flow, Numeral, known_array
+from lusc.lustre.core.terms import Flow, Numeral, Term, known_array
 from lusc.lustre.core.types import DataType
 from lusc.lustre.nodes import StaticArgument, environment_of
 from lusc.lustre.syntax import tree
+
+_FAMILIES = {
+    "bool": ("b", "bool"),
+    "integer": (INTEGERS, "integers"),
+    "float": (FLOATS, "floats"),
+    "number": (NUMBERS, "numbers"),
+}
 
 
 class StaticInference:
@@ -25,6 +32,8 @@ class StaticInference:
         self.extent = extent
         self.parameters = {p.name.text: p for p in node.declaration.statics}
         self.found: dict[str, StaticArgument] = {}
+        self.shapes: dict[str, DataType] = {}
+        """What ports such as `bool<T>` were given. It decides `T` only if nothing else does."""
 
     def give(self, parameter: tree.StaticDecl, argument: StaticArgument) -> None:
         name = parameter.name.text
@@ -48,6 +57,8 @@ class StaticInference:
         """Reads off what a port's type must be for a value of the `actual` type to fit."""
         if isinstance(written, tree.NamedType) and self._is_open(written.text, is_type=True):
             self.found[written.text] = actual
+        elif isinstance(written, tree.AppliedType) and written.head.text != "element":
+            self.shapes.setdefault(written.argument.text, actual)
         elif isinstance(written, tree.ArrayType) and len(actual.shape) >= len(written.sizes):
             for size, number in zip(written.sizes, actual.shape, strict=False):
                 if isinstance(size, tree.NameExpr) and self._is_open(size.text, is_type=False):
@@ -64,6 +75,7 @@ class StaticInference:
     ) -> dict[str, StaticArgument]:
         """Returns all the static arguments in their declared order, `const` inputs last."""
         callee = self.node.declaration.name.text
+        self.found = self.shapes | self.found
         for name, parameter in self.parameters.items():
             if name not in self.found:
                 kind = "type" if parameter.kind is tree.StaticKind.TYPE else "size"
@@ -72,13 +84,42 @@ class StaticInference:
                     help = f"give it as an attribute: `{{{name} = …}}`"
                 message = f"nothing here tells the {kind} {name} of {callee}"
                 raise self.caller.error(Code.TYPE, message, self.extent, help)
+            if parameter.family is not None:
+                self._require_family(name, parameter.family)
         self.found = {name: self.found[name] for name in self.parameters}
         for port, term in constants.items():
             role = f"the input {port.name.text} of {callee}"
             self.found[port.name.text] = conformed(self.caller, term, self._type(port.type), role)
         return self.found
 
+    def _require_family(self, name: str, family: tree.Lexeme) -> None:
+        if family.text not in _FAMILIES:
+            message = f"there is no family of types {family.text}"
+            help = f"the families are: {', '.join(_FAMILIES)}"
+            raise self._header().error(Code.UNDEFINED, message, family, help)
+        kinds, words = _FAMILIES[family.text]
+        type = self.found[name]
+        if isinstance(type, DataType) and type.kind not in kinds:
+            message = f"{self.node.declaration.name.text} works on {words}, but is given {type}"
+            raise self.caller.error(Code.TYPE, message, self.extent)
+
     def _type(self, written: tree.TypeSyntax) -> DataType:
-        call = Label(self.caller.span(self.extent), "used here")
+        return type_of(self._header(), written)
+
+    def _header(self) -> Environment:
+        message = f"in {self.node.declaration.name.text}, used here"
+        call = Label(self.caller.span(self.extent), message)
         body = NodeBody(self.caller.body.program, calls=(call, *self.caller.body.calls))
-        return type_of(environment_of(self.node, body, self.found), written)
+        return environment_of(self.node, body, self.found)
+
+
+def spread_over_channels(
+    env: Environment, term: Term, node: tree.NodeDecl, port: tree.VariableDecl, type: DataType
+) -> Term:
+    """Repeats a scalar for a port that takes its shape from a type parameter."""
+    written = port.type.argument if isinstance(port.type, tree.AppliedType) else port.type
+    parameters = [parameter.name.text for parameter in node.statics]
+    is_generic = isinstance(written, tree.NamedType) and written.text in parameters
+    if is_generic and isinstance(term, Flow) and term.type == type.element:
+        return spread(env, term, type)
+    return term

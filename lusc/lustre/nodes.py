@@ -16,7 +16,7 @@ from lusc.lustre.core.body import Elaboration, NodeBody, StreamVariable, label_f
 from lusc.lustre.core.conversions import ORDERED, settled
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode, NameFrame
-from lusc.lustre.core.statics import constant_of, declared_constant
+from lusc.lustre.core.statics import check_requirements, constant_of, declared_constant
 from lusc.lustre.core.terms import Flow, Numeral, known_array
 from lusc.lustre.core.types import REAL, DataType
 from lusc.lustre.ports import NodeUse, TypedPort, attributes_for, port_clocks
@@ -107,6 +107,13 @@ def _shown(argument: StaticArgument) -> str:
 
 def _elaborate(env: Environment, node: tree.NodeDecl, symbol: str, key: Hashable) -> None:
     program = env.body.program
+    env.body.statements = node.body or ()
+    try:
+        check_requirements(env, node)
+    except Error as problem:
+        env.report(problem)
+        program.damage.symbols.add(symbol)
+        return
     given = set(env.names.values)
     ports = [port for port in node.inputs if not (port.is_const and port.name.text in given)]
     inputs = [_as_input(env, declare_one(env, port)) for port in ports]

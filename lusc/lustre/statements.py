@@ -47,6 +47,13 @@ def _property(env: Environment, statement: tree.PropertyStmt) -> None:
     env.add(op, statement.extent, [holds])
 
 
+@rule(tree.RequireStmt)
+def _requirement(env: Environment, statement: tree.RequireStmt) -> None:
+    if statement not in env.body.statements:  # Those were checked before the ports were typed.
+        message = "`require` stands directly between a node's `let` and `tel`"
+        raise env.error(Code.SYNTAX, message, statement)
+
+
 @rule(tree.MainStmt)
 def _main(env: Environment, _: tree.MainStmt) -> None:
     env.body.is_main = True

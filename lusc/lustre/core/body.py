@@ -16,6 +16,7 @@ from lus.base.types import is_tensor
 from lus.builder import Builder
 from lus.diagnostics import Diagnostic, Label
 from lus.ops import OnClockOp, WeightsOp
+from lus.text.loader import LIBRARY
 from lusc.arrays.dtypes import as_signed, element_for, type_for
 from lusc.arrays.tensor import Emitter, Tensor
 from lusc.lustre.core.terms import Quoted
@@ -133,6 +134,8 @@ class NodeBody:
     """The calls that gave it its sizes, innermost first."""
     depth: int = 0
     emitter: StreamEmitter = field(default_factory=StreamEmitter)
+    statements: tree.Stmts = ()
+    """Those that stand outside any inner block."""
     pins: list[DeclaredClock] = field(default_factory=list)
     has_clocks: bool = False
     """Whether anything in it may be on a subclock."""
@@ -143,6 +146,11 @@ class NodeBody:
     has_errors: bool = False
     has_gaps: bool = False
     """Whether statements were skipped, which may have defined any variable."""
+
+    @property
+    def users_call(self) -> Label | None:
+        """The innermost of the calls that is not in the standard library."""
+        return next((c for c in self.calls if not c.span.file.startswith(LIBRARY)), None)
 
     @property
     def shown_calls(self) -> tuple[Label, ...]:

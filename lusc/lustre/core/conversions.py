@@ -15,7 +15,7 @@ from lusc.arrays.refusals import Malformed
 from lusc.arrays.tensor import Tensor
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.terms import Flow, Numeral, Pending, Quoted, Term
-from lusc.lustre.core.types import INT, REAL, DataType
+from lusc.lustre.core.types import BOOLEAN, INT, REAL, DataType
 
 ANY = "biufce"
 NUMBERS = "iufc"
@@ -107,14 +107,19 @@ def _shown(env: Environment, numeral: Numeral, number: int) -> str:
 def conformed(env: Environment, term: Term, wanted: DataType, role: str) -> Flow:
     """Returns the term as a flow of the wanted type, or refuses it as `role`."""
     flow = settled(env, term, None if wanted.enumeration else wanted.dtype)
-    if not isinstance(term, Flow) and flow.type.element == wanted.element:
-        flow = _spread(env, flow, wanted)
+    if not _has_own_shape(term) and flow.type.element == wanted.element:
+        flow = spread(env, flow, wanted)
     if flow.type != wanted:
         raise mismatch(env, flow, f"{role} is {wanted}", wanted)
     return flow
 
 
-def _spread(env: Environment, flow: Flow, wanted: DataType) -> Flow:
+def _has_own_shape(term: Term) -> bool:
+    """A literal has none. `true` and `false` are literals, though their type is fixed."""
+    return isinstance(term, Flow) and (term.type != BOOLEAN or term.tensor.array is None)
+
+
+def spread(env: Environment, flow: Flow, wanted: DataType) -> Flow:
     """Repeats a scalar. A table or a file of another shape is more likely a mistake."""
     if flow.tensor.shape or not wanted.shape:
         return flow
@@ -156,10 +161,10 @@ def of_one_shape(
     env: Environment, terms: Sequence[Term], flows: list[Flow], what: str
 ) -> list[Flow]:
     """Spreads those of `flows` whose terms had no type, and requires one shape of all."""
-    typed = [term for term in terms if isinstance(term, Flow)]
+    typed = [term for term in terms if _has_own_shape(term)]
     leader = typed[0] if typed else max(flows, key=lambda flow: flow.tensor.size)
     pairs = zip(terms, flows, strict=True)
-    flows = [f if isinstance(term, Flow) else _spread(env, f, leader.type) for term, f in pairs]
+    flows = [f if _has_own_shape(term) else spread(env, f, leader.type) for term, f in pairs]
     for flow in flows:
         if flow.tensor.shape != leader.tensor.shape:
             demand = f"{what} needs one shape: {env.quote(leader)} is {leader.type}"

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from lus.base.locations import PartKey, Source
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
+from lus.text.loader import LIBRARY
 from lusc.arrays.refusals import Refusal
 from lusc.arrays.tensor import Tensor
 from lusc.lustre.core.body import NodeBody, Steps
@@ -195,7 +196,14 @@ class Environment:
         help: str | None = None,
         labels: Sequence[Label] = (),
     ) -> Error:
-        """Returns an error to raise or report. It shows the calls that led here."""
+        """Returns an error to raise or report. It shows the calls that led here.
+
+        One inside the standard library is put at the user's call, which is what can be mended.
+        """
+        if self.source.name.startswith(LIBRARY) and (call := self.body.users_call):
+            labels = (*labels, Label(self.span(place), "in the library, here"))
+            label = call.message.removesuffix(", used here")
+            return Error([Diagnostic(code, message, call.span, label, labels, help=help)])
         labels = (*labels, *self.body.shown_calls)
         return Error([Diagnostic(code, message, self.span(place), labels=labels, help=help)])
 

@@ -9,7 +9,7 @@ from lusc.lustre.core.body import label_for
 from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch, settled
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.terms import Flow, Numeral, Pending, Term, known_array
-from lusc.lustre.core.types import BUILT_IN_TYPES, DataType
+from lusc.lustre.core.types import BOOLEAN, BUILT_IN_TYPES, DataType
 from lusc.lustre.syntax import tree
 
 
@@ -56,6 +56,17 @@ def string_of(env: Environment, expression: tree.Expression, role: str) -> str:
     return expression.text
 
 
+def check_requirements(env: Environment, node: tree.NodeDecl) -> None:
+    """Refuses a use whose static arguments fail a `require` of the node's body."""
+    for statement in node.body or ():
+        if isinstance(statement, tree.RequireStmt):
+            role = "a requirement"
+            holds = constant_of(env.scalar(), statement.condition, role)
+            if not conformed(env, holds, BOOLEAN, role).tensor.item(role):
+                message = f"{node.name.text} requires that {statement.message}"
+                raise env.error(Code.TYPE, message, statement.condition)
+
+
 def declared_constant(env: Environment, declaration: tree.ConstDecl) -> Flow | Numeral:
     name = declaration.name.text
     if declaration.value is None:
@@ -100,6 +111,10 @@ def type_of(env: Environment, written: tree.TypeSyntax) -> DataType:
                 raise Error([])
             help = env.suggestion(name, "type", BUILT_IN_TYPES)
             raise env.error(Code.UNDEFINED, f"there is no type {name}", written, help)
+        case tree.AppliedType(head=tree.NamedType(text="element")):
+            return type_of(env, written.argument).element
+        case tree.AppliedType():
+            return type_of(env, written.head).with_shape(type_of(env, written.argument).shape)
         case tree.SubrangeType():
             return _subrange(env, written)
         case tree.ArrayType():

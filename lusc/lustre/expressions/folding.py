@@ -9,8 +9,9 @@ from lusc.lustre.core.body import NodeBody
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode, NamedValue, NameFrame
-from lusc.lustre.core.statics import declared_constant, type_of
+from lusc.lustre.core.statics import check_requirements, declared_constant, type_of
 from lusc.lustre.core.terms import Term
+from lusc.lustre.inference import spread_over_channels
 from lusc.lustre.nodes import StaticArguments, environment_of
 from lusc.lustre.syntax import tree
 
@@ -33,9 +34,12 @@ def folded_call(
     calls = (Label(caller.span(call), f"in {name}, used here"), *caller.body.calls)
     body = NodeBody(caller.body.program, name, calls, caller.body.depth + 1)
     env = environment_of(node, body, statics).within(constant_role=caller.constant_role)
+    check_requirements(env, declaration)
     for port, term in zip(declaration.inputs, arguments, strict=True):
         role = f"the input {port.name.text} of {name}"
-        env.names.values[port.name.text] = conformed(caller, term, type_of(env, port.type), role)
+        type = type_of(env, port.type)
+        term = spread_over_channels(caller, term, declaration, port, type)
+        env.names.values[port.name.text] = conformed(caller, term, type, role)
     for constant in declaration.constants:
         env.names.values[constant.name.text] = declared_constant(env, constant)
     frame = _OnDemand(env, declaration)

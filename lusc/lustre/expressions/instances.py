@@ -17,7 +17,7 @@ from lusc.lustre.core.terms import Flow, Term, zeros
 from lusc.lustre.expressions.faults import arrow, as_a_whole, unguarded
 from lusc.lustre.expressions.folding import folded_call
 from lusc.lustre.expressions.tuples import arguments_of
-from lusc.lustre.inference import StaticInference
+from lusc.lustre.inference import StaticInference, spread_over_channels
 from lusc.lustre.nodes import StaticArguments, use_of
 from lusc.lustre.ports import NodeUse, use_of_ir
 from lusc.lustre.syntax import tree
@@ -55,8 +55,12 @@ def prepare(
     if isinstance(node, DeclaredNode):
         statics = _statics(env, call, node, terms)
         use = use_of(env.body.program, node, statics, (env, call.extent))
-        ports = node.declaration.inputs
-        terms = [term for port, term in zip(ports, terms, strict=True) if not port.is_const]
+        declaration = node.declaration
+        streams = [(p, t) for p, t in zip(declaration.inputs, terms, strict=True) if not p.is_const]
+        terms = [
+            spread_over_channels(env, term, declaration, port, typed.type)
+            for (port, term), typed in zip(streams, use.inputs, strict=True)
+        ]
     else:
         if (use := use_of_ir(name, node)) is None:
             message = f"a port of {name} has a type that Lustre lacks"
@@ -132,9 +136,11 @@ def _statics(
     )
 
 
-def _weakness(term: Term) -> tuple[bool, bool]:
-    """A term with a type of its own decides first, and then a real over an integer."""
-    return not isinstance(term, Flow), not isinstance(term, Flow) and term.type.kind != "f"
+def _weakness(term: Term) -> tuple[bool, bool, bool]:
+    """A term with a type of its own decides first, a tensor before a scalar, and then a real."""
+    if isinstance(term, Flow):
+        return False, False, not term.type.shape
+    return True, term.type.kind != "f", not term.type.shape
 
 
 def add_instance(

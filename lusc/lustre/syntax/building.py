@@ -94,8 +94,9 @@ class TreeBuilder(ExpressionBuilder):
     def constant_parameter(self, _: Token, name: Token, __: Any, type: Any) -> tree.StaticDecl:
         return tree.StaticDecl(extent(name), lexeme(name), tree.StaticKind.CONSTANT, type)
 
-    def type_parameter(self, _: Token, name: Token) -> tree.StaticDecl:
-        return tree.StaticDecl(extent(name), lexeme(name), tree.StaticKind.TYPE)
+    def type_parameter(self, _: Token, name: Token, __: Any, family: Any) -> tree.StaticDecl:
+        family = family and lexeme(family)
+        return tree.StaticDecl(extent(name), lexeme(name), tree.StaticKind.TYPE, family=family)
 
     def ports(self, *parts: Any) -> list[tree.VariableDecl]:
         return only(tree.VariableDecl, joined(parts))
@@ -151,6 +152,9 @@ class TreeBuilder(ExpressionBuilder):
     def check(self, keyword: Token, name: Token | None, condition: Any) -> tree.PropertyStmt:
         text = name and name[1:-1]
         return tree.PropertyStmt(extent(keyword, condition), lexeme(keyword), text, condition)
+
+    def requirement(self, keyword: Token, message: Token, condition: Any) -> tree.RequireStmt:
+        return tree.RequireStmt(extent(keyword, condition), message[1:-1], condition)
 
     def main(self, keyword: Token) -> tree.MainStmt:
         return tree.MainStmt(extent(keyword))

@@ -24,8 +24,11 @@ class ExpressionBuilder:
     def named_type(self, name: Token) -> tree.NamedType:
         return tree.NamedType(extent(name), str(name))
 
-    def complex_type(self, *parts: Token) -> tree.NamedType:
-        return tree.NamedType(extent(*parts), "".join(parts))
+    def applied_type(self, *parts: Token) -> tree.TypeSyntax:
+        head, _, argument, _ = parts
+        if head == "complex":
+            return tree.NamedType(extent(*parts), "".join(parts))
+        return tree.AppliedType(extent(*parts), self.named_type(head), self.named_type(argument))
 
     def subrange_type(self, *parts: Any) -> tree.SubrangeType:
         low, high = only(tree.Expression, parts)

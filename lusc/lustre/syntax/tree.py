@@ -220,6 +220,14 @@ class NamedType(TypeSyntax):
 
 
 @dataclass(eq=False, repr=False)
+class AppliedType(TypeSyntax):
+    """`element<T>`, or a type in the shape of another, such as `bool<T>`."""
+
+    head: NamedType
+    argument: NamedType
+
+
+@dataclass(eq=False, repr=False)
 class SubrangeType(TypeSyntax):
     low: Expression
     high: Expression
@@ -281,6 +289,12 @@ class PropertyStmt(Stmt):
     keyword: Lexeme
     """`assert`, `check` or `--%PROPERTY`."""
     name: str | None
+    condition: Expression
+
+
+@dataclass(eq=False, repr=False)
+class RequireStmt(Stmt):
+    message: str
     condition: Expression
 
 
@@ -385,6 +399,8 @@ class StaticKind(Enum):
 class StaticDecl(Declaration):
     kind: StaticKind
     type: TypeSyntax | None = None
+    family: Lexeme | None = None
+    """What a type's elements must be, as in `type T: float`."""
 
 
 @dataclass(eq=False, repr=False)

@@ -16,7 +16,10 @@ from lusc.lustre.core.statics import integer_of, integers_of, string_of
 from lusc.lustre.core.terms import Term
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 
-_SPEC = re.compile(r"([a-zA-Z,]*)(?:->([a-zA-Z]*))?")
+_AXES = r"[a-zA-Z]*(?:\.\.\.[a-zA-Z]*)?"
+_SPEC = re.compile(rf"({_AXES}(?:,{_AXES})*)(?:->({_AXES}))?")
+_REST = "."
+"""Stands for `...`, the axes that have no letter."""
 
 
 @built_in("einsum")
@@ -29,17 +32,27 @@ def _einsum(call: BuiltInCall) -> Term:
     if spec is None:
         help = 'name each axis with a letter, as in "mk,kn->mn"'
         raise call.env.error(Code.SYNTAX, "this is no einsum notation", written, help)
-    operands = spec[1].split(",")
+    operands = spec[1].replace("...", _REST).split(",")
     letters = "".join(operands)
-    result = sorted(x for x in letters if letters.count(x) == 1) if spec[2] is None else spec[2]
+    implied = "".join(sorted({x for x in letters if letters.count(x) == 1 or x == _REST}))
+    result = implied if spec[2] is None else spec[2].replace("...", _REST)
     if len(set(result)) != len(result) or not set(result) <= set(letters):
         message = "each axis of the result is an axis of an operand, and comes once"
         raise call.env.error(Code.TYPE, message, written)
 
     def build(*xs: Tensor) -> Tensor:
-        return algebra.einsum(list(zip(xs, map(list, operands), strict=True)), list(result))
+        pairs = list(zip(xs, operands, strict=True))
+        rests = [x.rank - len(axes) + 1 if _REST in axes else 0 for x, axes in pairs]
+        require(_REST in result or max(rests) <= 0, "the result lacks the `...` of an operand")
+        labelled = [(x, _labels(axes, n)) for (x, axes), n in zip(pairs, rests, strict=True)]
+        return algebra.einsum(labelled, _labels(result, max(rests)))
 
     return call.uniform(call.terms(len(operands)), build, NUMBERS)
+
+
+def _labels(axes: str, rest: int) -> list[str | int]:
+    """Numbers the `rest` axes of a `...` from the last, which is how they broadcast."""
+    return [label for axis in axes for label in (range(-rest, 0) if axis == _REST else [axis])]
 
 
 @built_in("conv")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
+from itertools import groupby
 from math import inf
 
 from xdsl.dialects.builtin import UnitAttr
@@ -19,7 +20,7 @@ from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch, settled,
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode
 from lusc.lustre.core.sampling import CaseValue, case_of, case_values, merge, sample
-from lusc.lustre.core.statics import integer_of, sized, string_of
+from lusc.lustre.core.statics import constant_of, integer_of, sized
 from lusc.lustre.core.terms import Flow, Term, known_array, zeros
 from lusc.lustre.core.types import BOOLEAN
 from lusc.lustre.expressions.faults import unguarded
@@ -52,6 +53,23 @@ def _window(call: BuiltInCall) -> Term:
         if not x.type.shape and 1 < count <= _SHORT_WINDOW:
             return vector_of(_latest(env, x, count, call.extent))
         start = zeros(sized(env, x.type, (count, *x.type.shape), call.extent), call.extent)
+        op = WindowOp(env.value(start), env.value(x), env.resets)
+        return env.flow(env.add(op, call.extent, [start, x])[0], start.type, call.extent).tensor
+
+    return uniform(env, call.terms(1), call.extent, call.what, build, folds=False)
+
+
+@built_in("slide")
+def _slide(call: BuiltInCall) -> Term:
+    """The last N rows, oldest first, of which each tick brings several."""
+    count = integer_of(call.env, call.static("N"), "a window's length", least=1)
+    env = _remembering(call)
+
+    def build(flows: list[Flow]) -> Tensor:
+        (x,) = flows
+        if not x.type.shape or x.type.shape[0] > count:
+            raise mismatch(env, x, f"`slide` takes from 1 to {count} rows")
+        start = zeros(sized(env, x.type, (count, *x.type.shape[1:]), call.extent), call.extent)
         op = WindowOp(env.value(start), env.value(x), env.resets)
         return env.flow(env.add(op, call.extent, [start, x])[0], start.type, call.extent).tensor
 
@@ -106,13 +124,25 @@ def _amount(env: Environment, term: Term, ticks: int) -> Flow:
 def _periodic(call: BuiltInCall) -> Term:
     env = _remembering(call)
     call.require(len(call.arguments), 1)
-    word = string_of(env, call.arguments[0], "a periodic word")
+    word = _word(env, call.arguments[0])
     try:
         Word.parse(word)
     except ValueError as problem:
         help = 'write a prefix and a period, as in "00(101)", "1(0)" or "(0^159 1)"'
         raise env.error(Code.SYNTAX, str(problem), call.arguments[0], help) from None
     return env.flow(env.add(KPeriodicOp(word, env.resets), call.extent)[0], BOOLEAN, call.extent)
+
+
+def _word(env: Environment, written: tree.Expression) -> str:
+    """Reads a word, or spells the one whose period is a constant vector of `bool`."""
+    if isinstance(written, tree.StringExpr):
+        return written.text
+    period = constant_of(env.within(ranks=()), written, "a periodic word")
+    digits = known_array(period)
+    if digits is None or period.type.kind != "b" or digits.ndim != 1:
+        raise mismatch(env, period, "a periodic word is a string, or a vector of bool")
+    runs = [(int(digit), len(list(run))) for digit, run in groupby(digits.tolist())]
+    return f"({' '.join(f'{digit}^{n}' if n > 1 else str(digit) for digit, n in runs)})"
 
 
 @built_in("current")
