@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 
-from benchmarks.mcu import boards
 from lusc.codegen import targets
+from lusc.firmware import boards
 from tests.support import ROOT, tool
 
 TARGETS = ("avx512", "avx2", "sse2", "neon", "portable")
 MICROCONTROLLERS = tuple(boards.BOARDS)
-"""Their programs have 512 KiB of RAM, and no files but standard input and output."""
+"""Their programs have 4 MiB of RAM or more, and no files but standard input and output."""
 STRICT = ("-Wall", "-Wextra", "-Werror", "-ffp-contract=off")
 SANITIZERS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 

@@ -12,8 +12,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import lusc
-from benchmarks.mcu import boards, models, report
+from benchmarks.mcu import models, report
 from benchmarks.mcu.measuring import STEPS, Figures, measure
+from lusc.firmware import boards
 
 
 def main() -> int:

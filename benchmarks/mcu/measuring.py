@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lusc
-from benchmarks.mcu import boards
+from lusc.firmware import boards
 from lusc.support.ports import Interface, Port
 
 STEPS = 4

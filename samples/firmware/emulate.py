@@ -11,33 +11,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lusc
-from lusc.codegen import targets
+from lusc.firmware import boards
 from lusc.runtime.machine import Stream
 from samples.recording import RATE, synthesize
 
 HERE = Path(__file__).resolve().parent
 PROGRAM = HERE.parent / "speech_gate.mlir"
+TARGET = "cortex-m4"
+MEMORY = boards.BoardMemory(flash_bytes=64 * 1024, ram_bytes=16 * 1024, stack_bytes=1024)
+"""As much as a small part has."""
 FLAGS = ("speech", "frame", "active", "has_active", "has_voice")
 REPORT = np.dtype([("y", "<f4"), ("voice", "<f4", 8), *((flag, "?") for flag in FLAGS)], align=True)
 """As in main.c."""
 
 
 def build(folder: Path) -> Path:
-    generated = lusc.load(PROGRAM).compile(target="cortex-m4")
+    generated = lusc.load(PROGRAM).compile(target=TARGET)
     (folder / "speech_gate.h").write_text(generated.header)
     (folder / "speech_gate.c").write_text(generated.source)
-    compiler = ["arm-none-eabi-gcc", *targets.target("cortex-m4").flags, "-O2", "-Wall", "-Wextra"]
-    sources = ["-I.", "speech_gate.c", HERE / "main.c", HERE / "board.c"]
-    linking = ["-nostartfiles", "--specs=nano.specs", "-Wl,--gc-sections", "-T", HERE / "board.ld"]
-    subprocess.run([*compiler, *sources, *linking, "-lm", "-o", "gate.elf"], cwd=folder, check=True)
-    return folder / "gate.elf"
+    sources = [f"-I{folder}", folder / "speech_gate.c", HERE / "main.c"]
+    image = folder / "gate.elf"
+    flags = ["-O2", "-Wall", "-Wextra", "--specs=nano.specs"]
+    subprocess.run(boards.build_command(TARGET, image, [*flags, *sources], MEMORY), check=True)
+    return image
 
 
 def emulate(image: Path, samples: NDArray[np.float32]) -> dict[str, Stream]:
-    samples.astype("<f4").tofile(image.with_name("microphone.f32"))
-    board = ["qemu-system-arm", "-machine", "mps2-an386", "-display", "none", "-semihosting"]
-    subprocess.run([*board, "-kernel", image.name], cwd=image.parent, check=True, timeout=120)
-    reports = np.fromfile(image.with_name("trace.bin"), REPORT)
+    microphone = samples.astype("<f4").tobytes()
+    sent = subprocess.check_output(boards.run_command(TARGET, image), input=microphone, timeout=120)
+    reports = np.frombuffer(sent, REPORT)
     always = np.ones(len(reports), bool)
     present = {"active": reports["has_active"], "voice": reports["has_voice"]}
     ticks = {
@@ -57,7 +59,8 @@ def compare(trace: dict[str, Stream], samples: NDArray[np.float32]) -> None:
 def main(folder: str = "build/firmware") -> None:
     Path(folder).mkdir(parents=True, exist_ok=True)
     image, samples = build(Path(folder)), synthesize().samples
-    subprocess.run(["arm-none-eabi-size", image], check=True)
+    flash, ram = boards.footprint(image)
+    print(f"The image takes {flash:,} bytes of flash, and {ram:,} of RAM besides its stack.")
     trace = emulate(image, samples)
     changes = np.flatnonzero(np.diff(trace["speech"].values, prepend=False, append=False))
     for start, end in changes.reshape(-1, 2) / RATE:

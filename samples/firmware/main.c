@@ -1,4 +1,5 @@
-/* The speech gate on a Cortex-M4, with no heap and no operating system. */
+/* The speech gate on a Cortex-M4, with no heap and no operating system.
+   The emulator's standard input and output stand for a microphone and a link. */
 #include "board.h"
 #include "speech_gate.h"
 
@@ -17,14 +18,14 @@ static Report reports[BLOCK];
 int main(void) {
   size_t count;
   speech_gate_reset(&gate);
-  while ((count = board_listen(samples, BLOCK)) > 0) {
+  while ((count = board_read(samples, sizeof samples) / sizeof *samples) > 0) {
     for (size_t i = 0; i < count; i++) {
       Report *r = &reports[i];
       int fault = speech_gate_step(&gate, samples[i], &r->y, &r->speech, &r->frame, &r->active,
                                    &r->has_active, r->voice, &r->has_voice);
       if (fault) return fault;
     }
-    board_send(reports, count * sizeof(Report));
+    board_write(reports, count * sizeof(Report));
   }
   return 0;
 }

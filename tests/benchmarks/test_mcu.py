@@ -7,8 +7,8 @@ import pytest
 
 import lusc
 from benchmarks.mcu import models, report
-from benchmarks.mcu.boards import COMPILER, EMULATOR
 from benchmarks.mcu.measuring import Figures, measure
+from lusc.firmware.boards import COMPILER, EMULATOR
 from tests.machines import MICROCONTROLLERS, compile_for
 from tests.support import tool
 

@@ -73,7 +73,7 @@ void report(const char *label, uint32_t value) {
   host(WRITE_TEXT, first);
 }
 
-void count_start(void) {
+static void restart(void) {
   TICK_NOW = 0;
   while (!TICK_NOW) {}
   (void)TICK_CONTROL; /* Reading it clears the flag that tells of a wrap. */
@@ -86,16 +86,21 @@ static uint32_t ticks(void) {
   return elapsed;
 }
 
-uint32_t count_stop(void) { return ticks() * 1000000ull / ticks_per_million; }
-
 static void calibrate(void) {
   uint32_t turns = 500000;
   TICK_RELOAD = 0xFFFFFF;
   TICK_CONTROL = 5;
-  count_start();
+  restart();
   __asm__ volatile("1: subs %0, #1; bne 1b" : "+r"(turns) : : "cc");
   ticks_per_million = ticks();
 }
+
+void count_start(void) {
+  if (!ticks_per_million) calibrate();
+  restart();
+}
+
+uint32_t count_stop(void) { return ticks() * 1000000ull / ticks_per_million; }
 
 void start(void) {
   volatile uint32_t *word;
@@ -106,7 +111,6 @@ void start(void) {
   for (word = stack_low; (uintptr_t)word < (uintptr_t)stack_top - 128; word++) *word = PAINT;
   input = open_file("/dev/stdin", FOR_READING);
   output = open_file("/dev/stdout", FOR_APPENDING);
-  calibrate();
   int status = main();
   for (word = stack_low; *word == PAINT;) word++;
   report("stack", (stack_top - word) * sizeof *word);
