@@ -78,6 +78,11 @@ class Outputs:
         args = self._args
         inputs = [each.path for each in bindings("--input", args.input, self._interface.inputs)]
         written = [output.path for output in self._files] + ([args.plot] if args.plot else [])
+        if args.save_state in ("", *_STANDARD_OUTPUT):
+            raise UsageError("--save-state needs the name of a file")
+        for path in written if args.load_state else ():
+            require_unread(path, [args.load_state])
+        written += [args.save_state] if args.save_state else []
         for path in written:
             require_unread(path, chain([args.file], sources, inputs, c_files(args.link)))
         for first, second in combinations(written, 2):

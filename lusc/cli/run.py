@@ -50,6 +50,17 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=positive,
         help="write a last axis of this size as a WAV file's channels; default: as in the input",
     )
+    group = parser.add_argument_group("state")
+    group.add_argument(
+        "--load-state",
+        metavar="FILE",
+        help="start from the state in a safetensors file, which may hold any part of it",
+    )
+    group.add_argument(
+        "--save-state",
+        metavar="FILE",
+        help="write the state after the last cycle, as safetensors; it may be the loaded file",
+    )
     add_build_options(parser, backend_help="what runs the node")
 
 

@@ -5,6 +5,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+from lus.analysis.state import state_entries
 from lus.analysis.top_node import top_node
 from lus.base.limits import MEMORY_BYTES
 from lus.base.types import byte_size, is_data
@@ -26,6 +27,7 @@ from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
 from lusc.traces.playing import play
 from lusc.traces.sources import warning
+from lusc.traces.state_files import load_state, read_state_file, state_bytes
 from lusc.transforms.watching import watch
 from lusc.views.diagnostics import show
 from lusc.views.progress import progress_bar
@@ -46,7 +48,8 @@ def run(args: Namespace) -> None:
         if feed.is_endless:
             raise UsageError(f"say with --cycles how long {interface.spelled} is to run")
         saved = outputs.to_files(feed, files)
-        instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
+        state_file = None if args.save_state is None else files.open(args.save_state)
+        instance = _start(args, program, node)
         shown = outputs.to_standard_output(feed)
         try:
             _pump(instance, feed, [*saved, *shown], outputs.leaves_terminal_free(feed))
@@ -56,7 +59,18 @@ def run(args: Namespace) -> None:
         if not feed.done and args.cycles is None:
             warn(warning("the input holds no cycle", Span(args.input[0])))
         _finish([*saved, *shown])
+        if state_file is not None:
+            state_file.write(state_bytes(instance))
         sys.stdout.flush()
+
+
+def _start(args: Namespace, program: Program, node: str) -> Instance:
+    """Builds the node, and gives it the state that the user asked for."""
+    stored = None if args.load_state is None else read_state_file(args.load_state)
+    instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
+    if stored is not None:
+        load_state(instance, state_entries(program.module, node), stored, args.load_state)
+    return instance
 
 
 def traceable_interface(program: Program, node: str | None) -> Interface:

@@ -82,6 +82,8 @@ class Model:
     """The ports that have one positive scale. A state among them starts at its zero point."""
     defaults: dict[str, Array] = field(default_factory=dict)
     """What the model gives an input that is left out. A state starts from that."""
+    state_names: dict[str, str] = field(default_factory=dict)
+    """What to call an input once it is state, where that is not its label."""
     files: list[Path] = field(default_factory=list)
     """Where the model is stored, which no output may replace. A front end lists data files."""
 

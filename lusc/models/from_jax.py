@@ -43,6 +43,7 @@ def from_jax(
         for labels in (step.inputs, step.outputs, step.states, [f"next_{s}" for s in step.states])
     )
     _rename(model, states + inputs, nexts + outputs)
+    model.state_names = dict(zip(states, step.paths, strict=True))
     pairs = dict(zip(states, nexts, strict=True))
     imported = make_node(model, name, pairs, dict(zip(states, step.starts, strict=True)))
     if output is not None:

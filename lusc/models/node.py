@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, UnitAttr, f32, i64
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr, f32, i64
 from xdsl.ir import Attribute, Region, SSAValue
 
 from lus.arrays import dtype_of
+from lus.base import tags
 from lus.base.cloning import module_of
 from lus.base.names import set_name
 from lus.base.types import shape_of
@@ -237,6 +238,10 @@ def _delay(
         first = builder.constant(as_signed(start), type)
         set_name(first, label_for(f"{source}.first"))
         delay = FbyOp(first, outputs[target])
+        if source in model.unsigned:
+            delay.attributes[tags.UNSIGNED_STATE] = UnitAttr()
+        if source in model.state_names:
+            delay.attributes[tags.STATE_NAME] = StringAttr(model.state_names[source])
         assert builder.before is not None
         block.insert_op_before(delay, builder.before)
         delays[source] = delay.result

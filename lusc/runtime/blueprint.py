@@ -15,6 +15,7 @@ from lusc.runtime.bundle import Bundle
 from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.fingerprint import fingerprint
 from lusc.runtime.machine import Machine
+from lusc.runtime.named_state import NamedState
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
 
@@ -73,6 +74,10 @@ class Blueprint:
     @cached_property
     def state_entries(self) -> list[StateEntry]:
         return state_entries(self.bundle.module, self.node)
+
+    @cached_property
+    def named_state(self) -> NamedState:
+        return NamedState(self.bundle.module, self.state_entries)
 
     def machine(self) -> Machine:
         if self.backend == "native":

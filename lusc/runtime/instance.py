@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from lus.arrays import Array
 from lus.diagnostics import Code, Error, error
 from lusc.runtime.blueprint import Backend, Blueprint
 from lusc.runtime.inputs import InputChecker
-from lusc.runtime.machine import Fault, Stream
+from lusc.runtime.machine import Fault, StateValues, Stream
 from lusc.runtime.snapshots import Snapshot
 from lusc.support.ports import Interface
 
@@ -27,6 +28,8 @@ class Instance:
         self._labels = [port.label for port in blueprint.interface.outputs]
         self._cycle = 0
         self._is_stopped = False
+        self._was_set = False
+        """Whether its state may differ from that of a reset, even before the first cycle."""
 
     @property
     def interface(self) -> Interface:
@@ -78,14 +81,22 @@ class Instance:
         self._is_stopped = True
         self._machine.reset()
         self._cycle = 0
+        self._was_set = False
         self._is_stopped = False
+
+    def state(self) -> dict[str, Array]:
+        """Copies of what each op remembers, by instance path and name: `left/stage/before`."""
+        return self._blueprint.named_state.shown(self._read_state())
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Replaces any part of what `state` gives. One that is refused changes nothing."""
+        changes = self._blueprint.named_state.changes(state)
+        self._write_state(self._read_state() | changes)
 
     def snapshot(self) -> bytes:
         """The whole state, for `restore` on any instance of the same node."""
-        if self._is_stopped:
-            raise self._must_be_reset()
         blueprint = self._blueprint
-        values = self._machine.read_state(blueprint.state_entries)
+        values = self._read_state()
         return Snapshot.of(blueprint.node, blueprint.fingerprint, self._cycle, values).to_bytes()
 
     def restore(self, snapshot: bytes) -> None:
@@ -99,15 +110,22 @@ class Instance:
         self._resume(saved)
 
     def _resume(self, saved: Snapshot) -> None:
-        entries = self._blueprint.state_entries
-        values = saved.values(entries)
-        self._is_stopped = True
-        self._machine.write_state(entries, values)
+        self._write_state(saved.values(self._blueprint.state_entries))
         self._cycle = saved.cycle
+
+    def _read_state(self) -> StateValues:
+        if self._is_stopped:
+            raise self._must_be_reset()
+        return self._machine.read_state(self._blueprint.state_entries)
+
+    def _write_state(self, values: StateValues) -> None:
+        self._is_stopped = True
+        self._machine.write_state(self._blueprint.state_entries, values)
+        self._was_set = True
         self._is_stopped = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        is_fresh = self._cycle == 0 and not self._is_stopped
+        is_fresh = self._cycle == 0 and not (self._is_stopped or self._was_set)
         return Instance, (self._blueprint,), None if is_fresh else self.snapshot()
 
     def __setstate__(self, snapshot: bytes) -> None:

@@ -23,6 +23,8 @@ class Step(NamedTuple):
     inputs: list[str]
     outputs: list[str]
     starts: list[Array]
+    paths: list[str]
+    """Of each state in its pytree, as in `params/0/w`."""
 
 
 def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example: Any) -> Step:
@@ -46,7 +48,11 @@ def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example
     except NotImplementedError as failure:
         message = f"JAX cannot write this function as plain StableHLO: {failure}"
         raise error(Code.UNSUPPORTED, message) from None
-    return Step(module, _labels({"state": state}, ""), _labels(x, "x"), outputs, starts)
+    paths = [
+        jax.tree_util.keystr(path, simple=True, separator="/") or "state"
+        for path, _ in jax.tree.leaves_with_path(state)
+    ]
+    return Step(module, _labels({"state": state}, ""), _labels(x, "x"), outputs, starts, paths)
 
 
 def _described(leaf: Any) -> jax.ShapeDtypeStruct:

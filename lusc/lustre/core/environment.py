@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import LocationAttr, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from lus.base.locations import PartKey, Source
 from lus.base.suggest import did_you_mean
+from lus.base.tags import UNSIGNED_STATE
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
+from lus.ops import CurrentOp, DelayOp, FbyOp, PreOp, WindowOp
 from lus.text.loader import LIBRARY
 from lusc.arrays.refusals import Refusal
 from lusc.arrays.tensor import Tensor
@@ -148,6 +150,10 @@ class Environment:
         """Adds an op, whose first operands are written as `operands`. Returns its results."""
         implied = [None] * (len(op.operands) - len(operands))
         op.location = self.location(extent, [term.extent for term in operands] + implied, parts)
+        if isinstance(op, FbyOp | PreOp | WindowOp | DelayOp | CurrentOp):
+            kept = operands[isinstance(op, CurrentOp) :][:1]  # A carrier comes first.
+            if kept and kept[0].type.kind == "u":
+                op.attributes[UNSIGNED_STATE] = UnitAttr()
         self.body.emitter.block.add_op(op)
         return op.results
 

@@ -111,10 +111,10 @@ def test_state_is_named_by_instance_path_and_op():
     state = header_of(node.snapshot())["state"]
     assert list(state)[:7] == [
         "both/a/y",
-        "both/0/y",
+        "both/b.late/y",
         "both/b",
         "other/a/y",
-        "other/0/y",
+        "other/b.late/y",
         "other/b",
         "held",
     ]
