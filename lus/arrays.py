@@ -88,8 +88,18 @@ def to_attr(array: ArrayLike, type: Attribute) -> Attribute:
     values = values.astype(dtype_of(type), copy=False)
     if is_tensor(type):
         stored = -values.astype(np.int8) if values.dtype == np.bool_ else values
-        return elements.dense_attr(type, stored.tobytes())
+        return elements.dense_attr(type, _bytes_of(stored))
     if isinstance(type, AnyFloat):
         bits = int.from_bytes(values.tobytes(), "little")
         return elements.float_attr(elements.float_from_bits(bits, type), type)
     return elements.number_attr(values.item(), type)
+
+
+def _bytes_of(array: Array) -> bytes:
+    """Gives an array's bytes, with no copy if it is all of the bytes that it was read from."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, bytes) and len(owner) == array.nbytes and array.flags.c_contiguous:
+        return owner
+    return array.tobytes()

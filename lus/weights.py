@@ -48,6 +48,10 @@ class Entry(NamedTuple):
     offset: int = 0
 
 
+def safetensors_name(element: Attribute) -> str:
+    return _NAMES[element][0]
+
+
 def file_of(op: WeightsOp) -> Path:
     """An op that was built in Python counts its path from the current folder."""
     origin = origin_of(op.location)

@@ -9,17 +9,19 @@ import errno
 import io
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 StrPath = str | os.PathLike[str]
+Content = str | bytes | Sequence[memoryview]
+"""Text, bytes, or bytes in pieces that are too large to join."""
 
 _MAX_LINKS = 40
 
 
-def atomic_write(path: StrPath, content: str | bytes) -> None:
+def atomic_write(path: StrPath, content: Content) -> None:
     """Writes a file whole or not at all.
 
     Text is written as UTF-8, with its line ends as they are.
@@ -27,14 +29,14 @@ def atomic_write(path: StrPath, content: str | bytes) -> None:
     atomic_write_all({path: content})
 
 
-def atomic_write_all(contents: Mapping[Any, str | bytes]) -> None:
+def atomic_write_all(contents: Mapping[Any, Content]) -> None:
     """Writes several files, given by path. None appears until all have been written."""
     with Transaction() as files:
         for path, content in contents.items():
             data = (
                 content.encode(errors="backslashreplace") if isinstance(content, str) else content
             )
-            files.open(path).write(data)
+            files.open(path).writelines([data] if isinstance(data, bytes) else data)
 
 
 @contextmanager

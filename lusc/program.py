@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from lus.analysis.symbols import nodes_of
 from lus.analysis.top_node import top_node
+from lus.base.cloning import module_of
 from lus.diagnostics import Diagnostic
 from lus.text.printer import to_text
 from lusc import pipeline
@@ -156,4 +157,4 @@ class Program:
 
 
 def _unpickle(bundle: Bundle, diagnostics: Sequence[Diagnostic]) -> Program:
-    return Program(bundle.module, diagnostics)
+    return Program(module_of(bundle.module.ops), diagnostics)  # Others may share the bundle.

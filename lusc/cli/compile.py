@@ -54,6 +54,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="keep assumptions and checks, so that one that fails is a fault",
     )
     parser.add_argument(
+        "--constants",
+        choices=("auto", "c", "binary"),
+        default="auto",
+        help="where large constants go; auto writes N.c.bin past 16 MB, except for portable",
+    )
+    parser.add_argument(
         "--print-after",
         metavar="PASS",
         action="append",
@@ -78,6 +84,7 @@ def execute(args: Namespace) -> int:
     options = Options(
         targets.target(args.target), kernels, blocks=not args.no_blocks, checks=args.checks
     )
+    options = replace(options, constants=args.constants)
 
     checked = checked_program(args)
     node = top_node(checked.module, args.node)
@@ -109,17 +116,20 @@ def _printer(asked: Sequence[str], names: Sequence[str]) -> "Observer":
 
 
 def _write(generated: "Generated", checked: "Checked", args: Namespace) -> None:
-    """Writes the two files, and reports their cost apart from any printed IR."""
-    from lusc.files import atomic_write_all
+    """Writes the files, and reports their cost apart from any printed IR."""
+    from lusc.files import Content, atomic_write_all
     from lusc.views.resources import report
 
     header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
-    for path in (header, source):
+    files: dict[Path, Content] = {header: generated.header, source: generated.source}
+    if generated.binary:
+        files[source.with_suffix(".c.bin")] = generated.binary
+    for path in files:
         require_unread(path, [args.file, *program_files(checked)])
         require_generated(path)
     args.output.mkdir(parents=True, exist_ok=True)
-    atomic_write_all({header: generated.header, source: generated.source})
-    title = f"{generated.interface.spelled} for {args.target}: {header}, {source}"
+    atomic_write_all(files)
+    title = f"{generated.interface.spelled} for {args.target}: {', '.join(map(str, files))}"
     stream = sys.stderr if args.print_after else sys.stdout
     terminal.write([[(terminal.visible(title), "")], [], *report(generated)], stream)
 

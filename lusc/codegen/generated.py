@@ -70,8 +70,8 @@ class Generated:
     header: str
     source: str
     """It includes `N.h` and standard headers only."""
-    constants_blob: bytes
-    """For `Options.constants_file`. Empty when the source holds every constant."""
+    binary: tuple[memoryview, ...]
+    """The pieces of `N.c.bin`, which must lie beside `N.c`. None if that holds every constant."""
     interface: Interface
     state_bytes: int
     """How much of `N_state`, from its start, carries over from one cycle to the next."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from lusc.codegen.targets import Target
 
+MOST_BYTES_IN_C = 16_000_000
+
 
 @dataclass(frozen=True)
 class Options:
@@ -15,11 +17,8 @@ class Options:
     """From a composite's name to the user's C routine that computes it."""
     blocks: bool = True
     """Whether `N_run` may take many cycles at once, where the node has a block step."""
-    constants_file: str | None = None
-    """A path from which the assembler reads big constants, which is far quicker than C text.
-
-    The caller writes `Generated.constants_blob` there before compiling.
-    """
+    constants: str = "c"
+    """Where large constants go: `c`, `binary` for a file that the C includes, or `auto`."""
     symbols: Mapping[str, str] = field(default_factory=dict[str, str])
     """From an external's lowered name to the C symbol to call, in place of the usual one."""
     prefix: str | None = None
@@ -28,3 +27,9 @@ class Options:
     """Whether `Generated.state` is to say where each entry of a snapshot lies."""
     checks: bool = False
     """Whether a `lus.assume` or `lus.check` that fails is a fault. If not, they are left out."""
+
+    def wants_binary(self, constant_bytes: int) -> bool:
+        """Whether to write a binary file. Only GNU C can include one, and `portable` is C99."""
+        if self.constants == "auto":
+            return constant_bytes > MOST_BYTES_IN_C and self.target.name != "portable"
+        return self.constants == "binary"

@@ -45,9 +45,21 @@ class TrialLength:
 
 
 @dataclass(frozen=True)
+class Storage:
+    """Where the tensors lie that a model's bytes do not hold."""
+
+    path: Path | None = None
+    """The model's own, which leads to any files beside it."""
+    held: Sequence[bytes] = ()
+    """Those that were taken out of the model's bytes."""
+    read: dict[object, Array] = field(default_factory=dict)
+    """Those of other files, which are read once however often the model is."""
+
+
+@dataclass(frozen=True)
 class Request:
     data: bytes
-    path: Path | None = None
+    storage: Storage = field(default_factory=Storage)
     shapes: Mapping[str, Sequence[int]] = field(default_factory=dict)
     fixed: Mapping[str, ArrayLike] = field(default_factory=dict)
     state: Mapping[str, str] = field(default_factory=dict)

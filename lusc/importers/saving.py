@@ -1,5 +1,6 @@
 """Writes an imported node as text, with its large constants in a `.safetensors` file."""
 
+import json
 import os
 from collections.abc import Iterable
 from itertools import product
@@ -8,17 +9,17 @@ from urllib.parse import quote
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save as safetensors_bytes
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from lus.arrays import Array, to_array
+from lus.arrays import Array, element_type, to_array
 from lus.base.cloning import module_of
 from lus.base.names import UniqueNames, given_name, set_name
 from lus.diagnostics import Code, Span, error
 from lus.ops import NodeOp, WeightsOp
 from lus.text.printer import to_text
-from lusc.files import atomic_write_all, same_file
+from lus.weights import safetensors_name
+from lusc.files import Content, atomic_write_all, same_file
 
 INLINE_ELEMENTS = 16
 """A constant with more elements than this goes to the weights file."""
@@ -37,17 +38,34 @@ def save(module: ModuleOp, path: Path, sources: Iterable[Path]) -> list[Path]:
     for node in module.ops:
         if isinstance(node, NodeOp):
             weights |= _move_out(node, beside.name)
-    files: dict[Path, str | bytes] = {path: to_text(module)}
+    files: dict[Path, Content] = {path: to_text(module)}
     if weights:
         mark = {"lusc.node": quote(os.fsencode(path.name))}
         _require_replaceable(beside, mark)
-        files[beside] = safetensors_bytes(weights, mark)
+        files[beside] = _safetensors(weights, mark)
     for written, source in product(files, sources):
         if same_file(written, source):
             message = f"the output would replace {source}, which is part of the model"
             raise error(Code.INPUT, message, Span(str(written)), "choose another output")
     atomic_write_all(files)
     return list(files)
+
+
+def _safetensors(weights: dict[str, Array], mark: dict[str, str]) -> list[memoryview]:
+    """Gives the pieces of the file. The library would copy all the weights twice."""
+    header: dict[str, object] = {"__metadata__": mark}
+    pieces: list[memoryview] = []
+    start = 0
+    # The widest come first, so that each is aligned.
+    for key, array in sorted(weights.items(), key=lambda item: (-item[1].itemsize, item[0])):
+        dtype = safetensors_name(element_type(array.dtype))
+        offsets = [start, start + array.nbytes]
+        header[key] = {"dtype": dtype, "shape": array.shape, "data_offsets": offsets}
+        pieces.append(array.reshape(-1).view(np.uint8).data)
+        start += array.nbytes
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    return [memoryview(len(text).to_bytes(8, "little") + text), *pieces]
 
 
 def _require_replaceable(path: Path, mark: dict[str, str]) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from lus.diagnostics import Code, Error, Span, error
 from lusc.files import StrPath, same_file
-from lusc.importers.model import Model, Request, TrialLength
+from lusc.importers.model import Model, Request, Storage, TrialLength
 from lusc.importers.stablehlo.formats import is_stablehlo
 from lusc.models.node import Imported, draft_node, polished
 from lusc.models.over_time import OverTime, streamed
@@ -70,7 +70,12 @@ def import_model(
     with _placed_at(path):
         if path is not None and output is not None and same_file(output, path):
             raise error(Code.INPUT, "the output would replace the model")
-        request = Request(_content(path or model), path, shapes or {}, fixed or {}, state or {})
+        request = Request(
+            _content(path or model), Storage(path), shapes or {}, fixed or {}, state or {}
+        )
+        format = detect_format(request.data) if format == "auto" else format
+        if format == "onnx":
+            request = _with_weights_apart(request)
 
         def draft(trial: TrialLength | None) -> Imported:
             read = read_model(replace(request, trial=trial), format)
@@ -88,6 +93,14 @@ def read_model(request: Request, format: str = "auto") -> Model:
     format = detect_format(request.data) if format == "auto" else format
     packages.require(FRONT_ENDS[format], "reading this model")
     return import_module(f"lusc.importers.{format}.reader").read(request)
+
+
+def _with_weights_apart(request: Request) -> Request:
+    packages.require("onnx", "reading this model")
+    from lusc.importers.onnx.weight_store import split_weights
+
+    data, held = split_weights(request.data)
+    return replace(request, data=data, storage=replace(request.storage, held=held))
 
 
 def detect_format(data: bytes) -> str:

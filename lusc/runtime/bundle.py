@@ -1,14 +1,18 @@
 """A program that needs no files, and so can travel to another process or machine."""
 
+from collections.abc import Mapping
+from hashlib import sha256
 from typing import Any
+from weakref import WeakValueDictionary
 
 from xdsl.dialects.builtin import ModuleOp
 
 from lus.diagnostics import Code, error
 from lus.text.printer import to_text
 from lusc.pipeline import check_text
+from lusc.runtime.large_constants import put_back, taken_out
 
-FORMAT = 2
+FORMAT = 3
 """Of pickles. It grows only when an older reader would misread them, and never with a release."""
 
 
@@ -20,15 +24,35 @@ class Bundle:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As text: pickle itself would recurse along every chain of ops.
-        return _unpickle, (FORMAT, to_text(self.module, generic=True, locations=True))
+        light, large = taken_out(self.module)
+        text = to_text(light, generic=True, locations=True)
+        _alive[_key(text, large)] = self
+        return _unpickle, (FORMAT, text, large)
 
 
-def _unpickle(format: int | str, text: str, *_: object) -> Bundle:
-    """Rebuilds a bundle from its text.
+_alive = WeakValueDictionary[bytes, Bundle]()
+"""The bundles of this process that pickles stand for, so that their weights are held once."""
+
+
+def _key(text: str, large: Mapping[int, bytes]) -> bytes:
+    digest = sha256(ascii((text, list(large))).encode())
+    for data in large.values():
+        digest.update(data)
+    return digest.digest()
+
+
+def _unpickle(format: int | str, text: str, *rest: Any) -> Bundle:
+    """Rebuilds a bundle from its text and its large constants.
 
     Stored pickles name this function. Those of 0.1.0, which are format 1, hold a string.
     """
     if isinstance(format, int) and format > FORMAT:
         message = f"this pickle has format {format}, but this lusc reads up to format {FORMAT}"
         raise error(Code.INPUT, message, help="upgrade lusc")
-    return Bundle(check_text(text, "<pickle>", keep_locations=True).require())
+    large = rest[0] if format == FORMAT else {}
+    key = _key(text, large)
+    if (bundle := _alive.get(key)) is None:
+        module = check_text(text, "<pickle>", keep_locations=True).require()
+        put_back(module, large)
+        bundle = _alive[key] = Bundle(module)
+    return bundle

@@ -7,11 +7,14 @@ only ever saves time: when it cannot be read, written or trusted, the work is do
 
 import hashlib
 import os
+import shutil
 import stat
 import tempfile
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
@@ -21,32 +24,50 @@ CAPACITY = 2**30
 """In bytes. Beyond it, the entries that were used longest ago go."""
 _SUFFIX = ".lusc"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_LENGTH_BYTES = 8
 
 
 def folder() -> Path:
     return Path(os.environ.get("LUSC_CACHE_DIR") or user_cache_path("lusc"))
 
 
-def fetch(key: str) -> bytes | None:
+def fetch(key: str, attachment: Path | None = None) -> bytes | None:
+    """Gives an entry's content, and writes the file that was stored with it to `attachment`."""
     try:
         if not _is_trusted():
             return None
-        entry = _read_if_private(folder() / (key + _SUFFIX))
+        with _open_private(folder() / (key + _SUFFIX)) as file:
+            checksum = file.read(_CHECKSUM_BYTES)
+            if checksum != _checksum(key, file):
+                return None
+            file.seek(_CHECKSUM_BYTES)
+            content = file.read(int.from_bytes(file.read(_LENGTH_BYTES), "little"))
+            if attachment:
+                with attachment.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
     except OSError:
         return None
-    content = entry[_CHECKSUM_BYTES:]
-    return content if entry[:_CHECKSUM_BYTES] == _checksum(key, content) else None
+    return content
 
 
-def store(key: str, content: bytes) -> None:
+def store(key: str, content: bytes, attachment: Path | None = None) -> None:
+    """Keeps some content, and with it a file that may be too large to hold in memory."""
     with suppress(OSError):
         if not _prepare_folder():
             return
         # Not `atomic_write`, which would follow a link and keep the mode of what it replaces.
         descriptor, draft = tempfile.mkstemp(".part", ".", folder())
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(_checksum(key, content) + content)
+            with os.fdopen(descriptor, "w+b") as file:
+                file.seek(_CHECKSUM_BYTES)
+                file.write(len(content).to_bytes(_LENGTH_BYTES, "little") + content)
+                if attachment:
+                    with attachment.open("rb") as original:
+                        shutil.copyfileobj(original, file)
+                file.seek(_CHECKSUM_BYTES)
+                checksum = _checksum(key, file)
+                file.seek(0)
+                file.write(checksum)
             Path(draft).replace(folder() / (key + _SUFFIX))
         finally:
             Path(draft).unlink(missing_ok=True)
@@ -95,23 +116,26 @@ def _prepare_folder() -> bool:
     return _is_trusted()
 
 
-def _read_if_private(path: Path) -> bytes:
-    """Reads a file that is this user's alone, and else gives nothing.
+@contextmanager
+def _open_private(path: Path) -> Iterator[BinaryIO]:
+    """Opens a file that is this user's alone, and else raises `OSError`.
 
     The very file that is read is checked, and it may have no second name.
     """
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
         status = os.fstat(file.fileno())
         if not (stat.S_ISREG(status.st_mode) and is_private(status) and status.st_nlink <= 1):
-            return b""
+            raise PermissionError(path)
         with suppress(OSError):
             os.utime(path)
-        return file.read()
+        yield file
 
 
-def _checksum(key: str, content: bytes) -> bytes:
+def _checksum(key: str, file: BinaryIO) -> bytes:
+    """Digests a key, and a file from where it stands."""
     digest = hashlib.sha256(key.encode())
-    digest.update(content)
+    while piece := file.read(2**20):
+        digest.update(piece)
     return digest.digest()
 
 

@@ -49,12 +49,13 @@ def _emit(allocated: AllocatedCode) -> Generated:
     text = unit.text([*functions, *entry.functions])
     constant_bytes = unit.pool.keep_only(text)
     _require_room(code, plan, constant_bytes)
-    constants, blob = unit.pool.definitions(code.options.constants_file)
+    in_file = code.options.wants_binary(constant_bytes)
+    constants, binary = unit.pool.definitions(code.name, in_file)
     return Generated(
         name=code.name,
         header=header(entry, code.interface, target, plan, constant_bytes, code.externals),
         source=_preamble(entry, unit, constants) + text,
-        constants_blob=blob,
+        binary=tuple(binary),
         interface=code.interface,
         state_bytes=plan.state_bytes,
         state={label: _stored(state, slots) for label, state in code.labelled_state.items()},

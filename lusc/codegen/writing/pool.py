@@ -11,22 +11,12 @@ from lusc.codegen import c
 from lusc.codegen.ir.constants import fingerprint
 from lusc.codegen.ir.values import F32, F64, DType
 from lusc.codegen.targets import Target
+from lusc.codegen.writing.binary_file import included
 
 _NAME = re.compile(r"\blus_constant_\d+\b")
 _LISTED_BYTES = 4096
 """A compiler takes about 3 s for a megabyte of numbers, and a tenth of that for a string."""
 _ESCAPES = np.array([list(b"\\%03o" % byte) for byte in range(256)], np.uint8)
-
-_EMBED = r"""#if defined(__APPLE__)
-#define LUS_SECTION "__TEXT,__const"
-#else
-#define LUS_SECTION ".rodata"
-#endif
-#define LUS_EMBED(T, name, place)                                                \
-  __asm__(".pushsection " LUS_SECTION "\n.balign 64\n" #name ":\n.incbin " place \
-          "\n.popsection");                                                      \
-  extern const T name[] __asm__(#name) __attribute__((visibility("hidden")));
-"""
 
 
 def _rows(array: NDArray[Any]) -> Iterator[str]:
@@ -55,24 +45,20 @@ class Pool:
         self._arrays = {name: array for name, array in self._arrays.items() if name in used}
         return sum(array.nbytes for array in self._arrays.values())
 
-    def definitions(self, file: str | None) -> tuple[list[c.Statement], bytes]:
-        """The C, and what `file` must hold."""
-        lines: list[str] = []
-        blob = bytearray()
+    def definitions(self, node: str, in_file: bool) -> tuple[list[c.Statement], list[memoryview]]:
+        """The C, and the pieces of the binary file that holds the big arrays if `in_file`."""
+        big = {name: array for name, array in self._arrays.items() if array.nbytes > _LISTED_BYTES}
+        lines, pieces = included(node, big if in_file else {})
         for name, array in self._arrays.items():
-            is_big = array.nbytes > _LISTED_BYTES
-            if is_big and file is not None:
-                place = c.string(f"{c.string(file).text}, {len(blob)}, {array.nbytes}").text
-                lines += [] if blob else [_EMBED]
-                lines.append(f"LUS_EMBED({c.storage_type(array.dtype)}, {name}, {place})")
-                blob += array.tobytes()
-            elif is_big and self._target.vector_bytes:
+            if name in big and in_file:
+                continue
+            if name in big and self._target.vector_bytes:
                 lines += self._as_string(name, array)
             elif array.dtype in (F32, F64) and np.isnan(array).any():
                 lines += self._as_bits(name, array)
             else:
                 lines += self._as_list(name, array)
-        return [c.Line(line) for line in lines], bytes(blob)
+        return [c.Line(line) for line in lines], pieces
 
     def _aligned(self, array: NDArray[Any]) -> str:
         width = self._target.vector_bytes

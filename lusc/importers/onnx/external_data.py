@@ -3,13 +3,16 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from math import prod
 from pathlib import Path
 
+import numpy as np
 import onnx
 from google.protobuf.message import Message
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from lus.arrays import Array
+from lusc.arrays.dtypes import is_packed
 from lusc.arrays.refusals import Malformed
 
 _HELP = "the file must be whole and, once links are followed, lie in the model's folder"
@@ -24,10 +27,18 @@ def read_external(proto: onnx.TensorProto, model: Path | None) -> Array:
         )
     try:
         data = _read(_locate(location, model), entries) if all(proto.dims) else b""
-        loaded = onnx.TensorProto(dims=proto.dims, data_type=proto.data_type, raw_data=data)
-        return numpy_helper.to_array(loaded)
+        return from_raw_data(proto, data)
     except (OSError, ValueError) as problem:
         raise Malformed(f"cannot read its data from {location}: {problem}", _HELP) from None
+
+
+def from_raw_data(proto: onnx.TensorProto, data: bytes) -> Array:
+    """Gives a tensor whose bytes are `data`, with no copy unless several numbers share a byte."""
+    dtype = np.dtype(helper.tensor_dtype_to_np_dtype(proto.data_type))
+    if len(data) == prod(proto.dims) * dtype.itemsize and not is_packed(dtype):
+        return np.frombuffer(data, dtype).reshape(proto.dims)
+    loaded = onnx.TensorProto(dims=proto.dims, data_type=proto.data_type, raw_data=data)
+    return numpy_helper.to_array(loaded)
 
 
 def _read(file: Path, entries: Mapping[str, str]) -> bytes:

@@ -4,7 +4,6 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import onnx
@@ -18,6 +17,7 @@ from lusc.arrays.dtypes import Shape
 from lusc.arrays.recipes import is_weights, unfolded
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
+from lusc.importers.model import Storage
 from lusc.importers.onnx import protos, schemas
 from lusc.importers.onnx.ops import EXPANDED, RULES
 from lusc.importers.onnx.ordering import needed
@@ -33,9 +33,9 @@ class _Endless(Exception):
 class Converter:
     """Translates the graph of one model into the block of `emitter`."""
 
-    def __init__(self, model: onnx.ModelProto, path: Path | None) -> None:
+    def __init__(self, model: onnx.ModelProto, storage: Storage) -> None:
         self.emitter = Emitter()
-        self._path = path
+        self._storage = storage
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self.problems = Problems()
         self._surveyed: set[tuple[str, str, str]] = set()
@@ -65,7 +65,7 @@ class Converter:
         for name, proto in [*stored, *((t.values.name, t) for t in graph.sparse_initializer)]:
             with self.problems.blaming(f"the tensor `{name}`"):
                 scope.values[name] = constant(
-                    protos.array_of(proto, self._path), name=short_name(name)
+                    protos.array_of(proto, self._storage), name=short_name(name)
                 )
         require(len(arguments) <= len(graph.input), "its graph takes too few inputs")
         scope.values.update(zip((i.name for i in graph.input), arguments, strict=False))
@@ -169,7 +169,7 @@ class Converter:
         return [x if x is None or half is None else astype(x, half) for x, half in pairs]
 
     def _attribute(self, attribute: onnx.AttributeProto, scope: GraphScope) -> Any:
-        value = protos.attribute_value(attribute, self._path)
+        value = protos.attribute_value(attribute, self._storage)
         return partial(self._graph, value, scope) if isinstance(value, onnx.GraphProto) else value
 
     def _call(

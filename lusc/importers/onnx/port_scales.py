@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ import onnx
 from lus.arrays import Array
 from lusc.arrays.dtypes import DType, Shape
 from lusc.arrays.scaling import scaling_of
-from lusc.importers.model import PortScale
+from lusc.importers.model import PortScale, Storage
 from lusc.importers.onnx import protos
 
 Positions = tuple[int | None, int]
@@ -68,7 +67,7 @@ class Stated(NamedTuple):
 
 
 def stated_scales(
-    graph: onnx.GraphProto, ports: Iterable[str], fixed: dict[str, Array], path: Path | None
+    graph: onnx.GraphProto, ports: Iterable[str], fixed: dict[str, Array], storage: Storage
 ) -> dict[str, Stated]:
     """Finds for each port the nearest op that states its zero point, across ops that only move."""
     graphs = list(_graphs(graph))
@@ -80,9 +79,9 @@ def stated_scales(
 
     def array(name: str) -> Array | None:
         if name in stored:
-            return protos.array_of(stored[name], path)
+            return protos.array_of(stored[name], storage)
         if name in constants and constants[name].attribute:
-            return np.asarray(protos.attribute_value(constants[name].attribute[0], path))
+            return np.asarray(protos.attribute_value(constants[name].attribute[0], storage))
         return fixed.get(name)
 
     statements: dict[str, tuple[onnx.NodeProto, Positions]] = {}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,9 @@ from onnx import AttributeProto, helper, numpy_helper
 from lus.arrays import Array
 from lusc.arrays.dtypes import DType, require_room
 from lusc.arrays.refusals import Malformed
-from lusc.importers.onnx.external_data import read_external
+from lusc.importers.model import Storage
+from lusc.importers.onnx.external_data import from_raw_data, read_external
+from lusc.importers.onnx.weight_store import HELD
 
 Stored = onnx.TensorProto | onnx.SparseTensorProto
 
@@ -28,22 +29,28 @@ def code_for(dtype: DType) -> int:
     return helper.np_dtype_to_tensor_dtype(dtype)
 
 
-def array_of(proto: Stored, model: Path | None) -> Array:
-    """Reads a tensor. `model` is the model's path, which leads to any external data."""
+def array_of(proto: Stored, storage: Storage) -> Array:
+    """Reads a tensor."""
     if isinstance(proto, onnx.SparseTensorProto):
-        values = array_of(proto.values, model)
-        places = array_of(proto.indices, model)
+        values = array_of(proto.values, storage)
+        places = array_of(proto.indices, storage)
         require_room(proto.dims, values.dtype)
         dense = np.zeros(prod(proto.dims), values.dtype)
         dense[places if places.ndim == 1 else np.ravel_multi_index(places.T, proto.dims)] = values
         return dense.reshape(proto.dims)
     require_room(proto.dims, dtype_for(proto.data_type))
-    if proto.data_location != onnx.TensorProto.EXTERNAL:
-        return numpy_helper.to_array(proto)
-    return read_external(proto, model)
+    entries = {entry.key: entry.value for entry in proto.external_data}
+    if proto.data_location == onnx.TensorProto.EXTERNAL:
+        key = proto.SerializeToString()
+        if key not in storage.read:
+            storage.read[key] = read_external(proto, storage.path)
+        return storage.read[key]
+    if HELD in entries:
+        return from_raw_data(proto, storage.held[int(entries[HELD])])
+    return numpy_helper.to_array(proto)
 
 
-def attribute_value(attribute: AttributeProto, model: Path | None) -> Any:
+def attribute_value(attribute: AttributeProto, storage: Storage) -> Any:
     """Reads an attribute. Text is decoded, and tensors are arrays. Graphs stay as they are."""
     value = helper.get_attribute_value(attribute)
     match attribute.type:
@@ -52,7 +59,7 @@ def attribute_value(attribute: AttributeProto, model: Path | None) -> Any:
         case AttributeProto.STRINGS:
             return [item.decode(errors="replace") for item in value]
         case AttributeProto.TENSOR | AttributeProto.SPARSE_TENSOR:
-            return array_of(value, model)
+            return array_of(value, storage)
         case _:
             return value
 

@@ -26,16 +26,16 @@ def read(request: Request) -> Model:
     model = _parse(request.data)
     graph = model.graph
     opset = standard_opset(model) or NEWEST_OPSET
-    converter = Converter(model, request.path)
+    converter = Converter(model, request.storage)
     emitter = converter.emitter
     problems = converter.problems
-    files = data_files(model, request.path) if request.path else []
+    files = data_files(model, request.storage.path) if request.storage.path else []
 
     _take_defaults(graph, request.fixed)
     defaults: dict[str, Array] = {}
     for name, proto in _take_defaults(graph, request.state).items():
         with problems.trying(f"the default of `{name}`"):
-            defaults[name] = array_of(proto, request.path)
+            defaults[name] = array_of(proto, request.storage)
     # Old exporters list every weight among the inputs.
     weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
     declared: list[Declared] = []
@@ -73,7 +73,7 @@ def read(request: Request) -> Model:
     quantized: dict[str, PortScale] = {}
     with problems.trying("the scale of a port"):
         integers = [name for name, x in ports.items() if x.kind in "iu"]
-        for name, stated in stated_scales(graph, integers, fixed, request.path).items():
+        for name, stated in stated_scales(graph, integers, fixed, request.storage).items():
             if scale := stated.port_scale(ports[name].dtype):
                 quantized[name] = scale
             elif name in inputs and (zeros := stated.zeros(ports[name].shape)) is not None:

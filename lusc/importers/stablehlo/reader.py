@@ -17,7 +17,7 @@ Parse = Callable[[bytes, str, Mapping[str, Sequence[int]]], HloProgram]
 
 def read(request: Request, parse: Parse = parse_isolated) -> Model:
     """Reads a model, or raises an `Error` that lists all that cannot be imported."""
-    file = str(request.path or "<model>")
+    file = str(request.storage.path or "<model>")
     source = parse(request.data, file, {})
     types = dict(zip(source.inputs, (value.type for value in source.main.arguments), strict=True))
     try:

@@ -1,11 +1,12 @@
 """From a checked program to a loaded library, by way of the cache."""
 
+import gc
 import pickle
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
@@ -15,22 +16,19 @@ from lus.base.locations import span_of
 from lus.diagnostics import Code, error
 from lusc import pipeline
 from lusc.codegen import Generated, Options, targets
+from lusc.codegen.options import MOST_BYTES_IN_C
 from lusc.files import StrPath, atomic_write
 from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
 
-_CONSTANTS = "lus_data.bin"
 _BRIDGE = "lus_bridge.c"
 _OBJECT = "lus_code.o"
 _LIBRARY = "lus_code.so"
 
-
-class _Compiled(NamedTuple):
-    generated: Generated
-    """Without its source and constants."""
-    binary: bytes
+_loaded = WeakValueDictionary[str, NativeLibrary]()
+"""The code that instances in this process use. It holds no state, so they share it."""
 
 
 def build(
@@ -56,7 +54,7 @@ def build(
         targets.target(target),
         kernels,
         blocks,
-        _CONSTANTS,
+        constants="binary",
         symbols=symbols,
         labels_state=True,
         checks=True,
@@ -64,21 +62,27 @@ def build(
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
     choices = [blocks, options.target.name, in_python, bool(linked)]
     machine = [compiler.identity, sorted(targets.processor_features()), np.__version__]
-    key = digests.digest([*program, digests.of_places(module), *choices, *machine])
+    identity = [*program, *choices, *machine]
+    loaded_key = digests.digest([*identity, digests.of_positions(module), cache.folder()])
+    if library := _loaded.get(loaded_key):
+        return library
+    key = digests.digest([*identity, digests.of_places(module)])
     with cache.work_folder() as name:
         folder = Path(name)
-        if entry := cache.fetch(key):
-            compiled = pickle.loads(entry)
+        product = folder / (_OBJECT if linked else _LIBRARY)
+        if entry := cache.fetch(key, product):
+            generated = pickle.loads(entry)
         else:
-            generated = pipeline.compile_node(module, node, options)
-            compiled = _compile(generated, options, compiler, folder, as_object=bool(linked))
-        atomic_write(folder / (_OBJECT if linked else _LIBRARY), compiled.binary)
+            generated = _write_sources(module, node, options, folder)
+            _compile(generated, options, compiler, product)
         if linked:
-            _link(compiled.generated, linked, options, compiler, folder)
+            _link(generated, linked, options, compiler, folder)
         places = {symbol: span_of(op) for symbol, op in symbols_of(module).items()}
-        library = NativeLibrary(folder / _LIBRARY, compiled.generated, in_python, places)
-    if not entry:
-        cache.store(key, pickle.dumps(compiled))
+        library = NativeLibrary(folder / _LIBRARY, generated, in_python, places)
+        if not entry:
+            cache.store(key, pickle.dumps(generated), product)
+    if not linked:
+        _loaded[loaded_key] = library
     return library
 
 
@@ -88,20 +92,24 @@ def _linked_file(path: StrPath) -> str:
     return str(Path(path).absolute())
 
 
-def _compile(
-    generated: Generated, options: Options, compiler: Compiler, folder: Path, as_object: bool
-) -> _Compiled:
+def _write_sources(module: ModuleOp, node: str, options: Options, folder: Path) -> Generated:
+    """Writes a node's files, and gives what else there is to know of it."""
+    generated = pipeline.compile_node(module, node, options)
     atomic_write(folder / f"{generated.name}.h", generated.header)
     atomic_write(folder / f"{generated.name}.c", generated.source)
-    atomic_write(folder / _CONSTANTS, generated.constants_blob)
+    atomic_write(folder / f"{generated.name}.c.bin", generated.binary)
     atomic_write(folder / _BRIDGE, bridge.source(generated, options.symbols))
-    product, kind = (_OBJECT, ["-c"]) if as_object else (_LIBRARY, compiler.library_flags)
+    return replace(generated, source="", binary=())
+
+
+def _compile(generated: Generated, options: Options, compiler: Compiler, product: Path) -> None:
+    if generated.constant_bytes > MOST_BYTES_IN_C:
+        gc.collect()  # The passes' copies of the weights lie in cycles.
+    kind = ["-c"] if product.name == _OBJECT else compiler.library_flags
     flags = [*CODE_FLAGS, *options.target.flags, "-fno-semantic-interposition"]
-    compiler.run([*flags, _BRIDGE, "-o", product, *kind], folder)
-    if not (folder / product).is_file():
+    compiler.run([*flags, _BRIDGE, "-o", product.name, *kind], product.parent)
+    if not product.is_file():
         raise compiler.failure("wrote no output")
-    summary = replace(generated, source="", constants_blob=b"")
-    return _Compiled(summary, (folder / product).read_bytes())
 
 
 def _link(

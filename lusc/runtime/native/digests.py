@@ -7,11 +7,12 @@ from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
 
-from lus.base.locations import Source, origin_of
+from lus.base.locations import Source, origin_of, span_of
 from lus.base.regions import nested_ops
 from lus.ops import WeightsOp
 from lus.text.printer import to_text
 from lus.weights import WeightFiles
+from lusc.runtime.large_constants import taken_out
 
 _PACKAGES = ("lus", "clocks", "scheduler", "lusc")
 
@@ -30,9 +31,15 @@ def of_meaning(module: ModuleOp) -> str:
     """Digests the ops and the weights, wherever their files lie."""
     files = WeightFiles()
     weights = (files.load(op).tobytes() for op in nested_ops(module) if isinstance(op, WeightsOp))
-    return digest(
-        [to_text(module, generic=True).encode(errors="backslashreplace"), digest(weights)]
-    )
+    light, large = taken_out(module)
+    text = to_text(light, generic=True).encode(errors="backslashreplace")
+    return digest([text, digest(weights), list(large), *large.values()])
+
+
+def of_positions(module: ModuleOp) -> str:
+    """Digests the file, line and column of each op, which is all that a pickle keeps of places."""
+    spans = map(span_of, nested_ops(module))
+    return digest([[span and (span.file, span.line, span.column) for span in spans]])
 
 
 def of_places(module: ModuleOp) -> str:

@@ -10,7 +10,7 @@ import lusc
 from lusc import pipeline
 from lusc.codegen import targets
 from lusc.runtime import toolchain
-from lusc.runtime.native import NativeMachine, build
+from lusc.runtime.native import NativeMachine, build, building
 from tests.cli import COMMAND
 from tests.support import ROOT, tool
 
@@ -77,6 +77,7 @@ def test_a_damaged_entry_is_rebuilt_and_spares_running_code(folder):
     running = lusc.loads(SCALE).instantiate(backend="native")
     [entry] = (folder / "cache").iterdir()
     entry.write_bytes(b"")
+    building._loaded.clear()  # as in another process
     assert (
         running.step({"x": 1})["y"]
         == lusc.loads(SCALE).instantiate(backend="native").step({"x": 1})["y"]
