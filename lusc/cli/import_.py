@@ -38,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--fix": ("IN=VALUE", _fixed, "make an input constant: a number, [1,2] or a .npy file"),
         "--stream": ("IN=AXIS", _axis, "feed a sequence of any length piece by piece, along AXIS"),
         "--slide": ("IN=AXIS", _axis, "give the model's result on each window along AXIS"),
+        "--on": ("PORT=CARRIER", assignment, "have a port only while another port is true"),
     }
     for option, (metavar, type, help) in repeated.items():
         add(option, metavar=metavar, type=type, action="append", default=[], help=help)
@@ -58,6 +59,8 @@ def execute(args: Namespace) -> int:
         raise UsageError("pass either --stream or --slide")
     if args.hop and not (args.stream or args.slide):
         raise UsageError("--hop goes with --stream or --slide")
+    if args.on and (args.stream or args.slide):
+        raise UsageError("--on goes with neither --stream nor --slide")
     arrays = [value for _, value in (*args.fix, *args.initial) if isinstance(value, Path)]
     for path in (args.output, weights_path(args.output)):
         require_unread(path, [args.model, *arrays])
@@ -72,6 +75,7 @@ def execute(args: Namespace) -> int:
         stream=by_name(args.stream, "--stream"),
         slide=by_name(args.slide, "--slide"),
         hop=args.hop or 1,
+        on=by_name(args.on, "--on"),
     )
     written = imported.save(args.output)
     print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)

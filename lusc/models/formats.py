@@ -14,6 +14,7 @@ from lus.diagnostics import Code, Error, Span, error
 from lusc.files import StrPath, same_file
 from lusc.importers.model import Model, Request, Storage, TrialLength
 from lusc.importers.stablehlo.formats import is_stablehlo
+from lusc.models.clocked import carriers_in, clocked
 from lusc.models.node import Imported, draft_node, polished
 from lusc.models.over_time import OverTime, streamed
 from lusc.support import packages
@@ -48,6 +49,7 @@ def import_model(
     stream: Mapping[str, int] | None = None,
     slide: Mapping[str, int] | None = None,
     hop: int = 1,
+    on: Mapping[str, str] | None = None,
 ) -> Imported:
     """Makes a node of an ONNX, StableHLO or TensorFlow Lite model, and saves it to any `output`.
 
@@ -60,10 +62,15 @@ def import_model(
     `stream` or `slide` names inputs and their time axes, of which the node then takes `hop`
     positions a cycle. With `stream` it gives the model's result on the whole sequence, piece by
     piece. With `slide` it gives the result on each window of the model's own length.
+
+    `on` puts ports on the cycles in which another port is true, as in `{"label": "labelled"}`.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
     over_time = OverTime.of(stream, slide, hop)
+    on = carriers_in(on)
+    if on and over_time:
+        raise ValueError("on goes with neither stream nor slide")
     if isinstance(model, str) and "func.func" in model and "{" in model:
         model = model.encode()
     path = Path(model) if isinstance(model, str | PathLike) else None
@@ -83,7 +90,10 @@ def import_model(
                 read.files.append(path.absolute())
             return draft_node(read, name, state, initial)
 
-        imported = polished(draft(None) if over_time is None else streamed(draft, over_time))
+        if over_time is None:
+            imported = clocked(polished(draft(None)), on)
+        else:
+            imported = polished(streamed(draft, over_time))
     if output is not None:
         imported.save(output)
     return imported

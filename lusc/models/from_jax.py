@@ -1,12 +1,13 @@
 """A JAX step function as a node, in one call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from lus.base.names import UniqueNames
 from lusc.files import StrPath
 from lusc.importers.model import Model, Request
 from lusc.importers.stablehlo.reader import read
+from lusc.models.clocked import carriers_in, clocked
 from lusc.models.node import make_node
 from lusc.program import Program
 from lusc.support import packages
@@ -19,13 +20,18 @@ def from_jax(
     output: StrPath | None = None,
     *,
     name: str = "main",
+    on: Mapping[str, str] | None = None,
 ) -> Program:
     """A node that calls `state, y = function(state, x)` once a cycle.
 
     All four are pytrees. `example_input` gives the shapes and types of `x`. The leaves of `x` and
     `y` are the ports, and arrays that `function` closes over are the weights. With an `output`,
     the node is also saved there, as `lusc import` would.
+
+    `on` puts ports on the cycles in which another port is true, as in `{"label": "labelled"}`.
+    The name of a part of `x` or `y` stands for all its leaves.
     """
+    on = carriers_in(on)
     try:
         from lusc.importers.stablehlo.parse import parse
         from lusc.importers.stablehlo.tracing import export_step
@@ -46,9 +52,24 @@ def from_jax(
     model.state_names = dict(zip(states, step.paths, strict=True))
     pairs = dict(zip(states, nexts, strict=True))
     imported = make_node(model, name, pairs, dict(zip(states, step.starts, strict=True)))
+    parts = dict(zip(inputs + outputs, step.parts, strict=True))
+    imported = clocked(imported, _by_leaf(on, parts))
     if output is not None:
         imported.save(output)
     return imported.load()
+
+
+def _by_leaf(on: Mapping[str, str], parts: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """Spells out each key that is no port, but a part of a pytree. `parts` is by port."""
+    leaves: dict[str, str] = {}
+    for port, around in parts.items():
+        for part in around:
+            if part in on and part not in parts and on[part].removeprefix("not ") != port:
+                leaves[port] = on[part]
+    known = {part for around in parts.values() for part in around}
+    return leaves | {
+        key: carrier for key, carrier in on.items() if key in parts or key not in known
+    }
 
 
 def _rename(model: Model, inputs: Sequence[str], outputs: Sequence[str]) -> None:

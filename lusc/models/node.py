@@ -74,6 +74,7 @@ class Imported:
             ports.output_labels,
             ports.output_types,
             input_types=ports.input_types,
+            clocks=ports.clocks,
             port_attributes=ports.attributes,
         )
         return to_text(declaration).strip()

@@ -40,6 +40,7 @@ class ModelOracle:
         node = top_node(embed_weights(module, interface.name), interface.name)
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Provenance(*labels, states=[], fixed={})
+        self._is_imported = origin_of(node) is not None
         with self._failing_as(Error):
             self.session = _open(path)
         self._first = self._first_state(node)
@@ -59,7 +60,7 @@ class ModelOracle:
 
         An input that the runtime rejects, such as an index out of range, is a fault.
         """
-        streams = [inputs.streams[port.label].values for port in self._interface.inputs]
+        streams = [_filled(inputs.streams[port.label]) for port in self._interface.inputs]
         rows = list[list[Array]]()
         fault = None
         try:
@@ -67,9 +68,11 @@ class ModelOracle:
                 rows.append(self._step([values[cycle] for values in streams]))
         except Fault as stop:
             fault = stop
+        columns = [values[: len(rows)] for values in streams]
+        columns += (np.array([row[n] for row in rows]) for n in range(len(self._origin.outputs)))
         outputs = {
-            port.label: Stream(np.array([row[n] for row in rows]), np.ones(len(rows), bool))
-            for n, port in enumerate(self._interface.outputs)
+            port.label: _sampled(columns[position], port, columns)
+            for position, port in enumerate(self._interface.outputs, len(streams))
         }
         return Chunk(inputs.start, len(rows), outputs), fault
 
@@ -115,6 +118,8 @@ class ModelOracle:
 
     def _as_output(self, result: Any, port: Port) -> Array:
         value = as_signed(np.asarray(result))
+        if value.dtype == bool and value.size == 1 and not port.shape:
+            value = value.reshape(())  # A carrier is a scalar, whatever the model's rank.
         if value.shape != port.shape or kind_of(value.dtype) != kind_of(port.dtype):
             found = f"{value.dtype} of shape {list(value.shape)}"
             raise self._error(
@@ -131,7 +136,7 @@ class ModelOracle:
     def _require_ports(self) -> None:
         self._require_counts(carriers=0)
         interface = self._interface
-        if any(port.clock for port in interface.ports):
+        if any(port.clock for port in interface.ports) and not self._is_imported:
             raise self._error(f"@{interface.name} has ports on subclocks, unlike a model", _HELP)
 
     def _require_match(self) -> None:
@@ -158,6 +163,21 @@ class ModelOracle:
 
     def _error(self, message: str, help: str | None = None) -> Error:
         return error(Code.INPUT, message, Span(str(self._path)), help)
+
+
+def _filled(stream: Stream) -> Array:
+    """Gives an input a value for each cycle. The model gets zeros where it is absent."""
+    values = np.zeros((len(stream.present), *stream.values.shape[1:]), stream.values.dtype)
+    values[stream.present] = stream.values
+    return values
+
+
+def _sampled(values: Array, port: Port, columns: Sequence[Array]) -> Stream:
+    """Keeps an output's values on the ticks of its clock. `columns` has those of all ports."""
+    present = np.ones(len(values), bool)
+    for case in port.clock:
+        present &= columns[case.carrier] == case.value
+    return Stream(values[present], present)
 
 
 def _open(path: Path) -> ModelSession:

@@ -39,13 +39,19 @@ class OnnxSession(ModelSession):
             each.name: each.type.removeprefix("tensor(").rstrip(")")
             for each in (*self._session.get_inputs(), *optional)
         }
+        self._ranks = {each.name: len(each.shape) for each in self._session.get_inputs()}
         self.defaults = {each.name for each in optional}
         self.outputs = [each.name for each in self._session.get_outputs()]
 
     def run(self, given: Mapping[str, Array], wanted: Sequence[str]) -> list[Array]:
         with self._failing_to("run"):
-            feeds = {name: _wrapped(value) for name, value in given.items()}
+            feeds = {name: _wrapped(self._ranked(name, value)) for name, value in given.items()}
             return list(map(_unwrapped, self._session.run_with_ort_values(wanted, feeds)))
+
+    def _ranked(self, name: str, value: Array) -> Array:
+        """A carrier is a scalar in the node, whatever its rank in the model."""
+        is_flag = value.dtype == bool and value.ndim == 0
+        return value.reshape([1] * self._ranks.get(name, 0)) if is_flag else value
 
     @contextmanager
     def _failing_to(self, verb: str) -> Iterator[None]:

@@ -22,6 +22,8 @@ class Step(NamedTuple):
     states: list[str]
     inputs: list[str]
     outputs: list[str]
+    parts: list[list[str]]
+    """For each input, then each output: the parts of its pytree that hold it."""
     starts: list[Array]
     paths: list[str]
     """Of each state in its pytree, as in `params/0/w`."""
@@ -31,6 +33,7 @@ def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example
     state = jax.tree.map(jnp.asarray, initial_state)
     x = jax.tree.map(_described, example)
     outputs: list[str] = []
+    parts: list[list[str]] = []
 
     def step(stored: list[Any], inputs: list[Any]) -> tuple[list[Any], list[Any]]:
         leaves = map(_restored, stored, jax.tree.leaves(state))
@@ -39,6 +42,7 @@ def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise error(Code.TYPE, "the function must return a pair: the next state, and y")
         outputs[:] = _labels(result[1], "y")
+        parts[:] = _parts(x, "x") + _parts(result[1], "y")
         return _next_state(state, result[0]), jax.tree.leaves(result[1])
 
     starts = [np.asarray(_stored(leaf)) for leaf in jax.tree.leaves(state)]
@@ -52,7 +56,9 @@ def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example
         jax.tree_util.keystr(path, simple=True, separator="/") or "state"
         for path, _ in jax.tree.leaves_with_path(state)
     ]
-    return Step(module, _labels({"state": state}, ""), _labels(x, "x"), outputs, starts, paths)
+    return Step(
+        module, _labels({"state": state}, ""), _labels(x, "x"), outputs, parts, starts, paths
+    )
 
 
 def _described(leaf: Any) -> jax.ShapeDtypeStruct:
@@ -90,6 +96,23 @@ def _next_state(before: Any, after: Any) -> list[Any]:
 
 def _labels(tree: Any, root: str) -> list[str]:
     """A leaf goes by its path, which starts with `root` unless it starts with a name."""
-    paths = (path for path, _ in jax.tree.leaves_with_path(tree))
-    texts = (jax.tree_util.keystr(path, simple=True, separator="_") for path in paths)
-    return [label_for(root + text if not text or text[0].isdigit() else text) for text in texts]
+    return [_label(path, root) for path, _ in jax.tree.leaves_with_path(tree)]
+
+
+def _parts(tree: Any, root: str) -> list[list[str]]:
+    """Names, for each leaf, the parts of the tree that hold it, from the outermost in."""
+    paths = [path for path, _ in jax.tree.leaves_with_path(tree)]
+    # The whole tree has a name only where its leaves start with that.
+    return [
+        [_label(path[:n], root) for n in range(len(path)) if n or _text(path)[:1].isdigit()]
+        for path in paths
+    ]
+
+
+def _label(path: Any, root: str) -> str:
+    text = _text(path)
+    return label_for(root + text if not text or text[0].isdigit() else text)
+
+
+def _text(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator="_")
