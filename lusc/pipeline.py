@@ -24,6 +24,7 @@ from lus.analysis.verify import verify_module
 from lus.base.cloning import module_of
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lus.text.loader import (
+    Files,
     FrontEnd,
     Loaded,
     MakeFrontEnd,
@@ -227,9 +228,11 @@ def embed_weights(module: ModuleOp, node: str | None = None) -> ModuleOp:
 
 
 @collector_paused()
-def check_file(path: str | os.PathLike[str], constants: Constants | None = None) -> Checked:
+def check_file(
+    path: str | os.PathLike[str], constants: Constants | None = None, with_files: Files = ()
+) -> Checked:
     """Reads and checks a file, with its includes."""
-    return check(_with_constants(load_file(path, lustre(constants)), constants))
+    return check(_with_constants(load_file(path, lustre(constants), with_files), constants))
 
 
 @collector_paused()
@@ -239,16 +242,19 @@ def check_text(
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
     constants: Constants | None = None,
+    with_files: Files = (),
 ) -> Checked:
     """Checks source text. With `keep_locations`, messages point where each `loc(…)` says."""
-    loaded = load_text(text, lustre(constants), name, folder, keep_locations)
+    loaded = load_text(text, lustre(constants), name, folder, keep_locations, with_files)
     return check(_with_constants(loaded, constants))
 
 
 @collector_paused()
-def check_module(module: ModuleOp, folder: str | os.PathLike[str] = ".") -> Checked:
+def check_module(
+    module: ModuleOp, folder: str | os.PathLike[str] = ".", with_files: Files = ()
+) -> Checked:
     """Checks a copy of a module that was built in Python."""
-    return check(load_includes(module_of(module.ops), lustre(), folder))
+    return check(load_includes(module_of(module.ops), lustre(), folder, with_files))
 
 
 def parse_text(
@@ -256,9 +262,11 @@ def parse_text(
     name: str = "<string>",
     folder: str | os.PathLike[str] = ".",
     constants: Constants | None = None,
+    with_files: Files = (),
 ) -> ModuleOp:
     """Reads text and verifies its ops, but leaves its clocks unchecked."""
-    loaded = _with_constants(load_text(text, lustre(constants), name, folder), constants)
+    loaded = load_text(text, lustre(constants), name, folder, with_files=with_files)
+    loaded = _with_constants(loaded, constants)
     if found := loaded.diagnostics + verify_module(loaded.module, loaded.damage):
         raise Error(found)
     return loaded.module

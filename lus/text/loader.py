@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -61,13 +61,18 @@ def is_lustre(name: str) -> bool:
     return name.lower().endswith(".lus")
 
 
-def load_file(path: str | os.PathLike[str], lustre: MakeFrontEnd) -> Loaded:
+Files = Sequence[str | os.PathLike[str]]
+"""Further files, which are read as if the top one included them. They count from the current
+folder."""
+
+
+def load_file(path: str | os.PathLike[str], lustre: MakeFrontEnd, with_files: Files = ()) -> Loaded:
     path = Path(path)
     try:
         text = read_source(path, Span(str(path)))
     except Error as problem:
         return Loaded(diagnostics=problem.diagnostics)
-    return load_text(text, lustre, str(path), path.parent)
+    return load_text(text, lustre, str(path), path.parent, with_files=with_files)
 
 
 def load_text(
@@ -76,23 +81,36 @@ def load_text(
     name: str = "<string>",
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
+    with_files: Files = (),
 ) -> Loaded:
     """Reads source text into a module. Its includes and weights are in `folder`."""
     loader = _Loader(Path(folder), lustre, keep_locations=keep_locations)
     if len(text) > limits.SOURCE_BYTES:
         return Loaded(diagnostics=_too_long(Span(name)).diagnostics)
     loader.seen.add(os.path.realpath(Path(folder, Path(name).name)))
-    loader.splice(loader.parse(text.removeprefix("\ufeff"), name))
+    ops = loader.parse(text.removeprefix("\ufeff"), name)
+    loader.splice([*_includes_of(with_files, folder), *ops])
     return loader.loaded
 
 
 def load_includes(
-    module: ModuleOp, lustre: MakeFrontEnd, folder: str | os.PathLike[str] = "."
+    module: ModuleOp,
+    lustre: MakeFrontEnd,
+    folder: str | os.PathLike[str] = ".",
+    with_files: Files = (),
 ) -> Loaded:
     """Completes a module that was built in Python, in place."""
     loader = _Loader(Path(folder), lustre, Loaded(module))
-    loader.splice([module.body.block.detach_op(op) for op in module.ops])
+    ops = [module.body.block.detach_op(op) for op in module.ops]
+    loader.splice([*_includes_of(with_files, folder), *ops])
     return loader.loaded
+
+
+def _includes_of(files: Files, folder: str | os.PathLike[str]) -> Iterator[IncludeOp]:
+    for file in map(Path, files):
+        # From real folders, since a `..` leaves a link by its far end.
+        way = os.path.relpath(os.path.realpath(file.parent), os.path.realpath(folder))
+        yield IncludeOp(str(file if str(file).startswith(LIBRARY) else Path(way, file.name)))
 
 
 def read_source(path: Path, place: Span | None) -> str:
@@ -183,8 +201,10 @@ class _Loader:
         path = self.root / relative
         try:
             if "\0" in str(path) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+                if (place := span_of(op)) is None:
+                    raise error(Code.UNDEFINED, f"there is no file {os.path.normpath(path)}")
                 help = "the path is relative to the including file"
-                raise error(Code.UNDEFINED, f"there is no file {path}", span_of(op), help)
+                raise error(Code.UNDEFINED, f"there is no file {path}", place, help)
             if (real := os.path.realpath(path)) in self.seen:
                 return []
             self.seen.add(real)

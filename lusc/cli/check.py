@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Span
 from lusc.cli.shared import check_path
-from lusc.cli.usage import add_constants, constants_of
+from lusc.cli.usage import add_constants, add_further_files, constants_of
 from lusc.support.folders import matches_any, programs_in
 from lusc.views import reports
 from lusc.views.diagnostics import show, tally
@@ -51,16 +51,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="text goes to standard error; the others to standard output (default: text)",
     )
     add_constants(parser)
+    add_further_files(parser)
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
 
 def execute(args: Namespace) -> int:
-    verdict = _check(args.paths, args.exclude, constants_of(args))
+    verdict = _check(args.paths, args.exclude, constants_of(args), args.with_files)
     _FORMATS[args.format](verdict)
     return int(any(args.strict or diagnostic.is_error for diagnostic in verdict.diagnostics))
 
 
-def _check(paths: Sequence[Path], excluded: Sequence[str], constants: dict[str, str]) -> _Verdict:
+def _check(
+    paths: Sequence[Path],
+    excluded: Sequence[str],
+    constants: dict[str, str],
+    with_files: Sequence[Path],
+) -> _Verdict:
     verdict = _Verdict()
     files: dict[tuple[str, str], Path] = {}
     for found in chain.from_iterable(_named_by(path, excluded) for path in paths):
@@ -70,7 +76,7 @@ def _check(paths: Sequence[Path], excluded: Sequence[str], constants: dict[str, 
             # A link to a file is a program of its own: its includes count from the link's folder.
             files.setdefault((os.path.realpath(found.parent), found.name), found)
     for file in files.values():
-        checked = check_path(file, constants)
+        checked = check_path(file, constants, with_files)
         verdict.files += 1
         verdict.diagnostics += checked.diagnostics
         verdict.nodes |= {(node["file"], node["name"]): node for node in _nodes_in(checked, file)}

@@ -8,7 +8,7 @@ from pathlib import Path
 from lus.diagnostics import Code, Error, Span
 from lusc.cli.overwriting import program_files, require_unread
 from lusc.cli.shared import STDIN_NAME, emit, read_stdin
-from lusc.cli.usage import add_constants, constants_of
+from lusc.cli.usage import add_constants, add_further_files, constants_of
 
 _SEPARATOR = "// -----"
 _SWITCHES = {
@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "file", metavar="FILE", nargs="?", default="-", help="default: standard input"
     )
     add_constants(parser)
+    add_further_files(parser)
     parser.add_argument("-p", "--passes", default="", help="such as lus-check,lus-lower,cse")
     parser.add_argument(
         "--load",
@@ -86,7 +87,8 @@ def _files_named_in(text: str, name: str, folder: Path, args: Namespace) -> Iter
     from lus.text.loader import load_text
     from lusc.pipeline import lustre
 
-    yield from program_files(load_text(text, lustre(constants_of(args)), name, folder))
+    front_end = lustre(constants_of(args))
+    yield from program_files(load_text(text, front_end, name, folder, with_files=args.with_files))
 
 
 def _parts(text: str) -> Iterator[str]:

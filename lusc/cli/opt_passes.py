@@ -51,7 +51,7 @@ def parse(text: str, available: PassTable) -> Sequence[ModulePass]:
 
 def run(text: str, name: str, folder: Path, passes: Sequence[ModulePass], flags: Namespace) -> str:
     """Runs passes over one program, and gives what to print."""
-    module = pipeline.parse_text(text, name, folder, constants_of(flags))
+    module = pipeline.parse_text(text, name, folder, constants_of(flags), flags.with_files)
     printed: list[str] = []
     for number, stage in enumerate(passes, 1):
         start = time.perf_counter()

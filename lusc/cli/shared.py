@@ -3,7 +3,7 @@
 import gc
 import sys
 from argparse import Namespace
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from itertools import chain
@@ -36,7 +36,9 @@ def _import_compiler() -> None:
     gc.freeze()
 
 
-def check_path(path: Path, constants: Mapping[str, str]) -> "Checked":
+def check_path(
+    path: Path, constants: Mapping[str, str], with_files: Sequence[Path] = ()
+) -> "Checked":
     """Checks a file.
 
     `-` is standard input, whose includes and weights are in the current folder.
@@ -45,15 +47,15 @@ def check_path(path: Path, constants: Mapping[str, str]) -> "Checked":
     from lusc.pipeline import check_file, check_text
 
     if path == STANDARD_STREAM:
-        return check_text(read_stdin(), STDIN_NAME, constants=constants)
-    return check_file(path, constants)
+        return check_text(read_stdin(), STDIN_NAME, constants=constants, with_files=with_files)
+    return check_file(path, constants, with_files)
 
 
 def checked_program(args: Namespace) -> "Checked":
     """Checks the file of `add_source`, shows its warnings and raises its errors."""
     from lusc.views.diagnostics import show
 
-    checked = check_path(args.file, constants_of(args))
+    checked = check_path(args.file, constants_of(args), args.with_files)
     checked.require()
     show(checked.diagnostics)
     return checked

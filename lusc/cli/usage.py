@@ -18,6 +18,19 @@ class UsageError(Exception):
 def add_source(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", type=Path, help="a program: .lus or .mlir")
     add_constants(parser)
+    add_further_files(parser)
+
+
+def add_further_files(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--with",
+        dest="with_files",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="read another file, as if the program included it; may be repeated",
+    )
 
 
 def add_constants(parser: ArgumentParser) -> None:

@@ -59,6 +59,7 @@ class StaticInference:
             self.found[written.text] = actual
         elif isinstance(written, tree.AppliedType) and written.head.text != "element":
             self.shapes.setdefault(written.argument.text, actual)
+            self.learn(written.head, actual.element)
         elif isinstance(written, tree.ArrayType) and len(actual.shape) >= len(written.sizes):
             for size, number in zip(written.sizes, actual.shape, strict=False):
                 if isinstance(size, tree.NameExpr) and self._is_open(size.text, is_type=False):

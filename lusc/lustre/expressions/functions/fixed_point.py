@@ -80,6 +80,6 @@ _register("shift_round", _shift_rounding)
 def _saturate(call: BuiltInCall) -> Term:
     written = call.static("int16")
     type = type_of(call.env, as_type(call.env, written))
-    if type.kind not in INTEGERS or type.shape:
+    if type.kind not in INTEGERS:
         raise call.env.error(Code.TYPE, f"`saturate` gives integers, not {type}", written)
     return call.typed(call.terms(1), lambda x: saturated(x, type.dtype), ORDERED)
