@@ -27,12 +27,17 @@ if TYPE_CHECKING:
     from lusc.codegen import Generated
 
 
-def load(path: StrPath, constants: Mapping[str, object] | None = None) -> "Program":
+def load(
+    path: StrPath,
+    constants: Mapping[str, object] | None = None,
+    with_files: Iterable[StrPath] | StrPath = (),
+) -> "Program":
     """Reads and checks a file. A bad program raises `Error`, with all its diagnostics.
 
     `constants` replaces top-level constants of Lustre, with numbers, arrays or files' paths.
+    `with_files` are read as if the file included them.
     """
-    return Program.of(pipeline.check_file(Path(path), constants))
+    return Program.of(pipeline.check_file(Path(path), constants, _paths(with_files)))
 
 
 def loads(
@@ -40,17 +45,24 @@ def loads(
     name: str = "<string>",
     folder: StrPath = ".",
     constants: Mapping[str, object] | None = None,
+    with_files: Iterable[StrPath] | StrPath = (),
 ) -> "Program":
     """Checks text, whose includes and weights are in `folder`, or IR that was built with xDSL.
 
     The text is Lustre if `name` ends in `.lus`.
     """
+    files = _paths(with_files)
     if isinstance(source, ModuleOp):
-        return Program.of(pipeline.check_module(source, folder))
+        return Program.of(pipeline.check_module(source, folder, files))
     if not isinstance(source, str):
         kind = type(source).__name__
         raise TypeError(f"loads takes a str or a ModuleOp, not {kind}; for a file, use load")
-    return Program.of(pipeline.check_text(source, name, Path(folder), constants=constants))
+    checked = pipeline.check_text(source, name, Path(folder), constants=constants, with_files=files)
+    return Program.of(checked)
+
+
+def _paths(files: Iterable[StrPath] | StrPath) -> list[StrPath]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
 
 
 class Program:
@@ -124,13 +136,12 @@ class Program:
         """
         name = self.interface(node).name
         require_declared(self.module, externals or {})
-        files = [link] if isinstance(link, str | os.PathLike) else link
         blueprint = Blueprint(
             self._bundle(name),
             name,
             choose_backend(backend),
             dict(externals or {}),
-            tuple(Path(file).absolute() for file in files),
+            tuple(Path(file).absolute() for file in _paths(link)),
             dict(kernels or {}),
             blocks,
             is_auto=backend == "auto",

@@ -34,7 +34,7 @@ from lusc.views.progress import progress_bar
 
 
 def run(args: Namespace) -> None:
-    checked = pipeline.check_file(args.file, constants_of(args))
+    checked = pipeline.check_file(args.file, constants_of(args), args.with_files)
     program = Program.of(checked)
     show(program.diagnostics)
     interface = traceable_interface(program, args.node)
