@@ -84,7 +84,8 @@ class _Tally:
                 return (1, 0) if op.kind in _MULTIPLY_ADDS else (0, int(not op.fault))
             case Contraction():
                 epilogue = self._total(op.epilogue.body, clock, op.target.footprint)
-                return _sum([(prod(op.sizes), 0), epilogue])
+                products = op.kernel.products if op.kernel else None
+                return _sum([(prod(op.sizes) if products is None else products, 0), epilogue])
             case Nest():
                 return self._total(op.body, clock, prod(op.sizes))
             case Fft():

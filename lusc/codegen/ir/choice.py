@@ -14,3 +14,5 @@ class KernelChoice:
     """The arrays that it has laid out for itself."""
     scratch: tuple[Value, ...] = ()
     """Arrays that are its own while it runs. Storage places them like any value."""
+    products: int | None = None
+    """How many it computes, if it leaves out those with a static zero."""
