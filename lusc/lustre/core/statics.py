@@ -12,6 +12,9 @@ from lusc.lustre.core.terms import Flow, Numeral, Pending, Term, known_array
 from lusc.lustre.core.types import BOOLEAN, BUILT_IN_TYPES, DataType
 from lusc.lustre.syntax import tree
 
+_COMPLEX_OF = {BUILT_IN_TYPES[part]: BUILT_IN_TYPES[f"complex<{part}>"] for part in ("f32", "f64")}
+_PART_OF = {whole: part for part, whole in _COMPLEX_OF.items()}
+
 
 def require_constant(env: Environment, term: Term, role: str) -> Flow | Numeral:
     if isinstance(term, Pending):
@@ -113,6 +116,8 @@ def type_of(env: Environment, written: tree.TypeSyntax) -> DataType:
             raise env.error(Code.UNDEFINED, f"there is no type {name}", written, help)
         case tree.AppliedType(head=tree.NamedType(text="element")):
             return type_of(env, written.argument).element
+        case tree.AppliedType(head=tree.NamedType(text="complex" | "re")):
+            return _complex_or_part(env, written)
         case tree.AppliedType():
             return type_of(env, written.head).with_shape(type_of(env, written.argument).shape)
         case tree.SubrangeType():
@@ -124,6 +129,16 @@ def type_of(env: Environment, written: tree.TypeSyntax) -> DataType:
         case _:
             assert isinstance(written, tree.UnsupportedType)
             raise unsupported(env, written.feature, written)
+
+
+def _complex_or_part(env: Environment, written: tree.AppliedType) -> DataType:
+    """Reads `complex<T>`, whose parts have the type `T`, or `re<Z>`, the type of a part."""
+    given = type_of(env, written.argument)
+    wanted = _COMPLEX_OF if written.head.text == "complex" else _PART_OF
+    if given.element not in wanted:
+        message = f"{' or '.join(map(str, wanted))} is needed here, not {given.element}"
+        raise env.error(Code.TYPE, message, written.argument)
+    return wanted[given.element].with_shape(given.shape)
 
 
 def sized(env: Environment, item: DataType, shape: tuple[int, ...], extent: range) -> DataType:

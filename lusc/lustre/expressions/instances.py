@@ -9,7 +9,7 @@ from lus.base.types import element_of, is_tensor
 from lus.diagnostics import Code, Error, Label
 from lus.ops import InstanceOp
 from lusc.lustre.core.conversions import conformed
-from lusc.lustre.core.environment import Environment
+from lusc.lustre.core.environment import Environment, evaluate_each
 from lusc.lustre.core.frames import DeclaredNode
 from lusc.lustre.core.sampling import block_condition, merge, sample
 from lusc.lustre.core.statics import as_type, constant_of, require_constant, type_of
@@ -51,7 +51,7 @@ def prepare(
     """Evaluates a call's arguments. Returns the copy of the node for them, and its inputs."""
     name = call.callee.text
     place = env.within(ranks=_input_ranks(env, call, node), is_condition=False)
-    terms = arguments_of(place, call.arguments)
+    terms = _arguments(place, call, node)
     if isinstance(node, DeclaredNode):
         statics = _statics(env, call, node, terms)
         use = use_of(env.body.program, node, statics, (env, call.extent))
@@ -77,6 +77,21 @@ def prepare(
     if len(flows) < len(terms):
         raise Error([])
     return use, flows
+
+
+def _arguments(env: Environment, call: tree.CallExpr, node: DeclaredNode | Operation) -> list[Term]:
+    """Evaluates the arguments. For a `const` input, the functions in one are computed at once."""
+    ports = node.declaration.inputs if isinstance(node, DeclaredNode) else ()
+    if len(ports) != len(call.arguments) or not any(port.is_const for port in ports):
+        return arguments_of(env, call.arguments)
+    places = [
+        env.within(constant_role=f"the input {port.name.text} of {call.callee.text}", guard=None)
+        if port.is_const
+        else env
+        for port in ports
+    ]
+    groups = evaluate_each(*zip(places, call.arguments, strict=True))
+    return [term for group in groups for term in group]
 
 
 def _input_ranks(

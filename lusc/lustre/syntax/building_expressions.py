@@ -26,7 +26,7 @@ class ExpressionBuilder:
 
     def applied_type(self, *parts: Token) -> tree.TypeSyntax:
         head, _, argument, _ = parts
-        if head == "complex":
+        if head == "complex" and argument in ("f32", "f64"):
             return tree.NamedType(extent(*parts), "".join(parts))
         return tree.AppliedType(extent(*parts), self.named_type(head), self.named_type(argument))
 

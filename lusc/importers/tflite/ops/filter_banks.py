@@ -8,11 +8,12 @@ import numpy as np
 from lus.arrays import Array
 from lus.composites.fixed_pcan import TABLE_SIZE
 from lusc.arrays import arithmetic as a
+from lusc.arrays import spectra
 from lusc.arrays.computing import composite
 from lusc.arrays.layout import along, reshape
 from lusc.arrays.quantization import INT16, INT32
 from lusc.arrays.refusals import Unsupported, require
-from lusc.arrays.tensor import Tensor, constant, full
+from lusc.arrays.tensor import Tensor, full
 from lusc.importers.tflite.custom_options import custom_option
 from lusc.importers.tflite.fixed_point import shift_right
 from lusc.importers.tflite.registry import Edge, OpCall, rule
@@ -48,24 +49,11 @@ def filter_bank(
         require(room >= 0 or not run.size, "a band lies outside its input")
         return np.pad(run.astype(INT32), (first_bin, max(room, 0)))[: x.value.size]
 
-    rows = (spread(unweights, bands[n]) + spread(weights, bands[n + 1]) for n in range(channels))
-    starts, runs = zip(*map(_nonzero_run, rows), strict=True)
-    index_type = INT16 if x.value.size < 2**15 else INT32
-    operands = [
-        x.value,
-        constant(np.concatenate(runs), name="weights"),
-        constant(starts, index_type, "starts"),
-        constant([run.size for run in runs], index_type, "widths"),
-    ]
-    return composite("filter_bank", operands, op.result.dtype)
-
-
-def _nonzero_run(weights: Array) -> tuple[int, Array]:
-    """Returns where a channel's weights start, and those up to the last that is not 0."""
-    run = np.trim_zeros(weights)
-    if not np.array_equal(run, run.astype(INT16)):
+    rows = [spread(unweights, bands[n]) + spread(weights, bands[n + 1]) for n in range(channels)]
+    table = np.array(rows, INT16)
+    if not np.array_equal(table, rows):
         raise Unsupported("its bands overlap, and a bin's weights add up to more than int16 holds")
-    return int(np.argmax(weights != 0)) if run.size else 0, run.astype(INT16)
+    return spectra.filter_bank(x.value, table, op.result.dtype)
 
 
 @rule("SignalFilterBankSquareRoot")

@@ -5,6 +5,7 @@ Importing this package registers them in `BUILT_INS`. `registry.py` has what the
 
 from lusc.lustre.expressions.functions import (
     by_element,
+    fixed_audio,
     fixed_point,
     products,
     reductions,
@@ -18,6 +19,7 @@ __all__ = [
     "BY_ELEMENT",
     "BuiltInCall",
     "by_element",
+    "fixed_audio",
     "fixed_point",
     "products",
     "reductions",
