@@ -98,6 +98,8 @@ class Model:
     """What to call an input once it is state, where that is not its label."""
     files: list[Path] = field(default_factory=list)
     """Where the model is stored, which no output may replace. A front end lists data files."""
+    is_random: bool = False
+    """Whether it draws from a generator that the front end has added to its state."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, i64
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, Operation
 
 from lus.arrays import Array, element_type, to_array, to_attr
@@ -63,6 +63,7 @@ class Provenance:
     initial: list[str] | None = None
     """The states that start from another value than their default in the model, if recorded."""
     over_time: TimeRecord | None = None
+    is_random: bool = False
 
     def overrides_default(self, state: str, start: Array) -> bool:
         """Tells whether the user chose a state's start. Without a record, all but zeros were."""
@@ -82,7 +83,7 @@ class Provenance:
             kept["initial"] = ArrayAttr(map(StringAttr, self.initial))
         if self.over_time is not None:
             kept["over_time"] = _nested(self.over_time)
-        return DictionaryAttr(kept)
+        return DictionaryAttr(kept | ({"random": UnitAttr()} if self.is_random else {}))
 
 
 def origin_of(node: Operation) -> Provenance | None:
@@ -102,6 +103,7 @@ def origin_of(node: Operation) -> Provenance | None:
             {_text(name): to_array(value) for name, value in fixed},
             None if initial is None else [_text(name) for name in initial],
             _time_record(record.data["over_time"]) if "over_time" in record.data else None,
+            "random" in record.data,
         )
         if all(is_data(pair.type) for pair in origin.states):
             return origin

@@ -1,7 +1,7 @@
 """From a stateless model to a node that holds its own state."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -143,7 +143,7 @@ def draft_node(
     node = NodeOp(name, Region(block), *sides, port_attributes=attributes)
     overridden = [source for source in starts if source in model.defaults]
     origin = Provenance(names[: len(inputs)], names[len(inputs) :], states, model.fixed, overridden)
-    node.attributes[ORIGIN] = origin.to_attr()
+    node.attributes[ORIGIN] = replace(origin, is_random=model.is_random).to_attr()
     tidy.prefix_functions(model.functions, node, name)
     module = ModuleOp([*model.functions, node])
     for rewrite in EARLY_PASSES:

@@ -121,6 +121,9 @@ def _transformed(
     node = draft.node
     origin = origin_of(node)
     assert origin is not None
+    if origin.is_random:
+        message = "a model that draws random numbers has no one result to stream"
+        raise error(Code.UNSUPPORTED, message, help="export it for inference, or for one step")
     axes = _time_axes(draft, origin.inputs, wanted)
     lengths = {n: shape_of(node.inputs[n].type)[axis] for n, axis in axes.items()}
     if not wanted.slides:

@@ -41,6 +41,9 @@ class ModelOracle:
         labels = ([port.label for port in side] for side in (interface.inputs, interface.outputs))
         self._origin = origin_of(node) or Provenance(*labels, states=[], fixed={})
         self._is_imported = origin_of(node) is not None
+        if self._origin.is_random:
+            message = "this model draws random numbers, and no two runtimes draw the same"
+            raise self._error(message, "without --against, the two back ends are compared")
         with self._failing_as(Error):
             self.session = _open(path)
         self._first = self._first_state(node)

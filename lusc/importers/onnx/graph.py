@@ -19,6 +19,7 @@ from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
 from lusc.importers.model import Storage
 from lusc.importers.onnx import protos, schemas
+from lusc.importers.onnx.generator import Generator
 from lusc.importers.onnx.ops import EXPANDED, RULES
 from lusc.importers.onnx.ordering import needed
 from lusc.importers.onnx.registry import Node, Value
@@ -35,6 +36,7 @@ class Converter:
 
     def __init__(self, model: onnx.ModelProto, storage: Storage) -> None:
         self.emitter = Emitter()
+        self.generator = Generator(self.emitter)
         self._storage = storage
         self._functions = {(f.domain, f.name, f.overload): f for f in model.functions}
         self.problems = Problems()
@@ -51,6 +53,7 @@ class Converter:
         except _Endless:
             raise error(Code.LIMIT, f"the model has more than {limits.OPS:,} ops") from None
         self.problems.require_none()
+        self.generator.close()
         return outputs
 
     def survey(self, graph: onnx.GraphProto, opset: int) -> list[Diagnostic]:
@@ -135,7 +138,9 @@ class Converter:
         if objections := list(RULES[name].objections(attributes)):
             raise Unsupported("; ".join(objections))
         wanted = tuple(output in used for output in node.output)
-        context = Node(scope.opset, wanted, self.emitter, self.problems, self._shapes)
+        context = Node(
+            scope.opset, wanted, self.emitter, self.problems, self._shapes, self.generator
+        )
 
         def compute(inputs: list[Any]) -> Sequence[Any]:
             if schema:

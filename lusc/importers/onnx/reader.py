@@ -88,6 +88,7 @@ def read(request: Request) -> Model:
         quantized=quantized,
         defaults=defaults,
         files=files,
+        is_random=converter.generator.is_used,
     )
 
 

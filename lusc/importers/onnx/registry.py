@@ -15,6 +15,7 @@ from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.dtypes import FLOAT, HALVES, Shape
 from lusc.arrays.refusals import NotKnown
 from lusc.arrays.tensor import Emitter, Tensor
+from lusc.importers.onnx.generator import Generator
 from lusc.importers.problems import Problems
 
 
@@ -48,6 +49,7 @@ class Node(NamedTuple):
     problems: Problems
     shapes: Sequence[Shape]
     """Of each tensor that any node has given so far. It grows as subgraphs are called."""
+    generator: Generator
 
     def wants(self, position: int) -> bool:
         return position < len(self.wanted) and self.wanted[position]

@@ -7,6 +7,7 @@ from lusc.importers.onnx.ops import (
     activations,
     control,
     convolution,
+    draws,
     elementwise,
     fused,
     fused_quantized,
@@ -28,7 +29,7 @@ from lusc.importers.onnx.registry import RULES
 FAMILIES = (
     *(elementwise, activations, shapes, gathering, reductions, linear, convolution, pooling),
     *(normalization, recurrent, signal, quantization, resizing, control, sequences),
-    *(quantized_products, fused, fused_quantized),
+    *(quantized_products, fused, fused_quantized, draws),
 )
 
 EXPANDED = frozenset(

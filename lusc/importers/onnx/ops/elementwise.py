@@ -10,8 +10,7 @@ import numpy as np
 from lusc.arrays import arithmetic as a
 from lusc.arrays.dtypes import BOOL, FLOAT, INT64, DType
 from lusc.arrays.layout import broadcast, reshape
-from lusc.arrays.refusals import Unsupported
-from lusc.arrays.tensor import Tensor, constant, full
+from lusc.arrays.tensor import Tensor, full
 from lusc.importers.onnx.protos import dtype_for
 from lusc.importers.onnx.registry import Flag, Node, rule, rules
 
@@ -177,21 +176,3 @@ def cast_like(x: Tensor, like: Tensor, *, saturate: int = 1, round_mode: str = "
 @rule("BitCast")
 def bit_cast(x: Tensor, *, to: int) -> Tensor:
     return a.reinterpret(x, dtype_for(to))
-
-
-@rule("Dropout")
-def dropout(
-    x: Tensor,
-    rate: Tensor | None = None,
-    training: Tensor | None = None,
-    *,
-    node: Node,
-    ratio: float = 0.5,
-    seed: int = 0,
-) -> tuple[Tensor, Tensor]:
-    if training and training.item("training_mode") and (rate or constant(ratio)).item("ratio"):
-        raise Unsupported("it is in training mode", "export the model for inference")
-    if node.opset < 12 and node.wants(1):
-        message = "its mask is not defined before opset 12, and runtimes disagree on it"
-        raise Unsupported(message, "export the model at opset 12 or later")
-    return x, full(x.shape, True, BOOL)

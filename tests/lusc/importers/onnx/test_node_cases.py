@@ -22,11 +22,11 @@ REFUSALS = {
     "An op that is not supported": r"this op is not supported",
     "A type that lus lacks": r"tensors of \w+ are not supported",
     "A sequence or an optional": r"only tensors can be ports|a sequence cannot depend",
-    "`Dropout` in training mode": r"Dropout .* training mode",
     "`Resize` with `tf_crop_and_resize`": r"tf_crop_and_resize",
     "`Scan` of opset 8": r"Scan .* from opset 9",
 }
 DISPUTED = {
+    "Random draws": r"test_(bernoulli.*|training_dropout(_default)?(_mask)?)",
     "`AveragePool` whose": r"test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
     "The inverse `DFT`": r"test_dft_inverse(_opset19)?",
     "`Attention` in `f16`": r"test_attention_4d_causal_fp16_expanded",
