@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from clocks import recorded
 from clocks.recorded import is_static, static_cone
 from clocks.signatures import signature_of
+from lus.analysis.statics import Purity
 from lus.analysis.symbols import instances_in, nodes_of, reachable, symbols_of
 from lus.base import tags
 from lus.base.cloning import Mapping, clone_ops
@@ -23,6 +24,7 @@ from lusc.transforms.blocks.batching import Batcher, Sliding
 from lusc.transforms.blocks.contractions import join_products_and_sums
 from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
 from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Planner, hop_of
+from lusc.transforms.blocks.static_arguments import record_statics
 from scheduler.actions import state_types
 from scheduler.inlining import inline
 from scheduler.passes import ExpandSugar
@@ -42,6 +44,7 @@ def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int
         inline(node, instances, nodes)
     if eligibility.may_fault(node, symbols_of(module)):
         return False
+    record_statics(node, Purity(module))
     join_products_and_sums(node)
     fuse_multiply_adds(node, fma_bits)
     planner = Planner(node, StaticValues(Evaluator(module)), vector_bytes)

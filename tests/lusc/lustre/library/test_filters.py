@@ -73,6 +73,7 @@ USES = {
     "moving_sum<<1>>(x)": moving(1, np.sum),
     "moving_mean<<7>>(x)": moving(7, np.mean),
     "moving_mean<<70>>(x)": moving(70, np.mean),
+    "moving_mean<<150>>(x)": moving(150, np.mean),
     "moving_rms<<37>>(x)": moving(37, rms),
     "moving_max<<1>>(x)": moving(1, np.max),
     "moving_max<<11>>(x - 20.0)": lambda x: moving(11, np.max, -np.inf)(x - 20),
@@ -101,9 +102,9 @@ def test_a_filter_is_scipys(use, shape, backend):
 
 def test_moving_statistics_do_not_drift_and_forget_what_has_left():
     x = 1000 + np.random.default_rng(2).standard_normal(1_000_000, np.float32)
-    x[[500, 600, -300]] = [np.nan, np.inf, 1e15]
-    x[-200:] = 0.001
+    x[[500, 600, -400]] = [np.nan, np.inf, 1e15]
+    x[-300:] = 0.001
     out = BENCHES["scalar"].run("native", {"x": x, "ticks": np.zeros_like(x)})
-    for use in ("moving_mean<<70>>(x)", "moving_rms<<37>>(x)", "moving_max<<11>>(x - 20.0)"):
+    for use in ("moving_mean<<150>>(x)", "moving_rms<<37>>(x)", "moving_max<<11>>(x - 20.0)"):
         expected = USES[use](np.float64(x[-2000:]))
         np.testing.assert_allclose(out[NAMES[use]][-1000:], expected[-1000:], rtol=1e-6)
