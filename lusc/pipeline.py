@@ -114,6 +114,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         DropPaddingTaps,
         SplitTransposedConvs,
     )
+    from lusc.transforms.holds import ShareHolds
     from lusc.transforms.quantization import FoldZeroPoints
     from lusc.transforms.short_loops import UnrollShortLoops
     from lusc.transforms.unit_axes import DropUnitAxes
@@ -121,6 +122,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
 
     if options.labels_state:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
+    yield ShareHolds()  # Next, since the runtime finds the same holds in the ops as written.
     if not options.checks:
         yield DropChecks()
     yield UnrollShortLoops()

@@ -16,6 +16,7 @@ from lusc.runtime.externals import Bindings, bind, binds_all
 from lusc.runtime.fingerprint import fingerprint
 from lusc.runtime.machine import Machine
 from lusc.runtime.named_state import NamedState
+from lusc.runtime.shared_state import SharedState
 from lusc.support.interfaces import interface_of
 from lusc.support.ports import Interface
 
@@ -77,7 +78,11 @@ class Blueprint:
 
     @cached_property
     def named_state(self) -> NamedState:
-        return NamedState(self.bundle.module, self.state_entries)
+        return self.shared_state.named
+
+    @cached_property
+    def shared_state(self) -> SharedState:
+        return SharedState(self.bundle.module, self.state_entries)
 
     def machine(self) -> Machine:
         if self.backend == "native":

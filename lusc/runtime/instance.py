@@ -90,8 +90,7 @@ class Instance:
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Replaces any part of what `state` gives. One that is refused changes nothing."""
-        changes = self._blueprint.named_state.changes(state)
-        self._write_state(self._read_state() | changes)
+        self._write_state(self._blueprint.shared_state.changed(self._read_state(), state))
 
     def snapshot(self) -> bytes:
         """The whole state, for `restore` on any instance of the same node."""
@@ -116,9 +115,11 @@ class Instance:
     def _read_state(self) -> StateValues:
         if self._is_stopped:
             raise self._must_be_reset()
-        return self._machine.read_state(self._blueprint.state_entries)
+        values = self._machine.read_state(self._blueprint.state_entries)
+        return self._blueprint.shared_state.completed(values)
 
     def _write_state(self, values: StateValues) -> None:
+        values = self._blueprint.shared_state.completed(values)
         self._is_stopped = True
         self._machine.write_state(self._blueprint.state_entries, values)
         self._was_set = True
