@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks.mcu.models import CMSIS_NN
-from benchmarks.speed import dtln, filters, int8, lstm, silero, stft, streaming
+from benchmarks.speed import dtln, filters, int8, learning, lstm, silero, stft, streaming
 from benchmarks.speed.racing import Row, Setting
 
 WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
@@ -19,6 +19,8 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     **{name: partial(int8.against_litert, name) for name in CMSIS_NN},
     "wavenet": streaming.wavenet,
     "embedding": streaming.embedding,
+    "learner": learning.with_adam,
+    "held": learning.held_weights,
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,
