@@ -117,7 +117,7 @@ def _made_up_name(op: Operation, equation: str | None) -> str:
         callee = op.callee_name.partition("<")[0]  # without its static arguments
         kind = callee if LABEL.fullmatch(callee) else kind
     operand = _lasting_name(op.value) if isinstance(op, _StartedOp | PreOp) else None
-    return ".".join(filter(None, [equation, kind, operand != equation and operand]))
+    return ".".join(filter(None, [equation, kind, None if operand == equation else operand]))
 
 
 def _equations(node: NodeOp) -> dict[Operation, str]:

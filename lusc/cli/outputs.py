@@ -119,7 +119,7 @@ class Outputs:
         return [
             self._table(sys.stdout, ports, feed)
             if format == "table"
-            else TEXT_WRITERS[format](sys.stdout, ports)
+            else TEXT_WRITERS[format](sys.stdout, ports, feed.time_header)
             for _, format, ports in self._shown
         ]
 
@@ -130,8 +130,8 @@ class Outputs:
 
     def _table(self, stream: TextIO, ports: Sequence[Port], feed: Feed) -> Sink:
         if feed.is_live:
-            return LiveTable(stream, ports)
-        return Chronogram(stream, self._interface, ports, feed.cycles_per_second)
+            return LiveTable(stream, ports, feed.time_header)
+        return Chronogram(stream, self._interface, ports, feed.cycles_per_second, feed.time_header)
 
 
 def _suffix(path: str) -> str:

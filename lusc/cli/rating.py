@@ -3,6 +3,7 @@
 from fractions import Fraction
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks
@@ -10,6 +11,7 @@ from lus.analysis.symbols import instances_in, nodes_of, reachable
 from lus.base.locations import span_of
 from lus.base.spelled import spelled_symbol
 from lus.ops import NodeOp
+from lusc.support.ports import Interface
 from lusc.traces.pace import WordShare
 from lusc.traces.timing import StatedRate
 from lusc.views.rates import Rates
@@ -47,6 +49,19 @@ def word_shares(module: ModuleOp, top: str) -> dict[str, WordShare]:
         label: _share_of(clocks.of_value(value), rates)
         for label, value in zip(labels, (*node.inputs, *node.outputs), strict=True)
     }
+
+
+def carrier_labels(module: ModuleOp, interface: Interface) -> set[str]:
+    """The inputs that decide a clock: of a port, or of an op of the node itself."""
+    node = nodes_of(module)[interface.name]
+    clocks = NodeClocks(node)
+    deciders: set[SSAValue] = set()
+    for value in (*node.inputs, *(result for op in node.block.ops for result in op.results)):
+        if (clock := clocks.of_value(value)) and clock.case:
+            deciders.add(clock.case.carrier)
+    own = zip(interface.inputs, node.inputs, strict=True)
+    of_ports = (interface.ports[case.carrier] for port in interface.ports for case in port.clock)
+    return {port.label for port, x in own if x in deciders} | {port.label for port in of_ports}
 
 
 def _share_of(clock: Clock | None, rates: Rates) -> WordShare:

@@ -13,7 +13,7 @@ from lus.diagnostics import Span
 from lusc import pipeline
 from lusc.cli.outputs import Outputs
 from lusc.cli.overwriting import program_files
-from lusc.cli.rating import stated_rates
+from lusc.cli.rating import carrier_labels, stated_rates
 from lusc.cli.tracing import build_options, open_sources, warn
 from lusc.cli.usage import UsageError, constants_of
 from lusc.files import Transaction
@@ -25,7 +25,9 @@ from lusc.runtime.machine import Fault
 from lusc.support.ports import Interface
 from lusc.traces.chunk import Sink
 from lusc.traces.feed import Feed
+from lusc.traces.joining import Join
 from lusc.traces.playing import play
+from lusc.traces.rows import RowSource
 from lusc.traces.sources import warning
 from lusc.traces.state_files import load_state, read_state_file, state_bytes
 from lusc.transforms.watching import watch
@@ -66,10 +68,11 @@ def run(args: Namespace) -> None:
 
 def _start(args: Namespace, program: Program, node: str) -> Instance:
     """Builds the node, and gives it the state that the user asked for."""
-    stored = None if args.load_state is None else read_state_file(args.load_state)
+    path = args.load_state
+    stored = {} if path is None else read_state_file(path)
     instance = program.instantiate(node, choose_backend(args.backend), **build_options(args))
-    if stored is not None:
-        load_state(instance, state_entries(program.module, node), stored, args.load_state)
+    if path is not None:
+        load_state(instance, state_entries(program.module, node), stored, path)
     return instance
 
 
@@ -88,7 +91,12 @@ def traceable_interface(program: Program, node: str | None) -> Interface:
 def open_feed(args: Namespace, program: Program, interface: Interface, stack: ExitStack) -> Feed:
     """The input files, held to the rates that the program states."""
     sources = open_sources(args, interface, stack)
-    return Feed(interface, sources, args.cycles, stated_rates(program.module, interface.name))
+    join = None
+    if args.time:
+        logs = [source for source in sources if isinstance(source, RowSource)]
+        join = Join(logs, carrier_labels(program.module, interface), warn)
+    rates = stated_rates(program.module, interface.name)
+    return Feed(interface, sources, args.cycles, rates, join, args.ignore_off_clock)
 
 
 def choose_backend(asked: str) -> str:

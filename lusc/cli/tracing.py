@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, error
+from lusc.cli.log_options import add_log_options, require_logs
 from lusc.cli.usage import UsageError, assignment, by_name
 
 if TYPE_CHECKING:
     from lusc.support.ports import Interface, Port
+    from lusc.traces.columns import NamedColumns
     from lusc.traces.reading import Binding
     from lusc.traces.rows import Source
 
@@ -48,6 +50,7 @@ def add_inputs(parser: ArgumentParser, cycles_help: str) -> None:
         choices=list(_DECIMAL_MARKS),
         help="the decimal mark in CSV; the other then separates thousands; default: as files show",
     )
+    add_log_options(parser)
 
 
 def add_build_options(parser: ArgumentParser, backend_help: str) -> None:
@@ -126,9 +129,9 @@ def bindings(flag: str, texts: Sequence[str], ports: Sequence["Port"]) -> list["
 
 def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> list["Source"]:
     """Opens the sources of `--set` and `--input`, which hold every input between them."""
-    from lusc.traces.reading import STANDARD_STREAM, Opener, missing_inputs
+    from lusc.traces.reading import STANDARD_STREAM, Opener, missing_inputs, name_of_file
 
-    held = held_inputs(args, interface)
+    held = held_inputs(args, interface) + _derived_inputs(args, interface)
     files = bindings("--input", args.input, interface.inputs)
     if not files and (missing := missing_inputs(interface, held)):
         labels = ", ".join(port.spelled for port in missing)
@@ -136,7 +139,50 @@ def open_sources(args: Namespace, interface: "Interface", stack: ExitStack) -> l
     if sum(file.path == STANDARD_STREAM for file in files) > 1:
         raise UsageError("standard input can be read only once")
     decimal = _DECIMAL_MARKS.get(args.decimal)
-    return Opener(interface, stack, warn, args.channel, decimal).sources(files, held)
+    paths = {file.path for file in files}
+    typed = (text if text in paths else text.partition("=")[2] for text in args.input)
+    names = list(dict.fromkeys(map(name_of_file, typed)))
+    own_times = dict(zip(names, args.time, strict=True)) if len(names) == len(args.time) else {}
+    named = _named_columns(args, interface)
+    opener = Opener(interface, stack, warn, args.channel, decimal, named, own_times)
+    sources = opener.sources(files, held)
+    _require_logs_used(args, sources)
+    # Of logs that could equally set the cycles, the first does.
+    order = {name: place for place, name in enumerate(names)}
+    return sorted(sources, key=lambda source: order.get(source.name, 0)) if args.time else sources
+
+
+def _named_columns(args: Namespace, interface: "Interface") -> "NamedColumns":
+    from lusc.traces.columns import NamedColumns
+
+    texts = by_name(((label.removeprefix("%"), text) for label, text in args.column), "--column")
+    headers = {_port("--column", label, interface.inputs): text for label, text in texts.items()}
+    return NamedColumns(headers, args.time)
+
+
+def _derived_inputs(args: Namespace, interface: "Interface") -> list["Source"]:
+    from lusc.traces.carriers import Derived, inputs_on
+
+    derived: list[Source] = []
+    for port in dict.fromkeys(_port("--derive", label, interface.inputs) for label in args.derive):
+        if not (inputs := inputs_on(interface, port)):
+            raise UsageError(f"--derive: no input is on a clock that {port.spelled} decides")
+        derived.append(Derived(port, inputs))
+    return derived
+
+
+def _require_logs_used(args: Namespace, sources: Sequence["Source"]) -> None:
+    from lusc.traces.carriers import Derived
+    from lusc.traces.rows import RowSource
+
+    texts = [source for source in sources if isinstance(source, RowSource)]
+    if args.time and not texts:
+        raise UsageError("--time is for CSV and JSON Lines, and no input is such a file")
+    in_rows = {port for source in texts for port in source.inputs}
+    for source in sources:
+        if isinstance(source, Derived) and in_rows.isdisjoint(port for port, _ in source.inputs):
+            carrier = source.port.spelled
+            raise UsageError(f"--derive: no CSV or JSON Lines file has an input on {carrier}")
 
 
 def held_inputs(args: Namespace, interface: "Interface") -> list["Source"]:
@@ -144,6 +190,7 @@ def held_inputs(args: Namespace, interface: "Interface") -> list["Source"]:
     from lusc.traces.jsonl import read_value
     from lusc.traces.synthetic import Held
 
+    require_logs(args)
     held: list[Source] = []
     texts = by_name(((label.removeprefix("%"), text) for label, text in args.set), "--set")
     for label, text in texts.items():

@@ -11,6 +11,7 @@ from lusc.traces.sources import quoted
 
 # A wrong guess here cannot pass unseen, since the clocks say which cells must be absent.
 ABSENT = frozenset(["", "_", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"])
+NANS = frozenset(["nan", "NaN", "NAN", "-nan"])
 _FLAGS = {
     **dict.fromkeys(["true", "t", "1", "1.0", "yes", "y", "on"], True),
     **dict.fromkeys(["false", "f", "0", "0.0", "no", "n", "off"], False),
@@ -26,6 +27,8 @@ def cell_reader(port: Port) -> Callable[[str], Any]:
         case "i" if port.enum:
             numbers = {name: number for number, name in enumerate(port.enum)}
             return lambda text: numbers[text] if text in numbers else _numbered(text, port)
+        case "O":  # a time, which `logs.py` reads
+            return str
         case "b":
             return lambda text: _flag(text, port)
         case "i":
@@ -38,7 +41,8 @@ def cell_reader(port: Port) -> Callable[[str], Any]:
 
 def absent_cells(port: Port) -> frozenset[str]:
     """The cells that give a port no value. An enumeration may have a `None` of its own."""
-    return ABSENT.difference(port.enum)
+    is_filler = bool(port.clock) and kind_of(port.dtype) in "bi"  # It can be no such value.
+    return (ABSENT | NANS if is_filler else ABSENT).difference(port.enum)
 
 
 def _numbered(text: str, port: Port) -> int:

@@ -7,9 +7,11 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from lus.base.names import UniqueNames
 from lusc.runtime.machine import Stream
 from lusc.runtime.presence import first_cycles
 from lusc.support.ports import Port
+from lusc.traces.times import Times
 
 T = TypeVar("T")
 
@@ -25,17 +27,20 @@ class Chunk:
     start: int
     cycles: int
     streams: Mapping[str, Stream]
+    times: Times | None = None
+    """Of each cycle, if a log sets the cycles."""
 
     def first(self, cycles: int) -> "Chunk":
         streams = {label: first_cycles(stream, cycles) for label, stream in self.streams.items()}
-        return Chunk(self.start, cycles, streams)
+        return Chunk(self.start, cycles, streams, self.times and self.times[:cycles])
 
     def after(self, cycles: int) -> "Chunk":
         streams = {
             label: Stream(s.values[np.count_nonzero(s.present[:cycles]) :], s.present[cycles:])
             for label, s in self.streams.items()
         }
-        return Chunk(self.start + cycles, self.cycles - cycles, streams)
+        times = self.times and self.times[cycles:]
+        return Chunk(self.start + cycles, self.cycles - cycles, streams, times)
 
 
 class Sink(Protocol):
@@ -52,6 +57,11 @@ def chunk_length(ports: Iterable[Port]) -> int:
     """A power of two, so that chunks end where a filter's blocks do."""
     fitting = _MOST_ELEMENTS // max(1, sum(map(size_of, ports)))
     return min(_MOST_CYCLES, 1 << max(0, fitting.bit_length() - 1))
+
+
+def time_label(header: str | None, ports: Iterable[Port]) -> str | None:
+    """What to call the time among some ports: as its log does, unless a port has that name."""
+    return header and UniqueNames(*(port.label for port in ports)).take(header)
 
 
 def by_cycle(on_ticks: list[T], stream: Stream, absent: T) -> list[T]:

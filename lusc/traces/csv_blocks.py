@@ -17,7 +17,9 @@ from lusc.support.ports import Port
 from lusc.support.values import Misfit, kind_of, overflow_bound
 from lusc.traces.cells import ABSENT, absent_cells, cell_reader
 from lusc.traces.chunk import size_of
+from lusc.traces.columns import TIME
 from lusc.traces.decimals import MAYBE_THOUSANDS, DecimalMarks
+from lusc.traces.times import is_date
 
 _compute: Any = compute  # Its functions are made as it is imported.
 _LONGEST_ABSENT = max(map(len, ABSENT))
@@ -100,7 +102,8 @@ class BlockParser:
             raise _Declined
         if not present.all():
             cells = cells.take(np.flatnonzero(is_given))
-        cells = self._with_points(cells, text, first_line + np.flatnonzero(present))
+        if not (port is TIME and len(cells) and is_date(cells[0].as_py())):
+            cells = self._with_points(cells, text, first_line + np.flatnonzero(present))
         convert = _by_spelling if port.enum else _CONVERSIONS[kind_of(port.dtype)]
         values = convert(cells, port)
         return Stream(values.reshape(-1, *port.shape), present)
@@ -180,4 +183,8 @@ def _floats(cells: Any, port: Port) -> Array:
     return values.astype(port.dtype)
 
 
-_CONVERSIONS = {"b": _by_spelling, "c": _by_spelling, "i": _integers, "f": _floats}
+def _texts(cells: Any, _: Port) -> Array:
+    return _compute.utf8_trim_whitespace(cells).to_numpy(zero_copy_only=False)
+
+
+_CONVERSIONS = {"b": _by_spelling, "c": _by_spelling, "i": _integers, "f": _floats, "O": _texts}

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.traces.chunk import element_labels, size_of
+from lusc.traces.columns import TIME, NamedColumns
 from lusc.traces.lines import Lines
 from lusc.traces.sources import listing, port_named, quoted
 
@@ -27,6 +28,18 @@ class CsvHeader(NamedTuple):
     """For each port that it names, the column of each element."""
 
 
+class _Candidate(NamedTuple):
+    """The line that came nearest to being a header."""
+
+    line: int
+    names: list[str]
+    found: set[Port]
+
+
+Advise = Callable[[Sequence[Port]], str | None]
+"""Tells how some ports could do without a column."""
+
+
 def split(line: str, delimiter: str) -> list[str]:
     try:
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -34,26 +47,36 @@ def split(line: str, delimiter: str) -> list[str]:
         return []
 
 
-def find_header(lines: Lines, ports: Sequence[Port], needs_all: bool) -> CsvHeader:
-    """Reads up to the first line that names all of `ports`, or else any of them."""
-    ports = [port for port in ports if size_of(port)]
-    best: tuple[int, int, list[str]] | None = None
+def find_header(
+    lines: Lines, ports: Sequence[Port], needs_all: bool, named: NamedColumns, advise: Advise
+) -> CsvHeader:
+    """Reads up to the first line that names all of `ports`, or else any of them, and any time."""
+    ports = [port for port in ports if size_of(port)] + [TIME] * bool(named.times)
+    labelled = [port for port in ports if not named.covers(port)]
+    best: _Candidate | None = None
     for line in islice(lines, _MOST_TITLE_LINES):
         text = line.strip(" \n\ufeff").removeprefix("#")  # as NumPy's savetxt marks a header
+        span = Span(lines.name, lines.number)
         for delimiter in _DELIMITERS if text.strip() else "":
             names = [name.strip() for name in split(text, delimiter)]
-            named = [_port_of(name, ports) for name in names]
-            if delimiter == " " and not all(named):
+            chosen = named.find(names, ports, span)
+            owners = [_port_of(name, labelled) for name in names]
+            found = {*chosen, *filter(None, owners)}
+            taken = {column for columns in chosen.values() for column in columns}
+            has_strays = any(not port and n not in taken for n, port in enumerate(owners))
+            if delimiter == " " and has_strays and TIME not in found:
                 continue  # prose that happens to mention a port
-            count = len(set(named) - {None})
-            if count == len(ports) or (count and not needs_all):
-                columns = _columns(names, ports, Span(lines.name, lines.number))
+            has_some = bool(found - {TIME}) and (TIME in found or not named.times)
+            if len(found) == len(ports) or (has_some and not needs_all):
+                columns = _columns(names, labelled, span) | chosen
                 return CsvHeader(lines.number, delimiter, names, columns)
-            if best is None or (count, len(names)) > (best[0], len(best[2])):
-                best = count, lines.number, names
-        if lines.is_live and best is not None and best[0]:
+            if best is None or (len(found), len(names)) > (len(best.found), len(best.names)):
+                best = _Candidate(lines.number, names, found)
+        if lines.is_live and best is not None and best.found:
             break  # whoever writes to us may be waiting for an answer
-    raise _no_header(lines.name, ports, best)
+    if best and not needs_all and best.found - {TIME}:
+        ports = [TIME]  # Other files may hold the other inputs.
+    raise _no_header(lines.name, ports, best, named, advise)
 
 
 def _port_of(name: str, ports: Sequence[Port]) -> Port | None:
@@ -107,13 +130,24 @@ def _spread(port: Port) -> str:
     return f"{port.spelled} is a {port.type_text}, with the columns `{port.label}[0]` to `{last}`"
 
 
-def _no_header(file: str, ports: Sequence[Port], best: tuple[int, int, list[str]] | None) -> Error:
-    wanted = listing([label for port in ports for label in element_labels(port)[:9]])
+def _no_header(
+    file: str, ports: Sequence[Port], best: _Candidate | None, named: NamedColumns, advise: Advise
+) -> Error:
+    inputs = [port for port in ports if port is not TIME]
+    wanted = listing([label for port in inputs for label in element_labels(port)[:9]])
     help = f"a CSV trace starts with a header of its ports' labels: {wanted}"
     if best is None:
         return error(Code.INPUT, "the file is empty", Span(file), help)
-    _, line, names = best
-    named = {_port_of(name, ports) for name in names}
-    missing = listing([port.spelled for port in ports if port not in named])
-    message = f"there is no column for {missing} among {listing([quoted(n) for n in names])}"
-    return error(Code.INPUT, message, Span(file, line), help)
+    missing = [port for port in ports if port not in best.found]
+    names = listing([quoted(name) for name in best.names])
+    message = f"there is no column for {listing([named.wanted(p) for p in missing])} among {names}"
+    if missing[0] is TIME:
+        help = "name each file's time column, with one --time for each name"
+    elif missing[0] in named.headers:
+        help = f"{missing[0].spelled} takes {size_of(missing[0])} of them, spelled as in the file"
+    else:
+        help += f"; `--column {missing[0].label}=HEADER` takes another"
+    derivable = advise([port for port in missing if not named.covers(port)])
+    if derivable:
+        help = derivable if len(missing) == 1 else f"{help}; {derivable}"
+    return error(Code.INPUT, message, Span(file, best.line), help)

@@ -15,11 +15,14 @@ from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.support.values import Misfit
 from lusc.traces.cells import absent_cells, cell_reader
-from lusc.traces.csv_header import find_header
+from lusc.traces.columns import TIME
+from lusc.traces.csv_header import CsvHeader
 from lusc.traces.decimals import DecimalMarks
 from lusc.traces.lines import Lines
 from lusc.traces.rows import Row, RowBatch, RowSource
 from lusc.traces.sources import Warn, warning
+from lusc.traces.times import is_date, read_time
+from lusc.traces.units import are_units, time_unit
 
 if TYPE_CHECKING:
     from lusc.traces.csv_blocks import BlockParser
@@ -46,13 +49,12 @@ class _CellCount(NamedTuple):
 
 
 class CsvReader(RowSource):
-    def __init__(
-        self, lines: Lines, ports: Sequence[Port], needs_all: bool, warn: Warn, decimal: str | None
-    ) -> None:
+    def __init__(self, lines: Lines, header: CsvHeader, warn: Warn, decimal: str | None) -> None:
         """`decimal` is the decimal mark, if the user has stated it."""
-        header = find_header(lines, ports, needs_all)
         super().__init__(lines, list(header.columns), warn)
+        self._note_time(header.names, header.columns)
         self._columns = header.columns
+        self._may_meet_units = True
         self._header = _CellCount.of(header.names)
         self._first_row = _CellCount(0, 0)
         self._empty_line = 0
@@ -61,12 +63,13 @@ class CsvReader(RowSource):
         self._delimiter = ";" if self._header.width == 1 else header.delimiter
         self._marks = DecimalMarks("," if header.delimiter == ";" else ".", decimal)
         self._fields = [
-            (port, at, cell_reader(port), absent_cells(port)) for port, at in header.columns.items()
+            (port, at, self._reader(port), absent_cells(port))
+            for port, at in header.columns.items()
         ]
 
     def confirm(self) -> None:
         """Reads on until the decimal mark is proven, if a cell that was taken needs that."""
-        last_taken = self._taken_lines.max(initial=0)
+        last_taken = self.taken_lines.max(initial=0)
         while (doubt := self._marks.doubt()) and doubt.line <= last_taken:
             if self._failure is not None or self.lines.is_exhausted:
                 self._refuse_doubt()
@@ -156,9 +159,27 @@ class CsvReader(RowSource):
             return None if self._empty_line else self._blank(line)
         if self._empty_line:
             raise self._empty_row(self._empty_line)
+        if self._may_meet_units and self._skips_units(cells):
+            return None
         if not len(cells) == self._header.width == self._first_row.width:
             self._require_aligned(_CellCount.of(cells), line)
         return Row(line, self._values(cells, line))
+
+    def _skips_units(self, cells: list[str]) -> bool:
+        """Looks at the first row, which may state the columns' units."""
+        self._may_meet_units = False
+        fields = [
+            (port, cells[at])
+            for port, columns, _, absent in self._fields
+            for at in columns
+            if at < len(cells) and cells[at] not in absent
+        ]
+        read = [cell for port, cell in fields if _is_value(cell, port)]
+        if not are_units(cells, len(fields) - len(read), read):
+            return False
+        stated = (time_unit(cell) for port, cell in fields if port is TIME)
+        self.time_unit = next(stated, None) or self.time_unit
+        return True
 
     def _require_aligned(self, row: _CellCount, line: int) -> None:
         """Refuses a row that has lost or gained a cell. Spare delimiters at its end are none."""
@@ -189,17 +210,25 @@ class CsvReader(RowSource):
                 elif (cell := cells[columns[0]]) in absent:
                     values.append(None)
                 else:
-                    values.append(read(self._marks.with_point(cell, line)))
+                    values.append(read(cell, line))
             except Misfit as misfit:
                 if (doubt := self._marks.doubt()) and doubt.line == line:
                     self._refuse_doubt()  # as for `1,200` at an integer port
                 raise self._misfit(port.label, misfit, line) from None
         return values
 
-    def _tensor(self, cells: list[str], read: Callable[[str], Any], line: int) -> list[Any]:
+    def _reader(self, port: Port) -> Callable[[str, int], Any]:
+        """Makes the function from a cell and its line to a value."""
+        read = cell_reader(port)
+        with_point = self._marks.with_point
+        if port is TIME:  # The marks in a date say nothing about those in numbers.
+            return lambda cell, line: cell if is_date(cell) else with_point(cell, line)
+        return lambda cell, line: read(with_point(cell, line))
+
+    def _tensor(self, cells: list[str], read: Callable[[str, int], Any], line: int) -> list[Any]:
         if "" in cells:
             raise Misfit(f"element {cells.index('')} is empty, but others are not")
-        return [read(self._marks.with_point(cell, line)) for cell in cells]
+        return [read(cell, line) for cell in cells]
 
     def _empty_row(self, line: int) -> Error:
         always = next(port.spelled for port in self.ports if not port.clock)
@@ -211,3 +240,11 @@ class CsvReader(RowSource):
             self._withhold()
             help = "say which mark is the decimal one, with `--decimal point` or `--decimal comma`"
             raise error(Code.INPUT, str(doubt), Span(self.name, doubt.line), help)
+
+
+def _is_value(cell: str, port: Port) -> bool:
+    try:
+        (read_time if port is TIME else cell_reader(port))(cell)
+    except Misfit:
+        return False
+    return True

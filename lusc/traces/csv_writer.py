@@ -7,22 +7,28 @@ from typing import Any, TextIO
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import enum_names, widened
-from lusc.traces.chunk import Chunk, by_cycle, element_labels, size_of
+from lusc.traces.chunk import Chunk, by_cycle, element_labels, size_of, time_label
 
 _STARTS_FORMULA = ("=", "+", "-", "@", "\t", "\r", "#")
 
 
 class CsvWriter:
-    def __init__(self, file: TextIO, ports: Sequence[Port], delimiter: str = ",") -> None:
+    def __init__(
+        self, file: TextIO, ports: Sequence[Port], time: str | None = None, delimiter: str = ","
+    ) -> None:
         self._file = file
         self._delimiter = delimiter
         self._ports = [port for port in ports if size_of(port)]
         labels = [_as_text(label) for port in self._ports for label in element_labels(port)]
+        if label := time_label(time, ports):
+            labels.insert(0, _as_text(label))
         csv.writer(file, delimiter=delimiter, lineterminator="\n").writerow(labels)
         file.flush()
 
     def write(self, chunk: Chunk) -> None:
         columns = [self._cells(port, chunk.streams[port.label]) for port in self._ports]
+        if chunk.times:
+            columns.insert(0, chunk.times.texts)
         rows = zip(*columns, strict=True) if columns else [()] * chunk.cycles
         # A lone empty cell is quoted, since many readers drop a blank line.
         self._file.write("".join([(self._delimiter.join(row) or '""') + "\n" for row in rows]))

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, TextIO
 
 import numpy as np
@@ -20,11 +21,13 @@ from lusc.support.values import (
     overflow_bound,
     widened,
 )
-from lusc.traces.cells import cell_reader
-from lusc.traces.chunk import Chunk, by_cycle
+from lusc.traces.cells import NANS, cell_reader
+from lusc.traces.chunk import Chunk, by_cycle, time_label
+from lusc.traces.columns import TIME, NamedColumns
 from lusc.traces.lines import Lines
 from lusc.traces.rows import Row, RowSource
 from lusc.traces.sources import Warn, listing, port_named, quoted
+from lusc.traces.times import TimeKind
 
 # An object comes as a tuple of pairs, which keeps a repeated key. A number with a fraction stays
 # text until its port is known, so that `1e999` does not turn into an infinity unseen.
@@ -33,11 +36,24 @@ _ONE_A_LINE = 'write one whole object on each line, as in {"x": 1}; `jq -c ".[]"
 
 
 class JsonReader(RowSource):
-    def __init__(self, lines: Lines, ports: Sequence[Port], takes_all: bool, warn: Warn) -> None:
+    def __init__(
+        self, lines: Lines, ports: Sequence[Port], takes_all: bool, warn: Warn, named: NamedColumns
+    ) -> None:
         """Unless it takes all of `ports`, it has those that its first object names."""
-        super().__init__(lines, ports if takes_all else _first_named(lines, ports), warn)
+        self._named = named
+        time = [TIME] * bool(named.times)
+        keys = _first_keys(lines) if time or not takes_all else []
+        span = Span(lines.name, 1)
+        columns = self._columns(keys, [*ports, *time], span)
+        if keys and time and TIME not in columns:
+            listed = listing([quoted(key) for key in keys])
+            raise error(
+                Code.INPUT, f"there is no key for {named.wanted(TIME)} among {listed}", span
+            )
+        super().__init__(lines, [p for p in ports if takes_all or p in columns] + time, warn)
+        self._note_time(keys, columns)
         self._readers = [_value_reader(port) for port in self.ports]
-        self._places = lru_cache(maxsize=256)(self._find_places)
+        self._getters = lru_cache(maxsize=256)(self._find_getters)
         self._strays: list[str] = []
 
     def hint(self, port: Port) -> str | None:
@@ -52,36 +68,64 @@ class JsonReader(RowSource):
             pairs = _decode(text, self.name, line)
             keys, items = zip(*pairs, strict=True) if pairs else ((), ())
             values = []
-            for port, read, place in zip(
-                self.ports, self._readers, self._places(keys), strict=True
-            ):
+            for port, read, get in zip(self.ports, self._readers, self._getters(keys), strict=True):
+                item = get and get(items)
                 try:
-                    item = None if place is None else items[place]
                     values.append(None if item is None else read(item))
                 except Misfit as misfit:
-                    raise self._misfit(port.label, misfit, line) from None
+                    if not (port.clock and _is_nan(item)):
+                        raise self._misfit(port.label, misfit, line) from None
+                    values.append(None)
             yield Row(line, values)
 
-    def _find_places(self, keys: tuple[str, ...]) -> list[int | None]:
-        """Where among these keys each port is."""
-        named = [port_named(key, self.ports) for key in keys]
-        strays = [quoted(key) for key, port in zip(keys, named, strict=True) if port is None]
+    def _find_getters(self, keys: tuple[str, ...]) -> list[Callable[[Any], Any] | None]:
+        """For each port, what takes its value from the items under these keys."""
+        columns = self._columns(keys, self.ports, Span(self.name, self.lines.number))
+        taken = {place for places in columns.values() for place in places}
+        strays = [
+            quoted(key)
+            for place, key in enumerate(keys)
+            if place not in taken and port_named(key, self.ports) is None
+        ]
         self._strays = self._strays or strays
-        places: list[int | None] = []
-        for port in self.ports:
-            found = [place for place, other in enumerate(named) if other is port]
+        return [_getter(port, columns[port]) if port in columns else None for port in self.ports]
+
+    def _columns(
+        self, keys: Sequence[str], ports: Sequence[Port], span: Span
+    ) -> dict[Port, list[int]]:
+        """Where among these keys each port is."""
+        columns = self._named.find(keys, ports, span, nests=True)
+        labelled = [port for port in ports if not self._named.covers(port)]
+        owners = [port_named(key, labelled) for key in keys]
+        for port in labelled:
+            found = [place for place, other in enumerate(owners) if other is port]
             found = [place for place in found if keys[place] == port.label] or found
             if len(found) > 1:
-                span = Span(self.name, self.lines.number)
                 raise error(Code.INPUT, f"this object has two values for {port.spelled}", span)
-            places.append(found[0] if found else None)
-        return places
+            if found:
+                columns[port] = found
+        return columns
 
 
-def _first_named(lines: Lines, ports: Sequence[Port]) -> list[Port]:
-    pairs = _decode(lines.peek() or "{}", lines.name, 1)
-    named = [port_named(key, ports) for key, _ in pairs]
-    return [port for port in ports if port in named]
+def _first_keys(lines: Lines) -> list[str]:
+    return [key for key, _ in _decode(lines.peek() or "{}", lines.name, 1)]
+
+
+def _getter(port: Port, places: Sequence[int]) -> Callable[[Any], Any]:
+    def gather(items: Sequence[Any]) -> Any:
+        elements = np.fromiter((items[place] for place in places), object, len(places))
+        return (
+            elements.reshape(port.shape).tolist() if any(x is not None for x in elements) else None
+        )
+
+    return itemgetter(places[0]) if len(places) == 1 else gather
+
+
+def _is_nan(item: Any) -> bool:
+    """Tells what a logger writes for no value, which a port of integers cannot take as one."""
+    if type(item) is list:
+        return bool(item) and all(map(_is_nan, item))
+    return type(item) is str and item in NANS
 
 
 def _decode(text: str, file: str, line: int) -> tuple[tuple[str, Any], ...]:
@@ -113,6 +157,8 @@ def read_value(text: str, port: Port) -> Array:
 
 
 def _value_reader(port: Port) -> Callable[[Any], Any]:
+    if port is TIME:
+        return lambda item: item.strip() if type(item) is str else _described(item).strip("`")
     read = _element_reader(port)
 
     def read_tensor(value: Any) -> list[Any]:
@@ -164,13 +210,17 @@ def _described(item: Any) -> str:
 
 
 class JsonWriter:
-    def __init__(self, file: TextIO, ports: Sequence[Port]) -> None:
+    def __init__(self, file: TextIO, ports: Sequence[Port], time: str | None = None) -> None:
         self._file, self._ports = file, ports
-        keys = (json.dumps(port.label).replace("%", "%%") for port in ports)
+        labels = [time_label(time, ports)] * bool(time) + [port.label for port in ports]
+        keys = (json.dumps(label).replace("%", "%%") for label in labels)
         self._template = "{" + ", ".join(f"{key}: %s" for key in keys) + "}\n"
 
     def write(self, chunk: Chunk) -> None:
         columns = [_texts(chunk.streams[port.label], port) for port in self._ports]
+        if times := chunk.times:
+            is_number = times.kind is TimeKind.NUMBER
+            columns.insert(0, times.texts if is_number else [f'"{text}"' for text in times.texts])
         rows = zip(*columns, strict=True) if columns else [()] * chunk.cycles
         self._file.write("".join([self._template % row for row in rows]))
         self._file.flush()

@@ -17,9 +17,10 @@ from lus.arrays import Array
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.support.values import BFLOAT16, widened
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk, size_of, time_label
 from lusc.traces.sources import TickSource, listing, port_named, quoted
 from lusc.traces.spool import Spool
+from lusc.traces.times import BILLION, TimeKind
 
 Scratch = Callable[[], IO[bytes]]
 """Makes a temporary file, which its maker closes."""
@@ -153,16 +154,54 @@ class NpyWriter:
         self.save(self._file)
 
     def save(self, file: IO[bytes]) -> None:
-        shape = (self._spool.ticks, *self._port.shape)
-        header = {"descr": self._spool.dtype.str, "fortran_order": False, "shape": shape}
-        npy_format.write_array_header_1_0(file, header)
-        self._spool.copy_to(file)
+        _save(file, self._spool, self._spool.dtype.str, self._port.shape)
+
+
+class _TimeArray:
+    """The times of all cycles: as dates, else as integers if all are whole, else as floats."""
+
+    def __init__(self, scratch: Scratch) -> None:
+        self._exact: Spool | None = Spool(scratch(), np.dtype("<i8"))
+        self._rounded = Spool(scratch(), np.dtype("<f8"))
+        self._descr = "<i8"
+
+    def write(self, chunk: Chunk) -> None:
+        assert chunk.times is not None
+        numbers = chunk.times.billionths
+        self._rounded.append(np.array([number / BILLION for number in numbers]))
+        if chunk.times.kind is not TimeKind.NUMBER:
+            self._descr = "<m8[ns]" if chunk.times.kind is TimeKind.OF_DAY else "<M8[ns]"
+        elif any(number % BILLION for number in numbers):
+            self._exact = None
+        else:
+            numbers = [number // BILLION for number in numbers]
+        if self._exact is not None and max(-numbers[0], numbers[-1]) < 2**63:
+            self._exact.append(np.array(numbers, np.int64))
+        else:
+            self._exact = None
+
+    def save(self, file: IO[bytes]) -> None:
+        if self._exact is None:
+            _save(file, self._rounded, "<f8", ())
+        else:
+            _save(file, self._exact, self._descr, ())
+
+
+def _save(file: IO[bytes], spool: Spool, descr: str, shape: tuple[int, ...]) -> None:
+    header = {"descr": descr, "fortran_order": False, "shape": (spool.ticks, *shape)}
+    npy_format.write_array_header_1_0(file, header)
+    spool.copy_to(file)
 
 
 class NpzWriter:
-    def __init__(self, file: IO[bytes], ports: Sequence[Port], scratch: Scratch) -> None:
+    def __init__(
+        self, file: IO[bytes], ports: Sequence[Port], scratch: Scratch, time: str | None = None
+    ) -> None:
         self._file = file
-        self._arrays = {port.label: NpyWriter(file, port, scratch) for port in ports}
+        self._arrays: dict[str, NpyWriter | _TimeArray] = {}
+        if label := time_label(time, ports):
+            self._arrays[label] = _TimeArray(scratch)
+        self._arrays |= {port.label: NpyWriter(file, port, scratch) for port in ports}
 
     def write(self, chunk: Chunk) -> None:
         for array in self._arrays.values():

@@ -1,6 +1,7 @@
 """Runs an instance over chunks of input."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lusc.runtime.instance import Instance
 from lusc.runtime.machine import Fault
@@ -32,5 +33,5 @@ def answer(instance: Instance, inputs: Chunk) -> tuple[Chunk, Fault | None]:
     except Fault as fault:
         labels = (port.label for port in instance.interface.outputs)
         streams = {**inputs.streams, **dict(zip(labels, fault.outputs, strict=True))}
-        return Chunk(inputs.start, inputs.cycles, streams).first(fault.cycle - start), fault
-    return Chunk(inputs.start, inputs.cycles, {**inputs.streams, **outputs}), None
+        return replace(inputs, streams=streams).first(fault.cycle - start), fault
+    return replace(inputs, streams={**inputs.streams, **outputs}), None

@@ -3,17 +3,21 @@
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Interface, Port
+from lusc.traces.carriers import derive_help
 from lusc.traces.chunk import size_of
+from lusc.traces.columns import NamedColumns
+from lusc.traces.csv_header import find_header
 from lusc.traces.csv_reader import CsvReader
 from lusc.traces.jsonl import JsonReader
 from lusc.traces.lines import BLOCK_BYTES, Lines
@@ -70,6 +74,9 @@ class Opener:
     channel: Channel = None
     decimal: str | None = None
     """The decimal mark of CSV files, if the user has stated it."""
+    named: NamedColumns = field(default_factory=NamedColumns)
+    own_times: Mapping[str, str] = field(default_factory=dict)
+    """By a file's name, the time column that was given in its turn."""
 
     def sources(self, bindings: Sequence[Binding], others: Sequence[Source] = ()) -> list[Source]:
         """Those of the files, after `others`. Between them they hold every input once."""
@@ -110,10 +117,13 @@ class Opener:
         name, format, content = file
         if format is _Format.NPZ:
             return open_npz(name, content, ports, is_named, self._scratch)
+        named = replace(self.named, own_time=self.own_times.get(name))
         if format is _Format.CSV:
-            return [CsvReader(content, ports, is_last, self.warn, self.decimal)]
+            advise = partial(derive_help, self.interface)
+            header = find_header(content, ports, is_last, named, advise)
+            return [CsvReader(content, header, self.warn, self.decimal)]
         if format is _Format.JSONL:
-            return [JsonReader(content, ports, is_last, self.warn)]
+            return [JsonReader(content, ports, is_last, self.warn, named)]
         if len(ports) != 1:
             labels = listing([port.spelled for port in ports]) or "none"
             help = f"name it, as in `--input {ports[0].label}={name}`" if ports else None
@@ -130,7 +140,7 @@ class Opener:
         is_piped, suffix = path == STANDARD_STREAM, Path(path).suffix.lower()
         if is_piped and sys.stdin is None:
             raise error(Code.INPUT, "standard input is closed")
-        name = "<stdin>" if is_piped else path
+        name = name_of_file(path)
         file: Any = sys.stdin.buffer if is_piped else self._read(Path(path))
         head = _head(file)
         format = _MAGIC.get(head[:_MAGIC_BYTES])
@@ -157,14 +167,32 @@ class Opener:
         holders: dict[str, Source] = {}
         for source in sources:
             for port in _ports_of(source):
-                if (first := holders.setdefault(port.label, source)) is not source:
+                first = holders.setdefault(port.label, source)
+                if first is not source and not (_is_time(port, first) and _is_time(port, source)):
                     message = f"both {first.name} and {source.name} hold {port.spelled}"
                     help = f"say which is meant, as in `--input {port.label}={source.name}`"
                     raise error(Code.INPUT, message, Span(source.name), help)
         if missing := [port for port in missing_inputs(self.interface, sources) if size_of(port)]:
-            message = f"no input file holds {listing([port.spelled for port in missing])}"
+            message = (
+                f"no input file holds {listing([self.named.wanted(port) for port in missing])}"
+            )
             span = Span(sources[-1].name) if sources else None
-            raise error(Code.INPUT, message, span, f"add `--input {missing[0].label}=FILE`")
+            helps = [f"add `--input {missing[0].label}=FILE`", derive_help(self.interface, missing)]
+            raise error(Code.INPUT, message, span, ", or ".join(filter(None, helps)))
+        for port in self.named.headers:
+            if port.label in holders and not isinstance(holders[port.label], RowSource):
+                holder = holders[port.label].name
+                message = f"{port.spelled} comes from {holder}, which has no columns for --column"
+                raise error(Code.INPUT, message)
+
+
+def name_of_file(path: str) -> str:
+    return "<stdin>" if path == STANDARD_STREAM else path
+
+
+def _is_time(port: Port, source: Source) -> bool:
+    """Every log has its time, so an input that reads that may be in several."""
+    return isinstance(source, RowSource) and port in source.time_inputs
 
 
 def missing_inputs(interface: Interface, sources: Sequence[Source]) -> list[Port]:
@@ -173,7 +201,7 @@ def missing_inputs(interface: Interface, sources: Sequence[Source]) -> list[Port
 
 
 def _ports_of(source: Source) -> Sequence[Port]:
-    return source.ports if isinstance(source, RowSource) else [source.port]
+    return source.inputs if isinstance(source, RowSource) else [source.port]
 
 
 def _text_format(suffix: str, first_line: str) -> _Format:

@@ -1,7 +1,7 @@
 """Text files, which hold a row for each cycle, and the way from their rows to arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,9 +12,12 @@ from lus.diagnostics import Code, Error, Span, error
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import Misfit
+from lusc.traces.carriers import Derived
 from lusc.traces.chunk import Chunk
+from lusc.traces.columns import TIME
 from lusc.traces.lines import Lines
 from lusc.traces.sources import TickSource, Warn, warning
+from lusc.traces.units import time_unit
 
 
 class Row(NamedTuple):
@@ -37,13 +40,20 @@ class RowSource(ABC):
         self.name = lines.name
         self.lines = lines
         self.ports = ports
+        """Those of the node that it holds, and `TIME` if it is a log."""
+        self.inputs = [port for port in ports if port is not TIME]
+        self.time_header: str | None = None
+        self.time_unit: int | None = None
+        """In nanoseconds, if the file states it."""
+        self.time_inputs: list[Port] = []
+        """Those that read the time column itself."""
         self._warn = warn
         self._parsed = self._parse()
         # What is parsed but not taken: the batches, and after them the rows.
         self._batches: list[RowBatch] = []
         self._rows: list[Row] = []
         self._waiting = 0
-        self._taken_lines: Array = np.empty(0, int)
+        self.taken_lines: Array = np.empty(0, int)
         self._failure: Error | None = None
         self._has_warned_of_blank = False
         self._can_be_all_absent = all(port.clock for port in ports)
@@ -85,7 +95,7 @@ class RowSource(ABC):
     def take(self, cycles: int) -> dict[str, Stream]:
         self._batch_rows()
         lines, streams = _joined(self._batches)
-        self._taken_lines = lines[:cycles]
+        self.taken_lines = lines[:cycles]
         self._waiting -= cycles
         self._batches = []
         if not self._waiting:
@@ -96,7 +106,18 @@ class RowSource(ABC):
 
     def place(self, row: int) -> Span:
         """Tells where in the file a row stands, among those last taken."""
-        return Span(self.name, int(self._taken_lines[row]))
+        return Span(self.name, int(self.taken_lines[row]))
+
+    def next_place(self) -> Span:
+        """Takes a row that is `ready`, to tell where it stands."""
+        self.take(1)
+        return self.place(0)
+
+    def _note_time(self, names: Sequence[str], columns: Mapping[Port, Sequence[int]]) -> None:
+        if TIME in columns:
+            self.time_header = names[columns[TIME][0]].lstrip("#% ") or "time"
+            self.time_unit = time_unit(self.time_header)
+            self.time_inputs = [port for port in self.inputs if columns.get(port) == columns[TIME]]
 
     def _batch_rows(self) -> None:
         if not self._rows:
@@ -131,7 +152,22 @@ class RowSource(ABC):
         return error(Code.INPUT, f"{name}: {misfit}", Span(self.name, line), misfit.help)
 
 
-Source = RowSource | TickSource
+class Cells(NamedTuple):
+    """What a text file holds for a port in some cycles."""
+
+    source: RowSource
+    stream: Stream
+    lines: Array
+    """Of each cycle's row, or 0 where a log has none."""
+    is_false_between: bool = False
+    """Whether the port is a carrier that is false where there is no row."""
+
+    def place(self, cycle: int) -> Span:
+        line = int(self.lines[cycle])
+        return Span(self.source.name, line) if line else Span(self.source.name)
+
+
+Source = RowSource | TickSource | Derived
 
 
 def _joined(batches: Sequence[RowBatch]) -> RowBatch:

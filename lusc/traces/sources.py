@@ -10,6 +10,8 @@ from lusc.support.ports import Port
 from lusc.support.values import Misfit, fit
 
 Warn = Callable[[Diagnostic], None]
+Problem = tuple[int, Error]
+"""An error, and the cycle of the chunk at which it arises."""
 ENDLESS = sys.maxsize
 """The length of a source that makes its values up."""
 

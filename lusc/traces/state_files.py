@@ -27,11 +27,7 @@ _DTYPES = {
 
 
 def state_bytes(instance: Instance) -> bytes:
-    arrays = {
-        name: np.stack([array.real, array.imag], axis=-1) if array.dtype.kind == "c" else array
-        for name, array in instance.state().items()
-    }
-    return save(arrays)
+    return save({name: _paired(array) for name, array in instance.state().items()})
 
 
 def read_state_file(path: str) -> dict[str, Array]:
@@ -61,6 +57,10 @@ def load_state(
         instance.set_state(given)
     except Error as problem:
         raise Error([replace(each, span=Span(path)) for each in problem.diagnostics]) from None
+
+
+def _paired(array: Array) -> Array:
+    return np.stack([np.real(array), np.imag(array)], -1) if array.dtype.kind == "c" else array
 
 
 def _unpaired(array: Array) -> Array:

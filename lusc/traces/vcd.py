@@ -31,11 +31,16 @@ class _Signal(NamedTuple):
 
 
 class VcdWriter:
-    def __init__(self, file: TextIO, node: str, ports: Sequence[Port]) -> None:
+    def __init__(
+        self, file: TextIO, node: str, ports: Sequence[Port], time: str | None = None
+    ) -> None:
         self._writer = VCDWriter(file, timescale="1 us", date="", check_values=False)
         self._scope, self._end = (_word(node),), 0
         self._names = UniqueNames()
         names = [self._names.take(_word(port.label)) for port in ports]
+        self._time = time and self._writer.register_var(
+            self._scope, self._names.take(_word(time)), "string"
+        )
         self._signals = [
             signal
             for port, name in zip(ports, names, strict=True)
@@ -67,7 +72,10 @@ class VcdWriter:
         return [self._writer.register_var((*self._scope, name), n, type, size) for n in names]
 
     def write(self, chunk: Chunk) -> None:
-        changes = (_changes(signal, chunk.streams[signal.port.label]) for signal in self._signals)
+        changes = [_changes(signal, chunk.streams[signal.port.label]) for signal in self._signals]
+        if chunk.times:
+            words = ("T".join(text.split(" ", 1)).replace(" ", "") for text in chunk.times.texts)
+            changes.append((cycle, self._time, word) for cycle, word in enumerate(words))
         for cycle, variable, value in merge(*changes, key=itemgetter(0)):
             self._writer.change(variable, chunk.start + cycle, value)
         self._end = chunk.start + chunk.cycles

@@ -29,7 +29,7 @@ FORMATS = {
     ".vcd": "vcd",
 }
 OF_ONE_PORT = ("npy", "wav")
-TEXT_WRITERS: dict[str, Callable[[TextIO, Sequence[Port]], Sink]] = {
+TEXT_WRITERS: dict[str, Callable[[TextIO, Sequence[Port], str | None], Sink]] = {
     "csv": CsvWriter,
     "tsv": partial(CsvWriter, delimiter="\t"),
     "jsonl": JsonWriter,
@@ -50,11 +50,12 @@ class Creator:
     def sink(self, path: str, format: str, ports: Sequence[Port]) -> Sink:
         file = self.files.open(path)
         scratch = partial(self.files.scratch, path)
+        time = self.feed.time_header
         match format:
             case "npy":
                 return NpyWriter(file, ports[0], scratch)
             case "npz":
-                return NpzWriter(file, ports, scratch)
+                return NpzWriter(file, ports, scratch, time)
             case "wav":
                 port = ports[0]
                 rate = self.sample_rate or Pace(port, self.shares[port.label], self.feed.timing)
@@ -63,9 +64,9 @@ class Creator:
             case "vcd":
                 from lusc.traces.vcd import VcdWriter
 
-                return VcdWriter(as_text(file), self.interface.name, ports)
+                return VcdWriter(as_text(file), self.interface.name, ports, time)
             case _:
-                return TEXT_WRITERS[format](as_text(file), ports)
+                return TEXT_WRITERS[format](as_text(file), ports, time)
 
     def _channels_of(self, port: Port) -> int:
         """Unless told, a port that has the input's channels for its last axis keeps them."""

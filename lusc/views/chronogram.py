@@ -27,29 +27,38 @@ class Chronogram:
         interface: Interface,
         ports: Sequence[Port],
         cycles_per_second: Fraction | None = None,
+        time: str | None = None,
     ) -> None:
         self._stream = stream
         self._ports = ports
         self._summary = Summary(interface, ports, cycles_per_second)
-        self._cells: list[list[Piece]] = [[] for _ in ports]
+        self._titles = _titles(ports, time)
+        self._cells: list[list[Piece]] = [[] for _ in self._titles[1:]]
+        self._time = time
+        self._first_and_last: list[str] = []
 
     def write(self, chunk: Chunk) -> None:
         self._summary.add(chunk)
+        if chunk.times:
+            first = self._first_and_last[:1] or chunk.times.texts[:1]
+            self._first_and_last = first + chunk.times.texts[-1:]
         if self._summary.cycles <= LONGEST_EXACT:
-            for port, cells in zip(self._ports, self._cells, strict=True):
-                cells += _cells(port, chunk)
+            for cells, more in zip(self._cells, _rows(self._ports, chunk), strict=True):
+                cells += more
 
     def finish(self) -> None:
         width = max(60, shutil.get_terminal_size((100, 24)).columns)
         is_short = self._summary.cycles <= LONGEST_EXACT
-        lines = self._exact(width) if is_short else overview(self._summary, width)
+        lines = list(self._exact(width) if is_short else overview(self._summary, width))
+        if self._time and not is_short:
+            first, last = self._first_and_last
+            lines.insert(1, [(visible(self._time), "bold"), (f" from {first} to {last}", "")])
         terminal.write(for_stream(lines, self._stream), self._stream)
 
     def _exact(self, width: int) -> Iterator[Line]:
         """Lays out every cycle, in as many blocks, one below the other, as the width calls for."""
-        titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in self._ports)]
         numbers = [(str(cycle), "dim") for cycle in range(self._summary.cycles)]
-        margin = _padded(titles, to_left=True)
+        margin = _padded(self._titles, to_left=True)
         blocks = [[margin]]
         room = width - _width(margin)
         for column in map(_padded, zip(numbers, *self._cells, strict=True)):
@@ -67,17 +76,17 @@ class Chronogram:
 class LiveTable:
     """A trace as a table, a row a cycle, so that each can be shown as soon as it has run."""
 
-    def __init__(self, stream: TextIO, ports: Sequence[Port]) -> None:
+    def __init__(self, stream: TextIO, ports: Sequence[Port], time: str | None = None) -> None:
         self._stream = stream
         self._ports = ports
-        titles = [("cycle", "dim"), *((visible(port.label), "bold") for port in ports)]
-        least = [0, *(_live_width(port) for port in ports)]
+        titles = _titles(ports, time)
+        least = [0, *[_LIVE_CELL_WIDTH] * bool(time), *(_live_width(port) for port in ports)]
         self._widths = [max(terminal.width(t), n) for (t, _), n in zip(titles, least, strict=True)]
         self._show([titles])
 
     def write(self, chunk: Chunk) -> None:
         numbers = [(str(chunk.start + row), "dim") for row in range(chunk.cycles)]
-        self._show(list(zip(numbers, *(_cells(port, chunk) for port in self._ports), strict=True)))
+        self._show(list(zip(numbers, *_rows(self._ports, chunk), strict=True)))
 
     def finish(self) -> None:
         pass
@@ -98,6 +107,17 @@ def _live_width(port: Port) -> int:
     if port.enum and not port.shape:
         return max(map(len, port.enum))
     return 1 if port.dtype.kind == "b" else _LIVE_CELL_WIDTH * min(size_of(port), 2)
+
+
+def _titles(ports: Sequence[Port], time: str | None) -> list[Piece]:
+    counts = [(visible(title), "dim") for title in ("cycle", time) if title]
+    return [*counts, *((visible(port.label), "bold") for port in ports)]
+
+
+def _rows(ports: Sequence[Port], chunk: Chunk) -> list[list[Piece]]:
+    """The cells of the time, if there is one, and of each port."""
+    times: list[list[Piece]] = [[(t, "dim") for t in chunk.times.texts]] if chunk.times else []
+    return times + [_cells(port, chunk) for port in ports]
 
 
 def _cells(port: Port, chunk: Chunk) -> list[Piece]:
