@@ -9,7 +9,7 @@ shows the program after any pass.
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -42,6 +42,7 @@ from scheduler.hierarchy import check_hierarchy
 if TYPE_CHECKING:
     from lusc.codegen import Generated, Options
     from lusc.codegen.emit.source import Emit
+    from lusc.codegen.options import NamedEntry
     from lusc.codegen.passes import CodePass
     from lusc.codegen.storage.allocated import Allocate
     from lusc.codegen.translate.node import Translate
@@ -120,7 +121,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     from lusc.transforms.unit_axes import DropUnitAxes
     from scheduler.passes import LabelState
 
-    if options.labels_state:
+    if options.labels_state or options.for_users:
         yield LabelState()  # First, since a snapshot names the ops as they were written.
     yield ShareHolds()  # Next, since the runtime finds the same holds in the ops as written.
     if not options.checks:
@@ -205,10 +206,26 @@ def compile_node(
     require_runnable(module, node)
     program: Any = extract(module, node)
     observe(Check.name, partial(to_text, program))
+    if options.for_users:
+        options = replace(options, entries=tuple(_named_entries(program, node)))
     for stage in passes(node, options):
         program = stage.run(program)
         observe(stage.name, partial(stage.show, program))
     return program
+
+
+def _named_entries(module: ModuleOp, node: str) -> Iterator["NamedEntry"]:
+    """Tells the code generator, which reads no lus op, what the state's entries are."""
+    from lus.analysis.state import state_entries
+    from lus.base.locations import span_of
+    from lus.base.types import shape_of
+    from lus.ops import KPeriodicOp
+    from lusc.codegen.options import NamedEntry
+
+    for entry in state_entries(module, node):
+        rows = (*shape_of(entry.type), 1)[0]
+        is_data = not isinstance(entry.op, KPeriodicOp)
+        yield NamedEntry(entry.name, str(entry.type), span_of(entry.op), rows, is_data)
 
 
 @collector_paused()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,10 +106,12 @@ class Program:
         kernels: Mapping[str, str] | None = None,
         blocks: bool = True,
         checks: bool = False,
+        scratch_apart: bool = False,
     ) -> "Generated":
         """A node as C: `.header`, `.source`, and what it needs of RAM, constants and work.
 
-        With `checks`, a `lus.assume` or `lus.check` that fails is a fault.
+        With `checks`, a `lus.assume` or `lus.check` that fails is a fault. With `scratch_apart`,
+        each call takes its scratch memory as a parameter.
         """
         from lusc.codegen import Options, targets
 
@@ -116,6 +119,7 @@ class Program:
             raise ValueError(f"target must be one of {', '.join(targets.NAMES)}, not {target!r}")
         name = self.interface(node).name
         options = Options(targets.target(target), kernels or {}, blocks, checks=checks)
+        options = replace(options, scratch_apart=scratch_apart, for_users=True)
         return pipeline.compile_node(self.module, name, options)
 
     def instantiate(

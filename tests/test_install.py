@@ -88,3 +88,12 @@ def test_the_speech_gate_runs(command, tmp_path, has_compiler):
 def test_lustre_and_its_library_are_installed(command, tmp_path):
     shutil.copy(ROOT / "samples/heater.lus", tmp_path)
     assert "no errors" in call(command, "check", "--strict", "heater.lus", cwd=tmp_path).stderr
+
+
+def test_the_boards_are_installed(command, tmp_path):
+    tool("arm-none-eabi-gcc"), tool("qemu-system-arm")
+    shutil.copy(ROOT / "samples/counter.mlir", tmp_path)
+    ended = call(
+        command, "profile", "counter.mlir", "--target=cortex-m4", "--cycles=3", cwd=tmp_path
+    )
+    assert "instructions a tick" in ended.stdout

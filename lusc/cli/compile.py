@@ -2,19 +2,21 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lusc.cli.overwriting import program_files, require_generated, require_unread
-from lusc.cli.shared import checked_program
+from lusc.cli.shared import STANDARD_STREAM, checked_program
 from lusc.cli.usage import UsageError, add_node, add_source, assignment, by_name, byte_count
 from lusc.views import terminal
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated
+    from lusc.codegen.generated import StoredArray
+    from lusc.files import Content
     from lusc.pipeline import Observer
     from lusc.support.checked import Checked
 
@@ -42,6 +44,26 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SIZE",
         type=byte_count,
         help="fail, and write nothing, if the node needs more RAM than this, such as 4096 or 64K",
+    )
+    parser.add_argument(
+        "--flash-limit",
+        metavar="SIZE",
+        type=byte_count,
+        help="likewise if its constants need more; `lusc profile` measures its code",
+    )
+    parser.add_argument(
+        "--scratch-apart",
+        action="store_true",
+        help="take scratch memory as a parameter, so that nodes can share one arena",
+    )
+    parser.add_argument(
+        "--cmake", action="store_true", help="also write a CMakeLists.txt, for the library lusc::N"
+    )
+    parser.add_argument(
+        "--depfile",
+        metavar="FILE",
+        type=Path,
+        help="also write the files that the C depends on, as a rule for Make and Ninja",
     )
     parser.add_argument(
         "--no-blocks",
@@ -80,11 +102,15 @@ def execute(args: Namespace) -> int:
         raise UsageError("name a folder for the C files, with -o DIR")
     if args.output is not None and args.output.is_file():
         raise UsageError(f"-o names a folder, but {args.output} is a file")
+    if args.output is None and (args.cmake or args.depfile):
+        raise UsageError("--cmake and --depfile describe the C files, so they need -o DIR")
     kernels = by_name(args.kernel, "--kernel")
     options = Options(
         targets.target(args.target), kernels, blocks=not args.no_blocks, checks=args.checks
     )
-    options = replace(options, constants=args.constants)
+    options = replace(
+        options, constants=args.constants, scratch_apart=args.scratch_apart, for_users=True
+    )
 
     checked = checked_program(args)
     node = top_node(checked.module, args.node)
@@ -97,6 +123,8 @@ def execute(args: Namespace) -> int:
         if options.blocks:
             least = pipeline.compile_node(checked.module, name, replace(options, blocks=False))
         raise _over_the_limit(generated, least.ram_bytes, args.ram_limit, span_of(node))
+    if args.flash_limit is not None and generated.constant_bytes > args.flash_limit:
+        raise _over_the_flash(generated, args.flash_limit, span_of(node))
     if args.output is not None:
         _write(generated, checked, args)
     return 0
@@ -117,21 +145,60 @@ def _printer(asked: Sequence[str], names: Sequence[str]) -> "Observer":
 
 def _write(generated: "Generated", checked: "Checked", args: Namespace) -> None:
     """Writes the files, and reports their cost apart from any printed IR."""
-    from lusc.files import Content, atomic_write_all
+    from lusc.files import atomic_write_all
     from lusc.views.resources import report
 
     header, source = (args.output / f"{generated.name}.{suffix}" for suffix in "hc")
     files: dict[Path, Content] = {header: generated.header, source: generated.source}
     if generated.binary:
         files[source.with_suffix(".c.bin")] = generated.binary
+    inputs = [args.file, *program_files(checked)]
     for path in files:
-        require_unread(path, [args.file, *program_files(checked)])
+        require_unread(path, inputs)
         require_generated(path)
+    files |= _build_files(generated, list(files), inputs, args)
     args.output.mkdir(parents=True, exist_ok=True)
     atomic_write_all(files)
     title = f"{generated.interface.spelled} for {args.target}: {', '.join(map(str, files))}"
     stream = sys.stderr if args.print_after else sys.stdout
     terminal.write([[(terminal.visible(title), "")], [], *report(generated)], stream)
+
+
+def _build_files(
+    generated: "Generated", written: list[Path], inputs: list[Path], args: Namespace
+) -> dict[Path, "Content"]:
+    from lusc.codegen import targets
+    from lusc.files import same_file
+    from lusc.firmware import build_files
+
+    files: dict[Path, Content] = {}
+    if args.cmake:
+        path = args.output / "CMakeLists.txt"
+        require_generated(path)
+        files[path] = build_files.cmake_lists(path, generated, targets.target(args.target))
+    if args.depfile is not None:
+        require_unread(args.depfile, inputs)
+        if clash := next((x for x in (*written, *files) if same_file(x, args.depfile)), None):
+            raise UsageError(f"--depfile would replace {clash}")
+        header, source, *_ = written
+        read = [path for path in inputs if path != STANDARD_STREAM]
+        files[args.depfile] = build_files.dependencies([source, header], read)
+    return files
+
+
+def _largest(arrays: Sequence["StoredArray"]) -> Iterator[str]:
+    from lusc.views.resources import place
+
+    for array in arrays[:3]:
+        where = f" at {place(array.span)}" if array.span else ""
+        yield f"{array.bytes:,} are in {array.role} {array.type_text}{where}"
+
+
+def _over_the_flash(generated: "Generated", limit: int, span: Span | None) -> Error:
+    needed = f"{terminal.counted(generated.constant_bytes, 'byte')} of flash for its constants"
+    message = f"{generated.interface.spelled} needs {needed}, over the limit of {limit:,}"
+    notes = tuple(_largest(generated.largest_constants))
+    return Error([Diagnostic(Code.LIMIT, message, span, notes=notes)])
 
 
 def _over_the_limit(
@@ -141,4 +208,5 @@ def _over_the_limit(
     message = f"{generated.interface.spelled} needs {needed} of RAM, over the limit of {limit:,}"
     note = f"{generated.state_bytes:,} are state and {generated.scratch_bytes:,} are scratch"
     help = f"with --no-blocks it needs {without_blocks:,}" if without_blocks <= limit else None
-    return Error([Diagnostic(Code.LIMIT, message, span, notes=(note,), help=help)])
+    notes = note, *_largest(generated.largest_buffers)
+    return Error([Diagnostic(Code.LIMIT, message, span, notes=notes, help=help)])

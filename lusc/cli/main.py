@@ -27,6 +27,7 @@ COMMANDS = {
     "run": "run a node over a trace",
     "verify": "compare native code with the reference interpreter or ONNX Runtime",
     "compile": "write a node as C, and report its RAM, constants and work",
+    "profile": "run a node here or on an emulated Cortex-M, and show where the time goes",
     "lower": "print the step functions as upstream MLIR",
     "opt": "run named passes, as xdsl-opt does",
     "import": "turn an ONNX or StableHLO model into a node",

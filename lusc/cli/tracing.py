@@ -53,14 +53,15 @@ def add_inputs(parser: ArgumentParser, cycles_help: str) -> None:
     add_log_options(parser)
 
 
-def add_build_options(parser: ArgumentParser, backend_help: str) -> None:
+def add_build_options(parser: ArgumentParser, backend_help: str | None = None) -> None:
     group = parser.add_argument_group("building")
-    group.add_argument(
-        "--backend",
-        choices=["auto", "native", "reference"],
-        default="auto",
-        help=f"{backend_help}; default: native where there is a C compiler",
-    )
+    if backend_help:
+        group.add_argument(
+            "--backend",
+            choices=["auto", "native", "reference"],
+            default="auto",
+            help=f"{backend_help}; default: native where there is a C compiler",
+        )
     group.add_argument(
         "--link",
         metavar="FILE.c",

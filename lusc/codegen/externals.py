@@ -52,12 +52,22 @@ def is_from_libm(symbol: str, types: Sequence[Attribute]) -> bool:
     return arity > 0 and (real == f64 or name != symbol) and types == [real] * (arity + 1)
 
 
+def is_in_c_library(external: External) -> bool:
+    """Whether the user need not define it."""
+    types = [parameter.type for parameter in external.parameters]
+    return external.returns is not None and is_from_libm(
+        external.symbol, [*types, external.returns]
+    )
+
+
 class Externals:
     """Names the user's C routines that a node calls, and notes which are used."""
 
     def __init__(self, options: Options, prefix: str) -> None:
         self._options = options
         entries = "state", "reset", "step", "run", "fault_message"
+        entries += ("scratch",) * options.scratch_apart
+        entries += tuple(f"named_state{end}" for end in names.NAMED_STATE_ENDINGS)
         self._in_header = {f"{prefix}_{entry}" for entry in entries}
         self._in_header |= {f"{prefix.upper()}_{name}" for name in names.SIZE_MACROS}
         self._taken = {*self._in_header, *options.kernels.values()}

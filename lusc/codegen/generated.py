@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from xdsl.ir import Attribute
 
-from lus.diagnostics import Diagnostic
+from lus.diagnostics import Diagnostic, Span
 from lusc.support.ports import Interface
 
 
@@ -49,6 +49,38 @@ class Work:
 
 
 @dataclass(frozen=True)
+class CycleWork:
+    """The cost of a whole cycle, over all clocks: multiply-adds, and other operations."""
+
+    worst: tuple[int, int]
+    mean: tuple[float, float]
+    mean_is: Literal["exact", "at most", "about"]
+    """A clock that inputs decide counts as ticking. A long pattern is followed only in part."""
+
+
+@dataclass(frozen=True)
+class StoredArray:
+    """A constant or a buffer."""
+
+    role: str
+    """`constant`, `scratch`, or `state` and the entry's name."""
+    type_text: str
+    """As it is stored, such as `f32[512]`."""
+    bytes: int
+    span: Span | None
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the statements after a `LUS_SITE` in the C are for."""
+
+    clock: str
+    span: Span | None
+    ticks_of: int | None
+    """If it is passed once in each tick of a subclock, a number that tells that from namesakes."""
+
+
+@dataclass(frozen=True)
 class StoredState:
     """Where one state operand of the step function lies in `N_state`."""
 
@@ -78,7 +110,7 @@ class Generated:
     state: Mapping[str, StoredState]
     """By label. Empty unless the step function has `tags.STATE_LABELS`."""
     ram_bytes: int
-    """`sizeof(N_state)`: the state, then the scratch memory."""
+    """The state, then the scratch memory: `sizeof(N_state)`, unless the scratch is apart."""
     alignment: int
     """The alignment at which `N_state` is fastest. Its type's own is enough to be right."""
     constant_bytes: int
@@ -86,6 +118,14 @@ class Generated:
     faults: tuple[Diagnostic, ...]
     """Fault number `n` is `faults[n - 1]`."""
     externals: tuple[External, ...]
+    stack_bytes: int = 0
+    """A bound on the stack of any one call in an optimized build, besides that of externals."""
+    cycle_work: CycleWork | None = None
+    """Only with `Options.for_users`."""
+    largest_constants: tuple[StoredArray, ...] = ()
+    largest_buffers: tuple[StoredArray, ...] = ()
+    sites: tuple[Site, ...] = ()
+    """By number. Empty without `Options.marks_sites`."""
 
     @property
     def scratch_bytes(self) -> int:

@@ -14,8 +14,9 @@ UNARY_MATH = _words("""acos acosh asin asinh atan atanh cbrt ceil cos cosh erf e
     fabs floor lgamma log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma
     trunc""")
 BINARY_MATH = _words("atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder")
-SIZE_MACROS = ("RAM_BYTES", "STATE_BYTES", "CONSTANT_BYTES", "BEST_ALIGNMENT")
+SIZE_MACROS = ("RAM_BYTES", "STATE_BYTES", "CONSTANT_BYTES", "MAX_STACK_BYTES", "BEST_ALIGNMENT")
 """What a header defines, after the node's name in capitals."""
+NAMED_STATE_ENDINGS = ("", "_at", "_find", "_place", "_read", "_write")
 _OTHER_MATH = _words("""fma frexp ilogb ldexp llrint llround lrint lround modf nan nexttoward remquo
     scalb scalbln scalbn drem exp10 finite gamma isinf isnan j0 j1 jn y0 y1 yn pow10 roundeven
     significand sincos cabs cacos cacosh carg casin casinh catan catanh ccos ccosh cexp cimag clog

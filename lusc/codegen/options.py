@@ -3,9 +3,23 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lus.diagnostics import Span
 from lusc.codegen.targets import Target
 
 MOST_BYTES_IN_C = 16_000_000
+
+
+@dataclass(frozen=True)
+class NamedEntry:
+    """What the program says of one entry of its state."""
+
+    name: str
+    type_text: str
+    span: Span | None
+    rows: int
+    """The length of its first axis."""
+    is_data: bool
+    """Whether any value of its type will do, as a place in a periodic word would not."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +41,14 @@ class Options:
     """Whether `Generated.state` is to say where each entry of a snapshot lies."""
     checks: bool = False
     """Whether a `lus.assume` or `lus.check` that fails is a fault. If not, they are left out."""
+    scratch_apart: bool = False
+    """Whether the caller passes scratch memory to each call, so that `N_state` holds none."""
+    for_users: bool = False
+    """Whether the C is handed out: its header then names the state, and its costs are listed."""
+    entries: tuple[NamedEntry, ...] = ()
+    """With `for_users`, the pipeline fills these in."""
+    marks_sites: bool = False
+    """Whether the C says which clock and line each statement is for, as `Generated.sites` lists."""
 
     def wants_binary(self, constant_bytes: int) -> bool:
         """Whether to write a binary file. Only GNU C can include one, and `portable` is C99."""

@@ -43,6 +43,11 @@ class Target:
         return self.vector_bytes if self.vector_bytes and not self.spares_memory else 8
 
     @property
+    def has_small_stack(self) -> bool:
+        """Whether it is a microcontroller, or may be one."""
+        return self.spares_memory or not self.vector_bytes
+
+    @property
     def defines(self) -> dict[str, int]:
         """The macros that must come before any file of `include/`."""
         return {

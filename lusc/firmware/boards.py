@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lusc.codegen import targets
 
 COMPILER = "arm-none-eabi-gcc"
+SIZER = "arm-none-eabi-size"
 EMULATOR = "qemu-system-arm"
 _FILES = Path(__file__).parent / "board"
 _MIB = 2**20
@@ -45,27 +46,50 @@ class Footprint(NamedTuple):
     """Without the stack."""
 
 
+def code_flags(target: str) -> list[str]:
+    trimming = ["-ffunction-sections", "-fdata-sections"]
+    return [*targets.target(target).flags, "-ffp-contract=off", *trimming]
+
+
 def build_command(
     target: str, image: Path, arguments: Sequence[str | Path], memory: BoardMemory | None = None
 ) -> list[str | Path]:
     """The command that compiles sources and flags into an image. They may include board.h."""
     sizes = (memory or BOARDS[target].memory)._asdict()
     script = [*(f"-Wl,--defsym={name}={n}" for name, n in sizes.items()), f"-T{_FILES}/board.ld"]
-    trimming = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
     board = ["-nostartfiles", f"-I{_FILES}", *script, _FILES / "board.c"]
-    flags = [*targets.target(target).flags, "-ffp-contract=off", *trimming]
-    return [COMPILER, *flags, *board, *arguments, "-lm", "-o", image]
+    return [
+        COMPILER,
+        *code_flags(target),
+        "-Wl,--gc-sections",
+        *board,
+        *arguments,
+        "-lm",
+        "-o",
+        image,
+    ]
 
 
-def run_command(target: str, image: Path) -> list[str | Path]:
-    """The command that runs an image, with the exit status of its `main`."""
+def run_command(target: str, image: Path, is_counting: bool = True) -> list[str | Path]:
+    """The command that runs an image, with the exit status of its `main`.
+
+    `count_start` and `count_stop` count instructions only if it `is_counting`.
+    """
     quiet = ["-display", "none", "-serial", "null", "-monitor", "none"]
-    counting = ["-semihosting", "-icount", "shift=3"]
+    counting = ["-semihosting", *["-icount", "shift=3"] * is_counting]
     return [EMULATOR, "-machine", BOARDS[target].machine, *quiet, *counting, "-kernel", image]
 
 
 def footprint(image: Path) -> Footprint:
-    rows = subprocess.check_output(["arm-none-eabi-size", "-A", image], text=True).splitlines()
-    sizes = {row.split()[0]: int(row.split()[1]) for row in rows if row.startswith(".")}
+    sizes = _section_sizes(image)
     in_flash = (sizes.get(name, 0) for name in (".vectors", ".text", ".ARM.exidx", ".data"))
     return Footprint(sum(in_flash), sizes.get(".data", 0) + sizes.get(".bss", 0))
+
+
+def code_bytes(object_file: Path) -> int:
+    return sum(n for name, n in _section_sizes(object_file).items() if name.startswith(".text"))
+
+
+def _section_sizes(file: Path) -> dict[str, int]:
+    rows = subprocess.check_output([SIZER, "-A", file], text=True, errors="replace").splitlines()
+    return {row.split()[0]: int(row.split()[1]) for row in rows if row.startswith(".")}

@@ -82,7 +82,9 @@ class LustreFrontEnd:
             return
         if name not in self.library:
             part = self.library[name] = TopNames(self.program, name)
-            text = (LIBRARY_FOLDER / f"{name}.lus").read_text(encoding="utf-8")
+            path = LIBRARY_FOLDER / f"{name}.lus"
+            self.loaded.included.append(path)
+            text = path.read_text(encoding="utf-8")
             self.loaded.sources[op.path.data] = text
             for include in self._read(Source(op.path.data, text, is_included=True), part):
                 assert isinstance(include, IncludeOp)

@@ -45,7 +45,7 @@ def test_every_listed_pass_runs_in_order_and_prints(source):
     printed = stages(
         lusc("compile", source, "--target", "avx2", "--print-after", "all", status=0).out
     )
-    assert list(printed) == names()
+    assert list(printed) == names(for_users=True)
     assert "lus.instance @delay" in printed["lus-check"]
     assert "@main.block" in printed["lus-add-block-step"]
     assert "func.func @main_step" in printed["lus-lower"]
@@ -86,7 +86,9 @@ def test_lus_lower_blocks_gives_the_step_functions_that_are_compiled(source):
     opt = lusc("opt", source, "-p", "lus-check,lus-lower-blocks{fma_bits=64}", status=0).out
     out = lusc("compile", source, "--target", "avx2", "--print-after", "lus-lower", status=0).out
     assert "math.exp" not in opt
-    assert opt.strip() == stages(out)["lus-lower"].strip()
+    assert (
+        opt.strip() == re.sub(r", lus.state_labels = \[.*?\]", "", stages(out)["lus-lower"]).strip()
+    )
 
 
 def test_one_stage_of_clocked_ir_is_a_program_again(source):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from xdsl.ir import Attribute
+
 from lusc.codegen import c
 from lusc.codegen.emit import kernels, nests
 from lusc.codegen.emit.moves import copy, moves
@@ -23,6 +25,7 @@ from lusc.codegen.ir.ops import (
     Pin,
     Slide,
 )
+from lusc.codegen.ir.origins import charged_to, weights_origin
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.storage.memory import STATE
@@ -37,13 +40,28 @@ def emit(places: Places, block: Block, targets: Sequence[Value]) -> Statements:
     statements: Statements = []
     for op in block.ops:
         places.time = places.liveness.times[op][0]
+        origin = places.origin = charged_to(op)
+        places.unit.pool.origin = weights_origin(op) or origin
         if isinstance(op, Branch):
             # The ops of its arms have their own fences, but an arm may leave a result unwritten.
-            statements += [*_op(places, op), *places.fence(op)]
+            statements += _marked(places, block, [*_op(places, op), *places.fence(op)])
         elif op not in places.allocation.joins.needless:
-            statements += [*places.fence(op), *_op(places, op)]
+            statements += _marked(places, block, [*places.fence(op), *_op(places, op)], origin)
     places.time = places.liveness.times[block][1]
-    return statements + moves(places, targets, block.yields)
+    statements += _marked(places, block, moves(places, targets, block.yields))
+    return _marked(places, block, statements, opens=True)
+
+
+def _marked(
+    places: Places,
+    block: Block,
+    statements: Statements,
+    origin: Attribute | None = None,
+    opens: bool = False,
+) -> Statements:
+    if places.sites is None or not statements:
+        return statements
+    return [places.sites.mark(block, origin, opens), *statements]
 
 
 def _op(places: Places, op: Op) -> Statements:

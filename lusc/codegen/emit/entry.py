@@ -8,12 +8,14 @@ from lus.diagnostics import Diagnostic
 from lusc.codegen import c
 from lusc.codegen.emit.ports import Pointer
 from lusc.codegen.emit.routines import CYCLES, DONE
-from lusc.codegen.storage.memory import STATE
+from lusc.codegen.emit.sites import own_mark
+from lusc.codegen.storage.memory import SCRATCH, STATE, Arena
 
 START = "lus_start"
 ONE_BY_ONE = "lus_cycles"
 IN_BLOCKS = "lus_blocks"
 """The static functions that hold the routines."""
+_ARENA = c.Name("scratch")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class EntryPoints:
     faults: Sequence[Diagnostic]
     is_flushing: bool
     """Whether the routines expect subnormal results to be flushed when they start."""
+    arena: Arena | None
+    """Where the scratch is apart."""
+    is_marked: bool
 
     @property
     def state_type(self) -> str:
@@ -33,25 +38,52 @@ class EntryPoints:
 
     @property
     def functions(self) -> list[c.Function]:
-        return [self._reset(), self._step(), self._run(), self._fault_message()]
+        return [replace(each, result=f"LUS_CODE {each.result}") for each in self._plain()]
 
     @property
     def prototypes(self) -> list[c.Function]:
-        return [replace(function, body=None) for function in self.functions]
+        return [replace(function, body=None) for function in self._plain()]
+
+    @property
+    def callees_first(self) -> list[c.Function]:
+        return [self._reset(), self._run(), self._step()]
+
+    def _plain(self) -> list[c.Function]:
+        return [self._reset(), self._step(), self._run(), self._fault_message()]
+
+    @property
+    def _memory(self) -> list[c.Expr]:
+        return [STATE, SCRATCH] if self.arena else [STATE]
+
+    def _in_arena(self, body: list[c.Statement]) -> list[c.Statement]:
+        """Takes over scratch that is apart, and fences it from whoever has it before and after."""
+        if self.arena is None:
+            return body
+        type = f"{self.name}_scratch *"
+        fence = c.Do(c.call("lus_reuse", SCRATCH))
+        taking = [c.Declare(type, SCRATCH.text, c.Cast(type, _ARENA)), fence]
+        if flags := self.arena.flags:
+            start = c.Cast("char *", _ARENA) + flags.start
+            taking.append(c.Do(c.call("memset", start, 0, len(flags))))
+        return [*taking, *body, fence]
 
     def _function(
         self, result: str, suffix: str, parameters: list[c.Declare], body: Sequence[c.Statement]
     ) -> c.Function:
         state = c.Declare(f"{self.state_type} *", "state")
-        return c.Function(result, f"{self.name}_{suffix}", [state, *parameters], body)
+        scratch = [c.Declare("void *", _ARENA.text)] if self.arena else []
+        return c.Function(result, f"{self.name}_{suffix}", [state, *scratch, *parameters], body)
 
     def _reset(self) -> c.Function:
         clear = c.call("memset", STATE, 0, c.call("sizeof", c.Unary("*", STATE)))
-        return self._function("void", "reset", [], [c.Do(clear), c.Do(c.call(START, STATE))])
+        body = self._in_arena([c.Do(clear), c.Do(c.call(START, *self._memory))])
+        return self._function("void", "reset", [], body)
 
     def _step(self) -> c.Function:
         ports = [pointer.from_step for pointer in self.pointers]
-        body = [c.Return(c.call(f"{self.name}_run", STATE, 1, *ports, c.Name("NULL")))]
+        memory = [STATE, _ARENA] if self.arena else [STATE]
+        run = c.call(f"{self.name}_run", *memory, 1, *ports, c.Name("NULL"))
+        body = [*[own_mark()] * self.is_marked, c.Return(run)]
         return self._function("int", "step", [pointer.for_step for pointer in self.pointers], body)
 
     def _run(self) -> c.Function:
@@ -70,14 +102,14 @@ class EntryPoints:
             skips = [
                 c.Assign(c.Name(p.name), count * p.step, "+=") for p in self.pointers if p.step
             ]
-            blocks = [c.Do(c.call(IN_BLOCKS, STATE, whole, *ports)), *skips]
+            blocks = [c.Do(c.call(IN_BLOCKS, *self._memory, whole, *ports)), *skips]
             body.append(c.If(c.Binary(">=", CYCLES, self.block_cycles), blocks))
         body += [
-            c.Declare("int", "fault", c.call(ONE_BY_ONE, STATE, CYCLES - count, *ports)),
+            c.Declare("int", "fault", c.call(ONE_BY_ONE, *self._memory, CYCLES - count, *ports)),
             c.Do(c.call("lus_float_mode_leave", mode)),
             c.If(DONE, [c.Assign(DONE[0], count)]),
-            c.Return(fault),
         ]
+        body = [*[own_mark()] * self.is_marked, *self._in_arena(body), c.Return(fault)]
         parameters = [c.Declare("size_t", "cycles"), *(p.for_run for p in self.pointers)]
         return self._function("int", "run", [*parameters, c.Declare("size_t *", "done")], body)
 

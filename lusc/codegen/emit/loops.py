@@ -208,7 +208,8 @@ class Loops:
             again.append(c.Do(c.call("lus_forget_flushes")))
         return [
             *statements,
-            c.Asm([""], {}, ready, []),
+            # One at a time, since there may be more of them than registers.
+            *(c.Asm([""], {}, {name: kind}, []) for name, kind in ready.items()),
             c.If(c.call("lus_has_flushed"), again, stores),
         ]
 

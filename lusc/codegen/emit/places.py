@@ -4,7 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import count
 
+from xdsl.ir import Attribute
+
 from lusc.codegen import c
+from lusc.codegen.emit.sites import Sites
 from lusc.codegen.emit.variables import CVariable, Define
 from lusc.codegen.ir.ops import Op
 from lusc.codegen.ir.values import DType, Value, View
@@ -30,6 +33,10 @@ class Places:
         self.liveness = self.allocation.liveness
         self.mixes_types = True
         """Whether the node's routines keep several types in the same bytes."""
+        self.sites: Sites | None = None
+        """Where the C is to be profiled."""
+        self.origin: Attribute | None = None
+        """Of the op being written."""
         self.time = 0
         """Of the op or the yield being written."""
         self.scratch_buffers: list[Buffer] = []
@@ -67,6 +74,7 @@ class Places:
     def _buffer(self, group: Coalesced) -> Buffer:
         if group not in self._buffers:
             self._buffers[group] = self.allocation.new_buffer(group)
+            self._buffers[group].origin = self._buffers[group].origin or self.origin
             if not group.members[0].is_scalar:
                 self.scratch_buffers.append(self._buffers[group])
         self._buffers[group].touch(self.time)
@@ -98,7 +106,7 @@ class Places:
             return c.Cast(type, c.Braces([self.scalar(value)]))
         if value.data is not None:
             if value not in self._constants:
-                self._constants[value] = self.unit.pool.pointer(value.data)
+                self._constants[value] = self.unit.pool.pointer(value.data, value.origin)
             return self._constants[value]
         if value not in self._groups:
             return self.ports[value]

@@ -8,16 +8,18 @@ from lusc.codegen import c
 from lusc.codegen.emit import blocks
 from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.ports import Pointer
+from lusc.codegen.emit.sites import own_mark
 from lusc.codegen.emit.variables import CVariable, Define, Placer, divide, variables_in
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.allocation import Allocation
-from lusc.codegen.storage.memory import STATE, Buffer
+from lusc.codegen.storage.memory import Buffer
 from lusc.codegen.writing.unit import Unit
 
 Statements = list[c.Statement]
 
 REGISTER_STATES = 64
-"""Any more would only be copied to the stack and back."""
+"""Any more would only be copied to the stack and back. Where that is small, it is half as
+many words."""
 
 CYCLES = c.Name("cycles")
 DONE = c.Name("done")
@@ -31,27 +33,30 @@ class RoutineEmitter:
         unit: Unit,
         allocation: Allocation,
         slots: Sequence[Buffer],
-        state_type: str,
+        memory: Sequence[c.Declare],
         pointers: Sequence[Pointer] = (),
     ) -> None:
         self._routine = routine = allocation.routine
-        self._state = c.Declare(f"{state_type} *restrict", "state")
+        self._memory = memory
+        self._unused = [_ignore(c.Name(parameter.name)) for parameter in memory]
+        self._target = unit.target
         pointers = [pointer.inside for pointer in pointers]
         self._pointers = dict(zip((*routine.inputs, *routine.outputs), pointers, strict=True))
         self._ports = {
             v: CVariable(c.Name(p.name), p.for_run.type) for v, p in self._pointers.items()
         }
         self.places = places = Places(unit, allocation, slots, self._ports)
-        self._placer = Placer(unit, self._state)
+        self._placer = Placer(unit, memory)
         pairs = zip(routine.state, slots, strict=True)
         self._homes = {value: slot.element for value, slot in pairs if value.is_scalar}
         places.variables.update((places.identity(v), home) for v, home in self._homes.items())
 
     def once(self, name: str) -> c.Function:
-        body = divide(blocks.emit(self.places, self._routine.body, self._routine.state))
+        body = blocks.emit(self.places, self._routine.body, self._routine.state)
+        body = divide(body, self._target)
         self._placer.settle(body)
-        statements = [_ignore(STATE), *self._placer.body(body), c.Return(0)]
-        return c.Function("static int", name, [self._state], statements)
+        statements = [*self._unused, *self._placer.body(body), c.Return(0)]
+        return c.Function("static LUS_CODE int", name, self._memory, statements)
 
     def repeatedly(self, name: str, span: int) -> c.Function:
         """Writes the routine in a loop.
@@ -68,7 +73,9 @@ class RoutineEmitter:
                 places.variables[value] = places.temporary(value, end)
         body = blocks.emit(places, routine.body, routine.state)
         used = self._used_ports(variables_in(body))
-        turn = divide([*self._fetches(used), *body]) + self._advances(used, span)
+        own = [own_mark()] if places.sites else []
+        turn = divide([*self._fetches(used), *body], self._target)
+        turn += [*own, *self._advances(used, span)]
         counted = [c.Assign(DONE[0], span if can_fault else CYCLES, "+=")]
         loop = c.For("cycle", 0, CYCLES, turn + counted * can_fault, span, "size_t")
         loads = [Define(variable, self._homes[value]) for value, variable in registers.items()]
@@ -77,19 +84,24 @@ class RoutineEmitter:
         stores = [c.Assign(self._homes[v], x) for v, x in registers.items() if x.is_local]
         statements = [
             *(_ignore(port) for value, port in self._ports.items() if value not in used),
-            _ignore(STATE),
+            *self._unused,
+            *own,
             *self._placer.body([*self._clamps(), *loads, loop, *stores]),
             *counted * (not can_fault),
             c.Return(0),
         ]
-        parameters = [self._state, c.Declare("size_t", "cycles")]
+        parameters = [*self._memory, c.Declare("size_t", "cycles")]
         parameters += [*(p.for_run for p in self._pointers.values()), c.Declare("size_t *", "done")]
         return c.Function("LUS_APART int", name, parameters, statements)
 
     def _registers(self) -> dict[Value, CVariable]:
         places = self.places
         registers = dict[Value, CVariable]()
-        for value, home in list(self._homes.items())[:REGISTER_STATES]:
+        room = REGISTER_STATES
+        for value, home in self._homes.items():
+            room -= max(2, value.dtype.itemsize // 2) if self._target.has_small_stack else 1
+            if room < 0:
+                break
             registers[value] = places.variable(value.dtype, partial(c.Later, home))
             places.variables[places.identity(value)] = registers[value]
         return registers

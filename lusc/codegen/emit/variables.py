@@ -1,4 +1,4 @@
-"""Bounds the size of C functions, so that the C compiler's time grows in step with the program.
+"""Bounds the size of C functions, and with it their stack and the C compiler's time for each.
 
 Runs of statements move to functions of their own. Only then is it known which variables are
 local, and which are shared between functions and must live in `N_state`.
@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lusc.codegen import c
+from lusc.codegen.targets import Target
 from lusc.codegen.writing.unit import Unit
 
 LONGEST = 500
-"""In statements."""
+"""In statements or, where the stack is small, in the bytes that they might spill to it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -37,6 +38,12 @@ class Define(c.Statement):
     value: c.Term
 
 
+class Mark(c.Do):
+    """Tells the profiler what follows. It has no say in where functions are cut."""
+
+    __slots__ = ()
+
+
 @dataclass(eq=False, slots=True)
 class _Part(c.Statement):
     """A run of statements that will become a function of its own."""
@@ -50,7 +57,7 @@ def checked(call: c.Expr) -> c.Statement:
     return c.Compound([c.Declare("int", "fault", call), c.If(fault, [c.Return(fault)])])
 
 
-def _nodes(root: object) -> Iterator[object]:
+def nodes_in(root: object) -> Iterator[object]:
     """Everything in a tree, short of what lies in its parts."""
     pending = [root]
     while pending:
@@ -66,7 +73,7 @@ def _nodes(root: object) -> Iterator[object]:
 def variables_in(statements: Sequence[c.Statement]) -> dict[CVariable, None]:
     """The variables that the statements use, those in their parts too."""
     found: dict[CVariable, None] = {}
-    for node in _nodes(statements):
+    for node in nodes_in(statements):
         if isinstance(node, CVariable):
             found[node] = None
         elif isinstance(node, _Part):
@@ -80,36 +87,61 @@ def _bodies(statement: c.Statement) -> tuple[str, ...]:
     return ("body",) if isinstance(statement, c.While | c.For | c.Compound) else ()
 
 
-def divide(statements: Sequence[c.Statement]) -> list[c.Statement]:
+def divide(statements: Sequence[c.Statement], target: Target) -> list[c.Statement]:
     """Marks the parts. A `Compound` or a `For` has plain locals, so it is never cut."""
-    return _divide(statements)[0]
+    return _divide(statements, target.has_small_stack)[0]
 
 
-def _divide(statements: Sequence[c.Statement]) -> tuple[list[c.Statement], int]:
-    weighed: list[tuple[c.Statement, int]] = []
-    for statement in statements:
-        weight = 1
-        for name in _bodies(statement):
-            body = getattr(statement, name)
-            if isinstance(statement, c.If | c.While):
-                body, inner = _divide(body)
+def _divide(statements: Sequence[c.Statement], by_bytes: bool) -> tuple[list[c.Statement], int]:
+    weights = [_weight(statement, by_bytes) for statement in statements]
+    inner: list[tuple[int, int, str]] = []
+    for number, statement in enumerate(statements):
+        if isinstance(statement, c.If | c.While):
+            for name in _bodies(statement):
+                body, weight = _divide(getattr(statement, name), by_bytes)
                 setattr(statement, name, body)
-                weight += inner
-            else:
-                weight += len(body)
-        weighed.append((statement, weight))
+                weights[number] += weight
+                inner.append((weight, number, name))
+    # A slow clock's code goes first, so that the cycles between its ticks pay for no call.
+    total = sum(weights)
+    for weight, number, name in sorted(inner, reverse=True):
+        if by_bytes and total > LONGEST and weight > LONGEST // 8:
+            setattr(statements[number], name, [_Part(getattr(statements[number], name))])
+            weights[number] -= weight - _part_weight(by_bytes)
+            total -= weight - _part_weight(by_bytes)
+    weighed = list(zip(statements, weights, strict=True))
     while (total := sum(weight for _, weight in weighed)) > LONGEST:
-        weighed = [(_Part(run), 4) for run in _runs(weighed)]
+        weighed = [(_Part(run), _part_weight(by_bytes)) for run in _runs(weighed)]
     return [statement for statement, _ in weighed], total
+
+
+def _part_weight(by_bytes: bool) -> int:
+    return min(16, LONGEST // 2) if by_bytes else 4
+
+
+def _weight(statement: c.Statement, by_bytes: bool) -> int:
+    """That of a statement, without the bodies that can be cut."""
+    match statement:
+        case Mark():
+            return 0
+        case c.For(body=body) | c.Compound(body):
+            return 1 + sum(_weight(inner, by_bytes) for inner in body)
+        case Define(variable) | c.Assign(CVariable() as variable) if by_bytes:
+            return 8 if variable.type in ("double", "int64_t") else 4
+        case c.Do(c.Call(_, arguments)) | c.Declare(value=c.Call(_, arguments)) if by_bytes:
+            return 4 * len(arguments)
+    return 1
 
 
 def _runs(weighed: Sequence[tuple[c.Statement, int]]) -> Iterator[list[c.Statement]]:
     run: list[c.Statement] = []
     length = 0
     for statement, weight in weighed:
-        if run and length + weight > LONGEST:
+        if length and weight and length + weight > LONGEST:
+            # The mark of the statement that did not fit goes with it.
+            following = [run.pop()] if isinstance(run[-1], Mark) else []
             yield run
-            run = []
+            run = list[c.Statement](following)
             length = 0
         run.append(statement)
         length += weight
@@ -121,13 +153,14 @@ class Placer:
     """Settles the variables of one function and of its parts."""
 
     unit: Unit
-    state: c.Declare
+    memory: Sequence[c.Declare]
+    """The parameters that point to the state, and to scratch that is apart."""
     _users: Counter[CVariable] = field(default_factory=Counter[CVariable])
 
     def settle(self, statements: Sequence[c.Statement]) -> None:
         pending = [statements]
         while pending:
-            nodes = list(_nodes(pending.pop()))
+            nodes = list(nodes_in(pending.pop()))
             self._users.update({node for node in nodes if isinstance(node, CVariable)})
             pending += [node.body for node in nodes if isinstance(node, _Part)]
         for variable in variables_in(statements):
@@ -137,7 +170,7 @@ class Placer:
 
     def body(self, statements: Sequence[c.Statement]) -> list[c.Statement]:
         """The statements of a function, after the declarations that they need."""
-        nodes = list(_nodes(statements))
+        nodes = list(nodes_in(statements))
         defined = {node.variable for node in nodes if isinstance(node, Define)}
         variables = dict.fromkeys(node for node in nodes if isinstance(node, CVariable))
         declarations = [
@@ -165,11 +198,11 @@ class Placer:
 
     def _call(self, statements: Sequence[c.Statement]) -> c.Statement:
         passed = [variable for variable in variables_in(statements) if not variable.in_memory]
-        state = c.Name(self.state.name)
-        body = [c.Do(c.Cast("void", state)), *self.body(statements)]
-        can_fault = any(isinstance(node, c.Return) for node in _nodes(body))
-        parameters = [self.state, *(variable.declaration for variable in passed)]
+        memory = [c.Name(parameter.name) for parameter in self.memory]
+        body = [*(c.Do(c.Cast("void", pointer)) for pointer in memory), *self.body(statements)]
+        can_fault = any(isinstance(node, c.Return) for node in nodes_in(body))
+        parameters = [*self.memory, *(variable.declaration for variable in passed)]
         result, ending = ("int", [c.Return(0)]) if can_fault else ("void", [])
         name = self.unit.define(c.Function(result, "part", parameters, [*body, *ending]), False)
-        call = c.call(name, state, *passed)
+        call = c.call(name, *memory, *passed)
         return checked(call) if can_fault else c.Do(call)

@@ -9,10 +9,22 @@
 #include <stdint.h>
 #include <string.h>
 
+/* A build may name a linker section for the code, and one for the constants. */
+#ifdef LUSC_CODE_SECTION
+#define LUS_CODE __attribute__((section(LUSC_CODE_SECTION)))
+#else
+#define LUS_CODE
+#endif
+#ifdef LUSC_CONSTANT_SECTION
+#define LUS_CONSTANT __attribute__((section(LUSC_CONSTANT_SECTION)))
+#else
+#define LUS_CONSTANT
+#endif
+
 #if defined(__GNUC__) && LUS_VECTOR_BYTES
-#define LUS_INLINE static inline __attribute__((always_inline, unused))
+#define LUS_INLINE static inline LUS_CODE __attribute__((always_inline, unused))
 #elif defined(__GNUC__)
-#define LUS_INLINE static inline __attribute__((unused))
+#define LUS_INLINE static inline LUS_CODE __attribute__((unused))
 #else
 #define LUS_INLINE static inline
 #endif

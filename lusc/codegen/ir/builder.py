@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from math import gcd, prod
 from typing import Any, cast
 
+from xdsl.ir import Attribute
+
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.contraction import Contraction, Epilogue, Factor
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op, ScalarOp, Write
@@ -45,6 +47,8 @@ class OpBuilder:
         self.scope = OpenBlock()
         self._open = [self.scope]
         self.depth = 0
+        self.origin: Attribute | None = None
+        """What new values are charged to."""
 
     @contextmanager
     def inside(self, scope: OpenBlock) -> Iterator[OpenBlock]:
@@ -64,7 +68,7 @@ class OpBuilder:
             self.depth = self.depth - deeper
 
     def value(self, dtype: DType, size: int = 1) -> Value:
-        return Value(dtype, size, self.depth)
+        return Value(dtype, size, self.depth, origin=self.origin)
 
     def append(self, op: Op) -> None:
         if self.scope.loops is not None and not isinstance(op, ScalarOp):
@@ -97,7 +101,8 @@ class OpBuilder:
         bounds = bounds_of(kind, operands, dtype)
         if bounds and bounds[0] == bounds[1]:
             return self.constant(bounds[0], dtype)
-        result = self.scope.known[key] = Value(dtype, 1, self.depth, bounds=bounds)
+        result = self.scope.known[key] = self.value(dtype)
+        result.bounds = bounds
         self.append(Compute(kind, operands, result, fault))
         return result
 
@@ -221,7 +226,9 @@ class OpBuilder:
         key = (lhs, rhs, target.dtype, target.shape, target.strides)
         if known := self._find(key):
             return known
-        self.append(Contraction(lhs, rhs, Epilogue.empty(target.dtype), target))
+        epilogue = Epilogue.empty(target.dtype)
+        epilogue.total.origin = self.origin
+        self.append(Contraction(lhs, rhs, epilogue, target))
         self.scope.known[key] = target.base
         return target.base
 

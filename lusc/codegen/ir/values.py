@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike, NDArray
+from xdsl.ir import Attribute
 
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
@@ -56,6 +57,8 @@ class Value:
     """For an offset, a number that surely divides it."""
     widened_from: DType | None = None
     """For a constant, the narrow type of the weights that it was computed from."""
+    origin: Attribute | None = None
+    """The location of the op that it was made for, as reports and profiles give it."""
 
     @staticmethod
     def of(data: ArrayLike, dtype: DType | None = None) -> Value:

@@ -38,7 +38,8 @@ class Allocation:
         """Scratch for a group that is neither state nor a port, nor inside another."""
         value = group.members[0]
         first, last = self.joins.span(group)
-        return Buffer(value.dtype, value.size, first, last, self._is_fenced(group))
+        origin = next((x.origin for x in group.members if x.origin is not None), None)
+        return Buffer(value.dtype, value.size, first, last, self._is_fenced(group), origin)
 
     def fenced_types(self, op: Op) -> set[DType]:
         """The types that an op starts to hold in bytes that may have had another."""

@@ -8,12 +8,16 @@ the accesses of two types, so `arena.h` has a fence for where bytes change hands
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from xdsl.ir import Attribute
+
 from lusc.codegen import c
-from lusc.codegen.ir.values import I8, I64, DType
+from lusc.codegen.ir.values import BOOL, I8, I64, DType
 from lusc.codegen.storage.packing import Claim, pack, round_up
 from lusc.codegen.targets import Target
 
 STATE = c.Name("state")
+SCRATCH = c.Name("lus_scratch")
+"""The arena, where it is apart from the state."""
 
 _STATE_ALIGNMENT = 64
 """A cache line. The same on every host with vectors, so that their states are laid out alike."""
@@ -30,6 +34,7 @@ class Buffer:
     """For scratch, the times between which it is in use."""
     is_fenced: bool = False
     """Whether a fence comes before it is filled. If not, its bytes never have another type."""
+    origin: Attribute | None = None
     offset: int = 0
     """In elements, from the start of the array for its type."""
     start: int = 0
@@ -65,10 +70,26 @@ class MemoryMap:
     members: list[c.Statement]
     state_bytes: int
     ram_bytes: int
+    arena: "Arena | None" = None
+    """Where the scratch is apart. `ram_bytes` counts it too."""
+
+
+@dataclass(frozen=True)
+class Arena:
+    """The members of `N_scratch`, which other nodes may fill with anything between calls."""
+
+    members: Sequence[c.Statement]
+    bytes: int
+    flags: range
+    """The bytes of `bool` tensors that may be copied before they are written."""
 
 
 def plan(
-    state: Sequence[Buffer], scratch: Sequence[Sequence[Buffer]], target: Target, for_users: bool
+    state: Sequence[Buffer],
+    scratch: Sequence[Sequence[Buffer]],
+    target: Target,
+    for_users: bool,
+    is_apart: bool = False,
 ) -> MemoryMap:
     """Gives each buffer its place.
 
@@ -85,13 +106,26 @@ def plan(
             size += buffer.bytes
         struct.add_array(f"state_{dtype.name}", buffers, size, widest)
     state_bytes = struct.size
-    if buffers := [buffer for each in scratch for buffer in each]:
-        struct.add_arena(buffers, _share(scratch, target.alignment), target.alignment)
+    buffers = [buffer for each in scratch for buffer in each]
+    size = _share(scratch, target.alignment)
+    arena = _arena_apart(buffers, size) if is_apart else None
+    if buffers and not is_apart:
+        struct.add_arena(buffers, size, target.alignment)
     if for_users or not struct.size:
         unused = Buffer(I64 if for_users else I8, 1)
         struct.add_array("unused", [unused], unused.bytes, 1)
     struct.pad_to(struct.natural_alignment)
-    return MemoryMap(struct.members, state_bytes, struct.size)
+    return MemoryMap(struct.members, state_bytes, struct.size + (size if arena else 0), arena)
+
+
+def _arena_apart(buffers: Sequence[Buffer], size: int) -> Arena:
+    for buffer in buffers:
+        buffer.settle(c.Member(SCRATCH, _name(buffer.dtype), "->"), 0)
+    flags = [b for b in buffers if b.dtype == BOOL and b.size > 1 and not b.is_fenced]
+    start = min((buffer.start for buffer in flags), default=0)
+    stop = max((buffer.start + buffer.bytes for buffer in flags), default=0)
+    arrays = [_array(_name(dtype), dtype, size) for dtype in _by_type(buffers) or [I8]]
+    return Arena(arrays, size, range(start, stop))
 
 
 def _by_type(buffers: Iterable[Buffer]) -> dict[DType, list[Buffer]]:
@@ -118,7 +152,7 @@ def _share(routines: Sequence[Sequence[Buffer]], widest: int) -> int:
             for buffer, offset in zip(buffers, packing.offsets, strict=True):
                 buffer.offset = (start + offset) // buffer.dtype.itemsize
             size = max(size, start + packing.size)
-    return size
+    return round_up(max(size, 1), max((dtype.itemsize for dtype in dtypes), default=1))
 
 
 class _Struct:
@@ -141,7 +175,6 @@ class _Struct:
 
     def add_arena(self, buffers: Sequence[Buffer], size: int, widest: int) -> None:
         dtypes = _by_type(buffers)
-        size = round_up(size, max(dtype.itemsize for dtype in dtypes))
         arrays = " ".join(c.text(_array(_name(dtype), dtype, size) for dtype in dtypes).split())
         start = self._add(c.Declare(f"union {{ {arrays} }}", "scratch"), buffers, size, widest)
         for buffer in buffers:

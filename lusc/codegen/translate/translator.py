@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.dialects.builtin import FileLineColLoc, ModuleOp
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from lus.base import limits, tags
 from lus.base.locations import span_of
@@ -14,10 +14,12 @@ from lus.base.spelled import spelled_in_code, spelled_symbol
 from lus.base.types import byte_size, is_data
 from lus.builder.expand import expansion
 from lus.diagnostics import Code, Error, Span, error
+from lus.text.loader import LIBRARY
 from lus.upstream.structured import is_structured, structured
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, results_of, text_of
 from lusc.codegen.ir.ops import CarrierName
+from lusc.codegen.ir.values import View
 from lusc.codegen.translate import calls, control, elementwise, tensors
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
@@ -41,6 +43,12 @@ class _Frame(NamedTuple):
     caller: Operation | None
 
 
+class _Origin(NamedTuple):
+    location: Attribute | None
+    is_final: bool
+    """Whether it also stands for all the ops inside."""
+
+
 class Translator(Context):
     """Translates blocks of upstream ops."""
 
@@ -53,6 +61,8 @@ class Translator(Context):
         self._expansions: dict[Operation, Block | None] = {}
         self._constants: dict[Operation, Items] = {}
         self._open_ops: list[Operation] = []
+        self._origins: list[_Origin] = [_Origin(None, False)]
+        """One for no op, then one for each open op."""
         self._nesting = 0
 
     def span(self) -> Span | None:
@@ -84,7 +94,7 @@ class Translator(Context):
             return list(map(self.remade, results)) if self._nesting == 1 else results
         finally:
             self._nesting -= 1
-            del self._open_ops[outer:]
+            self._close_from(outer)
 
     def _enter(self, block: Block, arguments: Items, caller: Operation | None) -> _Frame:
         self.items.update(zip(block.args, arguments, strict=True))
@@ -97,7 +107,7 @@ class Translator(Context):
         """
         while True:
             if (op := next(frames[-1].ops, None)) is not None:
-                self._open_ops.append(op)
+                self._open(op)
                 results = self._translate(op)
                 if isinstance(results, Block):
                     frames.append(self._enter(results, [self.items[x] for x in op.operands], op))
@@ -108,7 +118,28 @@ class Translator(Context):
                 if op is None:
                     return results
             self.items.update(zip(op.results, results, strict=True))
-            self._open_ops.pop()
+            for item in filter(is_static, results):
+                if isinstance(item, View) and item.base.size > 1 and item.base.origin is None:
+                    item.base.origin = self.b.origin
+            self._close_from(len(self._open_ops) - 1)
+
+    def _open(self, op: Operation) -> None:
+        """What lies in a composite or in the library is charged to the line that uses it."""
+        origin = self._origins[-1]
+        if not origin.is_final and isinstance(op.location, FileLineColLoc):
+            is_library = op.location.filename.data.startswith(LIBRARY)
+            if origin.location is None or not is_library:
+                origin = _Origin(op.location, False)
+        if op.name == "func.call" and tags.COMPOSITE in self._functions.callee(op).attributes:
+            origin = _Origin(origin.location, True)
+        self._open_ops.append(op)
+        self._origins.append(origin)
+        self.b.origin = origin.location
+
+    def _close_from(self, count: int) -> None:
+        del self._open_ops[count:]
+        del self._origins[count + 1 :]
+        self.b.origin = self._origins[-1].location
 
     def _translate(self, op: Operation) -> Items | Block:
         """The op's results, or a block to inline in its place."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xdsl.ir import Attribute
 
 from lusc.codegen import c
 from lusc.codegen.ir.constants import fingerprint
@@ -32,12 +33,19 @@ class Pool:
         self._target = target
         self._names: dict[tuple[DType, bytes], str] = {}
         self._arrays: dict[str, NDArray[Any]] = {}
+        self._origins: dict[str, Attribute | None] = {}
+        self.origin: Attribute | None = None
+        """What an array is charged to if it has no place of its own, as a kernel's has none."""
 
-    def pointer(self, values: NDArray[Any]) -> c.Expr:
+    def pointer(self, values: NDArray[Any], origin: Attribute | None = None) -> c.Expr:
         flat = np.ascontiguousarray(values).reshape(-1)
         name = self._names.setdefault(fingerprint(flat), f"lus_constant_{len(self._names)}")
         self._arrays.setdefault(name, flat)
+        self._origins.setdefault(name, origin or self.origin)
         return c.Name(name)
+
+    def contents(self) -> list[tuple[NDArray[Any], Attribute | None]]:
+        return [(array, self._origins[name]) for name, array in self._arrays.items()]
 
     def keep_only(self, code: str) -> int:
         """Drops those that `code` does not name, as weights since packed. Gives the bytes left."""
@@ -66,7 +74,7 @@ class Pool:
 
     def _as_list(self, name: str, array: NDArray[Any]) -> Iterator[str]:
         element = c.storage_type(array.dtype)
-        yield f"static const {element} {name}[{array.size}]{self._aligned(array)} = {{"
+        yield f"static LUS_CONSTANT const {element} {name}[{array.size}]{self._aligned(array)} = {{"
         yield from _rows(array)
         yield "};\n"
 
@@ -75,7 +83,7 @@ class Pool:
         bits = array.view(f"u{array.itemsize}")
         values = f"{c.storage_type(array.dtype)} values[{array.size}];"
         union = f"union {{ {c.storage_type(bits.dtype)} bits[{array.size}]; {values} }}"
-        yield f"static const {union} {name}_data{self._aligned(array)} = {{{{"
+        yield f"static LUS_CONSTANT const {union} {name}_data{self._aligned(array)} = {{{{"
         yield from _rows(bits)
         yield "}};"
         yield f"#define {name} ({name}_data.values)\n"
@@ -87,7 +95,7 @@ class Pool:
         """
         values = f"{c.storage_type(array.dtype)} values[{array.size}];"
         union = f"union {{ char bytes[{array.nbytes + 1}]; {values} }}"
-        yield f"static const {union} {name}_data{self._aligned(array)} = {{"
+        yield f"static LUS_CONSTANT const {union} {name}_data{self._aligned(array)} = {{"
         text = _ESCAPES[array.view(np.uint8)].tobytes().decode()
         yield "\n".join(f'  "{text[start : start + 1024]}"' for start in range(0, len(text), 1024))
         yield "};"

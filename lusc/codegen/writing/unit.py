@@ -90,6 +90,6 @@ class Unit:
 
     def define(self, function: c.Function, may_inline: bool) -> str:
         name = f"lus_{function.name}_{len(self.definitions)}"
-        result = f"{'static' if may_inline else 'LUS_APART'} {function.result}"
+        result = f"{'static LUS_CODE' if may_inline else 'LUS_APART'} {function.result}"
         self.definitions.append(replace(function, result=result, name=name))
         return name
