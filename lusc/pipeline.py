@@ -146,12 +146,13 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
 
 def simplifying(halves: bool = False) -> Iterator["Stage"]:
     """Makes IR plain, in every import too. With `halves`, idioms of 16-bit floats are found."""
-    from lusc.transforms import folding, idioms, inlining, moves, redundancy
+    from lusc.transforms import folding, idioms, inlining, moves, redundancy, tied_weights
 
     yield inlining.InlineCalls()
     yield moves.JoinReshapes()
     yield folding.FoldConstants()
     yield redundancy.MergeRepeats()
+    yield tied_weights.TieWeights()
     yield idioms.FindSigmoids(halves)
     yield idioms.FindSoftmaxes(halves)
     yield moves.FoldTransposes()
@@ -182,6 +183,7 @@ def generating(node: str, options: "Options") -> Iterator[CompilerPass]:
     yield passes.find_contractions
     yield passes.narrow_factors
     yield passes.compact_weights
+    yield passes.find_tied_weights
     yield passes.choose_kernels
     yield passes.gather_results
     yield passes.fuse

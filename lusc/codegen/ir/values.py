@@ -59,6 +59,8 @@ class Value:
     """For a constant, the narrow type of the weights that it was computed from."""
     origin: Attribute | None = None
     """The location of the op that it was made for, as reports and profiles give it."""
+    is_tied: bool = False
+    """For a constant, whether it is read in several orders, so that none is packed."""
 
     @staticmethod
     def of(data: ArrayLike, dtype: DType | None = None) -> Value:

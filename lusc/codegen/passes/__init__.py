@@ -19,6 +19,7 @@ from lusc.codegen.passes import (
     multiply_add,
     narrowing,
     recognition,
+    tying,
 )
 from lusc.codegen.passes.pruning import prune_block
 
@@ -71,11 +72,17 @@ def narrow_factors(code: NodeCode) -> None:
 
 @_named
 def compact_weights(code: NodeCode) -> None:
-    """Stores narrow weights of float sums narrow again, unless vectors would gain by the room."""
+    """Stores narrow weights of float sums narrow again: bytes only where room is dearer."""
     target = code.options.target
-    if target.spares_memory or not target.vector_bytes:
-        for routine in code.routines.values():
-            compacting.compact_weights(routine.body)
+    bytes_too = target.spares_memory or not target.vector_bytes
+    for routine in code.routines.values():
+        compacting.compact_weights(routine.body, bytes_too)
+
+
+@_named
+def find_tied_weights(code: NodeCode) -> None:
+    """Marks the weights that are read in several orders, which kernels then read where they lie."""
+    tying.mark_tied(code.routines.values())
 
 
 @_named

@@ -1,4 +1,4 @@
-"""Keeps weights in the 8 or 16 bits that they came in, where memory is dearer than widening them.
+"""Keeps weights in the 16 bits that they came in, or the 8 where memory is dearer than time.
 
 Folding has made floats of them, perhaps by way of slices, concatenations and transposes. So the
 narrow form is found again from the floats, by `narrow_weights.py`.
@@ -11,17 +11,19 @@ from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import F32, I32, Value, View
+from lusc.codegen.ir.values import F32, I8, I32, Value, View
 from lusc.codegen.passes.copies import with_padding_copied
 from lusc.codegen.passes.narrow_weights import NarrowWeights, narrow_weights
 
 
-def compact_weights(body: Block) -> None:
+def compact_weights(body: Block, bytes_too: bool) -> None:
     """Rewrites each sum of products whose weights were widened while they were folded."""
     for block in body.walk():
         ops: list[Op] = []
         for op in block.ops:
-            if isinstance(op, Contraction):
+            if not bytes_too and any(value.widened_from == I8 for value in op.reads()):
+                ops.append(op)
+            elif isinstance(op, Contraction):
                 ops += _compacted(op)
             else:
                 ops.append(_widening(op) if isinstance(op, Nest) and op.reduced else op)

@@ -14,7 +14,7 @@ from lusc.codegen.ir.patterns import combiner_of
 from lusc.codegen.ir.placement import locate
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.uses import Uses
-from lusc.codegen.ir.values import F32, F64, Value, View, is_integer
+from lusc.codegen.ir.values import F32, F64, DType, Value, View, is_half, is_integer
 from lusc.codegen.passes.pruning import has_effect, prune_nest
 from lusc.codegen.passes.widening import converted
 from lusc.codegen.targets import Target
@@ -44,9 +44,7 @@ class _Finder:
         b = OpBuilder(Constants())
         total = term.dtype
         lhs, rhs = (
-            Factor.of(
-                view if view.dtype == total or is_integer(total) else converted(b, view, total)
-            )
+            Factor.of(view if _is_read_as_it_is(view, total) else converted(b, view, total))
             for view in views
         )
         return [*b.scope.block.ops, *_contracted(nest, lhs, rhs)]
@@ -79,6 +77,13 @@ class _Finder:
         """Whether fusion would save making one of the tensors. An extension is saved either way."""
         feeders = filter(None, (self._uses.feeder(view, user) for view in views))
         return any(_factor(each, each.writes[0].value, may_widen=False) is None for each in feeders)
+
+
+def _is_read_as_it_is(view: View, total: DType) -> bool:
+    """Whether a factor needs no wide copy. Weights and windows of 16-bit floats are too large."""
+    is_stored = view.base.data is not None or view.shift is not None
+    is_narrow = is_half(view.dtype) and total == F32 and is_stored
+    return view.dtype == total or is_integer(total) or is_narrow
 
 
 def _maker(nest: Nest, value: Value) -> Compute | Load | None:

@@ -13,6 +13,7 @@ from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, as_scalar, as_view
+from lusc.codegen.translate.narrow_items import ItemTable
 
 
 class Context(ABC):
@@ -20,7 +21,7 @@ class Context(ABC):
 
     def __init__(self) -> None:
         self.b = OpBuilder(Constants())
-        self.items: dict[SSAValue, Item] = {}
+        self.items = ItemTable(self.b.constants)
         self.indices: Sequence[Value] = ()
         """What `linalg.index` gives."""
         self.faults: dict[Diagnostic, int] = {}

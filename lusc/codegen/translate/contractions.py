@@ -32,7 +32,7 @@ def dot(ctx: Context, op: Operation, use: Use) -> Items | None:
     if not _DOT_ATTRIBUTES.issuperset(use.attributes) or not _has_plain_types(op):
         return None
     einsum = read_einsum(use)
-    operands = [ctx.view(value) for value in op.operands]
+    operands = [ctx.items.narrow(value) or ctx.view(value) for value in op.operands]
     loops_by_operand = einsum.lhs, einsum.rhs
     sizes = dict(enumerate(einsum.result_shape))
     for operand, loops in zip(operands, loops_by_operand, strict=True):

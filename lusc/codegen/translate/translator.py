@@ -19,12 +19,13 @@ from lus.upstream.structured import is_structured, structured
 from lusc.codegen.externals import Externals
 from lusc.codegen.functions import Functions, results_of, text_of
 from lusc.codegen.ir.ops import CarrierName
-from lusc.codegen.ir.values import View
+from lusc.codegen.ir.primitives import Prim
+from lusc.codegen.ir.values import F32, Value, View
 from lusc.codegen.translate import calls, control, elementwise, tensors
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.folding import Folder, is_static
-from lusc.codegen.translate.items import Item, Layout
+from lusc.codegen.translate.items import Item, Layout, as_view
 from lusc.codegen.translate.recipes import Derivations, as_tiles, whole_operands
 from lusc.codegen.translate.structured import translate as translate_structured
 
@@ -107,6 +108,8 @@ class Translator(Context):
         """
         while True:
             if (op := next(frames[-1].ops, None)) is not None:
+                if self.items.defers(op):
+                    continue
                 self._open(op)
                 results = self._translate(op)
                 if isinstance(results, Block):
@@ -154,6 +157,8 @@ class Translator(Context):
             return self._constants[op]
         if op.name == "func.call":
             return self._call(op)
+        if self.items.is_looked_up(op):
+            return [self._looked_up(op)]
         if op_name(op) == tags.ASSERT:
             return control.stop_unless(self, op)
         if op.name not in _HANDLERS and not is_structured(op.name):
@@ -169,6 +174,22 @@ class Translator(Context):
         if is_view or (op.name in tensors.VIEWS and results and is_static(results[0])):
             self._recipes.note(op, self.items, results)
         return results
+
+    def _looked_up(self, op: Operation) -> Item:
+        """Reads a part of 16-bit weights, and widens only that."""
+        b = self.b
+        narrow = self.items.narrow(op.operands[0])
+        assert narrow is not None
+        self.items[op.operands[0]] = narrow
+        part = as_view(b, self._apply(op)[0])
+        del self.items[op.operands[0]]
+
+        def element() -> Value:
+            return b.compute(Prim.CONVERT, b.load(part), dtype=F32)
+
+        if part.size == 1:
+            return View.of(element(), part.shape)
+        return View.of(b.fill(View.of(b.value(F32, part.size), part.shape), element), part.shape)
 
     def remade(self, item: Item) -> Item:
         if self.b.scope.loops is not None:
@@ -194,7 +215,8 @@ class Translator(Context):
         return _HANDLERS[op.name](self, op)
 
     def _may_fold(self, op: Operation) -> bool:
-        if op.name in _NEVER_FOLDED or not all(is_static(self.items[x]) for x in op.operands):
+        items = (self.items.narrow(x) or self.items[x] for x in op.operands)
+        if op.name in _NEVER_FOLDED or not all(map(is_static, items)):
             return False
         if self.indices and any(inner.name == "linalg.index" for inner in op.walk()):
             return False

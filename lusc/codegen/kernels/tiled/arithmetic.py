@@ -114,11 +114,13 @@ def arithmetics_for(op: Contraction, target: Target) -> tuple[Arithmetic, Arithm
     return scalar, vector if lanes > 1 else None
 
 
-def _widening(op: Contraction, target: Target) -> tuple[Arithmetic, None] | None:
-    """Scalars for a float sum with narrow weights. Plain loops widen bytes faster, in vectors."""
+def _widening(op: Contraction, target: Target) -> tuple[Arithmetic, Arithmetic | None] | None:
+    """For a float sum with narrow factors. Plain loops widen bytes faster, in vectors."""
     types = [factor.dtype for factor in op.factors]
     if not all(is_half(each) or each in (np.int8, np.float32) for each in types):
         return None
     if any(map(is_half, types)):
-        return Arithmetic("float", "lus_f32_fma", "half.h"), None
+        vector = VectorArithmetic("lus_vf32", "lus_vf32_fma", "half_loads.h", target.lanes(4))
+        has_lanes = target.vector_bytes and not target.has_helium and np.int8 not in types
+        return Arithmetic("float", "lus_f32_fma", "half.h"), vector if has_lanes else None
     return None if target.vector_bytes else (Arithmetic("float", "lus_f32_fma"), None)

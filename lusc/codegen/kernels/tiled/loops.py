@@ -147,7 +147,8 @@ def _factor(
     shape = [loop.size for loop in strides]
     extent = 1 + sum(abs(stride) * (loop.size - 1) for loop, stride in strides.items())
     # A copy of overlapping windows would be many times larger than what they view.
-    if not view.is_static or prod(shape) > extent or not strides.keys() >= set(reductions):
+    may_copy = view.is_static and not view.base.is_tied and prod(shape) <= extent
+    if not may_copy or not strides.keys() >= set(reductions):
         return Operand(name, view, strides)
     ordered = view.array().transpose([axis for group in groups.values() for axis in group])
     used = tuple(slice(None) if loop in strides else 0 for loop in groups for _ in groups[loop])

@@ -49,10 +49,15 @@ def _panels(values: NDArray[Any], columns: int, plan: Tiling) -> _Layout:
     outer = values.shape[:columns]
     reductions = values.shape[columns + 1 :]
     steps = prod(reductions) // depth
-    split = _padded(values, columns, lanes).reshape(*outer, -1, lanes, steps, depth)
-    panels = split.swapaxes(-3, -2)
-    if steps % 32 == 0:  # panels a power of two apart would compete for the same cache sets
-        panels = _padded(panels, -3, steps + 1)
+    whole, rest = divmod(values.shape[columns], lanes)
+    # Panels a power of two apart would compete for the same cache sets.
+    length = steps + (steps % 32 == 0)
+    panels = np.zeros((*outer, whole + bool(rest), length, lanes, depth), values.dtype)
+    # Filled in place: the weights may be most of the memory that there is.
+    rows = np.moveaxis(values, columns, 0).reshape(-1, *outer, steps, depth)
+    filled = np.moveaxis(panels[..., :steps, :, :], (columns, columns + 2), (0, 1))
+    filled[:whole] = rows[: whole * lanes].reshape(whole, lanes, *rows.shape[1:])
+    filled[whole:, :rest] = rows[whole * lanes :]
     *outer_strides, panel = _strides(panels.shape)[:-3]
     return panels, [
         *outer_strides,

@@ -259,7 +259,7 @@ class _Tile:
         arithmetic = self.plan.arithmetic
         stride = factor.stride(plan.reductions[-1])
         if is_half(factor.dtype):
-            return c.call(f"lus_{short_name(factor.dtype)}_to_f32", element(address))
+            return self._load_halves(factor, address, column, terms)
         if factor.is_packed:
             return arithmetic.run(address, arithmetic.lanes * arithmetic.depth)
         if plan.form is Form.ALONG:
@@ -267,6 +267,15 @@ class _Tile:
         if factor.stride(plan.vectorized):
             return arithmetic.row(address, self._lanes(column), stride, terms)
         return arithmetic.shared(address, stride, terms)
+
+    def _load_halves(self, factor: Operand, address: c.Expr, column: int, terms: int) -> c.Term:
+        plan = self.plan
+        name = short_name(factor.dtype)
+        if not factor.stride(plan.vectorized):
+            return plan.arithmetic.splat(c.call(f"lus_{name}_to_f32", element(address)))
+        count = terms if plan.form is Form.ALONG else self._lanes(column)
+        whole = plan.arithmetic.lanes
+        return c.call(f"lus_vf32_load_{name}", address, whole if factor.is_packed else count)
 
     def _chained(self, row: int, column: int) -> c.Expr:
         sums: list[c.Expr] = [self._sum(row, column, chain) for chain in range(self.plan.chains)]
