@@ -39,9 +39,14 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--stream": ("IN=AXIS", _axis, "feed a sequence of any length piece by piece, along AXIS"),
         "--slide": ("IN=AXIS", _axis, "give the model's result on each window along AXIS"),
         "--on": ("PORT=CARRIER", assignment, "have a port only while another port is true"),
+        "--cache": ("PAST=PRESENT", assignment, "keep the latest positions; * pairs many at once"),
     }
     for option, (metavar, type, help) in repeated.items():
         add(option, metavar=metavar, type=type, action="append", default=[], help=help)
+    add("--cache-mask", metavar="IN", help="the input that is fed ones over a cache's positions")
+    add(
+        "--cache-position", metavar="IN", help="the input that is fed the count of positions so far"
+    )
     add("--hop", metavar="N", type=_hop, help="the positions that a cycle takes; default: 1")
 
 
@@ -61,6 +66,10 @@ def execute(args: Namespace) -> int:
         raise UsageError("--hop goes with --stream or --slide")
     if args.on and (args.stream or args.slide):
         raise UsageError("--on goes with neither --stream nor --slide")
+    if args.cache and (args.stream or args.slide):
+        raise UsageError("--cache goes with neither --stream nor --slide")
+    if not args.cache and (args.cache_mask, args.cache_position) != (None, None):
+        raise UsageError("--cache-mask and --cache-position go with --cache")
     arrays = [value for _, value in (*args.fix, *args.initial) if isinstance(value, Path)]
     for path in (args.output, weights_path(args.output)):
         require_unread(path, [args.model, *arrays])
@@ -76,6 +85,9 @@ def execute(args: Namespace) -> int:
         slide=by_name(args.slide, "--slide"),
         hop=args.hop or 1,
         on=by_name(args.on, "--on"),
+        cache=by_name(args.cache, "--cache"),
+        cache_mask=args.cache_mask,
+        cache_position=args.cache_position,
     )
     written = imported.save(args.output)
     print(visible(f"wrote {' and '.join(map(str, written))}"), file=sys.stderr)

@@ -6,7 +6,7 @@ it cannot read; a diagnostic without a span is then placed at the model's file.
 
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
@@ -30,6 +30,12 @@ _MOST_AXES = 32
 
 Dimensions = Sequence[int | str | None]
 """A declared shape. A dimension that is left open is its name, or None if it has none."""
+Sizes = Sequence[int | None]
+"""A shape as far as it is settled."""
+Completer = Callable[
+    [Sequence["Declared"], Mapping[str, Sizes], Sequence[str]], Mapping[str, tuple[int, ...]]
+]
+"""From the inputs, their sizes so far and the names of those that were given, to more shapes."""
 
 
 @dataclass
@@ -65,6 +71,7 @@ class Request:
     state: Mapping[str, str] = field(default_factory=dict)
     """All three are keyed as the user wrote them: see `pin_inputs`."""
     trial: TrialLength | None = None
+    complete: Completer | None = None
 
 
 class PortScale(NamedTuple):
@@ -126,11 +133,11 @@ def label_for(name: str) -> str:
     return label if LABEL.fullmatch(label) else f"_{label}"
 
 
-def flag(option: str, name: str, value: str) -> str:
+def flag(option: str, name: str, value: str | None = None) -> str:
     """Spells an option of `lusc import`, safe to paste into a shell."""
     name = label_for(name) if "=" in name or not name.isprintable() else name
     joint = "=" if name.startswith("-") else " "
-    return f"{option}{joint}{shlex.quote(f'{name}={value}')}"
+    return f"{option}{joint}{shlex.quote(name if value is None else f'{name}={value}')}"
 
 
 def find_port(wanted: str, names: Sequence[str], side: str) -> str:
@@ -147,6 +154,19 @@ def find_port(wanted: str, names: Sequence[str], side: str) -> str:
     raise error(Code.INPUT, f"the model has no {side} `{wanted}`", help=help)
 
 
+def find_ports(pattern: str, names: Sequence[str], side: str) -> dict[str, tuple[str, ...]]:
+    """Finds the ports that a name with `*` in it stands for, and what each `*` is in each."""
+    if "*" not in pattern or pattern in names:
+        return {find_port(pattern, names, side): ()}
+    expression = "(.*)".join(map(re.escape, re.sub(r"\*+", "*", pattern).split("*")))
+    found = {
+        name: match.groups()
+        for name, label in zip(names, labels_for(names), strict=True)
+        if (match := re.fullmatch(expression, name) or re.fullmatch(expression, label))
+    }
+    return found or {find_port(pattern, names, side): ()}
+
+
 def pin_inputs(
     inputs: Sequence[Declared], request: Request, defaults: Mapping[str, Array] | None = None
 ) -> tuple[dict[str, tuple[int, ...]], dict[str, Array]]:
@@ -156,7 +176,11 @@ def pin_inputs(
     that are still open are those of the input's default.
     """
     names = [declared.name for declared in inputs]
-    given = {name: tuple(shape) for name, shape in _by_name(request.shapes, names).items()}
+    given = {
+        name: tuple(request.shapes[pattern])
+        for pattern in sorted(request.shapes, key=lambda pattern: "*" not in pattern)
+        for name in find_ports(pattern, names, "input")
+    }
     values = {name: exact_array(value) for name, value in _by_name(request.fixed, names).items()}
     given = {name: value.shape for name, value in values.items() if value.ndim} | given
     if request.trial is not None:
@@ -174,12 +198,15 @@ def pin_inputs(
                 stated = declared.dimensions if request.trial else None
                 pairs = zip(stated or default.shape, default.shape, strict=False)
                 given[declared.name] = tuple(a if isinstance(a, int) else b for a, b in pairs)
+    if request.complete:
+        so_far = {d.name: given.get(d.name) or _sizes(d, named) for d in inputs}
+        given |= request.complete(inputs, so_far, list(given))
     shapes = dict(given)
     unpinned: list[Diagnostic] = []
     for declared in inputs:
         if declared.name in given:
             continue
-        sizes = [named.get(d) if isinstance(d, str) else d for d in declared.dimensions or ()]
+        sizes = _sizes(declared, named)
         if None in sizes or (declared.dimensions is None and declared.name not in values):
             unpinned.append(_ask_for_shape(declared, sizes))
         shapes[declared.name] = tuple(size or 0 for size in sizes)
@@ -195,6 +222,12 @@ def pin_inputs(
         if d.name in values
     }
     return shapes, fixed
+
+
+def _sizes(declared: Declared, named: Mapping[str, int]) -> Sizes:
+    return [
+        named.get(size) if isinstance(size, str) else size for size in declared.dimensions or ()
+    ]
 
 
 def _at_trial_length(

@@ -1,6 +1,6 @@
 """How an imported node stands to its model, kept in an attribute for `lusc verify --against`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,9 +8,9 @@ import numpy as np
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, Operation
 
-from lus.arrays import Array, element_type, to_array, to_attr
+from lus.arrays import Array, dtype_of, element_type, to_array, to_attr
 from lus.base.locations import span_of
-from lus.base.types import is_data, tensor
+from lus.base.types import is_data, shape_of, tensor
 from lus.diagnostics import Code, error
 from lus.ops.periodic import Word
 from lusc.arrays.dtypes import as_signed
@@ -51,6 +51,47 @@ class TimeRecord(NamedTuple):
     outputs: list[OutputOverTime]
 
 
+class CachePair(NamedTuple):
+    input: str
+    output: str
+    type: Attribute
+    """The input's."""
+    axis: int
+
+
+class CacheRecord(NamedTuple):
+    """How a model's cache is held: the latest `kept` positions, with any empty ones in front."""
+
+    pairs: list[CachePair]
+    kept: int
+    new: int
+    """How many positions a step adds."""
+    fed: list[tuple[str, Attribute]]
+    """The mask and any input of positions, with their types."""
+
+    def fed_values(self, count: int) -> dict[str, Array]:
+        """Gives what those inputs are fed after `count` positions."""
+        (mask, type), *positions = self.fed
+        values = {mask: np.arange(shape_of(type)[-1]) >= self.kept - count}
+        for name, type in positions:
+            values[name] = count + (
+                np.arange(self.new) if shape_of(type)[-1:] == (self.new,) else 0
+            )
+        return {
+            name: np.broadcast_to(values[name], shape_of(type)).astype(dtype_of(type))
+            for name, type in self.fed
+        }
+
+    def trimmed(self, inputs: Mapping[str, Array], count: int) -> dict[str, Array]:
+        """Cuts a step's pasts and its mask down to the positions that are not empty."""
+        axes = {pair.input: pair.axis for pair in self.pairs} | {self.fed[0][0]: -1}
+        empty = range(max(self.kept - count, 0))
+        return {
+            name: np.delete(value, empty, axes[name]) if name in axes else value
+            for name, value in inputs.items()
+        }
+
+
 @dataclass(frozen=True)
 class Provenance:
     """What became of a model's ports, by the model's own names."""
@@ -64,6 +105,7 @@ class Provenance:
     """The states that start from another value than their default in the model, if recorded."""
     over_time: TimeRecord | None = None
     is_random: bool = False
+    cache: CacheRecord | None = None
 
     def overrides_default(self, state: str, start: Array) -> bool:
         """Tells whether the user chose a state's start. Without a record, all but zeros were."""
@@ -83,6 +125,8 @@ class Provenance:
             kept["initial"] = ArrayAttr(map(StringAttr, self.initial))
         if self.over_time is not None:
             kept["over_time"] = _nested(self.over_time)
+        if self.cache is not None:
+            kept["cache"] = _nested(self.cache)
         return DictionaryAttr(kept | ({"random": UnitAttr()} if self.is_random else {}))
 
 
@@ -104,6 +148,7 @@ def origin_of(node: Operation) -> Provenance | None:
             None if initial is None else [_text(name) for name in initial],
             _time_record(record.data["over_time"]) if "over_time" in record.data else None,
             "random" in record.data,
+            cache=_cache_record(record.data["cache"]) if "cache" in record.data else None,
         )
         if all(is_data(pair.type) for pair in origin.states):
             return origin
@@ -115,6 +160,8 @@ def origin_of(node: Operation) -> Provenance | None:
 
 def _nested(items: Sequence[Any]) -> ArrayAttr[Attribute]:
     def attribute(item: Any) -> Attribute:
+        if isinstance(item, Attribute):
+            return item
         if isinstance(item, str):
             return StringAttr(item)
         return IntegerAttr(item, i64) if isinstance(item, int) else _nested(item)
@@ -130,6 +177,20 @@ def _time_record(attr: Any) -> TimeRecord:
         [InputOverTime(_text(name), axis.value.data, n.value.data) for name, axis, n in inputs],
         [OutputOverTime(_word(word), axis.value.data, n.value.data) for word, axis, n in outputs],
     )
+
+
+def _cache_record(attr: Any) -> CacheRecord:
+    pairs, kept, new, fed = attr
+    record = CacheRecord(
+        [CachePair(_text(i), _text(o), type, axis.value.data) for i, o, type, axis in pairs],
+        kept.value.data,
+        new.value.data,
+        [(_text(name), type) for name, type in fed],
+    )
+    is_sound = all(is_data(x.type) and x.axis < len(shape_of(x.type)) for x in record.pairs)
+    if not (is_sound and record.fed and all(is_data(type) for _, type in record.fed)):
+        raise ValueError(attr)
+    return record
 
 
 def _word(attr: Attribute) -> str:

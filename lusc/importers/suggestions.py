@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
+
+from lus.base.types import shape_of
+from lusc.importers.model import find_ports, flag
 
 Ports = Sequence[tuple[str, SSAValue]]
 
@@ -36,6 +39,26 @@ def likely_pairs(inputs: Ports, outputs: Ports, paired: Sequence[str]) -> list[t
                 found[source] = target
                 del free_outputs[target]
     return [(source, found[source]) for source in free_inputs if source in found]
+
+
+def growing_axis(before: Attribute, after: Attribute) -> int | None:
+    """Finds the one axis along which two shapes differ, if the second is longer there."""
+    old, new = shape_of(before), shape_of(after)
+    axes = [axis for axis, (a, b) in enumerate(zip(old, new, strict=False)) if a != b]
+    is_growth = len(old) == len(new) and len(axes) == 1 and new[axes[0]] > old[axes[0]]
+    return axes[0] if is_growth else None
+
+
+def cache_flags(past: str, present: str, inputs: Sequence[str]) -> str:
+    """Spells the options for a cache of which this is one pair, with a `*` if there are more."""
+    shared = max(n for n in range(len(past) + 1) if present.endswith(past[len(past) - n :]))
+    pattern = [name[: len(name) - shared] + "*" for name in (past, present)]
+    is_pattern = pattern[0] != "*" and len(find_ports(pattern[0], inputs, "input")) > 1
+    mask = next((name for name in inputs if "mask" in name.lower()), "MASK")
+    flags = [flag("--cache", *(pattern if is_pattern else (past, present)))]
+    flags.append(flag("--cache-mask", mask))
+    flags += [flag("--cache-position", name) for name in inputs if "position" in name.lower()][:1]
+    return " ".join(flags)
 
 
 def _signal(inputs: Ports, outputs: Ports) -> tuple[str | None, str | None]:

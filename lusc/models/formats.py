@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,8 @@ from lus.diagnostics import Code, Error, Span, error
 from lusc.files import StrPath, same_file
 from lusc.importers.model import Model, Request, Storage, TrialLength
 from lusc.importers.stablehlo.formats import is_stablehlo
+from lusc.models.caches.importing import with_cache
+from lusc.models.caches.options import Caching
 from lusc.models.clocked import carriers_in, clocked
 from lusc.models.node import Imported, draft_node, polished
 from lusc.models.over_time import OverTime, streamed
@@ -50,6 +53,9 @@ def import_model(
     slide: Mapping[str, int] | None = None,
     hop: int = 1,
     on: Mapping[str, str] | None = None,
+    cache: Mapping[str, str] | None = None,
+    cache_mask: str | None = None,
+    cache_position: str | None = None,
 ) -> Imported:
     """Makes a node of an ONNX, StableHLO or TensorFlow Lite model, and saves it to any `output`.
 
@@ -64,6 +70,9 @@ def import_model(
     piece. With `slide` it gives the result on each window of the model's own length.
 
     `on` puts ports on the cycles in which another port is true, as in `{"label": "labelled"}`.
+
+    `cache` pairs pasts with the presents that grow from them, many at once by a `*`. The node keeps
+    as many positions as `shapes` gives a past, and feeds `cache_mask` and `cache_position` itself.
     """
     if format != "auto" and format not in FRONT_ENDS:
         raise ValueError(f"format is one of auto, {', '.join(FRONT_ENDS)}, not {format!r}")
@@ -71,6 +80,9 @@ def import_model(
     on = carriers_in(on)
     if on and over_time:
         raise ValueError("on goes with neither stream nor slide")
+    caching = Caching.of(cache, cache_mask, cache_position)
+    if caching and over_time:
+        raise ValueError("cache goes with neither stream nor slide")
     if isinstance(model, str) and "func.func" in model and "{" in model:
         model = model.encode()
     path = Path(model) if isinstance(model, str | PathLike) else None
@@ -84,13 +96,18 @@ def import_model(
         if format == "onnx":
             request = _with_weights_apart(request)
 
-        def draft(trial: TrialLength | None) -> Imported:
-            read = read_model(replace(request, trial=trial), format)
+        def node_of(read: Model) -> Imported:
             if path is not None:
                 read.files.append(path.absolute())
             return draft_node(read, name, state, initial)
 
-        if over_time is None:
+        def draft(trial: TrialLength | None) -> Imported:
+            return node_of(read_model(replace(request, trial=trial), format))
+
+        if caching:
+            read = partial(read_model, format=format)
+            imported = clocked(with_cache(read, request, caching, node_of), on)
+        elif over_time is None:
             imported = clocked(polished(draft(None)), on)
         else:
             imported = polished(streamed(draft, over_time))

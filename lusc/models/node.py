@@ -1,6 +1,6 @@
 """From a stateless model to a node that holds its own state."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ from lusc.importers import tidy
 from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
 from lusc.importers.origin import ORIGIN, Provenance, StatePair
 from lusc.importers.saving import save
-from lusc.importers.suggestions import likely_pairs
+from lusc.importers.suggestions import cache_flags, growing_axis, likely_pairs
 from lusc.pipeline import simplifying
 from lusc.program import Program, loads
 from lusc.runtime.instance import Instance
@@ -56,6 +56,8 @@ class Imported:
     """The model's own files, which `save` refuses to replace."""
     report: StreamReport | None = None
     """What the node costs, if the model was streamed."""
+    copied: Sequence[str] = ()
+    """The pasts of a cache that the model changes otherwise than by appending."""
 
     @property
     def node(self) -> NodeOp:
@@ -97,6 +99,9 @@ class Imported:
             flags = " ".join(flag("--state", *pair) for pair in self.suggestions)
             help = f"to keep it inside the node, add: {flags}"
             found.append(("some inputs and outputs look like state", help))
+        if self.copied:
+            help = "export a model whose present is its past with the new positions concatenated"
+            found.append((f"each tick copies the cache `{self.copied[0]}`", help))
         if not self.node.header.output_labels:
             help = "export the model with a second copy of the output that is also its result"
             found.append(("every output became state, so the node has none", help))
@@ -185,19 +190,16 @@ def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
             raise error(Code.INPUT, f"the input `{source}` is in two state pairs")
         before, after = inputs[source].type, outputs[target].type
         if before != after:
-            help = _mismatch_help(before, after, outputs)
+            help = _mismatch_help(before, outputs)
+            if growing_axis(before, after) is not None:
+                help = f"for a cache that grows, use: {cache_flags(source, target, list(inputs))}"
             types = f"the input `{source}` is {before}, but the output `{target}` is {after}"
             raise error(Code.TYPE, f"a state keeps one type: {types}", help=help)
         pairs[source] = target
     return pairs
 
 
-def _mismatch_help(
-    before: Attribute, after: Attribute, outputs: Mapping[str, SSAValue]
-) -> str | None:
-    old, new = shape_of(before), shape_of(after)
-    if len(old) == len(new) and [b > a for a, b in zip(old, new, strict=True) if a != b] == [True]:
-        return "a cache cannot grow: export a step that keeps a fixed number of entries"
+def _mismatch_help(before: Attribute, outputs: Mapping[str, SSAValue]) -> str | None:
     fitting = [f"`{name}`" for name, value in outputs.items() if value.type == before]
     return f"the outputs of that type are {', '.join(fitting)}" if fitting else None
 

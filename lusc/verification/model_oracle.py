@@ -22,6 +22,7 @@ from lusc.support.ports import Interface, Port
 from lusc.support.values import kind_of
 from lusc.traces.chunk import Chunk
 from lusc.traces.sources import listing
+from lusc.verification.growing_cache import GrowingCache
 from lusc.verification.onnx_session import OnnxSession
 from lusc.verification.runner import Runner
 from lusc.verification.session import ModelSession, RuntimeFailure
@@ -52,6 +53,7 @@ class ModelOracle:
 
     def reset(self) -> None:
         self._state = self._first
+        self._cache = GrowingCache(self._origin.cache)
         self.session.reset()
 
     def paired(self, runner: Runner) -> Runner:
@@ -102,11 +104,14 @@ class ModelOracle:
     def _results(self, values: Sequence[Array]) -> list[Array]:
         origin = self._origin
         given = {**origin.fixed, **self._state, **dict(zip(origin.inputs, values, strict=True))}
+        given |= self._cache.inputs()
         names = list(dict.fromkeys([*origin.outputs, *(pair.output for pair in origin.states)]))
+        names += self._cache.outputs
         feeds = {name: self._as_declared(name, x) for name, x in given.items()}
         with self._failing_as(Fault):
             results = dict(zip(names, self.session.run(feeds, names), strict=True))
         self._state = {pair.input: results[pair.output] for pair in origin.states}
+        self._cache.advance(results)
         return [results[name] for name in origin.outputs]
 
     def _as_declared(self, name: str, value: Array) -> Array:
@@ -147,6 +152,9 @@ class ModelOracle:
         origin = self._origin
         given = [*origin.inputs, *origin.fixed, *(pair.input for pair in origin.states)]
         taken = [*origin.outputs, *(pair.output for pair in origin.states)]
+        cache = GrowingCache(origin.cache)
+        given += cache.inputs()
+        taken += cache.outputs
         session = self.session
         needed = [name for name in session.inputs if name not in session.defaults]
         for message, names, known in (

@@ -266,7 +266,7 @@ def test_a_suggestion_can_be_pasted_whatever_the_name(run, name):
 
 def test_state_that_cannot_work_is_explained(run):
     growing = model_of([make_node("Concat", ["h", "x"], ["y"], axis=0)], {"x": X, "h": X}, ["y"])
-    assert "a cache cannot grow" in run(growing, "--state", "h=y", status=1).err
+    assert "--cache h=y --cache-mask MASK" in run(growing, "--state", "h=y", status=1).err
     silent = model_of([make_node("Add", ["h", "x"], ["y"])], {"x": X, "h": X}, ["y"])
     assert "the node has none" in run(silent, "--state", "h=y").err
 
