@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks.mcu.models import CMSIS_NN
-from benchmarks.speed import dtln, filters, int8, learning, lstm, silero, stft, streaming
+from benchmarks.speed import decoder, dtln, filters, int8, learning, lstm, silero, stft, streaming
 from benchmarks.speed.racing import Row, Setting
 
 WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
@@ -21,6 +21,8 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "embedding": streaming.embedding,
     "learner": learning.with_adam,
     "held": learning.held_weights,
+    "decoder": decoder.a_token,
+    "top-k": decoder.top_k,
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,

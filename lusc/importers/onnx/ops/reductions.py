@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from math import inf
 
+import numpy as np
+
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import mean, position_of, reduce, total
-from lusc.arrays.dtypes import BOOL, INT64
+from lusc.arrays.computing import composite
+from lusc.arrays.dtypes import INT64
 from lusc.arrays.indexing import pick
 from lusc.arrays.layout import axes_of, axis_of, move_axis, replaced, squeeze
-from lusc.arrays.loops import Tensors, running_totals, scan
+from lusc.arrays.loops import running_totals
 from lusc.arrays.refusals import require
 from lusc.arrays.statistics import norm
 from lusc.arrays.tensor import Tensor, full
@@ -100,32 +103,15 @@ def top_k(
     largest: Flag = 1,
     sorted: Flag = 1,
 ) -> tuple[Tensor, Tensor]:
-    """Picks the best that is left, `k` times. Of equals the first wins, and NaN is greatest."""
     k = count.item("k") if count else k
     axis = axis_of(axis, x.rank)
     require(0 <= k <= x.shape[axis], f"an axis of {x.shape[axis]} has no top {k}")
-    job, worst = ("max", 0) if largest else ("min", 1)
-    size = x.shape[axis]
-    places = a.iota(x.shape, axis)
-    keys = x
-    turns = places  # Among equal keys, the lowest turn wins.
-    if x.kind == "f":
-        is_nan = a.compare("ne", x, x)
-        keys = a.where(is_nan, inf, x)
-        turns = a.where(is_nan, a.add(places, -size if largest else size), places)
-
-    def step(carried: Tensors, _: Tensors) -> tuple[Tensors, Tensors]:
-        [is_left] = carried
-        best = reduce(job, a.where(is_left, keys, a.extremes(x.dtype)[worst]), [axis])
-        is_best = a.and_(is_left, a.compare("eq", keys, best))
-        turn = reduce("min", a.where(is_best, turns, 2 * size), [axis])
-        place = a.remainder(a.add(turn, size), size)
-        return [a.and_(is_left, a.compare("ne", places, place))], [squeeze(place, axis)]
-
-    if k == 0 or x.size == 0:
-        indices = full(replaced(x.shape, axis, k), 0, INT64)
-    else:
-        ranks = [full([k], 0, INT64)]
-        _, [rows] = scan(step, [full(x.shape, True, BOOL)], ranks)
-        indices = move_axis(rows, 0, axis)
+    indices = full(replaced(x.shape, axis, k), 0, INT64)
+    if indices.size:
+        keys = x
+        if x.kind == "u":  # With its top bit flipped, it is in order as a signed number.
+            top = 2 ** (8 * x.dtype.itemsize - 1)
+            keys = a.reinterpret(a.add(x, top), np.dtype(f"i{x.dtype.itemsize}"))
+        smallest = None if largest else True
+        indices = composite("top_k", [keys], INT64, k=k, axis=axis, smallest=smallest)
     return pick(x, indices.shape, [indices if n == axis else n for n in range(x.rank)]), indices
