@@ -6,7 +6,7 @@ from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import Block, Branch, Compute, Load, Loop, Nest, Op, Output, Routine
 from lusc.codegen.ir.primitives import COMPARISONS, COMPLEX_FUNCTIONS, Prim
-from lusc.codegen.ir.values import BOOL, F32, IOTA, Shape, Value, View, is_integer
+from lusc.codegen.ir.values import BOOL, F32, IOTA, Shape, Value, View, is_half, is_integer
 
 _CONVERSIONS = (Prim.CONVERT, Prim.UCONVERT, Prim.BITCAST)
 _CONDITIONAL = {Prim.SELECT, Prim.GUARD, Prim.CHECK, *COMPLEX_FUNCTIONS}
@@ -180,7 +180,8 @@ def _check_factor(factor: Factor, op: Contraction) -> None:
     extends = (
         is_integer(factor.dtype) and is_integer(total) and factor.dtype.itemsize < total.itemsize
     )
-    widens = total == F32 and factor.source.is_static and factor.dtype.itemsize < total.itemsize
+    is_weights = factor.source.is_static and factor.dtype.itemsize < total.itemsize
+    widens = total == F32 and (is_weights or is_half(factor.dtype))
     _require(
         factor.dtype == total or extends or widens, "a factor has the sum's type, or extends to it"
     )

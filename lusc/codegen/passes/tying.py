@@ -27,7 +27,9 @@ def _readings(op: Op) -> Iterator[tuple[Value, int | None]]:
     """Gives what an op reads, with the shortest step of its sums, or None if it reads in place."""
     if isinstance(op, Contraction):
         for view in (factor.view for factor in op.factors):
-            if view.footprint == view.base.size:
+            if view.shift is not None:
+                yield view.base, None
+            elif view.footprint == view.base.size:
                 yield view.base, min((abs(view.strides[loop]) for loop in op.reduced), default=0)
     elif isinstance(op, Nest):
         yield from ((value, None) for value in op.reads())

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from xdsl.ir import SSAValue
 
 from lus.base.types import element_of, shape_of
-from lus.diagnostics import Code, Error, error
+from lus.diagnostics import Code, error
 from lusc.importers.model import Model, find_port, find_ports, flag, shape_text
 from lusc.importers.origin import CachePair, CacheRecord
 from lusc.importers.suggestions import growing_axis
-from lusc.models.caches.options import Caching
+from lusc.models.caches.options import Caching, no_mask
 
 
 def cache_layout(model: Model, wanted: Caching) -> CacheRecord:
@@ -29,7 +29,7 @@ def cache_layout(model: Model, wanted: Caching) -> CacheRecord:
         help = "give --shape the number of positions to keep"
         raise error(Code.INPUT, f"the cache `{pairs[0].input}` has no room", help=help)
     if wanted.mask is None:
-        raise _no_mask([name for name in inputs if name not in names])
+        raise no_mask(list(inputs))
     mask = _unfixed(model, wanted.mask)
     position = wanted.position and _unfixed(model, wanted.position)
     if mask == position or {mask, position} & {*names}:
@@ -78,12 +78,3 @@ def _pair(past: str, before: SSAValue, present: str, after: SSAValue) -> CachePa
         message = f"a cache grows along one axis, but {types}"
         raise error(Code.TYPE, message, help=help if is_state else None)
     return CachePair(past, present, before.type, axis)
-
-
-def _no_mask(others: list[str]) -> Error:
-    masks = [name for name in others if "mask" in name.lower()]
-    help = "export the model with an attention mask, and name that input with --cache-mask"
-    if masks:
-        help = f"add: {flag('--cache-mask', masks[0])}"
-    message = "a cache needs a mask, since its empty positions must not be attended to"
-    return error(Code.INPUT, message, help=help)

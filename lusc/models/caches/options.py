@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from lusc.importers.model import Declared, Sizes, find_port, find_ports
+from lus.diagnostics import Code, Error, error
+from lusc.importers.model import Declared, Sizes, find_port, find_ports, flag
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,15 @@ class Caching:
         return Caching(cache, mask, position)
 
 
+def no_mask(inputs: Sequence[str]) -> Error:
+    masks = [name for name in inputs if "mask" in name.lower()]
+    help = "export the model with an attention mask, and name that input with --cache-mask"
+    if masks:
+        help = f"add: {flag('--cache-mask', masks[0])}"
+    message = "a cache needs a mask, since its empty positions must not be attended to"
+    return error(Code.INPUT, message, help=help)
+
+
 @dataclass
 class FedShapes:
     """Fills in what the model leaves open of its mask and its positions, which takes a guess."""
@@ -46,6 +56,8 @@ class FedShapes:
     ) -> dict[str, tuple[int, ...]]:
         declared = {port.name: port for port in inputs}
         names = list(declared)
+        if self.wanted.mask is None:
+            raise no_mask(names)
         pasts = [name for each in self.wanted.pairs for name in find_ports(each, names, "input")]
         mask, position = (
             name and find_port(name, names, "input")
@@ -56,8 +68,9 @@ class FedShapes:
             told = [name for name in (position, *others) if name]
             new = [size for name in told for size in _open_sizes(declared[name], sizes[name])]
             new += [1, *(size for name in told[:2] for size in sizes[name] if size)]
-            kept = _open_sizes(declared[pasts[0]], sizes[pasts[0]]) or [1]
-            self.guesses = list(dict.fromkeys(product(sorted(kept, reverse=True)[:2], new)))
+            kept = _open_sizes(declared[pasts[0]], sizes[pasts[0]])
+            kept = sorted({*(kept or filter(None, sizes[pasts[0]])), 1}, reverse=True)[:3]
+            self.guesses = list(dict.fromkeys(product(kept, new)))
         kept, new = self.guesses[0]
         batch = next((sizes[name][0] for name in others if len(sizes[name]) > 1), None) or 1
         return {

@@ -37,7 +37,7 @@ def imported(model, kept=8, new=1, **options):
 
 
 def grown(model, steps, kept):
-    session = session_of(model.SerializeToString())
+    session = session_of(model)
     names = [port.name for port in model.graph.input[3:]]
     pasts = [np.zeros((1, 2, 0, 8), "f4")] * len(names)
     results = []
@@ -162,7 +162,7 @@ def test_other_ways_to_make_the_present(middle, is_copied):
     node = lusc.import_model(model, shapes={"past": (2, 6, 4)}, **options)
     assert any("copies" in warning.message for warning in node.warnings()) == is_copied
     instance = node.instantiate(backend="reference")
-    session = session_of(model.SerializeToString())
+    session = session_of(model)
     past = np.zeros((2, 0, 4), "f4")
     for x in np.random.default_rng(0).standard_normal((10, 1, 4), "f4"):
         mask = np.ones((1, past.shape[1] + 1), "f4")
