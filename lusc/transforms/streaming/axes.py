@@ -105,7 +105,7 @@ def _composite_labels(op: CompositeOp) -> list[Labels] | None:
         case "pool":
             kept: Labels = [None if x.isdigit() else x for x in read_pooling(use).layout]
             return [kept, kept]
-        case "softmax" | "rfft" | "irfft":
+        case "softmax" | "top_k" | "rfft" | "irfft":
             return _all_but(values, [_axis(op, default=-1) % rank])
         case "sigmoid" | "quantize" | "dequantize" | "requantize":
             return _all_but(values, [_axis(op, 0) % rank] if "axis" in op.options.data else [])

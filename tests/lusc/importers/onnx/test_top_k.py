@@ -54,3 +54,14 @@ def test_of_equals_the_first_wins_and_nan_is_greatest(dtype, shape, axis, k, lar
         np.testing.assert_array_equal(ours["places"].values, places[:cycles])
         values = np.take_along_axis(x, places, axis + 1)
         assert ours["values"].values.tobytes() == values[:cycles].tobytes()
+
+
+def test_it_streams_along_another_axis():
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 21]>
+        best (float[T, 10] x) => (float[T, 3] values) {
+            k = Constant <value_ints = [3]> ()
+            values, places = TopK(x, k)
+        }""")
+    node = lusc.import_model(model, stream={"x": 0}, hop=2).instantiate(backend="reference")
+    x = samples("i1", [2, 10]).astype("f4")
+    np.testing.assert_array_equal(node.run({"x": x})["values"].values, -np.sort(-x)[..., :3])
