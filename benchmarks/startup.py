@@ -11,7 +11,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-SAMPLE = Path(__file__).parent.parent / "samples" / "speech_gate.mlir"
+SAMPLE = Path(__file__).parent.parent / "samples" / "causal_conv.mlir"
 DIALECTS = ("arith", "math", "complex", "tensor", "linalg", "scf", "func")
 FLOOR = ", ".join(["xdsl.parser", *(f"xdsl.dialects.{name}" for name in DIALECTS), "networkx"])
 GOAL = 1.3

@@ -11,7 +11,7 @@ import soundfile
 from numpy.typing import NDArray
 from recording import RATE, synthesize
 
-PROGRAM = Path(__file__).with_name("speech_gate.mlir")
+PROGRAM = Path(__file__).with_name("speech_gate.lus")
 
 
 def run_gate(folder: Path) -> NDArray[np.bool_]:

@@ -4,7 +4,7 @@
 //
 // The others have no tick: they do no work, and their states wait. benchmarks/experts.py times it.
 
-lus.include "parts.mlir"
+lus.include "weights/random.mlir"
 
 !input = tensor<32xf32>
 !output = tensor<96xf32>

@@ -2,7 +2,7 @@
 //
 //   lusc run samples/lstm.mlir --input samples/data/lstm.npz
 
-lus.include "parts.mlir"
+lus.include "weights/random.mlir"
 
 lus.node @classifier(%x: tensor<40xf32>, %out: i1) -> (%y: tensor<10xf32>)
     clock { lus.on_clock ((base, base) -> (base on %out)) } {

@@ -7,8 +7,8 @@
 //
 //   input   0     1    2    3     4    5
 //   taps    even  odd  -    even  odd  -
-
-lus.include "parts.mlir"
+//
+// The library's `resample_down` does this for any two factors.
 
 lus.node @resampler(%x: f32) -> (%tick: i1, %y: f32)
     clock { lus.on_clock ((base) -> (base, base on %tick)) } {
@@ -37,19 +37,22 @@ lus.node @resampler(%x: f32) -> (%tick: i1, %y: f32)
 // A sinc under a Hann window, at twice the input's rate. It cuts off at 90% of what the output
 // can hold, and its gain of 2 makes up for the zeros.
 func.func @low_pass() -> tensor<96xf32> {
-  %length = arith.constant 95.0 : f32
+  %per_tap = arith.constant 0.033069396 : f32  // π / 95
   %middle = arith.constant 47.5 : f32
   %cutoff = arith.constant 0.9424778 : f32  // 0.9 π / 3
   %half_pi = arith.constant 1.5707963 : f32
   %taps = tensor.generate {
   ^element(%i: index):
-    %position = func.call @to_float(%i) : (index) -> f32
+    %whole = arith.index_cast %i : index to i32
+    %position = arith.sitofp %whole : i32 to f32
     %time = arith.subf %position, %middle : f32
     %angle = arith.mulf %cutoff, %time : f32
     %sine = math.sin %angle : f32
     %decay = arith.mulf %half_pi, %time : f32
     %sinc = arith.divf %sine, %decay : f32
-    %taper = func.call @hann(%i, %length) : (index, f32) -> f32
+    %phase = arith.mulf %position, %per_tap : f32
+    %arch = math.sin %phase : f32
+    %taper = arith.mulf %arch, %arch : f32
     %tap = arith.mulf %sinc, %taper : f32
     tensor.yield %tap : f32
   } : tensor<96xf32>

@@ -74,7 +74,7 @@ def test_the_speech_gate_runs(command, tmp_path, has_compiler):
     soundfile.write(tmp_path / "in.wav", voice + noise, RATE)
     path = os.environ["PATH"] if has_compiler and tool("cc") else str(command.parent)
     ended = call(
-        *(command, "run", "samples/speech_gate.mlir", "--input", "x=in.wav"),
+        *(command, "run", "samples/speech_gate.lus", "--input", "x=in.wav"),
         *("--output", "y=out.wav", "--output", "speech=speech.npy"),
         cwd=tmp_path,
         env={"PATH": path, "LUSC_CACHE_DIR": str(tmp_path / "cache")},

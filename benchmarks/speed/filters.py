@@ -14,14 +14,13 @@ SECTIONS = 8
 COMBS = (1116, 1188, 1277, 1356, 1422, 1491, 1557, 1617)
 ALLPASSES = (556, 441, 341, 225)
 
-_FIR = """
-lus.node @fir(%x: f32) -> (%y: f32) {{
-  %taps = arith.constant dense<{taps}> : {row}
-  %silence = arith.constant dense<0.0> : {row}
-  %recent = lus.window %silence %x : ({row}, f32) -> {row}
-  %y = lus.composite "dot"(%recent, %taps) {{spec = "k,k->"}} : ({row}, {row}) -> f32
-  lus.yield(%y : f32)
-}}
+_FILTER = """
+open filters;
+const coefficients = 0.0;
+node main(x: f32) returns (y: f32);
+let
+  y = {node}(x, coefficients);
+tel
 """
 
 _FAUST_REVERB = """*(0.015) <: {combs} :> {allpasses} with {{
@@ -33,10 +32,7 @@ _FAUST_REVERB = """*(0.015) <: {combs} :> {allpasses} with {{
 def fir(setting: Setting) -> list[Row]:
     x, taps = _noise(), np.asarray(signal.firwin(TAPS, 0.2), np.float32)
     taps *= np.linspace(0.5, 1.5, TAPS, dtype=np.float32)  # no symmetry for anyone to use
-    oldest_first = f"[{', '.join(map(_number, taps[::-1]))}]"
-    ours = setting.instantiate(
-        lusc.loads(_FIR.format(taps=oldest_first, row=f"tensor<{TAPS}xf32>"))
-    )
+    ours = setting.instantiate(_filter("fir", taps))
     peers = [
         Peer("SciPy lfilter", lambda: signal.lfilter(taps, np.ones(1, np.float32), x), 3),
         Peer("SciPy oaconvolve", lambda: signal.oaconvolve(x, taps)[:SAMPLES], 3),
@@ -47,7 +43,7 @@ def fir(setting: Setting) -> list[Row]:
 
 def biquads(setting: Setting) -> list[Row]:
     x, sections = _noise(), _equalizer()
-    ours = setting.instantiate(_cascade(sections))
+    ours = setting.instantiate(_filter("sos", sections))
     stages = (f"fi.tf2({', '.join(map(_number, np.delete(row, 3)))})" for row in sections)
     peers = [
         Peer("SciPy sosfilt", lambda: signal.sosfilt(sections, x), 2),
@@ -73,7 +69,7 @@ def fading(setting: Setting) -> list[Row]:
     """Left to itself, such a filter ends up circling among the subnormals."""
     sound = _noise()
     silence = np.where(np.arange(SAMPLES) < 100, sound, np.float32(0))
-    ours = setting.instantiate(_cascade(_equalizer()))
+    ours = setting.instantiate(_filter("sos", _equalizer()))
     on_sound = Peer("itself, on sound", lambda: ours.run({"x": sound}), 1 / 1.5, same_result=False)
     name = f"{SECTIONS} biquads, fading out"
     rows = race(setting, name, SAMPLES, lambda: ours.run({"x": silence}), [on_sound])
@@ -99,16 +95,7 @@ def _equalizer() -> Signal:
     return np.array(rows, np.float32)
 
 
-def _cascade(sections: Signal) -> Program:
-    """Of the samples' `@biquad`, which is written in scalar ops."""
-    lines = ['lus.include "parts.mlir"', "lus.node @main(%x: f32) -> (%y: f32) {"]
-    last = "%x"
-    for number, row in enumerate(sections):
-        values = {f"%c{number}_{place}": value for place, value in enumerate(np.delete(row, 3))}
-        lines += [
-            f"{name} = arith.constant {_number(value)} : f32" for name, value in values.items()
-        ]
-        operands, types = ", ".join([last, *values]), ", ".join(["f32"] * 6)
-        last = f"%y{number}"
-        lines.append(f"{last} = lus.instance @biquad({operands}) : ({types}) -> (f32)")
-    return lusc.loads("\n".join([*lines, f"lus.yield({last} : f32)", "}"]), folder=SAMPLE_FOLDER)
+def _filter(node: str, coefficients: Signal) -> Program:
+    """Loads a program that is one node of the library."""
+    text = _FILTER.format(node=node)
+    return lusc.loads(text, "filter.lus", constants={"coefficients": coefficients})

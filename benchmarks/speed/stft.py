@@ -13,6 +13,8 @@ FRAMES = 128
 """Few enough for SciPy's arrays to stay in the cache."""
 
 _PROGRAM = """
+lus.include "std:rates"
+
 !hop = tensor<256xf32>
 !frame = tensor<1024xf32>
 !bins = tensor<513xcomplex<f32>>
@@ -36,12 +38,7 @@ lus.node @main(%x: !hop) -> (%y: !hop) {
     tensor.yield %new : complex<f32>
   } : !bins
   %back = lus.composite "irfft"(%shaped) : (!bins) -> !frame
-
-  %pending = lus.fby %silence %advanced : !frame
-  %sum = arith.addf %pending, %back : !frame
-  %y = tensor.extract_slice %sum[0] [256] [1] : !frame to !hop
-  %rest = tensor.extract_slice %sum[256] [768] [1] : !frame to tensor<768xf32>
-  %advanced = tensor.insert_slice %rest into %silence[0] [768] [1] : tensor<768xf32> into !frame
+  %y = lus.instance @overlap_add(%back) : (!frame) -> (!hop)
   lus.yield(%y : !hop)
 }
 """

@@ -1,7 +1,7 @@
 /* The speech gate as a filter in a pipeline. Raw 16-bit mono audio at 16 kHz goes in and comes
    out, and standard error says where the speech is.
 
-     lusc compile samples/speech_gate.mlir -o build
+     lusc compile samples/speech_gate.lus -o build
      cc -O2 -Ibuild samples/desktop/gate.c build/speech_gate.c -lm -o build/gate
      arecord -t raw -f S16_LE -r 16000 | build/gate | aplay -t raw -f S16_LE -r 16000 */
 #include <stdio.h>

@@ -16,7 +16,7 @@ from lusc.runtime.machine import Stream
 from samples.recording import RATE, synthesize
 
 HERE = Path(__file__).resolve().parent
-PROGRAM = HERE.parent / "speech_gate.mlir"
+PROGRAM = HERE.parent / "speech_gate.lus"
 TARGET = "cortex-m4"
 MEMORY = boards.BoardMemory(flash_bytes=64 * 1024, ram_bytes=16 * 1024, stack_bytes=1024)
 """As much as a small part has."""

@@ -1,6 +1,8 @@
 // Takes the noise out of speech at 16 kHz with DTLN:
 // `make denoise DTLN_1=model_1.onnx DTLN_2=model_2.onnx WAV=noisy.wav`.
 
+lus.include "std:rates"
+
 !hop = tensor<128xf32>
 !frame = tensor<512xf32>
 !bins = tensor<257xf32>
@@ -21,12 +23,7 @@ lus.node @denoise(%x: !hop) -> (%y: !hop) attributes {rate = 125} {
   %answer = lus.instance @dtln_2(%batch) : (tensor<1x1x512xf32>) -> (tensor<1x1x512xf32>)
   %cleaned = tensor.collapse_shape %answer [[0, 1, 2]] : tensor<1x1x512xf32> into !frame
 
-  // Overlap-add: four frames reach each sample.
-  %pending = lus.fby %silence %advanced : !frame
-  %sum = arith.addf %pending, %cleaned : !frame
-  %y = tensor.extract_slice %sum[0] [128] [1] : !frame to !hop
-  %rest = tensor.extract_slice %sum[128] [384] [1] : !frame to tensor<384xf32>
-  %advanced = tensor.insert_slice %rest into %silence[0] [384] [1] : tensor<384xf32> into !frame
+  %y = lus.instance @overlap_add(%cleaned) : (!frame) -> (!hop)
   lus.yield(%y : !hop)
 }
 

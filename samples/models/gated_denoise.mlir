@@ -1,6 +1,7 @@
 // Runs the denoiser only during speech, and is silent between:
 // `make gated-denoise DTLN_1=model_1.onnx DTLN_2=model_2.onnx WAV=noisy.wav`.
 
+lus.include "std:time"
 lus.include "vad.mlir"
 lus.include "denoise.mlir"
 
@@ -25,7 +26,7 @@ lus.node @gated_denoise(%x: !hop) -> (%y: !hop, %speech: i1) attributes {rate = 
   // It starts afresh with each utterance, since its frames would hold the end of the last.
   %heard = lus.when %speech %recent : !recent
   %late = tensor.extract_slice %heard[0] [128] [1] : !recent to !hop
-  %begins = lus.instance @onset(%speech) : (i1) -> (i1)
+  %begins = lus.instance @rising(%speech) : (i1) -> (i1)
   %clean = lus.instance @denoise(%late) every %begins : (!hop) -> (!hop)
 
   %quiet = arith.constant dense<0.0> : !hop

@@ -7,21 +7,18 @@ RECORDING = $(if $(filter file,$(origin WAV)),$(WAV))
 
 .PHONY: vad denoise gated-denoise dtln
 
+SILERO = --with $(MODELS)/silero.mlir
+DTLN = --with $(MODELS)/dtln_1.mlir --with $(MODELS)/dtln_2.mlir
+
 vad: $(MODELS)/silero.mlir $(RECORDING)
-	@$(call program,vad,silero)
-	$(BIN)/python samples/models/segments.py $(MODELS)/vad.mlir "$(WAV)"
+	$(BIN)/python samples/models/segments.py $(MODELS)/silero.mlir "$(WAV)"
 
 denoise: dtln $(RECORDING)
-	@$(call program,denoise,dtln_1 dtln_2)
-	$(BIN)/lusc run $(MODELS)/denoise.mlir --node denoise --input x="$(WAV)" --output y="$(OUT)"
+	$(BIN)/lusc run samples/models/denoise.mlir $(DTLN) --input x="$(WAV)" --output y="$(OUT)"
 
 gated-denoise: dtln $(MODELS)/silero.mlir $(RECORDING)
-	@$(call program,gated_denoise,silero dtln_1 dtln_2)
-	$(BIN)/lusc run $(MODELS)/gated_denoise.mlir --node gated_denoise \
+	$(BIN)/lusc run samples/models/gated_denoise.mlir $(SILERO) $(DTLN) \
 	    --input x="$(WAV)" --output y="$(OUT)"
-
-# Writes a file that includes a sample and the models that it declares.
-program = printf 'lus.include "%s.mlir"\n' ../../samples/models/$(1) $(2) > $(MODELS)/$(1).mlir
 
 $(MODELS)/silero.mlir: $(FULL)
 	model=$$($(BIN)/python samples/models/fetch.py) && $(BIN)/lusc import "$$model" -o $@ --name silero \

@@ -4,17 +4,19 @@ import argparse
 import sys
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
 import lusc
 
+GLUE = Path(__file__).with_name("vad.mlir")
 FRAME = 512
 
 
-def segments(program: str, recording: soundfile.SoundFile) -> Iterator[tuple[float, float]]:
-    loaded = lusc.load(program)
+def segments(model: str, recording: soundfile.SoundFile) -> Iterator[tuple[float, float]]:
+    loaded = lusc.load(GLUE, with_files=[model])
     rate = int(loaded.interface("segments").rate * FRAME)
     if recording.samplerate != rate:
         sys.exit(f"{recording.name} is at {recording.samplerate} Hz, not {rate}")
@@ -29,12 +31,12 @@ def segments(program: str, recording: soundfile.SoundFile) -> Iterator[tuple[flo
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="a file that includes vad.mlir and the imported model")
+    parser.add_argument("model", help="Silero VAD, as `lusc import` wrote it")
     parser.add_argument("recording", help="a WAV file at 16 kHz")
     args = parser.parse_args()
     try:
         with soundfile.SoundFile(args.recording) as recording:
-            for start, end in segments(args.program, recording):
+            for start, end in segments(args.model, recording):
                 print(f"{start:.3f} {end:.3f}")
     except (lusc.Error, soundfile.LibsndfileError) as problem:
         sys.exit(str(problem))

@@ -1,6 +1,6 @@
 // Finds speech in audio at 16 kHz with Silero VAD: `make vad WAV=recording.wav`.
 
-lus.include "../parts.mlir"
+lus.include "std:time"
 
 // The model, with its recurrent state inside. `lusc import` writes the definition.
 lus.node @silero(%input: tensor<1x576xf32>) -> (%output: tensor<1x1xf32>)
@@ -17,12 +17,8 @@ lus.node @vad(%x: tensor<512xf32>) -> (%probability: f32, %speech: i1) attribute
   %probability = tensor.extract %verdict[%first, %first] : tensor<1x1xf32>
 
   // Speech starts at once above 0.5, and ends after 8 frames (256 ms) at or below 0.35.
-  %low = arith.constant 0.35 : f32
-  %high = arith.constant 0.5 : f32
-  %rise = arith.constant 1 : i32
-  %fall = arith.constant 8 : i32
-  %voiced = lus.instance @hysteresis(%probability, %low, %high) : (f32, f32, f32) -> (i1)
-  %speech = lus.instance @debounce(%voiced, %rise, %fall) : (i1, i32, i32) -> (i1)
+  %voiced = lus.instance @hysteresis(%probability) {low = 0.35, high = 0.5} : (f32) -> (i1)
+  %speech = lus.instance @debounce(%voiced) {rise = 1, fall = 8} : (i1) -> (i1)
   lus.yield(%probability : f32, %speech : i1)
 }
 
@@ -31,16 +27,14 @@ lus.node @segments(%x: tensor<512xf32>) -> (%over: i1, %start: f64, %end: f64)
     clock { lus.on_clock ((base) -> (base, base on %over, base on %over)) }
     attributes {rate = 31.25} {
   %probability, %speech = lus.instance @vad(%x) : (tensor<512xf32>) -> (f32, i1)
-  %false = arith.constant false
-  %was_speech = lus.fby %false %speech : i1
-  %over = arith.cmpi ult, %speech, %was_speech : i1
+  %over = lus.instance @falling(%speech) : (i1) -> (i1)
 
   %zero = arith.constant 0.0 : f64
   %frame = arith.constant 0.032 : f64
   %now = lus.fby %zero %next : f64
   %next = arith.addf %now, %frame : f64
 
-  %begins = lus.instance @onset(%speech) : (i1) -> (i1)
+  %begins = lus.instance @rising(%speech) : (i1) -> (i1)
   %beginning = lus.when %begins %now : f64
   %began = lus.current %begins %zero %beginning : f64
   %start = lus.when %over %began : f64

@@ -1,4 +1,4 @@
-"""What samples/parts.mlir computes, in NumPy and in f64, for the tests' own versions."""
+"""What several samples compute, in NumPy and in f64, for the tests' own versions."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view

@@ -1,5 +1,6 @@
 """Loads and runs the samples."""
 
+import re
 from functools import cache
 
 import numpy as np
@@ -10,11 +11,18 @@ from tests.support import ROOT, tool
 
 SAMPLES = ROOT / "samples"
 on_both_backends = pytest.mark.parametrize("backend", ["reference", "native"])
+FILES = {path.stem: path for kind in ("mlir", "lus") for path in sorted(SAMPLES.glob(f"*.{kind}"))}
+COMMANDS = {
+    name: found[1]
+    for name, path in FILES.items()
+    if (found := re.search(r"(?m)^(?://|--)   (lusc .*)", path.read_text()))
+}
+"""Of the samples that give one at their top."""
 
 
 @cache
 def load(sample):
-    return lusc.load(SAMPLES / f"{sample}.mlir")
+    return lusc.load(FILES[sample])
 
 
 def run(sample, backend, node=None, cycles=None, **inputs):

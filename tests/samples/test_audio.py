@@ -92,7 +92,7 @@ def test_a_tone_moves_by_the_interval(semitones, rate):
 def test_muting_stops_the_work():
     work = {work.clock: work for work in load("pitch_shifter").compile().work}
     assert work["base"].multiply_adds == 0 and work["base"].other_operations <= 256
-    assert work["base on not %mute"].other_operations > 10_000
+    assert work["base on not mute"].other_operations > 10_000
 
 
 def test_no_shift_is_only_a_delay():

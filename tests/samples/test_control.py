@@ -1,7 +1,6 @@
 """The samples on scalars and small matrices."""
 
 import numpy as np
-from scipy import signal
 
 from tests.samples.running import assert_close, on_both_backends, run, trace
 
@@ -30,7 +29,8 @@ def test_pid(backend):
         error = setpoint - speed
         wanted = 4 * error + integral + 0.25 * error - 8 * (speed - previous)
         drive = min(max(wanted, -2), 2)
-        integral += 0.25 * error * (drive == wanted)
+        # The integral gives up what the limit cut off, but no more than it would have gained.
+        integral += np.median([0, 0.25 * error, 0.25 * error + drive - wanted])
         expected.append((speed, drive))
         previous, speed = speed, 0.95 * speed + 0.05 * (torque - load)
         torque = 0.8 * torque + 0.2 * drive
@@ -60,22 +60,3 @@ def test_kalman(backend):
     truth = 10 * np.sin(np.arange(1, 201) / 40) ** 2
     assert np.sqrt(np.mean((out["position"] - truth)[100:] ** 2)) < 1  # a fix's own error
     assert abs(out["bias"][-1] - 0.3) < 0.05
-
-
-@on_both_backends
-def test_biquad(backend):
-    x = np.random.default_rng(0).normal(size=300).astype(np.float32)
-    b, a = map(np.float32, signal.cheby1(2, 1, 0.3))
-    coefficients = zip(["b0", "b1", "b2", "a1", "a2"], [*b, *a[1:]], strict=True)
-    out = run("parts", backend, "biquad", x=x, **{k: np.full(300, v) for k, v in coefficients})
-    assert_close(out["y"], signal.lfilter(b, a, x.astype(float)))
-
-
-@on_both_backends
-def test_hysteresis_and_debounce(backend):
-    level = np.float32([2, 3, 4, 2, 1, 2, 4])
-    out = run("parts", backend, "hysteresis", level=level, low=[1] * 7, high=[3] * 7)
-    assert out["on"].tolist() == [0, 0, 1, 1, 0, 0, 1]
-    x = [digit == "1" for digit in "1011001000101"]
-    out = run("parts", backend, "debounce", x=x, rise=[2] * 13, fall=[3] * 13)
-    assert "".join(map(str, 1 * out["y"])) == "0001111110000"

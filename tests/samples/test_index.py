@@ -12,18 +12,17 @@ import soundfile
 from samples.recording import RATE, synthesize
 from tests.cli import lusc
 from tests.mlir_runner import mlir_opt, run_traces
-from tests.samples.running import SAMPLES, load
+from tests.samples.running import COMMANDS, SAMPLES, load
 from tests.support import tool
 
-NAMES = sorted(path.stem for path in SAMPLES.glob("*.mlir"))
-PROGRAMS = [name for name in NAMES if name != "parts"]
+PROGRAMS = list(COMMANDS)
 
 
 def test_all_check_without_a_warning():
     lusc("check", "--strict", *SAMPLES.glob("*.mlir"), status=0)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_mlir_opt_accepts_the_lowered_text(name):
     assert "_step(" in mlir_opt(load(name).lower())
 
@@ -59,7 +58,7 @@ def test_the_lowered_text_gives_the_interpreters_trace_on_mlir_runner():
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_command_at_its_top_is_in_the_index_and_runs(name, tmp_path, monkeypatch):
     tool("cc")
-    [command] = re.findall(r"^//   (lusc .*)", (SAMPLES / f"{name}.mlir").read_text(), re.MULTILINE)
+    command = COMMANDS[name]
     assert command in (SAMPLES / "README.md").read_text()
     shutil.copytree(SAMPLES, tmp_path / "samples")
     soundfile.write(tmp_path / "recording.wav", synthesize(use_espeak=False).samples, RATE)

@@ -3,31 +3,17 @@
 import re
 import shlex
 import shutil
-from functools import cache
 
 import numpy as np
 import pytest
 import soundfile
 from scipy import signal
 
-import lusc
 from tests import cli
-from tests.samples.running import SAMPLES, assert_close, on_both_backends
+from tests.samples.running import COMMANDS, SAMPLES, assert_close, load, on_both_backends, run
 from tests.support import tool
 
 NAMES = sorted(path.stem for path in SAMPLES.glob("*.lus"))
-
-
-@cache
-def load(sample):
-    return lusc.load(SAMPLES / f"{sample}.lus")
-
-
-def run(sample, backend, **inputs):
-    if backend == "native":
-        tool("cc")
-    outputs = load(sample).instantiate(backend=backend).run(inputs)
-    return {label: stream.values for label, stream in outputs.items()}
 
 
 def noise(count, seed=0):
@@ -39,7 +25,7 @@ def test_it_checks_without_a_warning(name):
     assert not load(name).diagnostics
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in COMMANDS])
 def test_its_command_in_the_index_runs(name, tmp_path, monkeypatch):
     tool("cc")
     index = (SAMPLES / "README.md").read_text()

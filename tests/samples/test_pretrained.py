@@ -80,10 +80,8 @@ def speech(request):
 
 
 def program(folder, sample, *models):
-    path = folder / f"with_{sample}.mlir"
-    files = [SAMPLES / sample, *models]
-    path.write_text("".join(f'lus.include "{file}.mlir"\n' for file in files))
-    return path
+    files = [folder / f"{model}.mlir" for model in models]
+    return lusc.load(SAMPLES / f"{sample}.mlir", with_files=files)
 
 
 def frames(samples, length, hop):
@@ -131,7 +129,7 @@ def test_the_glue_checks_without_the_models():
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_silero_agrees_with_onnxruntime(folder, silero, speech, backend):
-    vad = lusc.load(program(folder, "vad", "silero")).instantiate("vad", backend)
+    vad = program(folder, "vad", "silero").instantiate("vad", backend)
     expected = probabilities(silero, speech)
     assert expected.min() < 0.1 and expected.max() > 0.9
     ours = vad.run({"x": speech.reshape(-1, 512)})["probability"].values
@@ -156,7 +154,7 @@ def test_segments_are_the_utterances(folder, silero, spoken):
     script = [
         sys.executable,
         SAMPLES / "segments.py",
-        program(folder, "vad", "silero"),
+        folder / "silero.mlir",
         folder / "cut.wav",
     ]
     lines = subprocess.run(script, capture_output=True, text=True, check=True).stdout.splitlines()
@@ -165,7 +163,7 @@ def test_segments_are_the_utterances(folder, silero, spoken):
 
 
 def test_dtln_agrees_with_onnxruntime_and_gains_as_much(folder, dtln, speech):
-    denoiser = lusc.load(program(folder, "denoise", *DTLN_STATES)).instantiate("denoise", "native")
+    denoiser = program(folder, "denoise", *DTLN_STATES).instantiate("denoise", "native")
     for samples in (speech, with_noise(speech)):
         denoiser.reset()
         ours = denoiser.run({"x": samples.reshape(-1, 128)})["y"].values.ravel()
@@ -178,7 +176,7 @@ def test_dtln_agrees_with_onnxruntime_and_gains_as_much(folder, dtln, speech):
 
 def test_the_gated_denoiser_runs_during_speech_only(folder, silero, dtln, speech):
     noisy = with_noise(speech, 15)
-    gated = lusc.load(program(folder, "gated_denoise", "silero", *DTLN_STATES))
+    gated = program(folder, "gated_denoise", "silero", *DTLN_STATES)
     outputs = gated.instantiate("gated_denoise", "native").run({"x": noisy.reshape(-1, 128)})
     y, is_speech = outputs["y"].values, outputs["speech"].values
     assert 0.3 < is_speech.mean() < 0.9 and not y[~is_speech].any()

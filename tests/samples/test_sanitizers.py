@@ -8,16 +8,14 @@ import pytest
 from lus.analysis.symbols import callees_in, nodes_of
 from lusc.runtime.presence import carriers_first, ticks_now
 from tests.properties import sanitized
-from tests.samples.running import SAMPLES, load
-
-NAMES = sorted(path.stem for path in SAMPLES.glob("*.mlir") if path.stem != "parts")
+from tests.samples.running import COMMANDS, load
 
 
 def top_nodes(program):
     """Those of the sample's own file that no other uses."""
     nodes = nodes_of(program.module)
     used = {callee for node in nodes.values() for callee in callees_in(node)}
-    return [name for name in nodes if name not in used and name not in load("parts").nodes]
+    return [name for name in nodes if name not in used]
 
 
 def random_rows(interface):
@@ -35,7 +33,7 @@ def random_rows(interface):
 
 
 @pytest.mark.parametrize("target", ["host", "portable"])
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", COMMANDS)
 def test_step_and_run_are_clean(name, target, tmp_path):
     program = load(name)
     nodes = [program.compile(node, target=target) for node in top_nodes(program)]

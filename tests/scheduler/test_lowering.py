@@ -173,7 +173,7 @@ def test_lowering_leaves_the_checked_module_alone():
 
 
 def test_the_same_source_gives_the_same_text():
-    command = [sys.executable, "-m", "lusc", "lower", ROOT / "samples" / "speech_gate.mlir"]
+    command = [sys.executable, "-m", "lusc", "lower", ROOT / "samples" / "speech_gate.lus"]
     texts = {
         subprocess.check_output(command, env=os.environ | {"PYTHONHASHSEED": seed})
         for seed in ("1", "2")

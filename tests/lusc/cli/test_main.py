@@ -31,7 +31,7 @@ def test_help_imports_nothing_heavy():
 
 
 def test_checking_imports_only_what_it_needs():
-    imported = packages_imported_by(["check", ROOT / "samples" / "speech_gate.mlir"])
+    imported = packages_imported_by(["check", ROOT / "samples" / "causal_conv.mlir"])
     assert "xdsl" in imported
     assert not imported & {"numpy", "rich", "ml_dtypes", "soundfile", "matplotlib", "onnx"}
 

@@ -164,7 +164,7 @@ def test_headers_are_cplusplus_and_state_their_size(tmp_path):
 
 
 def test_cortex_m4_code_needs_no_heap_no_globals_and_little_stack(tmp_path):
-    code = lusc.load(ROOT / "samples/speech_gate.mlir").compile(target="cortex-m4")
+    code = lusc.load(ROOT / "samples/speech_gate.lus").compile(target="cortex-m4")
     (tmp_path / f"{code.name}.h").write_text(code.header)
     (tmp_path / "node.c").write_text(code.source)
     strict = [
@@ -201,7 +201,7 @@ def test_ports_on_subclocks_are_packed_by_tick():
 
 
 def test_the_same_program_gives_the_same_text():
-    first, second = (lusc.load(ROOT / "samples/pitch_shifter.mlir").compile() for _ in range(2))
+    first, second = (lusc.load(ROOT / "samples/pitch_shifter.lus").compile() for _ in range(2))
     assert (first.header, first.source) == (second.header, second.source)
 
 

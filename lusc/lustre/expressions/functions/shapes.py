@@ -1,4 +1,4 @@
-"""Functions that only move elements, and `load`."""
+"""Functions that move elements, and `load`."""
 
 import os
 from math import inf, prod
@@ -6,12 +6,17 @@ from pathlib import Path
 
 from lus.diagnostics import Code
 from lusc.arrays import layout
+from lusc.arrays.arithmetic import astype, compare, where
+from lusc.arrays.dtypes import INT64
+from lusc.arrays.indexing import scatter
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor
-from lusc.lustre.core.conversions import settled
+from lusc.lustre.core.conversions import INTEGERS, NUMBERS, mismatch, settled
 from lusc.lustre.core.statics import integers_of, sized, string_of
 from lusc.lustre.core.terms import Numeral, Pending, Term
 from lusc.lustre.core.types import DataType
+from lusc.lustre.expressions.arithmetic import add
+from lusc.lustre.expressions.faults import protected
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 from lusc.lustre.loading import loaded_constant
 
@@ -87,3 +92,22 @@ def _load(call: BuiltInCall) -> Term:
         folder = os.path.relpath(Path(env.source.name).parent, env.source.root)
         path = Path(folder, path).as_posix()
     return loaded_constant(env, path, key[0] if key else None, call.extent)
+
+
+@built_in("add_at")
+def _add_at(call: BuiltInCall) -> Term:
+    """Adds each row of the third argument to the row of the first that the second names."""
+    env = call.env
+    x, written, rows = call.terms(3)
+    places = settled(env, written)
+    if places.type.kind not in INTEGERS or len(places.type.shape) != 1:
+        raise mismatch(env, places, "the places are a vector of integers")
+
+    def build(x: Tensor, rows: Tensor) -> Tensor:
+        fits = x.rank and rows.shape == (*places.type.shape, *x.shape[1:])
+        require(fits, "there must be one row for each place")
+        at = astype(protected(env, places, 0), INT64)
+        # A place below zero must be out of range, and not count from the end.
+        return scatter(x, [where(compare("lt", at, 0), x.shape[0], at)], rows, add)
+
+    return call.uniform([x, rows], build, NUMBERS, folds=False)

@@ -128,7 +128,7 @@ def test_cc_may_have_arguments(folder, monkeypatch):
 def test_zig_serves_where_there_is_no_other_compiler(folder, monkeypatch):
     pytest.importorskip("ziglang")
     program, x = (
-        lusc.load(ROOT / "samples" / "speech_gate.mlir"),
+        lusc.load(ROOT / "samples" / "speech_gate.lus"),
         np.sin(np.arange(4000, dtype="f4") ** 2),
     )
     x[:1000] = 0
