@@ -6,7 +6,7 @@ CORE = $(VENV)/core.installed
 FULL = $(VENV)/full.installed
 OLDEST ?= .venv-oldest
 
-.PHONY: demo test test-long test-oldest lint bench bench-mcu firmware constraints clean
+.PHONY: demo test test-long test-oldest lint bench bench-mcu firmware docs constraints clean
 
 demo: $(CORE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
@@ -36,6 +36,9 @@ bench-mcu: $(FULL)
 
 firmware: $(CORE)
 	$(BIN)/python -m samples.firmware.emulate
+
+docs: $(CORE)
+	$(BIN)/python docs/make_library.py
 
 # Pins every dependency to the version that is installed.
 constraints: $(FULL)

@@ -202,7 +202,8 @@ class _Loader:
         try:
             if "\0" in str(path) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
                 if (place := span_of(op)) is None:
-                    raise error(Code.UNDEFINED, f"there is no file {os.path.normpath(path)}")
+                    given = Path(os.path.relpath(os.path.realpath(path.parent)), path.name)
+                    raise error(Code.UNDEFINED, f"there is no file {given}")
                 help = "the path is relative to the including file"
                 raise error(Code.UNDEFINED, f"there is no file {path}", place, help)
             if (real := os.path.realpath(path)) in self.seen:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
 from xdsl.ir import Operation
 
@@ -16,6 +15,7 @@ from lus.diagnostics import Code, Diagnostic, Error, Span
 from lus.ops import IncludeOp, NodeOp
 from lus.text.loader import LIBRARY, Loaded
 from lusc.lustre import control, expressions, statements  # noqa: F401 (they register their rules)
+from lusc.lustre.catalogue import parts, path_of, text_of
 from lusc.lustre.core.body import Elaboration
 from lusc.lustre.core.environment import Runaway
 from lusc.lustre.default_node import mark_default
@@ -25,8 +25,6 @@ from lusc.lustre.nodes import use_of
 from lusc.lustre.syntax import tree
 from lusc.lustre.syntax.parser import parse
 from lusc.lustre.unused import check_unused
-
-LIBRARY_FOLDER = Path(__file__).with_name("library")
 
 _SPARE_STEPS = 200_000
 """How many expressions loops and copies of nodes may add to those that are written."""
@@ -71,9 +69,8 @@ class LustreFrontEnd:
 
     def _open(self, op: IncludeOp, into: TopNames) -> None:
         name = op.path.data.removeprefix(LIBRARY)
-        parts = sorted(path.stem for path in LIBRARY_FOLDER.glob("*.lus"))
-        if name not in parts:
-            help = did_you_mean(name, parts) or f"its parts are: {', '.join(parts)}"
+        if name not in parts():
+            help = did_you_mean(name, parts()) or f"its parts are: {', '.join(parts())}"
             message = f"the standard library has no part `{name}`"
             self.loaded.diagnostics.append(
                 Diagnostic(Code.UNDEFINED, message, span_of(op), help=help)
@@ -82,9 +79,8 @@ class LustreFrontEnd:
             return
         if name not in self.library:
             part = self.library[name] = TopNames(self.program, name)
-            path = LIBRARY_FOLDER / f"{name}.lus"
-            self.loaded.included.append(path)
-            text = path.read_text(encoding="utf-8")
+            self.loaded.included.append(path_of(name))
+            text = text_of(name)
             self.loaded.sources[op.path.data] = text
             for include in self._read(Source(op.path.data, text, is_included=True), part):
                 assert isinstance(include, IncludeOp)

@@ -7,14 +7,16 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
+    StringAttr,
     SymbolRefAttr,
     i1,
     i64,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from lus.arrays import to_array
+from lus.base.damage import Unknown
 from lus.base.locations import Source, origin_of
 from lus.diagnostics import Code, Error
 from lus.ops import InstanceOp, NodeOp, WeightsOp
@@ -116,11 +118,16 @@ def _constant_input(
     name = port.name.text
     if operand is None:
         return _constant(env, name, op.attributes.pop(name), extent)
-    owner = operand.owner
-    if isinstance(owner, WeightsOp):
-        return loaded_constant(env, owner.path.data, owner.key and owner.key.data, extent)
-    if isinstance(owner, Operation) and owner.name == "arith.constant":
-        return _constant(env, name, owner.properties["value"], extent)
+    if isinstance(operand, Unknown):
+        raise Error([])
+    if isinstance(operand, OpResult):
+        # Nothing is verified yet, so a property may be missing or of any kind.
+        path, key, value = map(operand.op.properties.get, ("path", "key", "value"))
+        if isinstance(operand.op, WeightsOp) and isinstance(path, StringAttr):
+            entry = key.data if isinstance(key, StringAttr) else None
+            return loaded_constant(env, path.data, entry, extent)
+        if operand.op.name == "arith.constant" and value is not None:
+            return _constant(env, name, value, extent)
     message = f"the input {name} of @{op.callee_name} must be a constant"
     help = f"give it an `arith.constant`, a `lus.weights` or an attribute: `{{{name} = …}}`"
     raise env.error(Code.TYPE, message, extent, help)

@@ -1,6 +1,6 @@
 """The top-level names of a program, or of one part of the library."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from lus.base.locations import Source
 from lus.diagnostics import Code, Error, Label
 from lusc.arrays.tensor import constant
+from lusc.lustre.catalogue import PRIVATE
 from lusc.lustre.core.body import Elaboration, NodeBody, label_for
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode, NamedValue, NameFrame
@@ -113,14 +114,17 @@ class TopNames(NameFrame):
                 )
                 entry.has_failed = True
 
+    def _offering(self, name: str) -> Sequence["TopNames"]:
+        return () if name.startswith(PRIVATE) else self.opened
+
     def find(self, name: str) -> NamedValue | None:
-        for part in (self, *self.opened):
+        for part in (self, *self._offering(name)):
             if name in part._constants:
                 return part._constants[name].get()
         return None
 
     def find_type(self, name: str) -> DataType | None:
-        for part in (self, *self.opened):
+        for part in (self, *self._offering(name)):
             if name in part._types:
                 return part._types[name].get()
         return None
@@ -128,11 +132,12 @@ class TopNames(NameFrame):
     def find_node(self, name: str) -> DeclaredNode | Operation | None:
         if found := self.nodes.get(name) or self.ir_symbols.get(name):
             return found
-        return next((part.nodes[name] for part in self.opened if name in part.nodes), None)
+        return next((part.nodes[name] for part in self._offering(name) if name in part.nodes), None)
 
     def known(self, kind: str) -> Iterator[str]:
         for part in (self, *self.opened):
-            yield from {"value": part._constants, "type": part._types, "node": part.nodes}[kind]
+            names = {"value": part._constants, "type": part._types, "node": part.nodes}[kind]
+            yield from (name for name in names if part is self or not name.startswith(PRIVATE))
         if kind == "node":
             yield from self.ir_symbols
 

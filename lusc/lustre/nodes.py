@@ -112,8 +112,8 @@ def _elaborate(env: Environment, node: tree.NodeDecl, symbol: str, key: Hashable
         check_requirements(env, node)
     except Error as problem:
         env.report(problem)
-        program.damage.symbols.add(symbol)
-        return
+        del program.uses[key]  # So that each such call is reported.
+        raise Error([]) from None
     given = set(env.names.values)
     ports = [port for port in node.inputs if not (port.is_const and port.name.text in given)]
     inputs = [_as_input(env, declare_one(env, port)) for port in ports]

@@ -1,6 +1,7 @@
 """Calls: of nodes, of types, which convert, and of built-in functions, in that order of hiding."""
 
 from lus.diagnostics import Code, Error
+from lusc.lustre.catalogue import part_with
 from lusc.lustre.core.environment import Environment, rule
 from lusc.lustre.core.statics import type_of
 from lusc.lustre.core.terms import Term
@@ -24,7 +25,8 @@ def _call(env: Environment, call: tree.CallExpr) -> list[Term]:
         result = BUILT_INS[name](BuiltInCall(env, call))
         return result if isinstance(result, list) else [result]
     if not env.body.program.damage.explains_missing(name):
-        help = env.suggestion(name, "node", [*BUILT_INS, *BUILT_IN_TYPES])
+        help = (part := part_with(name)) and f"the standard library has it: write `open {part};`"
+        help = help or env.suggestion(name, "node", [*BUILT_INS, *BUILT_IN_TYPES])
         help = help or "define it, or bring it in with `include` or `open`"
         env.report(env.error(Code.UNDEFINED, f"there is no node {name}", call.callee, help))
     arguments_of(env, [x for x in call.arguments if not isinstance(x, tree.StringExpr)])

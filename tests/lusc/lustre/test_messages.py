@@ -126,7 +126,16 @@ def test_clocks_are_comments_on_the_source():
 
 
 def test_a_graph_has_the_operators_and_names_of_the_source():
-    drawing = said("graph", ROOT / "samples/spectra.lus", status=0)
+    Path("main.lus").write_text("""
+        const hann: f32[400] = [0.5 - 0.5 * cos(f32(i) / 63.7) for i in 0 .. 399];
+        node main(x: f32) returns (third: bool; hop: bool when third; size: f32[201] when hop);
+        let
+          third = periodic("(001)");
+          hop = periodic("(0^159 1)");
+          size = abs(rfft(hann * (window<<400>>(x when third) when hop)));
+        tel
+    """)
+    drawing = said("graph", "main.lus", status=0)
     for words in ("base on third on hop", "rfft", "hann", "when hop", "f32[201]"):
         assert words in drawing
 

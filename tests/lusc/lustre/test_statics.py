@@ -235,3 +235,22 @@ def test_a_users_name_hides_one_of_the_library_and_a_built_in():
         node main(x: int) returns (y: int) let y = sum(after(x)); tel
     """
     assert trace(text, x=[0]) == {"y": [3]}
+
+
+def test_a_requirement_refuses_the_uses_that_fail_it():
+    source = """
+        function half<<N>>() returns (y: int); let require "N is even" N mod 2 = 0; y = N / 2; tel
+        const known = half<<SIZE>>();
+        node main() returns (y: int); let y = known + half<<4>>(); tel
+    """
+    assert not blamed(source.replace("SIZE", "2"))
+    assert blamed(source.replace("SIZE", "3")) == [("type", "N mod 2 = 0")]
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [('require "it holds" x > 0', "undefined"), ('let require "it holds" true tel', "syntax")],
+)
+def test_a_requirement_is_static_and_outside_any_block(body, code):
+    source = f"node main(x: int) returns (require: int); let require = x; {body}; tel"
+    assert [found for found, _ in blamed(source)] == [code]

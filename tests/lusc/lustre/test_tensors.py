@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal, special
 
+import lusc
 from tests.lusc.lustre.sources import BACKENDS, blamed, checked, program, trace
 
 _random = np.random.default_rng(7)
@@ -170,3 +171,25 @@ def test_a_switch_compares_whole_tensors():
         let switch a = [1, 2] | true do y = 1 | false do y = 0 end tel
     """
     assert trace(text, a=[[1, 2], [1, 3]])["y"] == [1, 0]
+
+
+@pytest.mark.parametrize("spec", ["...k,k", "a...,...->...a", "...,...", "ab...,...->b..."])
+def test_einsum_takes_further_axes(spec):
+    x, y = np.arange(12).reshape(2, 2, 3), np.array([1, 10, 100])
+    expected = np.einsum(spec, x, y)
+    source = f"""
+        node main(x: int[2, 2, 3]; y: int[3]) returns (z: int{list(expected.shape)});
+        let z = einsum("{spec}", x, y); tel
+    """
+    assert trace(source, x=[x], y=[y]) == {"z": [expected.tolist()]}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_add_at_adds_up_rows_at_one_place_and_faults_out_of_range(backend):
+    source = """
+        node main(at: int[3]) returns (y: int[2]); let y = add_at([1, 2], at, [10, 20, 40]); tel
+    """
+    assert trace(source, backend, at=[[1, 0, 1]]) == {"y": [[21, 52]]}
+    for place in (-1, 2):
+        with pytest.raises(lusc.Fault):
+            trace(source, backend, at=[[0, place, 0]])
