@@ -7,17 +7,17 @@ RECORDING = $(if $(filter file,$(origin WAV)),$(WAV))
 
 .PHONY: vad denoise gated-denoise dtln
 
-SILERO = --with $(MODELS)/silero.mlir
-DTLN = --with $(MODELS)/dtln_1.mlir --with $(MODELS)/dtln_2.mlir
+WITH_SILERO = --with $(MODELS)/silero.mlir
+WITH_DTLN = --with $(MODELS)/dtln_1.mlir --with $(MODELS)/dtln_2.mlir
 
 vad: $(MODELS)/silero.mlir $(RECORDING)
 	$(BIN)/python samples/models/segments.py $(MODELS)/silero.mlir "$(WAV)"
 
 denoise: dtln $(RECORDING)
-	$(BIN)/lusc run samples/models/denoise.mlir $(DTLN) --input x="$(WAV)" --output y="$(OUT)"
+	$(BIN)/lusc run samples/models/denoise.mlir $(WITH_DTLN) --input x="$(WAV)" --output y="$(OUT)"
 
 gated-denoise: dtln $(MODELS)/silero.mlir $(RECORDING)
-	$(BIN)/lusc run samples/models/gated_denoise.mlir $(SILERO) $(DTLN) \
+	$(BIN)/lusc run samples/models/gated_denoise.mlir $(WITH_SILERO) $(WITH_DTLN) \
 	    --input x="$(WAV)" --output y="$(OUT)"
 
 $(MODELS)/silero.mlir: $(FULL)
