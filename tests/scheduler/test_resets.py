@@ -54,7 +54,8 @@ def tower(levels):
 )
 def test_the_c_grows_in_step_with_the_depth(level):
     def lines(depth):
-        return tower([level] * depth).compile(target="portable").source.count("\n")
+        # For a small stack, the C would start to be cut into functions between these depths.
+        return tower([level] * depth).compile(target="sse2").source.count("\n")
 
     small, medium, large = lines(4), lines(12), lines(20)
     assert large - medium <= 1.1 * (medium - small)
