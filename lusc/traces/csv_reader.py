@@ -22,7 +22,7 @@ from lusc.traces.lines import Lines
 from lusc.traces.rows import Row, RowBatch, RowSource
 from lusc.traces.sources import Warn, warning
 from lusc.traces.times import is_date, read_time
-from lusc.traces.units import are_units, time_unit
+from lusc.traces.units import Likeness, likeness, time_unit
 
 if TYPE_CHECKING:
     from lusc.traces.csv_blocks import BlockParser
@@ -159,13 +159,13 @@ class CsvReader(RowSource):
             return None if self._empty_line else self._blank(line)
         if self._empty_line:
             raise self._empty_row(self._empty_line)
-        if self._may_meet_units and self._skips_units(cells):
+        if self._may_meet_units and self._skips_units(cells, line):
             return None
         if not len(cells) == self._header.width == self._first_row.width:
             self._require_aligned(_CellCount.of(cells), line)
         return Row(line, self._values(cells, line))
 
-    def _skips_units(self, cells: list[str]) -> bool:
+    def _skips_units(self, cells: list[str], line: int) -> bool:
         """Looks at the first row, which may state the columns' units."""
         self._may_meet_units = False
         fields = [
@@ -174,9 +174,15 @@ class CsvReader(RowSource):
             for at in columns
             if at < len(cells) and cells[at] not in absent
         ]
-        read = [cell for port, cell in fields if _is_value(cell, port)]
-        if not are_units(cells, len(fields) - len(read), read):
+        values = [cell for port, cell in fields if _is_value(cell, port)]
+        looks = likeness(cells, values)
+        if looks is Likeness.DATA or (self._can_be_all_absent and not fields):
             return False
+        if looks is Likeness.WORDS and (fields or TIME not in self._columns):
+            if len(fields) < 2:  # One word is as likely a mistake in a row of data.
+                return False
+            message = "this row holds no value, so it is skipped as a row of units"
+            self._warn(warning(message, Span(self.name, line)))
         stated = (time_unit(cell) for port, cell in fields if port is TIME)
         self.time_unit = next(stated, None) or self.time_unit
         return True

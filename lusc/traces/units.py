@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 _NANOSECONDS = {
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 10**9),
@@ -29,14 +30,20 @@ def time_unit(text: str) -> int | None:
     return _NANOSECONDS.get(word[1].lower()) if word else None
 
 
-def are_units(cells: Sequence[str], unread: int, read: Sequence[str]) -> bool:
-    """Tells a row of units from a first row of data that has a mistake in it.
+class Likeness(Enum):
+    """How much a first row looks like one of units."""
 
-    Of the cells that ports take, `unread` are no values, and `read` are.
-    """
+    DATA = auto()
+    WORDS = auto()
+    """It has no number, but no unit that is known either."""
+    UNITS = auto()
+
+
+def likeness(cells: Sequence[str], values: Sequence[str]) -> Likeness:
+    """Judges a row, of whose `cells` some are `values` of their ports."""
     cells = [cell.lstrip("# ") for cell in cells]
     known = sum(bool(_is_unit(cell)) for cell in cells)
     pure_numbers = {"1"} if known > 1 else set()  # the unit of a flag or a ratio
-    if set(read) - pure_numbers or any(map(_starts_as_number, set(cells) - pure_numbers)):
-        return False
-    return known > 0 or unread > 1
+    if set(values) - pure_numbers or any(map(_starts_as_number, set(cells) - pure_numbers)):
+        return Likeness.DATA
+    return Likeness.UNITS if known else Likeness.WORDS

@@ -232,6 +232,19 @@ def test_a_row_of_units_is_skipped(bench, units):
     assert bench.columns(SAMPLED, "-i", "in.csv") == {"y": [5]}
 
 
+def test_a_first_row_without_values_is_a_cycle_if_it_can_be_one(bench):
+    bench.write("in.csv", "name,x\nA,-\nB,5\n")
+    assert bench.columns(SAMPLED, "-i", "in.csv", "--derive", "c") == {"y": [None, 5]}
+    logs(bench, "stamp,z\n,-\n0,7\n")
+    assert bench.columns(FUSED, *DERIVED)["z"] == [7, None, None, None]
+
+
+def test_verify_reads_logs_too(bench):
+    logs(bench, "stamp,z\n0.1,7\n")
+    result = lusc("verify", bench.write("fused.mlir", FUSED), *DERIVED, status=0)
+    assert "agree on 4 cycles" in result.out and "%z_out: 1 tick, equal" in result.out
+
+
 @pytest.mark.parametrize("rows", ["0,1,m", "0,ture,5 V", ",,oops", "0,1,5\ns,-,m"])
 def test_a_row_with_a_mistake_is_not_taken_for_units(bench, rows):
     bench.refusal(SAMPLED, "-i", bench.write("in.csv", f"t,c,x\n{rows}\n0,1,5\n"))
