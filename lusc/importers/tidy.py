@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation
 
+from lus.base import tags
 from lus.base.names import UniqueNames, given_name, set_name
 from lusc.importers.model import label_for
 
@@ -12,7 +13,8 @@ from lusc.importers.model import label_for
 def remove_dead_ops(block: Block) -> None:
     """Erases the ops with unused results. A model has no effects, and uses follow definitions."""
     for op in reversed(list(block.ops)):
-        if op.results and all(result.first_use is None for result in op.results):
+        is_read_by_name = tags.STATE_NAME in op.attributes
+        if op.results and not is_read_by_name and all(x.first_use is None for x in op.results):
             block.erase_op(op)
         else:
             for region in op.regions:

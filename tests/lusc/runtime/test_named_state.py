@@ -118,9 +118,10 @@ def test_the_state_of_a_jax_function_goes_by_pytree_path(tmp_path):
 
     def step(state, x):
         layers = [{"w": layer["w"] + x} for layer in state["layers"]]
-        return {"layers": layers, "seed": state["seed"] + 1}, layers[1]["w"].sum()
+        return {"last": x, "layers": layers, "seed": state["seed"] + 1}, layers[1]["w"].sum()
 
     start = {
+        "last": np.float32(0),  # which no cycle reads
         "layers": [{"w": np.zeros(2, "f4")}, {"w": np.ones(20, "f4")}],
         "seed": np.uint32(2**31),
     }
@@ -128,7 +129,7 @@ def test_the_state_of_a_jax_function_goes_by_pytree_path(tmp_path):
     node = lusc.load(tmp_path / "step.mlir").instantiate(backend="reference")
     node.step({"x": 2})
     learned = node.state()
-    assert list(learned) == ["layers/0/w", "layers/1/w", "seed"]
+    assert list(learned) == ["last", "layers/0/w", "layers/1/w", "seed"]
     tree = jax.tree.structure(start).unflatten(learned.values())
     np.testing.assert_equal(tree, step(start, 2)[0])
     node.set_state(start)
