@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from lusc.codegen import c
-from lusc.codegen.emit.schedule import Schedule, are_paired, dependences
+from lusc.codegen.emit.schedule import Schedule, are_paired, dependences, row_passes
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
 from lusc.codegen.ir.primitives import Prim
@@ -89,7 +89,7 @@ class Loops:
         if self._schedule is None or loop != self._schedule.loop:
             if loop == (self._reduced or self._parallel)[-1] and self._should_unroll(size):
                 statements.append(c.Line(f"#pragma GCC unroll {_UNROLLED_TURNS}"))
-            return [*statements, c.For(name, 0, size, inside(c.Name(name)))]
+            return [*statements, self._counted(loop, name, inside(c.Name(name)))]
         lanes = self._vectors.lanes
         whole = size - size % lanes
         if whole > lanes:
@@ -97,6 +97,14 @@ class Loops:
         elif whole:
             statements += inside(0, lanes)
         return statements + (inside(whole, size - whole) if whole < size else [])
+
+    def _counted(self, loop: int, name: str, body: Statements) -> c.For:
+        size = self._nest.sizes[loop]
+        passes = row_passes(self._nest, self._schedule, loop) if self._schedule else 1
+        if passes == 1:
+            return c.For(name, 0, size, body)
+        first = f"{name}_first"
+        return c.For(first, 0, passes, [c.For(name, c.Name(first), size, body, passes)])
 
     def _should_unroll(self, size: int) -> bool:
         """Whether the innermost loop would spend much of its time on counting its turns."""

@@ -1,6 +1,6 @@
 """Chooses which loop of a nest runs in vector lanes, by a rough count of instructions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
@@ -13,6 +13,10 @@ from lusc.codegen.writing.vectors import Vectors
 
 _HORIZONTAL_COST = 10
 _POLYNOMIAL_COST = 20
+_MASKED_VECTOR_BYTES = 32
+"""Vectors of this size and more store a part of themselves by a mask."""
+_SHORT_ROW_VECTORS = 4
+_CACHED_BYTES = 2**17
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,30 @@ def dependences(nest: Nest) -> dict[Value, frozenset[int]]:
         own = frozenset(loop for loop, stride in enumerate(strides) if stride)
         found[op.result] = own.union(*(found.get(value, ()) for value in op.reads()))
     return found
+
+
+def row_passes(nest: Nest, schedule: Schedule, loop: int) -> int:
+    """Returns in how many interleaved passes a loop takes rows that may be updated in place.
+
+    A masked store at the end of a row spans the start of the next, whose load then waits for all
+    that the store waits for. Rows that lie a whole vector apart run side by side.
+    """
+    lanes = schedule.vectors.lanes
+    row = nest.sizes[schedule.loop]
+    target = nest.writes[0].target
+    is_masked = schedule.vectors.unit.target.vector_bytes >= _MASKED_VECTOR_BYTES and row % lanes
+    is_small = target.size * target.dtype.itemsize <= _CACHED_BYTES
+    are_adjacent = (target.strides[loop], target.strides[schedule.loop]) == (row, 1)
+    if not (is_masked and is_small and are_adjacent and row < _SHORT_ROW_VECTORS * lanes):
+        return 1
+    if nest.reduced or any(isinstance(op, Compute) and op.fault for op in nest.body):
+        return 1
+    # Any other way of reading or writing such a tensor may rely on the order of the rows.
+    sources = [load.view for load in nest.loads if load.view.base.size == target.base.size]
+    views = [*sources, *(write.target for write in nest.writes)]
+    if not sources or any(replace(view, base=target.base) != target for view in views):
+        return 1
+    return min(max(2, -(-lanes // row)), nest.sizes[loop])
 
 
 def are_paired(writes: list[Write], loop: int, width: int) -> bool:
