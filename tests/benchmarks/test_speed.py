@@ -27,7 +27,7 @@ def test_a_missed_goal_shows_in_the_table(tmp_path):
     assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")
 
 
-@pytest.mark.parametrize("name", ["lstm-4", "fir", "stft"])
+@pytest.mark.parametrize("name", ["lstm-4", "fir", "stft", "held"])
 def test_a_workload_agrees_with_its_peers(setting, name):
     assert any(row.same_result and row.goal for row in WORKLOADS[name](setting))
 
