@@ -69,7 +69,7 @@ def _is_mostly_zeros(factor: Factor) -> bool:
     if not view.is_static or stored_bytes(view) < _LEAST_BYTES:
         return False
     held = view.take_axes([loop for loop, stride in enumerate(view.strides) if stride])
-    return 2 * np.count_nonzero(held.array() != factor.zero_point) < held.size
+    return 2 * int(np.count_nonzero(held.array() != factor.zero_point)) < held.size
 
 
 def _read(op: Contraction, static: Factor, other: Factor) -> SparseTable:

@@ -1,5 +1,7 @@
 """Static tables that are mostly zeros, against NumPy's dense sums."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,8 @@ import lusc
 from tests.lusc.codegen import rig
 from tests.machines import MICROCONTROLLERS
 
-TARGETS = [rig.HOST, "sse2", "portable", *MICROCONTROLLERS]
+TARGETS = [rig.HOST, *MICROCONTROLLERS]
+TARGETS += ["avx2", "sse2", "neon", "portable"] if os.environ.get("LUSC_LONG") else []
 NAMES = {"float32": "f32", "float64": "f64", "int8": "i8", "int16": "i16", "int32": "i32"}
 NAMES["int64"] = "i64"
 CYCLES = 8
@@ -138,3 +141,15 @@ def test_a_table_stays_dense_where_vectors_are_quicker():
     program = lusc.loads(source, "f.lus", constants={"t": table})
     assert "lus_sparse" in program.compile(target="cortex-m4").source
     assert "lus_sparse" not in program.compile(target="avx512").source
+
+
+@pytest.mark.parametrize(
+    "use", ["conv(x, taps)[0]", "sum(x[:800] * taps)", "taps @ window<<800>>(x[0])"]
+)
+def test_it_does_not_matter_who_wrote_the_sum(use):
+    rng = np.random.default_rng(0)
+    source = f"node f(x: f32[810]) returns (y: f32); let y = {use}; tel const taps: f32[800];"
+    taps = scattered(rng, 800, 0.03).astype("float32")
+    program = lusc.loads(source, "f.lus", constants={"taps": taps})
+    assert program.compile(target="cortex-m4").constant_bytes < taps.nbytes / 10
+    rig.assert_agrees(program, [rng.integers(-99, 99, (60, 810))], 60, target="portable")
