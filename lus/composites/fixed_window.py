@@ -26,8 +26,7 @@ class FixedWindow(Composite):
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         def weighted(sample: FixedWord, weight: FixedWord) -> FixedWord:
             product = (sample.to(i32) * weight.to(i32)) >> _shift(use)
-            fits = product.to(i16).to(i32).test("eq", product)
-            return fits.choose(product, (product >> 31) ^ (2**15 - 1))
+            return product.apply("maxsi", -(2**15)).apply("minsi", 2**15 - 1)
 
         samples, weights = operands
         return each(b, [samples, b.broadcast(weights, use.shape())], i16, weighted)

@@ -282,7 +282,7 @@ class Slide(Op):
 
 @dataclass(eq=False, slots=True)
 class Fft(Op):
-    """`rfft` or `irfft` of contiguous rows, scaled as NumPy's.
+    """`rfft` or `irfft` of contiguous rows, scaled as NumPy's. On `i16`, it is `fixed_rfft`.
 
     A real row has `length` elements, and a complex one `length // 2 + 1` pairs of parts.
     """

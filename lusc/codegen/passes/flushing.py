@@ -99,7 +99,7 @@ class _Placer:
 
 def _may_underflow(op: Op) -> bool:
     if not isinstance(op, Compute):
-        return isinstance(op, Fft)
+        return isinstance(op, Fft) and is_float(op.result)
     if op.kind is Prim.CONVERT:
         return op.operands[0].dtype == F64 and is_float(op.result)
     return is_float(op.result) and op.kind not in _NEVER_FLUSHED

@@ -14,7 +14,7 @@ from lusc.codegen.functions import body_of
 from lusc.codegen.generated import External
 from lusc.codegen.ir.ops import ExternalCall, Fft
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import F32, F64, View, is_half
+from lusc.codegen.ir.values import F32, F64, I16, View, is_half
 from lusc.codegen.translate import contractions, elementwise, floats, pools, rescaling, windows
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
@@ -87,6 +87,20 @@ def _fourier(ctx: Context, op: Operation, use: Use) -> Items | None:
     return [View.of(fresh, result.shape)]
 
 
+def _fixed_fourier(ctx: Context, op: Operation, _: Use) -> Items | None:
+    """Only Arm's instructions on halves beat the decomposition, which vectors take as it is."""
+    source = Layout.of(op.operands[0].type)
+    length = source.shape[-1]
+    fits = source.dtype == I16 and source.size and length >= 16 and length.bit_count() == 1
+    if not (fits and ctx.target.has_dsp):
+        return None
+    result = Layout.of(op.results[0].type)
+    operand = ctx.b.contiguous(ctx.view(op.operands[0]))
+    fresh = ctx.b.value(I16, result.size)
+    ctx.b.append(Fft(False, source.size // length, length, operand, fresh))
+    return [View.of(fresh, result.shape)]
+
+
 _COMPOSITES: dict[str, Callable[[Context, Operation, Use], Items | None]] = {
     "sigmoid": _sigmoid,
     "conv": contractions.conv,
@@ -95,4 +109,5 @@ _COMPOSITES: dict[str, Callable[[Context, Operation, Use], Items | None]] = {
     "requantize": rescaling.requantize,
     "rfft": _fourier,
     "irfft": _fourier,
+    "fixed_rfft": _fixed_fourier,
 }

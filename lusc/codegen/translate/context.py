@@ -11,6 +11,7 @@ from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.ops import CarrierName
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
+from lusc.codegen.targets import Target
 from lusc.codegen.translate.flow import Items
 from lusc.codegen.translate.items import Item, as_scalar, as_view
 from lusc.codegen.translate.narrow_items import ItemTable
@@ -19,7 +20,8 @@ from lusc.codegen.translate.narrow_items import ItemTable
 class Context(ABC):
     """The builder, the items so far, and the faults that a node can stop with."""
 
-    def __init__(self) -> None:
+    def __init__(self, target: Target) -> None:
+        self.target = target
         self.b = OpBuilder(Constants())
         self.items = ItemTable(self.b.constants)
         self.indices: Sequence[Value] = ()

@@ -62,7 +62,7 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
 
     interface = Interface.of_step(step)
     state = state_layouts(functions, step, signature_of(init).outputs, options.target)
-    translator = Translator(module, functions, externals)
+    translator = Translator(module, functions, externals, options.target)
 
     def routines() -> list[Routine]:
         reset = _reset(translator, init, state)

@@ -21,6 +21,7 @@ from lusc.codegen.functions import Functions, results_of, text_of
 from lusc.codegen.ir.ops import CarrierName
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import F32, Value, View
+from lusc.codegen.targets import Target
 from lusc.codegen.translate import calls, control, elementwise, tensors
 from lusc.codegen.translate.context import Context
 from lusc.codegen.translate.flow import Items
@@ -53,8 +54,10 @@ class _Origin(NamedTuple):
 class Translator(Context):
     """Translates blocks of upstream ops."""
 
-    def __init__(self, module: ModuleOp, functions: Functions, externals: Externals) -> None:
-        super().__init__()
+    def __init__(
+        self, module: ModuleOp, functions: Functions, externals: Externals, target: Target
+    ) -> None:
+        super().__init__(target)
         self._functions = functions
         self._externals = externals
         self._folder = Folder(self, module)
