@@ -65,3 +65,4 @@ $(OLDEST)/installed: pyproject.toml .ci/oldest.py
 	touch $@
 
 include samples/models/models.mk
+include samples/wake/wake.mk

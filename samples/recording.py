@@ -25,8 +25,9 @@ class Recording(NamedTuple):
     """The start and the end of each, in seconds."""
 
 
-def espeak_voice(sentence: str) -> Signal:
-    wav = subprocess.run(["espeak-ng", "--stdout", sentence], capture_output=True, check=True)
+def espeak_voice(sentence: str, *options: str) -> Signal:
+    command = ["espeak-ng", *options, "--stdout", sentence]
+    wav = subprocess.run(command, capture_output=True, check=True)
     samples, rate = soundfile.read(io.BytesIO(wav.stdout))
     resampled = np.fft.irfft(np.fft.rfft(samples), len(samples) * RATE // rate)
     audible = np.flatnonzero(np.abs(resampled) > 0.01)

@@ -1,4 +1,7 @@
-"""Fetches models from their makers' packages. As a script, it prints the path of Silero VAD."""
+"""Fetches models from their makers' packages.
+
+As a script, it prints the path of the wake word model that is named, or else of Silero VAD.
+"""
 
 import subprocess
 import sys
@@ -54,6 +57,6 @@ def _model(package: str, name: str) -> Path:
 
 if __name__ == "__main__":
     try:
-        print(silero())
+        print(wake_word(sys.argv[1]) if sys.argv[1:] else silero())
     except Unreachable as problem:
         sys.exit(str(problem))
