@@ -153,3 +153,17 @@ def test_it_does_not_matter_who_wrote_the_sum(use):
     program = lusc.loads(source, "f.lus", constants={"taps": taps})
     assert program.compile(target="cortex-m4").constant_bytes < taps.nbytes / 10
     rig.assert_agrees(program, [rng.integers(-99, 99, (60, 810))], 60, target="portable")
+
+
+@pytest.mark.parametrize("target", [rig.HOST, "cortex-m4"])
+def test_a_pruned_convolution_with_padding_and_strides(target):
+    rng = np.random.default_rng(0)
+    source = """node f(x: f32[24, 9, 8]) returns (y: f32[6, 5, 4]);
+        let y = max(conv(x, kernel, stride = 2, padding = 1), -50.0); tel
+        const kernel: f32[6, 24, 3, 3];"""
+    kernel = scattered(rng, (6, 24, 3, 3), 0.01).astype("float32")
+    program = lusc.loads(source, "f.lus", constants={"kernel": kernel})
+    assert "lus_sparse" in program.compile(target=target).source
+    x = rng.integers(-99, 99, (3, 24, 9, 8)).astype("float32")
+    x[1, 5, 4, 4] = np.inf
+    rig.assert_agrees(program, [x], 3, target=target, sanitize=True)

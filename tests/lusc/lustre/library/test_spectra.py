@@ -7,7 +7,8 @@ from scipy import fft, signal
 from tests.lusc.lustre.library.bench import Bench, assert_close, hard_signal, on_both_backends
 from tests.lusc.lustre.sources import blamed, program
 
-PLAIN = "boxcar hann hamming blackman blackmanharris nuttall flattop bartlett triang cosine".split()
+PLAIN = ["boxcar", "bartlett", "triang", "cosine", "hann", "hamming", "blackman"]
+PLAIN += ["blackmanharris", "nuttall", "flattop"]
 SHAPED = [("tukey", 0.3), ("tukey", 0.0), ("tukey", 1.5), ("gaussian", 2.5), ("kaiser", 8.6)]
 WINDOWS = [*((name,) for name in PLAIN), *SHAPED, ("kaiser", 600.0)]
 
