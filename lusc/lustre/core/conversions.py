@@ -161,7 +161,7 @@ def of_one_shape(
     env: Environment, terms: Sequence[Term], flows: list[Flow], what: str
 ) -> list[Flow]:
     """Spreads those of `flows` whose terms had no type, and requires one shape of all."""
-    typed = [term for term in terms if _has_own_shape(term)]
+    typed = [flow for term, flow in zip(terms, flows, strict=True) if _has_own_shape(term)]
     leader = typed[0] if typed else max(flows, key=lambda flow: flow.tensor.size)
     pairs = zip(terms, flows, strict=True)
     flows = [f if _has_own_shape(term) else spread(env, f, leader.type) for term, f in pairs]
