@@ -193,3 +193,23 @@ def test_add_at_adds_up_rows_at_one_place_and_faults_out_of_range(backend):
     for place in (-1, 2):
         with pytest.raises(lusc.Fault):
             trace(source, backend, at=[[0, place, 0]])
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_einsum_in_a_wider_type_does_not_wrap(backend):
+    source = """
+        node main(x: int8[2]) returns (square, cube, total: int; each: int[2]);
+        let
+          square = einsum<<int>>("k,k", x, x);
+          cube = einsum<<int>>("k,k,k->", x, x, x);
+          total = einsum<<int>>("k->", x);
+          each = einsum<<int>>("k,k->k", x, x);
+        tel
+    """
+    assert trace(source, backend, x=[[-128, -100]]) == {
+        "square": [128**2 + 100**2],
+        "cube": [-(128**3) - 100**3],
+        "total": [-228],
+        "each": [[128**2, 100**2]],
+    }
+    assert {code for code, _ in blamed(source.replace("int8", "uint8"))} == {"type"}

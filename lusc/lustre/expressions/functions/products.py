@@ -12,8 +12,9 @@ from lusc.arrays.layout import squeeze, unsqueeze
 from lusc.arrays.refusals import require
 from lusc.arrays.tensor import Tensor
 from lusc.lustre.core.conversions import FLOATS, NUMBERS, ORDERED
-from lusc.lustre.core.statics import integer_of, integers_of, string_of
+from lusc.lustre.core.statics import as_type, integer_of, integers_of, string_of, type_of
 from lusc.lustre.core.terms import Term
+from lusc.lustre.core.types import DataType
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 
 _AXES = r"[a-zA-Z]*(?:\.\.\.[a-zA-Z]*)?"
@@ -24,6 +25,8 @@ _REST = "."
 
 @built_in("einsum")
 def _einsum(call: BuiltInCall) -> Term:
+    """`einsum<<int32>>` multiplies and sums in that type, and leaves its operands narrow."""
+    wide = type_of(call.env, as_type(call.env, call.statics.pop(0))) if call.statics else None
     call.require(len(call.arguments), 2, inf)
     written = call.arguments.pop(0)
     spec = _SPEC.fullmatch(
@@ -45,9 +48,17 @@ def _einsum(call: BuiltInCall) -> Term:
         rests = [x.rank - len(axes) + 1 if _REST in axes else 0 for x, axes in pairs]
         require(_REST in result or max(rests) <= 0, "the result lacks the `...` of an operand")
         labelled = [(x, _labels(axes, n)) for (x, axes), n in zip(pairs, rests, strict=True)]
-        return algebra.einsum(labelled, _labels(result, max(rests)))
+        if wide is not None:
+            _require_wider(wide, DataType(xs[0].dtype))
+        return algebra.einsum(labelled, _labels(result, max(rests)), wide and wide.dtype)
 
-    return call.uniform(call.terms(len(operands)), build, NUMBERS)
+    return (call.uniform if wide is None else call.typed)(call.terms(len(operands)), build, NUMBERS)
+
+
+def _require_wider(wide: DataType, narrow: DataType) -> None:
+    is_wider = wide.kind == narrow.kind and wide.dtype.itemsize > narrow.dtype.itemsize
+    fits = wide == narrow or (is_wider and wide.kind in "if" and not wide.shape)
+    require(fits, f"{wide} is no wider signed integer or float of the kind of {narrow}")
 
 
 def _labels(axes: str, rest: int) -> list[str | int]:
