@@ -29,7 +29,7 @@ LONGEST = 500
 """The cycles after which an episode ends well."""
 
 SIZES = (4, 16, 1)
-SCALE = np.float32([1, 1, 10, 1])
+SCALE = np.array([1, 1, 10, 1], np.float32)
 """Brings the position, its rate, the angle and its rate to about the same size."""
 RATE = 0.02
 MEMORY = 0.98

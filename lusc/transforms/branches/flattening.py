@@ -9,7 +9,7 @@ from lus.base.cases import Case
 from lus.base.names import copy_name
 from lus.base.regions import inputs_of
 from lus.builder import Builder
-from lus.ops import FbyOp, MergeOp, NodeOp, WhenOp
+from lus.ops import MergeOp, NodeOp, WhenOp
 from lusc.transforms.branches.conditions import Path
 from lusc.transforms.branches.placement import Placement, common_clock, yielded
 from lusc.transforms.branches.ports import PortClocks
@@ -49,11 +49,10 @@ class _Flattening:
         for op in ops:
             if op in merges:
                 self._connect(op, merges[op])
-            elif not isinstance(op, FbyOp):
+            elif op not in placement.pinned:
                 self._sample_inputs(op, before=op)
-        for op in ops:
-            if isinstance(op, FbyOp):
-                self._sample_inputs(op, before=end)
+        for op in placement.pinned:
+            self._sample_inputs(op, before=end)
         self._builder.before = end
         clocks = self._ports[len(self._node.inputs) :]
         end.operands = list(map(self._on, end.operands, clocks))

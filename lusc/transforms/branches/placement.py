@@ -4,15 +4,16 @@ So the ops of a branch are on its case, and so are the ops outside that only the
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, TypeGuard
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from lus.analysis.statics import Purity
+from lus.analysis.symbols import postorder
 from lus.base.cases import Case
 from lus.base.regions import inputs_of
-from lus.ops import FbyOp, NodeOp
+from lus.ops import NodeOp
 from lusc.transforms.branches.conditions import Conditions, Path
 
 _DEEPEST = 16
@@ -29,7 +30,7 @@ class Read(NamedTuple):
 
 
 class Placement:
-    """The clocks of a node whose ops are in order, but for what its delays remember."""
+    """The clocks of the ops of a node that has no subclocks yet."""
 
     def __init__(
         self, node: NodeOp, purity: Purity, conditions: Conditions, ports: Sequence[Path]
@@ -41,37 +42,48 @@ class Placement:
         """The branches that become clocks, each with the arms that can be taken."""
         self.statics: set[SSAValue] = set()
         self.reads: dict[SSAValue, list[Read]] = defaultdict(list)
-        self._survey(node.block, purity, conditions)
+        self.pinned = dict.fromkeys(
+            op for op in node.block.ops if op is not node.terminator and not purity.holds_for(op)
+        )
+        """The ops that must run on every cycle, such as those with a memory."""
+        self._survey(node.block, conditions)
         end = node.terminator
         for clock in ports:
             for depth, case in enumerate(clock):
                 self.reads[case.carrier].append(Read(clock[:depth], end))
         for output, clock in zip(node.outputs, ports[len(node.inputs) :], strict=True):
             self.reads[output].append(Read(clock, end))
-        for op in node.block.ops:
-            if isinstance(op, FbyOp):
-                self._put(op, ())
+        for op in self.pinned:
+            self._put(op, ())
         self._place(node.block)
 
-    def _survey(self, block: Block, purity: Purity, conditions: Conditions) -> None:
+    def _survey(self, block: Block, conditions: Conditions) -> None:
         """Finds the static values and the branches."""
-        for op in list(block.ops):
-            if self._is_static(op, purity):
+        for op in self._in_order(block):
+            if self.statics.issuperset(inputs_of(op)):
                 self.statics.update(op.results)
             elif op.operands and op.operands[0] not in self.statics:
                 if arms := conditions.arms(op):
                     self.branches[op] = arms
                 for arm in arms.values():
-                    self._survey(arm, purity, conditions)
+                    self._survey(arm, conditions)
 
-    def _is_static(self, op: Operation, purity: Purity) -> bool:
-        return purity.holds_for(op) and self.statics.issuperset(inputs_of(op))
+    def _in_order(self, block: Block) -> list[Operation]:
+        """Lists a block's ops that are free to move, each after those whose results it reads."""
+
+        def is_free(op: Operation | Block) -> TypeGuard[Operation]:
+            return op.parent is block and op not in self.pinned
+
+        def sources(op: Operation) -> Iterable[Operation]:
+            return filter(is_free, (value.owner for value in inputs_of(op)))
+
+        return list(postorder(filter(is_free, block.ops), sources))
 
     def _place(self, block: Block) -> None:
         """Goes backwards, so that an op's readers come before it."""
-        for op in reversed(block.ops):
+        for op in reversed(self._in_order(block)):
             clocks = {read.clock for result in op.results for read in self.reads[result]}
-            if not clocks or isinstance(op, FbyOp) or op.results[0] in self.statics:
+            if not clocks or op.results[0] in self.statics:
                 continue
             clock = common_clock(clocks)
             if op in self.branches and len(clock) < _DEEPEST:

@@ -13,7 +13,7 @@ from lus.base.names import name_of
 from lus.base.types import element_of, is_tensor, shape_of
 from lus.builder import Builder
 from lus.diagnostics import Code, Diagnostic, Error, error
-from lus.ops import FbyOp, NodeOp, YieldOp
+from lus.ops import NodeOp, StatefulOp, YieldOp
 from lus.ops.attributes import ClockAttr, PortPlace, Side
 from lusc.transforms.branches.conditions import Conditions, Path, implies
 from lusc.transforms.branches.placement import Placement, Read
@@ -83,8 +83,8 @@ class PortClocks:
         return Diagnostic(Code.CLOCK_MISMATCH, message, help=help)
 
     def _reader_text(self, reader: Operation, value: SSAValue) -> str:
-        if isinstance(reader, FbyOp):
-            return f"the state `{name_of(reader.result)}`"
+        if isinstance(reader, StatefulOp):
+            return f"the state `{name_of(reader.results[0])}`"
         if isinstance(reader, YieldOp):
             pairs = zip(self._node.header.output_labels, reader.operands, strict=True)
             return next((f"the output `{label}`" for label, x in pairs if x is value), "a clock")

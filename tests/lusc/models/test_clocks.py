@@ -8,7 +8,10 @@ import pytest
 from jax import lax
 
 import lusc
+from lus.analysis.statics import Purity
 from lus.text.printer import to_text
+from lusc.pipeline import parse_text
+from lusc.transforms.branches import branches_to_clocks
 from tests.cli import lusc as command
 from tests.lusc.importers.onnx.harness import BACKENDS, session_of
 
@@ -220,3 +223,21 @@ def test_without_the_option_the_ports_stay_as_they_are(backend):
         feeds = {"x": x, "h": h, "go": np.array([go]), "label": np.array(3, np.float32)}
         expected = session_of(model).run(None, feeds)
         np.testing.assert_allclose(list(instance.step(feeds).values()), expected, 1e-6)
+
+
+def test_a_window_that_only_a_branch_reads_still_runs_on_every_cycle():
+    text = """
+    lus.node @main(%c: i1, %x: f32) -> (%y: tensor<3xf32>) {
+      %y = scf.if %c -> tensor<3xf32> { scf.yield %negated : tensor<3xf32> }
+           else { scf.yield %zero : tensor<3xf32> }
+      %negated = arith.negf %latest : tensor<3xf32>
+      %zero = arith.constant dense<0.0> : tensor<3xf32>
+      %latest = lus.window %zero %x : (tensor<3xf32>, f32) -> tensor<3xf32>
+      lus.yield(%y : tensor<3xf32>)
+    }"""
+    module = parse_text(text)
+    branches_to_clocks(module.body.block.last_op, Purity(module), {})
+    assert "scf.if" not in to_text(module)
+    instance = lusc.loads(module).instantiate(backend="reference")
+    outputs = instance.run({"c": [True, False, True], "x": [1, 2, 3]})
+    assert outputs["y"].values[-1].tolist() == [-1, -2, -3]
