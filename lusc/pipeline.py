@@ -42,7 +42,6 @@ from scheduler.hierarchy import check_hierarchy
 if TYPE_CHECKING:
     from lusc.codegen import Generated, Options
     from lusc.codegen.emit.source import Emit
-    from lusc.codegen.options import NamedEntry
     from lusc.codegen.passes import CodePass
     from lusc.codegen.storage.allocated import Allocate
     from lusc.codegen.translate.node import Translate
@@ -204,30 +203,17 @@ def compile_node(
     """Runs the passes after `lus-check` on a copy of a checked module, and gives the C."""
     from lus.text.printer import to_text
     from lusc.numerics.runnable import require_runnable
+    from lusc.support.named_entries import named_entries
 
     require_runnable(module, node)
     program: Any = extract(module, node)
     observe(Check.name, partial(to_text, program))
     if options.for_users:
-        options = replace(options, entries=tuple(_named_entries(program, node)))
+        options = replace(options, entries=tuple(named_entries(program, node)))
     for stage in passes(node, options):
         program = stage.run(program)
         observe(stage.name, partial(stage.show, program))
     return program
-
-
-def _named_entries(module: ModuleOp, node: str) -> Iterator["NamedEntry"]:
-    """Tells the code generator, which reads no lus op, what the state's entries are."""
-    from lus.analysis.state import state_entries
-    from lus.base.locations import span_of
-    from lus.base.types import shape_of
-    from lus.ops import KPeriodicOp
-    from lusc.codegen.options import NamedEntry
-
-    for entry in state_entries(module, node):
-        rows = (*shape_of(entry.type), 1)[0]
-        is_data = not isinstance(entry.op, KPeriodicOp)
-        yield NamedEntry(entry.name, str(entry.type), span_of(entry.op), rows, is_data)
 
 
 @collector_paused()

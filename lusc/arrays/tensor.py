@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
+from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from lus.arrays import Array, dtype_of
@@ -34,6 +35,8 @@ class Tensor:
     name: str | None = None
     recipe: "Recipe | None" = None
     """For a known tensor that is not worth storing: see `recipes.py`."""
+    declared_at: LocationAttr | None = None
+    """For a known tensor, the place of its declaration, which its op then has."""
 
     def __post_init__(self) -> None:
         require_room(self.shape, self.dtype)
@@ -150,6 +153,8 @@ class Emitter:
     def _store(self, x: Tensor) -> SSAValue:
         assert x.array is not None
         value = self._outermost.constant(as_signed(x.array), type_for(x.shape, x.dtype))
+        if x.declared_at and isinstance(value, OpResult):
+            value.op.location = x.declared_at
         if x.name:
             set_name(value, x.name)
         return value

@@ -3,23 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lus.diagnostics import Span
 from lusc.codegen.targets import Target
+from lusc.support.named_entries import NamedEntry
 
 MOST_BYTES_IN_C = 16_000_000
-
-
-@dataclass(frozen=True)
-class NamedEntry:
-    """What the program says of one entry of its state."""
-
-    name: str
-    type_text: str
-    span: Span | None
-    rows: int
-    """The length of its first axis."""
-    is_data: bool
-    """Whether any value of its type will do, as a place in a periodic word would not."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lusc.codegen import c
 from lusc.codegen.generated import StoredState
-from lusc.codegen.options import NamedEntry
+from lusc.support.named_entries import NamedEntry
 
 _TEMPLATE = Path(__file__).with_name("named_state.h")
 _NOWHERE = -1

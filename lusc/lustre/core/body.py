@@ -67,7 +67,7 @@ class StreamEmitter(Emitter):
         if not isinstance(x, Quoted) or x.entry is None:
             return super()._store(x)
         op = WeightsOp(*x.entry, type_for(x.shape, x.dtype))
-        op.location = self.builder.location or op.location
+        op.location = x.declared_at or self.builder.location or op.location
         self.builder.place(op)
         if x.name:
             set_name(op.result, x.name)

@@ -59,7 +59,7 @@ def settled(env: Environment, term: Term, dtype: DType | None = None) -> Flow:
     if term.type.kind == "f" and kind in INTEGERS:
         dtype = term.default
     if dtype not in term.tensors:
-        term.tensors[dtype] = _tensor_of(env, term, dtype)
+        term.tensors[dtype] = replace(_tensor_of(env, term, dtype), declared_at=term.declared_at)
     return Flow(term.tensors[dtype], term.extent)
 
 

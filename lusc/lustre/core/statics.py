@@ -88,9 +88,10 @@ def named_constant(
         type = type_of(env, declaration.type)
         term = conformed(env, term, type, declaration.name.text)
         _require_within(env, term, type)
+    place = env.location(declaration.name.extent) if term.type.shape else None
     if isinstance(term, Numeral):
-        return replace(term, name=label, tensors={})
-    return replace(term, tensor=replace(term.tensor, name=label))
+        return replace(term, name=label, tensors={}, declared_at=place)
+    return replace(term, tensor=replace(term.tensor, name=label, declared_at=place))
 
 
 def _require_within(env: Environment, constant: Flow, type: DataType) -> None:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from xdsl.dialects.builtin import LocationAttr
 
 from lus.arrays import Array
 from lusc.arrays.dtypes import DType, Shape
@@ -50,6 +51,7 @@ class Numeral:
     entry: FileEntry | None = None
     tensors: dict[DType, Tensor] = field(default_factory=dict)
     """What it has become so far, so that a node holds a table once."""
+    declared_at: LocationAttr | None = None
 
     @classmethod
     def of(cls, number: int | Fraction, extent: range) -> "Numeral":

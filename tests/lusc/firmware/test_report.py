@@ -37,7 +37,7 @@ tel
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "table", "window"), [("a.lus", LUSTRE, "[16]", 5), ("a.mlir", IR, 2, 4)]
+    ("name", "text", "table", "window"), [("a.lus", LUSTRE, 1, 5), ("a.mlir", IR, 2, 4)]
 )
 def test_the_largest_arrays_have_their_lines(name, text, table, window, tmp_path):
     (path := tmp_path / name).write_text(text)
