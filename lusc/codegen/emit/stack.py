@@ -14,7 +14,7 @@ from lusc.codegen.targets import Target
 
 _WIDTHS = (("_Complex", 16), ("double", 8), ("int64", 8))
 _BOUNDS = re.compile(r"\[(\d+)\]")
-_REDUCES_ANGLES = re.compile(r"(lus_v?f32_)?(sin|cos|tan)f?|c(exp|sin|cos|tan|tanh)")
+_REDUCES_ANGLES = re.compile(r"(lus_\w*f32_)?(sin|cos|tan)f?|c(exp|sin|cos|tan|tanh)")
 """For a large angle, the C library works in long arrays of digits."""
 _HEADER_OR_COPY = re.compile(r"(?i:lus_).*|mem(cpy|move|set)|sizeof|(sqrt|fabs|copysign)f?")
 
