@@ -11,7 +11,7 @@ from tests import cli
 from tests.lusc.codegen.rig import HOST, reference
 from tests.lusc.codegen.tensor_programs import random_inputs, random_node
 from tests.machines import compile_for, run
-from tests.support import ROOT, tool
+from tests.support import tool
 
 CYCLES = 6
 FLAGS = """
@@ -23,6 +23,13 @@ lus.node @main(%c: i1, %x: tensor<40xf32>) -> (%y: tensor<40xi1>) {
   %y = lus.current %c %no %signs : tensor<40xi1>
   lus.yield(%y : tensor<40xi1>)
 }
+"""
+LEVELS = """
+const bank: f32[8, 257] = [[cos(f32(i * j)) + 2.0 for j in 0 .. 256] for i in 0 .. 7];
+node levels(x: f32[512]) returns (y: f32[8]);
+let
+  y = log(bank @ abs(rfft(x)));
+tel
 """
 SHARING = """
 #include <stdio.h>
@@ -100,19 +107,20 @@ def test_nodes_that_are_compiled_apart_share_one_arena(target, tmp_path):
 
 @pytest.mark.parametrize(
     ("target", "constants", "level", "prefix"),
-    [("cortex-m4", "c", "-O2", "LOG_MEL"), ("cortex-m55", "binary", "-Os", "LUSC")],
+    [("cortex-m4", "c", "-O2", "LEVELS"), ("cortex-m55", "binary", "-Os", "LUSC")],
 )
 def test_macros_move_all_code_and_constants(target, constants, level, prefix, tmp_path):
     flags = "--target", target, "--constants", constants
-    cli.lusc("compile", ROOT / "samples/log_mel.mlir", "-o", tmp_path, *flags, status=0)
-    stated = int(re.search(r"CONSTANT_BYTES (\d+)", (tmp_path / "log_mel.h").read_text())[1])
+    (path := tmp_path / "levels.lus").write_text(LEVELS)
+    cli.lusc("compile", path, "-o", tmp_path, *flags, status=0)
+    stated = int(re.search(r"CONSTANT_BYTES (\d+)", (tmp_path / "levels.h").read_text())[1])
     macros = f'-D{prefix}_CODE_SECTION=".fast"', f'-D{prefix}_CONSTANT_SECTION=".far"'
-    linking = "--specs=nosys.specs", "-nostartfiles", "-Wl,-e,log_mel_step", "-lm"
+    linking = "--specs=nosys.specs", "-nostartfiles", "-Wl,-e,levels_step", "-lm"
     image = tmp_path / "image.elf"
     compiler = [tool(boards.COMPILER), *boards.code_flags(target), level, "-Wall", "-Werror"]
-    run([*compiler, *macros, tmp_path / "log_mel.c", *linking, "-o", image])
+    run([*compiler, *macros, tmp_path / "levels.c", *linking, "-o", image])
     table = run([tool("arm-none-eabi-objdump"), "-t", image]).decode()
-    ours = re.findall(r" (\.\w+)\t\w+ (?:\.hidden )?((?:lus|log_mel)_\S+)", table)
+    ours = re.findall(r" (\.\w+)\t\w+ (?:\.hidden )?((?:lus|levels)_\S+)", table)
     assert {section for section, name in ours if "constant" in name} == {".far"}
     assert {section for section, name in ours if "constant" not in name} == {".fast"}
     sizes = run([tool(boards.SIZER), "-A", image]).decode()
