@@ -5,6 +5,7 @@ import pytest
 
 import lusc
 from lusc.transforms.holds import ShareHolds
+from tests.cli import lusc as command
 from tests.lusc.transforms.rewritten import after, assert_same_results, is_left_alone
 
 RANDOM = np.random.default_rng(0)
@@ -88,3 +89,14 @@ def test_to_set_one_name_is_to_set_both(backend, entry, cycles):
     assert outputs["y"].values[:, 0].tolist() == [50, 51]
     with pytest.raises(lusc.Error, match="are one state"):
         instance.set_state({"y/w": np.zeros(4), "y/old": np.full(4, 2)})
+
+
+def test_it_takes_the_ram_of_the_form_with_a_merge(tmp_path):
+    def ram(holding):
+        path = tmp_path / "held.mlir"
+        path.write_text(PROGRAM.format(holding).replace("<4x", "<4096x"))
+        report = command("compile", path, "-o", tmp_path, "--no-blocks", status=0).out
+        return next(line for line in report.splitlines() if line.startswith("RAM"))
+
+    merged = "%same = lus.when not %c %w : !t %h = lus.merge %c %new %same : !t"
+    assert ram(SHARED["result"]) == ram(f"{SAMPLED} %w = lus.fby %one %h : !t {merged}")
