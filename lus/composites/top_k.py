@@ -18,8 +18,7 @@ from lus.composites._zero_points import SIGNED
 
 _NOWHERE = 2**31 - 1
 _LONGEST_UNGROUPED = 128
-_WHOLE_VECTORS = 32
-"""The size of a group is a multiple of this."""
+_LANES = 16
 
 
 class TopK(Composite):
@@ -133,10 +132,12 @@ def _in_one_group(b: Builder, keys: SSAValue, count: int) -> SSAValue:
 def _in_groups(b: Builder, keys: SSAValue, count: int) -> SSAValue:
     """The padding has the least key and the last places, so it ranks after every element."""
     *rows, length = shape_of(keys.type)
-    size = -(-isqrt(length) // _WHOLE_VECTORS) * _WHOLE_VECTORS
-    groups = -(-length // size)
-    zeros = [0] * len(rows)
-    padded = b.pad(keys, [*zeros, 0], [*zeros, groups * size - length], _least(keys))
+    size = _whole_vectors(isqrt(length))
+    groups = _whole_vectors(-(-length // size))
+    padding = b.constant(
+        _least(keys), tensor([*rows, groups * size - length], element_of(keys.type))
+    )
+    padded = b.concat([keys, padding], len(rows)) if groups * size > length else keys
     grouped = b.reshape(padded, [*rows, groups, size])
     numbers = b.iota([*rows, groups], len(rows), i32)
     offsets = b.iota([*rows, size], len(rows), i32)
@@ -158,6 +159,10 @@ def _in_groups(b: Builder, keys: SSAValue, count: int) -> SSAValue:
     starts = b.mul(numbers, b.like(size, numbers))
     firsts = [b.zero(tensor([*rows, count], i32)), _greatest(b, grouped), starts]
     return b.for_(0, count, 1, firsts, pick)[0]
+
+
+def _whole_vectors(count: int) -> int:
+    return -(-count // _LANES) * _LANES
 
 
 def _group(b: Builder, grouped: SSAValue, number: SSAValue) -> SSAValue:

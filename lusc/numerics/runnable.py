@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
+from xdsl.ir.affine import AffineDimExpr
 
 from clocks.audit import audit_module
 from clocks.recorded import is_static
@@ -17,6 +18,7 @@ from lus.base.spelled import spelled_symbol
 from lus.base.types import byte_size, is_data, shape_of
 from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import DelayOp, InstanceOp, LusOp, NodeOp, PreOp, StatefulOp
+from lus.upstream.structured import structured
 from lus.upstream.tables import is_upstream
 from lusc.numerics import EvaluationError, Evaluator
 from lusc.numerics.static_values import StaticValues
@@ -25,7 +27,8 @@ from scheduler.inlining import require_few_ops
 from scheduler.step_functions import require_few_states
 
 _TYPES = "i1, i8 to i64, index, f16, bf16, f32, f64, complex<f32>, complex<f64>"
-_NEVER_FAULT = ("math.", "complex.", "lus.weights", "arith.constant")
+_NEVER_FAULT = ("math.", "complex.", "lus.weights", "arith.constant", "arith.extf", "arith.truncf")
+_NEVER_FAULT += ("arith.mulf", "tensor.empty", "tensor.collapse_shape", "tensor.expand_shape")
 _ERRORS_SHOWN = 20
 
 
@@ -123,6 +126,10 @@ def _require_no_static_fault(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
 
 
 def _may_fault(op: Operation) -> bool:
+    """The others are not computed here, where each would leave a copy of its weights."""
+    if (form := structured(op)) is not None and form.body.first_op is form.body.last_op:
+        indices = (index for indexing in form.maps for index in indexing.results)
+        return not all(isinstance(index, AffineDimExpr) for index in indices)
     return not op.name.startswith(_NEVER_FAULT) and (
         op.name != "lus.composite" or callee_of(op) is not None
     )

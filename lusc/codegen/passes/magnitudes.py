@@ -18,12 +18,22 @@ Interval = tuple[float, float]
 """The lowest and the highest value."""
 
 _ANY = -inf, inf
+_ELEMENTS_AT_ONCE = 2**18
+"""Of a constant, since a copy of a whole one may be hundreds of megabytes."""
 _CEILINGS: dict[Prim, float] = {Prim.ATAN: 2.0, Prim.ATAN2: 4.0}
 _CEILINGS |= dict.fromkeys((Prim.SIN, Prim.COS, Prim.TANH, Prim.SIGMOID, Prim.ERF), 1.0)
 
 
 def is_float(value: Value) -> bool:
     return value.dtype.kind == "f" or is_half(value.dtype)
+
+
+@np.errstate(invalid="ignore")  # A signalling NaN would warn.
+def _extremes(data: Array) -> tuple[float, float, float]:
+    """Gives the least magnitude, and the lowest and highest number, which any NaN stands for."""
+    numbers = data.astype(np.float32) if is_half(data.dtype) else data
+    least = np.fmin.reduce(np.abs(numbers), initial=inf)
+    return float(least), float(numbers.min()), float(numbers.max())
 
 
 class Magnitudes:
@@ -48,11 +58,11 @@ class Magnitudes:
         return max(map(abs, self._intervals.get(value, _ANY)))
 
     def _add_constant(self, value: Value, data: Array) -> None:
-        with np.errstate(invalid="ignore"):  # A signalling NaN would warn.
-            numbers = data.astype(np.float32) if is_half(value.dtype) else data
-        self.least[value] = float(np.fmin.reduce(np.abs(numbers), initial=inf))
-        if not np.isnan(numbers).any():
-            self._intervals[value] = float(numbers.min()), float(numbers.max())
+        pieces = np.array_split(data, -(-data.size // _ELEMENTS_AT_ONCE))
+        least, low, high = np.array(list(map(_extremes, pieces))).T
+        self.least[value] = float(least.min())
+        if not np.isnan(low).any():
+            self._intervals[value] = float(low.min()), float(high.max())
 
     def _hull(self, values: Iterable[Value]) -> Interval:
         lows, highs = zip(*(self._intervals.get(x, _ANY) for x in values), strict=True)

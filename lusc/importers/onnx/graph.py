@@ -13,7 +13,7 @@ from lus.base.locations import name_origin
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.computing import built_since, verify
-from lusc.arrays.dtypes import Shape
+from lusc.arrays.dtypes import HALVES, Shape
 from lusc.arrays.recipes import is_weights, unfolded
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
@@ -25,6 +25,8 @@ from lusc.importers.onnx.ordering import needed
 from lusc.importers.onnx.registry import Node, Value
 from lusc.importers.onnx.scopes import Attributes, GraphScope, op_name, short_name
 from lusc.importers.problems import Blocked, Problems
+
+_MOST_HALVES = 2**15
 
 
 class _Endless(Exception):
@@ -105,7 +107,7 @@ class Converter:
             inputs.pop()
         block = self.emitter.builder.block
         last_before = block.last_op
-        results = compute(_keeping_weights(inputs))
+        results = compute(_keeping_weights(list(map(self._unknown_if_large, inputs))))
         for op in built_since(block, last_before):
             verify(op)
             name_origin(op, scope.culprit(node))
@@ -118,6 +120,12 @@ class Converter:
                     if scope.caller is None:
                         result.call(short_name(name))
                 scope.values[name] = result
+
+    def _unknown_if_large(self, x: Any) -> Any:
+        """Hides the numbers of large 16-bit weights, of which a rule would make a wide copy."""
+        if not isinstance(x, Tensor) or x.dtype not in HALVES or x.recipe or not is_weights(x):
+            return x
+        return self.emitter.wrap(self.emitter.value(x)) if x.size > _MOST_HALVES else x
 
     def _plan(
         self, node: onnx.NodeProto, scope: GraphScope, used: set[str]

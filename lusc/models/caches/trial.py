@@ -21,6 +21,7 @@ from lusc.arrays.layout import replaced
 from lusc.importers.model import Model
 from lusc.importers.origin import CacheRecord
 from lusc.numerics import Evaluator
+from lusc.transforms.matching import rearrangement_of
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -71,13 +72,24 @@ def evaluated(
     values = dict(given)
     for op in ops:
         arrays = [values[value] for value in sources(op)]
-        results = arrays if isinstance(op, FbyOp) else evaluator.prepare(op)(arrays)
+        results = _applied(evaluator, op, arrays)
         values.update(zip(op.results, results, strict=True))
         for value in sources(op):  # Widened weights would add up to more than the model.
             readers[value] -= 1
             if not readers[value]:
                 del values[value]
     return [np.asarray(values[value]) for value in wanted]
+
+
+def _applied(evaluator: Evaluator, op: Operation, arrays: list[Array]) -> Sequence[Array]:
+    if isinstance(op, FbyOp):
+        return arrays
+    moved = rearrangement_of(op.results[0])
+    rank = len(shape_of(op.results[0].type))
+    if moved and rank and len(moved.axes) == rank and None not in moved.axes:
+        # As a view: the interpreter would copy a transposed embedding.
+        return [arrays[0].transpose([moved.axes.index(axis) for axis in range(rank)])]
+    return evaluator.prepare(op)(arrays)
 
 
 def _results(model: Model, inputs: Mapping[str, Array], wanted: list[SSAValue]) -> list[Array]:
