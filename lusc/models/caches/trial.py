@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, OpResult, Region, SSAValue
 
 from lus.analysis.symbols import postorder
 from lus.arrays import Array, dtype_of
@@ -16,12 +17,12 @@ from lus.base.cloning import module_of
 from lus.base.regions import inputs_of
 from lus.base.types import is_data, shape_of
 from lus.diagnostics import Code, Error, error
-from lus.ops import FbyOp
+from lus.ops import FbyOp, YieldOp
 from lusc.arrays.layout import replaced
 from lusc.importers.model import Model
 from lusc.importers.origin import CacheRecord
 from lusc.numerics import Evaluator
-from lusc.transforms.matching import rearrangement_of
+from lusc.transforms.moves import FoldTransposes
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -34,7 +35,7 @@ def require_empties_unseen(
     model: Model, cache: CacheRecord, read: Callable[[Shapes], Model]
 ) -> None:
     """Refuses a model whose results depend on how many empty positions precede its past."""
-    outputs = [value for _, value in model.outputs]
+    outputs = _outputs(model)
     tolerance = _NARROW_TOLERANCE if _rounds_coarsely(model) else _TOLERANCE
     for filled in sorted({0, cache.kept // 2}):
         inputs = _inputs(model, cache, filled)
@@ -46,7 +47,7 @@ def require_empties_unseen(
             noisy = _inputs(model, cache, filled, empty=3.0)
             expected = _results(model, noisy, outputs)
         else:
-            expected = _results(shorter, trimmed, [value for _, value in shorter.outputs])
+            expected = _results(shorter, trimmed, _outputs(shorter))
         axes = {pair.output: pair.axis for pair in cache.pairs}
         for (name, _), ours, theirs in zip(model.outputs, padded, expected, strict=True):
             if name in axes:
@@ -72,7 +73,7 @@ def evaluated(
     values = dict(given)
     for op in ops:
         arrays = [values[value] for value in sources(op)]
-        results = _applied(evaluator, op, arrays)
+        results = arrays if isinstance(op, FbyOp) else evaluator.prepare(op)(arrays)
         values.update(zip(op.results, results, strict=True))
         for value in sources(op):  # Widened weights would add up to more than the model.
             readers[value] -= 1
@@ -81,15 +82,15 @@ def evaluated(
     return [np.asarray(values[value]) for value in wanted]
 
 
-def _applied(evaluator: Evaluator, op: Operation, arrays: list[Array]) -> Sequence[Array]:
-    if isinstance(op, FbyOp):
-        return arrays
-    moved = rearrangement_of(op.results[0])
-    rank = len(shape_of(op.results[0].type))
-    if moved and rank and len(moved.axes) == rank and None not in moved.axes:
-        # As a view: the interpreter would copy a transposed embedding.
-        return [arrays[0].transpose([moved.axes.index(axis) for axis in range(rank)])]
-    return evaluator.prepare(op)(arrays)
+def _outputs(model: Model) -> list[SSAValue]:
+    """Folds transposes first, since the interpreter would copy a tied embedding for its head."""
+    holder = ModuleOp(Region(model.block))
+    model.block.add_op(end := YieldOp(*(value for _, value in model.outputs)))
+    FoldTransposes().transform(holder)
+    model.outputs = list(zip((name for name, _ in model.outputs), end.operands, strict=True))
+    model.block.erase_op(end)
+    holder.body.detach_block(model.block)
+    return [value for _, value in model.outputs]
 
 
 def _results(model: Model, inputs: Mapping[str, Array], wanted: list[SSAValue]) -> list[Array]:
