@@ -183,6 +183,8 @@ def generating(node: str, options: "Options") -> Iterator[CompilerPass]:
     yield passes.narrow_factors
     yield passes.compact_weights
     yield passes.find_tied_weights
+    yield passes.choose_layouts
+    yield passes.fuse_convolutions
     yield passes.choose_kernels
     yield passes.gather_results
     yield passes.fuse

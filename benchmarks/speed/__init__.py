@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from benchmarks.mcu.models import CMSIS_NN
-from benchmarks.speed import decoder, dtln, filters, int8, learning, lstm, silero, stft, streaming
+from benchmarks.speed import (
+    convolutions,
+    decoder,
+    dtln,
+    filters,
+    int8,
+    learning,
+    lstm,
+    silero,
+    stft,
+    streaming,
+)
 from benchmarks.speed.racing import Row, Setting
 
 WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
@@ -23,6 +34,9 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "held": learning.held_weights,
     "decoder": decoder.a_token,
     "top-k": decoder.top_k,
+    "embedding-whole": convolutions.whole_embedding,
+    "stacks": convolutions.stacks,
+    "networks": convolutions.other_networks,
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,

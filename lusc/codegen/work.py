@@ -124,7 +124,8 @@ class Tally:
             case Contraction():
                 epilogue = self._total(op.epilogue.body, clock, op.target.footprint)
                 products = op.kernel.products if op.kernel else None
-                return _sum([(prod(op.sizes) if products is None else products, 0), epilogue])
+                pool = self._cost(op.pool, clock) if op.pool else (0, 0)
+                return _sum([(prod(op.sizes) if products is None else products, 0), epilogue, pool])
             case Nest():
                 return self._total(op.body, clock, prod(op.sizes))
             case Fft():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lusc.codegen import c
-from lusc.codegen.emit import tables, words
+from lusc.codegen.emit import tables, transposes, words
 from lusc.codegen.emit.loops import Loops
 from lusc.codegen.emit.moves import moves
 from lusc.codegen.emit.places import Places
@@ -29,6 +29,7 @@ def emit(places: Places, nest: Nest) -> Statements:
     nest = nest.simplified()
     targets = {write.target: results.address(write.target) for write in nest.writes}
     body = _in_words(places, nest, targets) or _bytes(places, nest, targets)
+    body = body or _transposed(places, nest, targets)
     body = body or tables.looked_up(places, nest, targets)
     body = body or _loops(places, nest.with_views(_packed).simplified(), list(targets.values()))
     return before + results.around(body)
@@ -39,6 +40,14 @@ def _in_words(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statem
         return None
     target = nest.writes[0].target
     function = words.copy_function(places.unit, source, target)
+    return [c.Do(c.call(function, targets[target], places.address(source)))]
+
+
+def _transposed(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:
+    if (source := transposes.transposed_view(nest, places.unit.target)) is None:
+        return None
+    target = nest.writes[0].target
+    function = transposes.transposing_function(places.unit, source, target)
     return [c.Do(c.call(function, targets[target], places.address(source)))]
 
 

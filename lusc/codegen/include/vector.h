@@ -229,4 +229,19 @@ LUS_FLOAT_OPERATIONS(lus_vf32, f32, float, lus_vi32, ps, sqrtf)
 #endif
 LUS_FLOAT_OPERATIONS(lus_vf64, f64, double, lus_vi64, pd, sqrt)
 
+/* These pass on a NaN, the first if both are. Of equal operands only zeros differ, by their sign. */
+#define LUS_EXTREMES(V, Mask)                                                            \
+  LUS_INLINE V V##_max(V a, V b) {                                                       \
+    Mask most = (Mask)V##_at_least(b, a);                                                \
+    return V##_select((Mask)(a != a), a, (V)(most & ((Mask)(a != b) | (Mask)a)));        \
+  }                                                                                      \
+  LUS_INLINE V V##_min(V a, V b) {                                                       \
+    Mask least = (Mask)V##_at_most(b, a);                                                \
+    return V##_select((Mask)(a != a), a, (V)(least | ((Mask)(a == b) & (Mask)a)));       \
+  }
+#if LUS_VECTOR_BYTES && !LUS_HELIUM
+LUS_EXTREMES(lus_vf32, lus_vi32)
+LUS_EXTREMES(lus_vf64, lus_vi64)
+#endif
+
 #endif

@@ -101,6 +101,8 @@ class Contraction(Op):
     """Without one, it becomes plain loops."""
     kept: Value | None = None
     """What the result holds where the target does not reach."""
+    pool: Nest | None = None
+    """A reduction of the target, whose result is then the op's. The target is never stored."""
 
     @property
     def factors(self) -> tuple[Factor, Factor]:
@@ -130,14 +132,14 @@ class Contraction(Op):
         return self.kept
 
     def defines(self) -> Sequence[Value]:
-        return (self.target.base,)
+        return self.pool.defines() if self.pool else (self.target.base,)
 
     def scratch(self) -> Sequence[Value]:
         return self.kernel.scratch if self.kernel else ()
 
     def overwritable(self) -> set[Value]:
         """The tensors that the epilogue reads just where it then writes, as with a residual."""
-        loads = [load.view for load in self.epilogue.loads]
+        loads = [] if self.pool else [load.view for load in self.epilogue.loads]
         elsewhere = [view for view in loads if replace(view, base=self.target.base) != self.target]
         elsewhere += [factor.source for factor in self.factors]
         return {view.base for view in loads} - {view.base for view in elsewhere}

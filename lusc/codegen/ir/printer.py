@@ -169,6 +169,9 @@ class RoutinePrinter:
         for part in op.epilogue.body:
             yield from _indented(self.op(part))
         yield f"  {self.view(op.target)} = {self.name(op.epilogue.result)}"
+        if op.pool:
+            header, *rest = self._nest(op.pool)
+            yield from _indented([f"pooled by {header}", *rest])
         yield "}"
 
     def _kernel(self, kernel: KernelChoice) -> str:

@@ -162,6 +162,10 @@ def _check_contraction(op: Contraction) -> None:
     _check_bounds(target)
     for factor in op.factors:
         _check_factor(factor, op)
+    if op.pool:
+        read = [value for value in op.pool.reads() if value.data is None]
+        _require(op.kernel and read == [target.base], "a kernel's pool reads only its target")
+        _check_nest(op.pool)
     _check_body(epilogue.body, op.sizes)
     known = {epilogue.total, *(part.result for part in epilogue.body)}
     read = [epilogue.result, *(value for part in epilogue.computes for value in part.operands)]

@@ -11,14 +11,17 @@ from lusc.codegen.ir.ops import ExternalCall
 from lusc.codegen.ir.printer import code_text
 from lusc.codegen.passes import (
     compacting,
+    convolutions,
     flushing,
     fusion,
     gathering,
     interleaving,
     kernel_choice,
+    layouts,
     multiply_add,
     narrowing,
     recognition,
+    turned_factors,
     tying,
 )
 from lusc.codegen.passes.pruning import prune_block
@@ -86,11 +89,29 @@ def find_tied_weights(code: NodeCode) -> None:
 
 
 @_named
+def choose_layouts(code: NodeCode) -> None:
+    """Lays activations out for the kernels. A block step would round otherwise, so one must go."""
+    if code.has_twins and layouts.outweighs_blocks(code.cycle.body, code.options):
+        code.block = None
+        code.block_cycles = 0
+    if not code.has_twins:
+        layouts.choose_layouts(code.cycle.body, code.options)
+        turned_factors.turn_factors(code.cycle.body, code.options.target)
+
+
+@_named
+def fuse_convolutions(code: NodeCode) -> None:
+    """Gives convolutions with their channels last a kernel, with their epilogue and their pool."""
+    if not code.has_twins:
+        convolutions.fuse_convolutions(code.cycle.body, code.options)
+
+
+@_named
 def choose_kernels(code: NodeCode) -> None:
     """Gives each contraction its kernel, its epilogue and its place in a concatenation."""
     for routine in code.routines.values():
         kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins)
-        interleaving.interleave_results(routine.body, code.options.target, code.has_twins)
+        interleaving.interleave_results(routine.body, code.options, code.has_twins)
 
 
 @_named

@@ -9,6 +9,15 @@ from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import DType, Value, View, needed
 
 
+def in_memory_order(factor: Factor) -> Factor:
+    """The same factor with its axes as they lie, so that a copy keeps the layout."""
+    strides = factor.source.strides
+    order = sorted(range(len(strides)), key=lambda axis: -abs(strides[axis]))
+    indices = tuple(factor.indices[axis] for axis in order)
+    padding = tuple(factor.padding[axis] for axis in order)
+    return Factor(factor.source.take_axes(order), indices, padding, factor.zero_point)
+
+
 def with_padding_copied(b: OpBuilder, factor: Factor) -> Factor:
     """The same factor, read from a copy that has its zero point all around the elements."""
     if not factor.is_padded:

@@ -79,6 +79,9 @@ class Dataflow:
             self._add(part)
         self._link(op.target.base, op.epilogue.result, *filter(None, [op.kept]))
         self.parts[op] = [*summation.body, *op.epilogue.body]
+        if op.pool:
+            self._add_nest(op.pool)
+            self.parts[op] = [*self.parts[op], *op.pool.body]
 
     def _add_nest(self, nest: Nest) -> None:
         self.parts[nest] = nest.body

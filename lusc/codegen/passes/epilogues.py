@@ -33,15 +33,18 @@ class Followers:
         self.positions: dict[Op | Block, int] = {op: n for n, op in enumerate(block.ops)}
         self.made_at = {value: n for n, op in enumerate(block.ops) for value in op.defines()}
 
-    def offers(self, op: Contraction) -> list[Offer]:
-        """Lists them best first: the narrowest result, then the longest. One has no epilogue."""
-        found = _Growth(self, op).offers()
+    def offers(self, op: Contraction, is_eager: bool = False) -> list[Offer]:
+        """Lists them best first: the narrowest result, then the longest. One has no epilogue.
+
+        With `is_eager`, it lists also those that a later nest would take in as well.
+        """
+        found = _Growth(self, op).offers(is_eager)
         found.reverse()
         return sorted(found, key=lambda offer: offer.contraction.target.dtype.itemsize)
 
     def accept(self, op: Contraction, offer: Offer) -> None:
         """Notes that the offer's result is now made where `op` stood."""
-        self.made_at[offer.contraction.target.base] = self.positions[op]
+        self.made_at[offer.contraction.defines()[0]] = self.positions[op]
 
 
 class _Growth:
@@ -58,7 +61,7 @@ class _Growth:
         """For each view that the nests so far write, its element."""
         self._absorbed: list[Nest] = []
 
-    def offers(self) -> list[Offer]:
+    def offers(self, is_eager: bool) -> list[Offer]:
         op = self._op
         users = self._followers.uses.users
         positions = self._followers.positions
@@ -73,7 +76,8 @@ class _Growth:
                 if not self._take(nest, target) or len(scope.block.ops) > LONGEST_EPILOGUE:
                     break
                 waiting.remove(nest)
-                if not waiting and self._gains(target) and (offer := self._offer(scope, target)):
+                may_end = not waiting and (is_eager or self._gains(target))
+                if may_end and (offer := self._offer(scope, target)):
                     found.append(offer)
                 waiting |= users[target.base]
         return found

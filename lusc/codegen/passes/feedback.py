@@ -79,6 +79,8 @@ class Round(ABC):
             if part.result in self._members:
                 self.follow(part)
         self._keep(op.target.base, self.stored(Write(op.target, op.epilogue.result), None))
+        if op.pool:
+            self.follow(op.pool)
 
     def _computed(self, op: Compute) -> Array | None:
         changes = [self.changes.get(x) for x in op.operands]

@@ -14,10 +14,11 @@ from lusc.codegen.ir.placement import locate
 from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import Value, is_integer
 from lusc.codegen.kernel_api import Kernel
-from lusc.codegen.targets import Target
+from lusc.codegen.kernels import convolution
+from lusc.codegen.options import Options
 
 
-def interleave_results(body: Block, target: Target, has_twin: bool) -> None:
+def interleave_results(body: Block, options: Options, has_twin: bool) -> None:
     """Rewrites each concatenation. Its kernels stay where they are, and so come first in it."""
     uses = Uses(body)
     for block in body.walk():
@@ -28,7 +29,7 @@ def interleave_results(body: Block, target: Target, has_twin: bool) -> None:
             direct = {
                 maker: (nest, op)
                 for nest, maker in makers.items()
-                if maker and maker not in changes and (op := _storing_as(maker, nest, target))
+                if maker and maker not in changes and (op := _storing_as(maker, nest, options))
             }
             if not direct:
                 continue
@@ -36,7 +37,7 @@ def interleave_results(body: Block, target: Target, has_twin: bool) -> None:
             steps: dict[Op, Nest | Contraction] = {x: x for x in chain if x not in changes}
             steps.update((maker, op) for maker, (_, op) in direct.items())
             order = sorted(steps, key=positions.__getitem__)
-            chained = _chained([steps[op] for op in order], chain[-1].defines()[0], target)
+            chained = _chained([steps[op] for op in order], chain[-1].defines()[0], options)
             changes.update(zip(order, chained, strict=True))
         block.ops = list(filter(None, (changes.get(op, op) for op in block.ops)))
 
@@ -68,27 +69,32 @@ def _sole_maker(nest: Nest, uses: Uses, has_twin: bool) -> Contraction | None:
     maker = uses.makers.get(part) if part and uses.users[part] == {nest} else None
     if not isinstance(maker, Contraction) or uses.homes[maker] is not uses.homes[nest]:
         return None
+    if maker.pool:
+        return None
     if has_twin and not is_integer(maker.epilogue.total.dtype):
         return None  # A float sum's order follows from the strides, and twins must round alike.
     return None if nest.writes[0].target.is_contiguous else maker
 
 
-def _storing_as(op: Contraction, copy: Nest, target: Target) -> Contraction | None:
+def _storing_as(op: Contraction, copy: Nest, options: Options) -> Contraction | None:
     """The op, writing where the copy would put its result, unless it would lose its kernel."""
     copy = copy.simplified()
     placement = locate(op.target, copy.loads[0].view)
     if op.kernel is None or placement is None:
         return None
-    direct = replace(op, target=placement.moved(copy.writes[0].target, op.sizes), kernel=None)
-    kernel = _kernel_for(direct, target)
+    direct = replace(op, target=placement.moved(copy.writes[0].target, op.sizes))
+    kernel = _kernel_for(direct, options)
     return direct if kernel and kernel.name == op.kernel.name else None
 
 
-def _kernel_for(op: Contraction, target: Target) -> Kernel | None:
-    return next(filter(None, (family(op, target) for family in kernels.FAMILIES)), None)
+def _kernel_for(op: Contraction, options: Options) -> Kernel | None:
+    """Plans anew the kernel of an op whose views have changed."""
+    if op.kernel and op.kernel.name.startswith("convolution"):
+        return convolution.kernel_for(op, options)
+    return next(filter(None, (family(op, options.target) for family in kernels.FAMILIES)), None)
 
 
-def _chained(steps: Sequence[Nest | Contraction], result: Value, target: Target) -> Iterator[Op]:
+def _chained(steps: Sequence[Nest | Contraction], result: Value, options: Options) -> Iterator[Op]:
     """The steps, each keeping what the one before it wrote."""
     kept = None
     for step in steps:
@@ -98,6 +104,6 @@ def _chained(steps: Sequence[Nest | Contraction], result: Value, target: Target)
             yield Nest(step.body, [replace(write, target=replace(write.target, base=base))], kept)
         else:
             op = replace(step, target=replace(step.target, base=base), kept=kept)
-            op.kernel = _kernel_for(op, target)  # Anew, since a kernel holds its op's views.
+            op.kernel = _kernel_for(op, options)  # Anew, since a kernel holds its op's views.
             yield op
         kept = base

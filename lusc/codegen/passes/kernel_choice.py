@@ -37,7 +37,7 @@ def choose_kernels(body: Block, target: Target, has_twin: bool) -> None:
         absorbed: set[Op] = set()
         ops: list[Op] = []
         for op in block.ops:
-            if isinstance(op, Contraction):
+            if isinstance(op, Contraction) and not op.kernel:
                 ops += _chosen(op, followers, absorbed, target, has_twin)
             elif isinstance(op, Fft):
                 ops.append(replace(op, kernel=fft.kernel(op, target)))

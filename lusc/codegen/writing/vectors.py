@@ -170,6 +170,8 @@ class Vectors:
         return c.Binary(">>", raised, spare)
 
     def _extreme(self, kind: Prim, dtype: DType, a: c.Expr, b: c.Expr) -> c.Expr:
+        if kind in (Prim.MAX, Prim.MIN) and dtype.kind == "f" and not self.unit.target.has_helium:
+            return c.call(f"{self.type(dtype)}_{kind.spelling}", a, b)
         x, y = (
             c.Cast(self.unsigned, each) if kind in scalars.UNSIGNED else each for each in (a, b)
         )
