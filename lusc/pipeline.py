@@ -107,6 +107,7 @@ def _once_each(found: list[Diagnostic]) -> list[Diagnostic]:
 def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     """Clocked IR to clocked IR that runs faster. The reference interpreter runs none of these."""
     from lusc.transforms.assertions import DropChecks
+    from lusc.transforms.blocks.long_filters import PartitionLongFilters
     from lusc.transforms.blocks.passes import AddBlockStep
     from lusc.transforms.convolutions import (
         AbsorbPads,
@@ -114,6 +115,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         DropPaddingTaps,
         SplitTransposedConvs,
     )
+    from lusc.transforms.delays import MoveDelays
     from lusc.transforms.holds import ShareHolds
     from lusc.transforms.quantization import FoldZeroPoints
     from lusc.transforms.short_loops import UnrollShortLoops
@@ -128,6 +130,7 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
     yield UnrollShortLoops()
     if not options.kernels:  # These take every composite to be pure, and make new ones.
         yield from simplifying()
+    yield MoveDelays()
     # A user's kernel is written for the shapes and attributes that its user sees.
     if not any(name in options.kernels for name in ("conv", "dot", "requantize")):
         yield AbsorbPads()
@@ -139,6 +142,8 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         yield FoldZeroPoints(padded=False)
     # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
     has_room = options.target.vector_bytes and not options.target.spares_memory
+    if options.fast_convolution and not options.kernels and has_room:
+        yield PartitionLongFilters(node)
     if options.blocks and not options.kernels and has_room:
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)
 

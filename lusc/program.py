@@ -105,6 +105,7 @@ class Program:
         target: str = "host",
         kernels: Mapping[str, str] | None = None,
         blocks: bool = True,
+        fast_convolution: bool = True,
         checks: bool = False,
         scratch_apart: bool = False,
     ) -> "Generated":
@@ -120,6 +121,7 @@ class Program:
         name = self.interface(node).name
         options = Options(targets.target(target), kernels or {}, blocks, checks=checks)
         options = replace(options, scratch_apart=scratch_apart, for_users=True)
+        options = replace(options, fast_convolution=fast_convolution)
         return pipeline.compile_node(self.module, name, options)
 
     def instantiate(
@@ -131,12 +133,14 @@ class Program:
         link: Iterable[StrPath] | StrPath = (),
         kernels: Mapping[str, str] | None = None,
         blocks: bool = True,
+        fast_convolution: bool = True,
     ) -> Instance:
         """A fresh copy of a node.
 
         `externals` binds external functions and nodes to Python callables, and `link` to C files.
         `kernels` sends composites, by name, to routines in those files. Without `blocks`, linear
-        filters run a cycle at a time, so that no rounding depends on how a trace is cut.
+        filters run a cycle at a time, so that no rounding depends on how a trace is cut. Without
+        `fast_convolution`, no convolution is computed by FFT or by Winograd's method.
         """
         name = self.interface(node).name
         require_declared(self.module, externals or {})
@@ -149,6 +153,7 @@ class Program:
             dict(kernels or {}),
             blocks,
             is_auto=backend == "auto",
+            fast_convolution=fast_convolution,
         )
         # Asking again for the same reuses the build, unless C files could have changed.
         if self._latest is not None and blueprint == self._latest and not blueprint.link:

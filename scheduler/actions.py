@@ -13,9 +13,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from clocks.clock import Clock
-from clocks.recorded import is_static
 from lus.builder import Builder, Values
-from lus.ops import FbyOp, WindowOp
 
 
 @dataclass(eq=False, slots=True)
@@ -73,11 +71,6 @@ class Callee:
     resetting_step: str | None = None
     """As `step`, with a last argument that resets the node first."""
     unset_states: Collection[int] = ()
-
-
-def state_types(op: FbyOp | WindowOp) -> list[Attribute]:
-    """Unless it starts from a static value, a delay must also know its first tick."""
-    return [op.result.type] if is_static(op.init) else [i1, op.result.type]
 
 
 def same(_: Builder, values: Values) -> Values:

@@ -221,6 +221,13 @@ class Cycle:
         return state
 
 
+def state_types(op: Operation) -> list[Attribute]:
+    """What a delay or a window keeps. Unless it starts from a static value, a flag comes first."""
+    assert isinstance(op, FbyOp | WindowOp | DelayOp)
+    kept = [op.line_type, POSITION] if isinstance(op, DelayOp) else [op.result.type]
+    return kept if is_static(op.init) else [i1, *kept]
+
+
 def _successors(variables: Sequence[Variable]) -> list[Variable]:
     return [Variable(variable.type, variable.name, variable) for variable in variables]
 

@@ -81,7 +81,7 @@ class Library:
     def window(self, op: WindowOp) -> str:
         key = (op.init.type, op.value.type)
         if key not in self._made:
-            self._add(key, "window", op, _advance_window, {tags.WINDOW: UnitAttr()})
+            self._add(key, "window", op, advance_window, {tags.WINDOW: UnitAttr()})
         return self._made[key]
 
     def _add(
@@ -103,7 +103,8 @@ class Library:
         self.module.body.block.add_op(made)
 
 
-def _advance_window(b: Builder, rows: SSAValue, newest: SSAValue) -> SSAValue:
+def advance_window(b: Builder, rows: SSAValue, newest: SSAValue) -> SSAValue:
+    """The body of a function that is tagged as a window's."""
     length, *row = shape_of(rows.type)
     if len(shape_of(newest.type)) == len(row):
         newest = b.reshape(newest, [1, *row])

@@ -1,4 +1,4 @@
-/* Runs the filter that Faust has written to filter.c, from silence. */
+/* Runs the filter that Faust has written to filter.c, from silence, on one or two channels. */
 #include <faust/gui/CInterface.h>
 
 #include "filter.c"
@@ -6,5 +6,6 @@
 void run_filter(int count, float *x, float *y) {
   static Filter filter;
   initFilter(&filter, 48000);
-  computeFilter(&filter, count, &x, &y);
+  float *inputs[] = {x, x + count}, *outputs[] = {y, y + count};
+  computeFilter(&filter, count, inputs, outputs);
 }

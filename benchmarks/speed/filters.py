@@ -30,7 +30,7 @@ _FAUST_REVERB = """*(0.015) <: {combs} :> {allpasses} with {{
 
 
 def fir(setting: Setting) -> list[Row]:
-    x, taps = _noise(), np.asarray(signal.firwin(TAPS, 0.2), np.float32)
+    x, taps = noise(), np.asarray(signal.firwin(TAPS, 0.2), np.float32)
     taps *= np.linspace(0.5, 1.5, TAPS, dtype=np.float32)  # no symmetry for anyone to use
     ours = setting.instantiate(_filter("fir", taps))
     peers = [
@@ -42,7 +42,7 @@ def fir(setting: Setting) -> list[Row]:
 
 
 def biquads(setting: Setting) -> list[Row]:
-    x, sections = _noise(), _equalizer()
+    x, sections = noise(), _equalizer()
     ours = setting.instantiate(_filter("sos", sections))
     stages = (f"fi.tf2({', '.join(map(_number, np.delete(row, 3)))})" for row in sections)
     peers = [
@@ -55,7 +55,7 @@ def biquads(setting: Setting) -> list[Row]:
 
 def reverb(setting: Setting) -> list[Row]:
     """Eight damped combs side by side, then four all-pass filters."""
-    x = _noise()
+    x = noise()
     ours = setting.instantiate(lusc.load(SAMPLE_FOLDER / "reverb.lus"))
     process = _FAUST_REVERB.format(
         combs=", ".join(f"comb({n})" for n in COMBS),
@@ -67,7 +67,7 @@ def reverb(setting: Setting) -> list[Row]:
 
 def fading(setting: Setting) -> list[Row]:
     """Left to itself, such a filter ends up circling among the subnormals."""
-    sound = _noise()
+    sound = noise()
     silence = np.where(np.arange(SAMPLES) < 100, sound, np.float32(0))
     ours = setting.instantiate(_filter("sos", _equalizer()))
     on_sound = Peer("itself, on sound", lambda: ours.run({"x": sound}), 1 / 1.5, same_result=False)
@@ -77,7 +77,7 @@ def fading(setting: Setting) -> list[Row]:
     return rows
 
 
-def _noise() -> Signal:
+def noise() -> Signal:
     return np.random.default_rng(0).standard_normal(SAMPLES, np.float32)
 
 

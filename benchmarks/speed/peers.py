@@ -86,9 +86,10 @@ def faust(setting: Setting, process: str, x: Signal, goal: float) -> list[Peer]:
 
 
 def _filtered(code: ctypes.CDLL, x: Signal) -> Signal:
+    """Gives the first channel, if `x` has a row for each of two."""
     y = np.empty_like(x)
-    code.run_filter(len(x), x.ctypes, y.ctypes)
-    return y
+    code.run_filter(x.shape[-1], x.ctypes, y.ctypes)
+    return np.atleast_2d(y)[0]
 
 
 def _library(folder: Path, name: str, source: Path, flags: Sequence[str]) -> ctypes.CDLL:

@@ -41,8 +41,12 @@ WINDOW = "lus.window"
 BLOCK = "lus.block"
 """On `@f_step`: a step function over the same state that takes many cycles at once.
 
-Each of its ports has a leading axis of cycles, and all are on `base`.
+Each of its ports has a leading axis, with the values of its ticks at the front. After the outputs
+come the flags of each one that is on a subclock, and then perhaps a tally of `i32`: how many cycles
+to step instead, or 0 if it took the block, and the ticks of each port that is on a subclock.
 """
+BLOCK_CYCLES = "lus.block_cycles"
+"""On such a function: how many cycles it takes."""
 COPIED = "lus.copied"
 """A unit attribute on a slice: better a copy than a view, as its source is about to be updated."""
 ASSERT = "cf.assert"

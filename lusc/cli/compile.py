@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from lus.diagnostics import Code, Diagnostic, Error, Span
 from lusc.cli.overwriting import program_files, require_generated, require_unread
-from lusc.cli.shared import STANDARD_STREAM, checked_program
+from lusc.cli.shared import STANDARD_STREAM, add_fast_convolution, checked_program
 from lusc.cli.usage import UsageError, add_node, add_source, assignment, by_name, byte_count
 from lusc.views import terminal
 
@@ -70,6 +70,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="make N_run take one cycle at a time, so that no rounding depends on a trace's cuts",
     )
+    add_fast_convolution(parser)
     parser.add_argument(
         "--checks",
         action="store_true",
@@ -108,6 +109,7 @@ def execute(args: Namespace) -> int:
     options = Options(
         targets.target(args.target), kernels, blocks=not args.no_blocks, checks=args.checks
     )
+    options = replace(options, fast_convolution=args.fast_convolution)
     options = replace(
         options, constants=args.constants, scratch_apart=args.scratch_apart, for_users=True
     )

@@ -39,6 +39,7 @@ def profile(args: Namespace) -> None:
     name = traceable_interface(program, args.node).name
     kernels = by_name(args.kernel, "--kernel")
     options = Options(target, kernels, not args.no_blocks, constants="auto", for_users=True)
+    options = replace(options, fast_convolution=args.fast_convolution)
     marking = replace(options, blocks=False, marks_sites=True)
     marked = pipeline.compile_node(program.module, name, marking)
     link = _linked(args.link, marked)

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from argparse import Namespace
+from argparse import Namespace, _ActionsContainer  # pyright: ignore[reportPrivateUsage]
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -76,3 +76,12 @@ def emit(text: str, path: Path | None) -> None:
         sys.stdout.write(text)
     else:
         atomic_write(path, text)
+
+
+def add_fast_convolution(parser: _ActionsContainer) -> None:
+    parser.add_argument(
+        "--no-fast-convolution",
+        dest="fast_convolution",
+        action="store_false",
+        help="sum each convolution term by term, never by FFT or by Winograd's method",
+    )

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.cli.log_options import add_log_options, require_logs
+from lusc.cli.shared import add_fast_convolution
 from lusc.cli.usage import UsageError, assignment, by_name
 
 if TYPE_CHECKING:
@@ -83,12 +84,18 @@ def add_build_options(parser: ArgumentParser, backend_help: str | None = None) -
         action="store_true",
         help="step linear filters a cycle at a time, so that rounding never depends on chunks",
     )
+    add_fast_convolution(group)
 
 
 def build_options(args: Namespace) -> dict[str, Any]:
     """Turns flags into keywords for `Program.instantiate`."""
     kernels = by_name(args.kernel, "--kernel")
-    return {"link": args.link, "kernels": kernels, "blocks": not args.no_blocks}
+    return {
+        "link": args.link,
+        "kernels": kernels,
+        "blocks": not args.no_blocks,
+        "fast_convolution": args.fast_convolution,
+    }
 
 
 def count(text: str) -> int:

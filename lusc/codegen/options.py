@@ -34,10 +34,10 @@ class Options:
     """Whether the C is handed out: its header then names the state, and its costs are listed."""
     entries: tuple[NamedEntry, ...] = ()
     """With `for_users`, the pipeline fills these in."""
-    marks_sites: bool = False
-    """Whether the C says which clock and line each statement is for, as `Generated.sites` lists."""
     fast_convolution: bool = True
     """Whether a convolution may be computed by FFT or by Winograd's method."""
+    marks_sites: bool = False
+    """Whether the C says which clock and line each statement is for, as `Generated.sites` lists."""
 
     def wants_binary(self, constant_bytes: int) -> bool:
         """Whether to write a binary file. Only GNU C can include one, and `portable` is C99."""

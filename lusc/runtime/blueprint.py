@@ -62,6 +62,7 @@ class Blueprint:
     blocks: bool
     is_auto: bool = False
     """The back end was left open, so a machine that unpickles this chooses its own."""
+    fast_convolution: bool = True
 
     @cached_property
     def interface(self) -> Interface:
@@ -118,6 +119,7 @@ class Blueprint:
             externals=tuple(self._externals),
             kernels=self.kernels,
             blocks=self.blocks,
+            fast_convolution=self.fast_convolution,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -80,6 +80,7 @@ def _op(places: Places, op: Op) -> Statements:
             return [
                 *entry,
                 c.While(places.scalar(op.carried[0]), emit(places, op.body, op.carried)),
+                *moves(places, op.results, op.carried),
             ]
         case ExternalCall():
             return _call(places, op)

@@ -6,8 +6,9 @@ from pathlib import PurePath
 
 from lus.diagnostics import Diagnostic
 from lusc.codegen import c
+from lusc.codegen.emit import mixing
 from lusc.codegen.emit.ports import Pointer
-from lusc.codegen.emit.routines import CYCLES, DONE
+from lusc.codegen.emit.routines import DONE
 from lusc.codegen.emit.sites import own_mark
 from lusc.codegen.storage.memory import SCRATCH, STATE, Arena
 
@@ -25,6 +26,7 @@ class EntryPoints:
     name: str
     pointers: Sequence[Pointer]
     block_cycles: int
+    has_tally: bool
     faults: Sequence[Diagnostic]
     is_flushing: bool
     """Whether the routines expect subnormal results to be flushed when they start."""
@@ -87,31 +89,32 @@ class EntryPoints:
         return self._function("int", "step", [pointer.for_step for pointer in self.pointers], body)
 
     def _run(self) -> c.Function:
-        count = c.Name("count")
-        fault = c.Name("fault")
         mode = c.Name("mode")
-        ports = [*(pointer.from_run for pointer in self.pointers), c.Unary("&", count)]
         body: list[c.Statement] = [
             c.Declare(
                 "lus_float_mode", "mode", c.call("lus_float_mode_enter", int(self.is_flushing))
             ),
-            c.Declare("size_t", "count", 0),
+            c.Declare("size_t", mixing.COUNT.text, 0),
         ]
-        if self.block_cycles:
-            whole = CYCLES - c.Binary("%", CYCLES, self.block_cycles)
-            skips = [
-                c.Assign(c.Name(p.name), count * p.step, "+=") for p in self.pointers if p.step
-            ]
-            blocks = [c.Do(c.call(IN_BLOCKS, *self._memory, whole, *ports)), *skips]
-            body.append(c.If(c.Binary(">=", CYCLES, self.block_cycles), blocks))
         body += [
-            c.Declare("int", "fault", c.call(ONE_BY_ONE, *self._memory, CYCLES - count, *ports)),
+            *self._cycles(),
             c.Do(c.call("lus_float_mode_leave", mode)),
-            c.If(DONE, [c.Assign(DONE[0], count)]),
+            c.If(DONE, [c.Assign(DONE[0], mixing.COUNT)]),
         ]
-        body = [*[own_mark()] * self.is_marked, *self._in_arena(body), c.Return(fault)]
+        body = [*[own_mark()] * self.is_marked, *self._in_arena(body), c.Return(mixing.FAULT)]
         parameters = [c.Declare("size_t", "cycles"), *(p.for_run for p in self.pointers)]
         return self._function("int", "run", [*parameters, c.Declare("size_t *", "done")], body)
+
+    def _cycles(self) -> list[c.Statement]:
+        ports = [pointer.from_run for pointer in self.pointers]
+
+        def caller(routine: str) -> mixing.Call:
+            return lambda cycles, done: c.call(routine, *self._memory, cycles, *ports, done)
+
+        if not self.block_cycles:
+            return mixing.single_cycles(caller(ONE_BY_ONE))
+        mix = mixing.by_turns if self.has_tally else mixing.blocks_first
+        return mix(caller(IN_BLOCKS), caller(ONE_BY_ONE), self.block_cycles, self.pointers)
 
     def _fault_message(self) -> c.Function:
         fault = c.Name("fault")

@@ -3,6 +3,7 @@ typedef struct NODE_named_state {
   const char *name;
   size_t bytes;
   int32_t start, imaginary_part, unset_flag, position, row_bytes; /* -1 where there is none */
+  int32_t derived_flag, equal_to; /* While the flag is set, the entry of that number has the value. */
   bool is_newest_first;
 } NODE_named_state;
 
@@ -46,6 +47,8 @@ static inline int NODE_named_state_read(const NODE_state *lus_state, const char 
   size_t lus_n;
   if (!lus_entry) return 1;
   if (lus_entry->bytes != lus_bytes) return 2;
+  if (lus_entry->equal_to >= 0 && lus_memory[lus_entry->derived_flag])
+    lus_entry = NODE_named_state_at((size_t)lus_entry->equal_to);
   if (lus_entry->unset_flag >= 0 && lus_memory[lus_entry->unset_flag]) return 3;
   if (lus_entry->position >= 0)
     lus_turned = *(const uint32_t *)(const void *)(lus_memory + lus_entry->position);
@@ -63,6 +66,7 @@ static inline int NODE_named_state_write(NODE_state *lus_state, const char *lus_
   if (!lus_entry) return 1;
   if (lus_entry->bytes != lus_bytes) return 2;
   if (lus_entry->unset_flag >= 0) lus_memory[lus_entry->unset_flag] = 0;
+  if (lus_entry->derived_flag >= 0) lus_memory[lus_entry->derived_flag] = 0;
   if (lus_entry->position >= 0) *(uint32_t *)(void *)(lus_memory + lus_entry->position) = 0;
   for (lus_n = 0; lus_n < lus_bytes; lus_n++)
     lus_memory[NODE_named_state_place(lus_entry, 0, lus_n)] = ((const unsigned char *)lus_from)[lus_n];

@@ -10,6 +10,7 @@ from pathlib import Path
 from lusc.codegen import c
 from lusc.codegen.generated import StoredState
 from lusc.support.named_entries import NamedEntry
+from scheduler.state_labels import derivations
 
 _TEMPLATE = Path(__file__).with_name("named_state.h")
 _NOWHERE = -1
@@ -19,7 +20,13 @@ def named_state(
     node: str, entries: Sequence[NamedEntry], stored: Mapping[str, StoredState]
 ) -> list[c.Statement]:
     """Gives nothing if the node has no entry that can be reached."""
-    rows = [_row(entry, stored) for entry in entries if _is_reachable(entry, stored)]
+    reachable = [entry for entry in entries if _is_reachable(entry, stored)]
+    numbers = {entry.name: number for number, entry in enumerate(reachable)}
+    derived = {
+        name: (stored[each.flag].starts[0], numbers.get(each.equal_to or "", _NOWHERE))
+        for name, each in derivations(stored).items()
+    }
+    rows = [_row(each, stored, derived.get(each.name, (_NOWHERE,) * 2)) for each in reachable]
     if not rows:
         return []
     before, after = _TEMPLATE.read_text().replace("NODE", node).split("    ENTRIES\n")
@@ -34,7 +41,7 @@ def _is_reachable(entry: NamedEntry, stored: Mapping[str, StoredState]) -> bool:
     return entry.is_data and has_bytes and not has_pending_reset
 
 
-def _row(entry: NamedEntry, stored: Mapping[str, StoredState]) -> str:
+def _row(entry: NamedEntry, stored: Mapping[str, StoredState], derived: tuple[int, int]) -> str:
     place = stored[entry.name]
     size = place.size * place.dtype.itemsize
     first = stored.get(f"{entry.name}:first")
@@ -48,6 +55,7 @@ def _row(entry: NamedEntry, stored: Mapping[str, StoredState]) -> str:
         first.starts[0] if first else _NOWHERE,
         _NOWHERE if position is None else position,
         size // entry.rows if newest else place.dtype.itemsize,
+        *derived,
         c.Name("true" if newest else "false"),
     ]
     return f"    {c.expression(c.Braces(fields))}, {c.text([c.Comment(entry.type_text)])}"

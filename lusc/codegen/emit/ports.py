@@ -1,6 +1,8 @@
 """A node's ports as C parameters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from math import prod
 
 from lusc.codegen import c, names
@@ -8,7 +10,7 @@ from lusc.codegen.externals import goes_by_value, port_type
 from lusc.support.ports import Interface, Port
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pointer:
     """One parameter of `N_run`: an input, an output, or the presence of the output before it."""
 
@@ -65,3 +67,9 @@ def pointers_of(interface: Interface, prefix: str) -> list[Pointer]:
         if port.clock:
             pointers.append(Pointer(name("has", port), port, is_presence=True))
     return pointers
+
+
+def counter_places(pointers: Sequence[Pointer]) -> dict[Pointer, int]:
+    """Where a tally has the ticks of each pointer. Those that move on every cycle share place 0."""
+    places = count(1)
+    return {p: next(places) if p.port.clock and not p.is_presence else 0 for p in pointers}

@@ -65,6 +65,7 @@ def _emit(allocated: AllocatedCode) -> Generated:
         code.name,
         pointers,
         code.block_cycles,
+        code.has_tally,
         code.faults,
         code.is_flushing,
         plan.arena,
@@ -136,7 +137,7 @@ def _routines(
     dtypes = {dtype for each in places for dtype in each.allocation.all_fenced_types}
     for each in places:
         each.mixes_types = len(dtypes) > 1
-    functions = [reset.once(START), cycle.repeatedly(ONE_BY_ONE, 1)]
+    functions = [reset.once(START), cycle.repeatedly(ONE_BY_ONE, 1, counts_ticks=code.has_tally)]
     if block:
         functions.append(block.repeatedly(IN_BLOCKS, code.block_cycles))
     return functions, [each.scratch_buffers for each in places]

@@ -47,6 +47,11 @@ class NodeCode:
         return {name: routine for name, routine in named.items() if routine}
 
     @property
+    def has_tally(self) -> bool:
+        """Whether its block may decline, or has ports on subclocks."""
+        return self.block is not None and len(self.block.outputs) > len(self.cycle.outputs)
+
+    @property
     def has_twins(self) -> bool:
         """Whether there is a block. It and the cycle must round alike in different loops."""
         return self.block is not None

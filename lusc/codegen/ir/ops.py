@@ -351,7 +351,10 @@ class Routine:
     state: list[Value]
     inputs: list[Value]
     outputs: list[Value]
-    """One for each output port, and after it one for its presence if it is on a subclock."""
+    """One for each output port, and after it one for its presence if it is on a subclock.
+
+    A block may have its tally last: see `tags.BLOCK`.
+    """
     body: Block
 
     @property

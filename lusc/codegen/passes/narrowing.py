@@ -11,7 +11,7 @@ from lusc.codegen.ir.placement import locate
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.uses import Uses
-from lusc.codegen.ir.values import View, is_integer
+from lusc.codegen.ir.values import I8, I16, Value, View, is_integer
 
 
 def narrow_factors(body: Block) -> None:
@@ -22,6 +22,20 @@ def narrow_factors(body: Block) -> None:
             if isinstance(op, Contraction) and is_integer(op.epilogue.total.dtype):
                 op.lhs = _narrowed(op.lhs, uses)
                 op.rhs = _narrowed(op.rhs, uses)
+                op.lhs = _fitted(op.lhs, op.rhs)
+                op.rhs = _fitted(op.rhs, op.lhs)
+
+
+def _fitted(factor: Factor, other: Factor) -> Factor:
+    """Wide static weights as `i16`, if they fit and meet narrow integers."""
+    data = factor.source.base.data
+    is_wide = factor.dtype.itemsize > I16.itemsize and not factor.zero_point
+    if data is None or not is_wide or other.dtype not in (I8, I16):
+        return factor
+    narrow = data.astype(I16)
+    if (narrow != data).any():
+        return factor
+    return replace(factor, source=replace(factor.source, base=Value.of(narrow)))
 
 
 def _narrowed(factor: Factor, uses: Uses) -> Factor:

@@ -86,9 +86,13 @@ def _wishes(routine: Routine, liveness: Liveness) -> Iterator[Pair]:
                 spent = op.overwritable()
                 reused += product(op.defines(), (value for value in op.reads() if value in spent))
             elif isinstance(op, Loop):
-                loops += zip(op.carried, op.results, strict=True)
-                for sources in (op.body.yields, op.inits):
-                    unchanged += [(time, pair) for pair in zip(op.carried, sources, strict=True)]
+                columns = zip(op.carried, op.results, op.inits, op.body.yields, strict=True)
+                for carried, result, init, following in columns:
+                    unchanged.append((time, (carried, following)))
+                    # A float stays a local of its loop, since the state's may be in memory.
+                    if not (carried.is_scalar and carried.dtype.kind == "f"):
+                        loops.append((carried, result))
+                        unchanged.append((time, (carried, init)))
             elif isinstance(op, Branch):
                 for arm in op.blocks():
                     for pair in zip(op.results, arm.yields, strict=True):

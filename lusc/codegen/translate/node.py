@@ -1,19 +1,18 @@
 """A node's reset, cycle and block of cycles, as routines over one state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import count
 from typing import ClassVar
 
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp
 from xdsl.ir import Operation
 
 from lus.base import tags
 from lus.base.cases import Case
 from lus.base.locations import span_of
 from lus.base.spelled import spelled_symbol
-from lus.base.types import shape_of
 from lus.diagnostics import Code, error
 from lusc.codegen import names
 from lusc.codegen.externals import Externals
@@ -66,7 +65,10 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
 
     def routines() -> list[Routine]:
         reset = _reset(translator, init, state)
-        cycle, *many = (_step(translator, x, state, interface) for x in (step, block) if x)
+        cycle = _step(translator, step, state, partial(_outputs, interface))
+        many = (
+            [_step(translator, block, state, partial(_block_outputs, interface))] if block else []
+        )
         return [cycle, reset, *many]
 
     spares_memory = options.target.spares_memory
@@ -90,7 +92,7 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
         reset=reset,
         cycle=cycle,
         block=many[0] if many else None,
-        block_cycles=shape_of(signature_of(block).outputs.data[-1])[0] if block else 0,
+        block_cycles=_block_cycles(block),
         faults=tuple(translator.faults),
         labelled_state=_labelled(step, state),
     )
@@ -134,6 +136,11 @@ def _block_step(functions: Functions, step: Operation) -> Operation | None:
     return None if symbol is None else functions.by_name[text_of(symbol)]
 
 
+def _block_cycles(block: Operation | None) -> int:
+    cycles = block and block.attributes[tags.BLOCK_CYCLES]
+    return cycles.value.data if isinstance(cycles, IntegerAttr) else 0
+
+
 def _reset(translator: Translator, init: Operation, state: Sequence[Layout]) -> Routine:
     b = translator.b
     with b.inside(OpenBlock()) as scope:
@@ -142,7 +149,10 @@ def _reset(translator: Translator, init: Operation, state: Sequence[Layout]) -> 
 
 
 def _step(
-    translator: Translator, function: Operation, state: Sequence[Layout], interface: Interface
+    translator: Translator,
+    function: Operation,
+    state: Sequence[Layout],
+    write: Callable[[OpBuilder, Items, Items], list[Value]],
 ) -> Routine:
     b = translator.b
     signature = signature_of(function)
@@ -152,11 +162,24 @@ def _step(
         old, values = new_items(b, state)
         results = translator.run(function.regions[0].block, [*old, *inputs])
         scope.block.yields = flatten_all(b, state, results[: len(state)])
-        ports = [*inputs, *results[len(state) :]]
-        outputs = []
-        for port, item in zip(interface.outputs, ports[len(inputs) :], strict=False):
-            outputs += _output(b, interface.clock_inside(port), item, ports)
+        outputs = write(b, inputs, results[len(state) :])
     return Routine(values, [view.base for view in inputs], outputs, scope.block)
+
+
+def _outputs(interface: Interface, b: OpBuilder, inputs: Items, results: Items) -> list[Value]:
+    outputs: list[Value] = []
+    for port, item in zip(interface.outputs, results, strict=False):
+        outputs += _output(b, interface.clock_inside(port), item, [*inputs, *results])
+    return outputs
+
+
+def _block_outputs(interface: Interface, b: OpBuilder, _: Items, results: Items) -> list[Value]:
+    """Writes all of a block's results: each output before its flags, and last any tally."""
+    rest = iter(results[len(interface.outputs) :])
+    ordered: list[Item] = []
+    for port, item in zip(interface.outputs, results, strict=False):
+        ordered += [item, next(rest)] if port.clock else [item]
+    return [_output(b, (), item, ())[0] for item in (*ordered, *rest)]
 
 
 def _output(b: OpBuilder, clock: Sequence[Case[int]], item: Item, ports: Items) -> list[Value]:

@@ -114,7 +114,7 @@ def _is_push(op: Op, ring: Ring) -> bool:
     if not isinstance(op, Nest) or op.kept is None:
         return False
     target = op.writes[0].target
-    return target.shape == (2, ring.granule) and target.strides[0] == ring.size
+    return len(target.shape) == 2 and (target.shape[0], target.strides[0]) == (2, ring.size)
 
 
 def _is_start(op: Op, ring: Ring) -> bool:
@@ -133,7 +133,7 @@ def store_once(constants: Constants, routines: Iterable[Routine], rings: Sequenc
         value.size = ring.size
     wrapper = Wrapper(constants, {value: ring.granule for value, ring in owners.items()})
     for routine in routines:
-        for block in routine.body.walk():
+        for block in list(routine.body.walk()):
             ops: list[Op] = []
             for op in block.ops:
                 ring = owners.get(op.defines()[0]) if isinstance(op, Nest) else None

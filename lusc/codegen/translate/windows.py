@@ -14,7 +14,7 @@ from lusc.codegen.ir.ops import Slide
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I64, Value, View
 from lusc.codegen.targets import Target
-from lusc.codegen.translate.flow import Items, count
+from lusc.codegen.translate.flow import Items, branch, count
 from lusc.codegen.translate.items import Item, Layout, Window, as_view
 
 SHIFTED_HOPS = 4
@@ -25,6 +25,8 @@ SLID_BYTES = 512
 A vector load from a ring must wait until the scalars just stored in it have reached the cache.
 """
 _PADDING_BYTES = 64
+_MANY_GRANULES = 16
+"""So many are pushed in one piece, where that ends before the ring does."""
 
 Origin = tuple[int, int]
 """The argument that a value is a later version of, and the granule of its pushes, or 0."""
@@ -110,17 +112,24 @@ def _push_all(b: OpBuilder, ring: Window, elements: View, layout: Layout) -> Ite
         granule = b.shifted(elements.narrowed(0, 0, ring.granule), start, elements.strides[0])
         return [_push(b, items[0], granule)]
 
-    limits = [b.constant(n, I64) for n in (0, elements.size, ring.granule)]
-    return count(b, limits, [ring], [layout], turn)[0]
+    def one_by_one() -> Items:
+        limits = [b.constant(n, I64) for n in (0, elements.size, ring.granule)]
+        return count(b, limits, [ring], [layout], turn)
+
+    if elements.size < _MANY_GRANULES * ring.granule or ring.position is None:
+        return one_by_one()[0]
+    last_start = layout.size - elements.size
+    fits = b.compute(Prim.LE, ring.position, last_start)
+    return branch(b, fits, [lambda: [_push(b, ring, elements)], one_by_one], [layout])[0]
 
 
 def _push(b: OpBuilder, ring: Item, granule: View) -> Window:
-    """Writes a granule over the oldest rows, in both copies of a ring."""
+    """Writes whole granules over the oldest rows, in both copies of a ring."""
     assert isinstance(ring, Window) and ring.position is not None
     rows = as_view(b, ring)
     fresh = b.value(granule.dtype, ring.storage.size)
     twice = View(fresh, (2, granule.size), (rows.size, 1), rows.offset, rows.shift)
     storage = b.copy(granule.repeated((2,)), twice, ring.storage)
     following = b.compute(Prim.ADD, ring.position, granule.size)
-    wraps = b.compute(Prim.LT, rows.size - granule.size, following)
+    wraps = b.compute(Prim.LT, rows.size - ring.granule, following)
     return replace(ring, storage=storage, position=b.compute(Prim.SELECT, wraps, 0, following))

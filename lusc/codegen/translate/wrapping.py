@@ -11,9 +11,11 @@ from math import gcd
 from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.constants import Constants
 from lusc.codegen.ir.contraction import Contraction, Factor
-from lusc.codegen.ir.ops import ExternalCall, Fft, Load, Nest, Op
+from lusc.codegen.ir.ops import Block, Branch, ExternalCall, Fft, Load, Nest, Op
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I32, I64, IOTA, Value, View, needed
+
+_LONG_RUN = 32
 
 
 def views_of(op: Op) -> list[View]:
@@ -30,6 +32,10 @@ def views_of(op: Op) -> list[View]:
         case ExternalCall():
             return op.operands
     return []
+
+
+def _is_long_run(view: View) -> bool:
+    return view.is_contiguous and view.size >= _LONG_RUN
 
 
 def _reached(factor: Factor) -> View:
@@ -77,16 +83,34 @@ class Wrapper:
             return self._wrapped(b, view)
         source, strides, offset = needed(view)
         target = View.of(b.value(view.dtype, source.size), source.shape)
+        if _is_long_run(source):
+            return View(self._copied_run(b, source), view.shape, strides, offset)
         copy = b.fill(target, lambda: b.load(self._wrapped(b, source)))
         return View(copy, view.shape, strides, offset)
+
+    def _copied_run(self, b: OpBuilder, run: View) -> Value:
+        """Copies neighbouring elements: in one piece, unless they straddle the ring's end."""
+        size = run.base.size
+        start = self._wrapped(b, run.with_axes((), ()))
+        first = b.compute(Prim.ADD, start.shift or b.constant(0), start.offset)
+        in_one_piece = View(run.base, run.shape, run.strides, 0, first)
+        arms: list[Block] = []
+        for read in (lambda: in_one_piece, lambda: self._wrapped(b, run)):
+            with b.inside(OpenBlock()) as arm:
+                target = View.of(b.value(run.dtype, run.size), run.shape)
+                arm.block.yields = [b.fill(target, lambda read=read: b.load(read()))]
+            arms.append(arm.block)
+        copy = b.value(run.dtype, run.size)
+        b.append(Branch(b.compute(Prim.LE, first, size - run.size), arms[0], arms[1], [copy]))
+        return copy
 
     def _wrap_loads(self, b: OpBuilder, nest: Nest) -> None:
         """Wraps each address once ahead of the loops if it can, and else inside them."""
         ahead = {
-            load: self._wrapped(b, load.view)
+            load: self._plain(b, load.view)
             for load in nest.loads
             if load.view.base in self._granules and nest.is_strided(load)
-            if self._within_granule(load.view) == load.view.strides
+            if self._within_granule(load.view) == load.view.strides or self._is_stepwise(load.view)
         }
         with b.inside(OpenBlock(loops=nest.sizes)) as scope:
             for op in nest.body:
@@ -94,6 +118,10 @@ class Wrapper:
                     op = Load(ahead.get(op) or self._wrapped(b, op.view), op.result)
                 b.append(op)
         nest.body = scope.scalar_ops
+
+    def _is_stepwise(self, view: View) -> bool:
+        """Whether a nest would wrap each element of a long run by itself, without vectors."""
+        return self._granules[view.base] < _LONG_RUN and _is_long_run(needed(view)[0])
 
     def _wrapped(self, b: OpBuilder, view: View) -> View:
         """The view, with a shift that is inside the ring at each turn of the open loops."""

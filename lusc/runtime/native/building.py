@@ -39,6 +39,7 @@ def build(
     externals: Collection[str] = (),
     kernels: Mapping[str, str] = MappingProxyType({}),
     blocks: bool = True,
+    fast_convolution: bool = True,
     target: str = "host",
 ) -> NativeLibrary:
     """Compiles a node and loads it. `externals` are the lowered names of those bound in Python.
@@ -58,9 +59,10 @@ def build(
         symbols=symbols,
         labels_state=True,
         checks=True,
+        fast_convolution=fast_convolution,
     )
     program = [digests.of_release(), digests.of_meaning(module), node, sorted(kernels.items())]
-    choices = [blocks, options.target.name, in_python, bool(linked)]
+    choices = [blocks, fast_convolution, options.target.name, in_python, bool(linked)]
     machine = [compiler.identity, sorted(targets.processor_features()), np.__version__]
     identity = [*program, *choices, *machine]
     loaded_key = digests.digest([*identity, digests.of_positions(module), cache.folder()])

@@ -11,7 +11,7 @@ from lus.arrays import Array, dtype_of
 from lus.base.types import shape_of
 from lus.ops import DelayOp, KPeriodicOp
 from lusc.codegen.generated import StoredState
-from scheduler.state_labels import StatePart
+from scheduler.state_labels import StatePart, derivations
 
 _POSITION = np.dtype(np.int32)
 
@@ -22,13 +22,16 @@ class NativeState:
     def __init__(self, memory: Array, variables: Mapping[str, StoredState]) -> None:
         self._memory = memory
         self._variables = variables
+        self._derivations = derivations(variables)
 
     def read(self, entry: StateEntry) -> Array | None:
         name = entry.name
         run = name + StatePart.RUN
         if name not in self._variables or any(self._get(flag)[0] for flag in self._firsts(name)):
             return None
-        value = self._get(name)
+        derived = self._derivations.get(name)
+        is_elsewhere = derived and self._get(derived.flag)[0]
+        value = self._get(derived.equal_to or name if derived and is_elsewhere else name)
         if isinstance(entry.op, KPeriodicOp):
             value = value.astype(np.int64)
             if run in self._variables:

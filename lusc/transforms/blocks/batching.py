@@ -5,7 +5,7 @@ That is why the only sums taken here are contractions with weights, whose kernel
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, IntegerAttr, IntegerType
@@ -25,6 +25,7 @@ from lus.upstream.attributes import integer, integer_of
 from lus.upstream.slices import padding_of, slice_of
 from lus.upstream.structured import Structured, structured
 from lusc.transforms.blocks.eligibility import constant_integer
+from lusc.transforms.blocks.sliding import Sliding, is_view, keeps_sliding
 
 _MOST_PARTS = 32
 _WITH_LEADING_AXES = "sigmoid", "rfft", "irfft", "requantize"
@@ -35,45 +36,17 @@ class Unbatchable(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Sliding:
-    """A window over a block: cycle `t` sees the rows of `history` from `t * hop` on."""
-
-    history: SSAValue
-    hop: int
-    axes: Sequence[int | None]
-    """Where each axis of the window is in the value, which may lack those of size 1."""
-
-    def reshaped(self, before: Sequence[int], after: Sequence[int]) -> "Sliding":
-        moved = dict(zip(_long_axes(before), _long_axes(after), strict=True))
-        return replace(self, axes=[None if at is None else moved.get(at) for at in self.axes])
-
-    def indexing(self, of_value: AffineMap) -> list[AffineExpr]:
-        """Of `history`, once loop 0 counts the cycles."""
-        indices = _shifted(of_value)
-        first, *rest = (AffineExpr.constant(0) if at is None else indices[at] for at in self.axes)
-        return [AffineExpr.dimension(0) * self.hop + first, *rest]
-
-
-def _long_axes(shape: Sequence[int]) -> list[int]:
-    return [axis for axis, size in enumerate(shape) if size != 1]
-
-
-def changes_unit_axes(op: Operation) -> bool:
-    """Whether it only adds or drops axes of size 1."""
-    if op.name not in ("tensor.expand_shape", "tensor.collapse_shape"):
-        return False
-    before, after = (shape_of(value.type) for value in (op.operands[0], op.results[0]))
-    return [size for size in before if size != 1] == [size for size in after if size != 1]
-
-
 class Batcher:
     """Knows each value either as `shared` by all cycles, or as `stacked` along a first axis."""
 
     def __init__(self, builder: Builder, cycles: int) -> None:
-        self.b, self.cycles = builder, cycles
+        self.b = builder
+        self.cycles = cycles
+        """The ticks of the op that is being added."""
         self.shared: dict[SSAValue, SSAValue] = {}
         self.stacked: dict[SSAValue, SSAValue | Sliding] = {}
+        self.tabled: set[SSAValue] = set()
+        """The stacked values that are constants."""
         self.weight_reads = 0
         """Of the elements of weights that one cycle would read, and a block reads once."""
 
@@ -86,8 +59,8 @@ class Batcher:
         if known is None:
             return self._repeat(self.shared[value], shape)
         if isinstance(known, Sliding):
-            indexing = known.indexing(AffineMap.identity(len(shape) - 1))
-            known = self.stacked[value] = self.b.rearrange(known.history, shape, indexing)
+            source, indexing = known.read(self.b, _shifted(AffineMap.identity(len(shape) - 1)))
+            return self.b.rearrange(source, (len(known.starts), *known.shape), indexing)
         return known
 
     def _repeat(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
@@ -117,12 +90,15 @@ class Batcher:
             raise Unbatchable
         if any(value not in self.shared for value in captured_by(op)):
             raise Unbatchable
-        if changes_unit_axes(op) and isinstance(known := self.stacked.get(op.operands[0]), Sliding):
-            shapes = (shape_of(value.type) for value in (op.operands[0], op.results[0]))
-            self.stacked[op.results[0]] = known.reshaped(*shapes)
-            return
         self.b.location = op.location
-        self.stacked.update(zip(op.results, self._rule(op), strict=True))
+        known = self.stacked.get(op.operands[0]) if op.operands else None
+        if isinstance(known, Sliding) and is_view(op):
+            self.stacked[op.results[0]] = known.through(op)
+        elif isinstance(known, Sliding) and keeps_sliding(op):
+            converted = self.b.apply(op.name, known.history, element=element_of(op.result_types[0]))
+            self.stacked[op.results[0]] = replace(known, history=converted)
+        else:
+            self.stacked.update(zip(op.results, self._rule(op), strict=True))
 
     def _rule(self, op: Operation) -> Values:
         if isinstance(op, CompositeOp):
@@ -187,6 +163,8 @@ class Batcher:
                 self.shared[argument] = self.shared[operand]
             else:
                 self.stacked[argument] = self.stacked[operand]
+            if operand in self.tabled:
+                self.tabled.add(argument)
         *ops, end = body.ops
         for op in ops:
             op.location = call.location
@@ -199,7 +177,7 @@ class Batcher:
         if known is None:
             return self.shared[value], _shifted(indexing)
         if isinstance(known, Sliding):
-            return known.history, known.indexing(indexing)
+            return known.read(self.b, _shifted(indexing))
         return known, [AffineExpr.dimension(0), *_shifted(indexing)]
 
     def _elementwise(self, op: Operation) -> Values:
@@ -218,8 +196,8 @@ class Batcher:
 
     def _structured(self, form: Structured) -> Values:
         if "reduction" in form.iterators:
-            weights = [value for value in form.inputs if value in self.shared]
-            if len(weights) != 1 or not _is_contraction(form):
+            weights = [x for x in form.inputs if x in self.shared or x in self.tabled]
+            if len(weights) != 1 or not is_contraction(form):
                 raise Unbatchable
             self.weight_reads += prod(shape_of(weights[0].type))
         reads = [self._operand(*each) for each in zip(form.inputs, form.maps, strict=False)]
@@ -248,7 +226,7 @@ def _source(value: SSAValue) -> Operation | None:
     return value.op if isinstance(value, OpResult) else None
 
 
-def _is_contraction(form: Structured) -> bool:
+def is_contraction(form: Structured) -> bool:
     names = [op.name for op in form.body.ops if not op.name.startswith("arith.ext")]
     return len(form.inputs) == 2 and names[:-1] in (
         ["arith.mulf", "arith.addf"],

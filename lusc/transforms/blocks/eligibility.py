@@ -1,52 +1,69 @@
 """Which nodes may be stepped in blocks at all."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from clocks.recorded import STATIC
 from lus.analysis.symbols import callee_of, is_declaration, symbol_name
 from lus.base.regions import nested_ops
 from lus.base.types import shape_of
-from lus.ops import AssertionOp, MergeOp, NodeOp
+from lus.ops import AssertionOp, DelayOp, MergeOp
 from lus.upstream.faults import DIVISIONS, index_operands
 
 MOST_OPS = 5000
 """With its instances inlined. A larger node would take too long to compile twice."""
 
 
-def is_self_contained(definitions: Iterable[Operation]) -> bool:
-    """Whether a node is small, and never calls out. `definitions` come callees first."""
+class NoBlock(Exception):
+    """Why a node gets no block step, and the op that is the cause."""
+
+    def __init__(self, op: Operation, reason: str) -> None:
+        super().__init__(reason)
+        self.op = op
+        self.reason = reason
+
+
+def require_self_contained(definitions: Sequence[Operation]) -> None:
+    """Requires that a node is small, and never calls out. `definitions` come callees first."""
+    for definition in filter(is_declaration, definitions):
+        raise NoBlock(definition, "it calls out to this")
+    if size_of(definitions) > MOST_OPS:
+        raise NoBlock(definitions[-1], f"it has more than {MOST_OPS:,} ops")
+
+
+def size_of(definitions: Iterable[Operation]) -> int:
+    """How many ops the last one has, with its callees inlined."""
     sizes: dict[str | None, int] = {None: 0}
     size = 0
     for definition in definitions:
-        if is_declaration(definition):
-            return False
         size = sum(1 + sizes.get(callee_of(op), 0) for op in nested_ops(definition))
         sizes[symbol_name(definition)] = size
-    return size <= MOST_OPS
+    return size
 
 
-def may_fault(node: NodeOp, functions: dict[str, Operation]) -> bool:
-    """Whether the op may stop a run.
-
-    A fault names its cycle and keeps the outputs before it, which a block could not.
-    """
-    work = [op for op in node.block.ops if STATIC not in op.attributes]
+def require_no_fault(ops: Iterable[Operation], functions: dict[str, Operation]) -> None:
+    """A fault names its cycle and keeps the outputs before it, which a block could not."""
+    work = list(ops)
     seen = set[str]()
     while work:
         for op in work.pop().walk():
-            if op.name in DIVISIONS and constant_integer(op.operands[1]) in (None, 0, -1):
-                return True
-            if isinstance(op, AssertionOp) or (isinstance(op, MergeOp) and op.is_enumerated):
-                return True
-            if op.name == "math.ipowi" or not _stays_in_range(op):
-                return True
+            if can_fault(op):
+                raise NoBlock(op, "this might fault, and a fault must name its cycle")
             if (callee := callee_of(op)) is not None and callee not in seen:
                 seen.add(callee)
                 work.append(functions[callee])
-    return False
+
+
+def can_fault(op: Operation) -> bool:
+    """Whether the op itself may stop a run."""
+    if op.name in DIVISIONS:
+        return constant_integer(op.operands[1]) in (None, 0, -1)
+    if isinstance(op, MergeOp):
+        return op.is_enumerated
+    if isinstance(op, DelayOp):
+        return op.amount is not None
+    return isinstance(op, AssertionOp) or op.name == "math.ipowi" or not _stays_in_range(op)
 
 
 def _stays_in_range(op: Operation) -> bool:

@@ -14,7 +14,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from clocks.recorded import is_static
 from lus.analysis.symbols import postorder
-from lus.ops import FbyOp
+from lus.ops import FbyOp, OnClockOp
 from lusc.numerics.static_values import StaticValues
 
 Matrix = NDArray[Any]
@@ -48,8 +48,15 @@ def is_linear(op: Operation) -> bool:
     """Whether it is linear in its operands that are not static."""
     if len(op.results) != 1 or op.results[0].type not in (f32, f64):
         return False
-    static = tuple(map(is_static, op.operands))
+    static = tuple(map(is_static, _data(op)))
     return static in _LINEAR.get(op.name, ())
+
+
+def _data(op: Operation) -> Sequence[SSAValue]:
+    """Its operands, without resets or the carriers of a stated clock."""
+    if isinstance(op, OnClockOp):
+        return [op.value]
+    return op.data if isinstance(op, FbyOp) else op.operands
 
 
 class System(NamedTuple):
@@ -107,11 +114,11 @@ def recurrence_of(
     errors = dict(zip(sums, unit[len(given) :], strict=True))
 
     def sources(op: Operation) -> list[Operation]:
-        streams = (x for x in op.operands if isinstance(x, OpResult) and not is_static(x))
+        streams = (x for x in _data(op) if isinstance(x, OpResult) and not is_static(x))
         return [x.op for x in streams if x not in rows]
 
     for op in postorder((op for op in ops if not isinstance(op, FbyOp)), sources):
-        operands = [float(statics[x]) if is_static(x) else rows[x] for x in op.operands]
+        operands = [float(statics[x]) if is_static(x) else rows[x] for x in _data(op)]
         (result,) = op.results
         rows[result] = _FUNCTIONS[op.name](*operands) + errors.get(result, 0)
 

@@ -1,195 +1,357 @@
 """Writes a plan as a function over the node's own state."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+from math import prod
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr, i1, i32
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
-from clocks import recorded
 from clocks.recorded import is_static, static_cone
-from clocks.signatures import signature_of
-from lus.analysis.statics import Purity
-from lus.analysis.symbols import instances_in, nodes_of, reachable, symbols_of
+from lus.analysis.symbols import symbols_of
 from lus.base import tags
-from lus.base.cloning import Mapping, clone_ops
 from lus.base.names import UniqueNames
 from lus.base.regions import inputs_of
-from lus.base.types import is_tensor, shape_of
+from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder, Values, function
-from lus.ops import FbyOp, NodeOp, StatefulOp, WindowOp, YieldOp
-from lusc.numerics import Evaluator
-from lusc.numerics.static_values import StaticValues
-from lusc.transforms.blocks import eligibility, state_space
-from lusc.transforms.blocks.batching import Batcher, Sliding
-from lusc.transforms.blocks.contractions import join_products_and_sums
-from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
-from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Planner, hop_of
-from lusc.transforms.blocks.static_arguments import record_statics
-from scheduler.actions import state_types
-from scheduler.inlining import inline
-from scheduler.passes import ExpandSugar
+from lus.ops import DelayOp, FbyOp, StatefulOp, WindowOp
+from lus.upstream.attributes import integer
+from lusc.transforms.blocks import lines, ports, state_space, windows
+from lusc.transforms.blocks.dataflow import BlockFlow
+from lusc.transforms.blocks.long_filters import partitioned_call
+from lusc.transforms.blocks.outlining import outline
+from lusc.transforms.blocks.partitions import Memory, Taps
+from lusc.transforms.blocks.rows import count_of, picked, put_row, row, rows, stacked_type
+from lusc.transforms.blocks.sliding import Sliding
+from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind
+from lusc.transforms.blocks.streams import BlockStreams
+from scheduler.cycle import state_types
+from scheduler.outlining import advance_window
 from scheduler.step_functions import step_name
 
 
-def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int = 0) -> bool:
-    """Adds a block step if that gains, and tells if it did. Either way it may flatten the node."""
-    nodes = nodes_of(module)
-    node = nodes[name]
-    if any(signature_of(node).port_clocks) or not node.outputs:
-        return False
-    if not eligibility.is_self_contained(reachable(module, name)):
-        return False
-    ExpandSugar().transform(module)
-    while instances := instances_in(node):
-        inline(node, instances, nodes)
-    if eligibility.may_fault(node, symbols_of(module)):
-        return False
-    record_statics(node, Purity(module))
-    join_products_and_sums(node)
-    fuse_multiply_adds(node, fma_bits)
-    planner = Planner(node, StaticValues(Evaluator(module)), vector_bytes)
-    plan = planner.plan()
-    if plan is not None:
-        _BlockStep(module, planner, plan).add()
-    return plan is not None
+class BlockStep:
+    """Builds the function for a plan, a stage at a time. `tags.BLOCK` says what it gives."""
 
-
-class _BlockStep:
-    """Builds the function for a plan, a stage at a time, and adds it to the module."""
-
-    def __init__(self, module: ModuleOp, planner: Planner, plan: BlockPlan) -> None:
+    def __init__(self, module: ModuleOp, flow: BlockFlow, plan: BlockPlan) -> None:
         self._module = module
-        self._planner = planner
+        self._flow = flow
         self._plan = plan
-        self._node = node = planner.node
+        self._node = node = flow.node
+        self._tempo = tempo = flow.tempo
         self._names = UniqueNames(*symbols_of(module))
-        self._batcher = Batcher(Builder(Block(), node.location), plan.cycles)
-        self._b = self._batcher.b
-        # In the order in which the scheduler lays out the state of `@f_step`.
-        stateful = [op for op in planner.ops if isinstance(op, FbyOp | WindowOp)]
+        self._helpers: list[Operation] = []
+        self._streams = BlockStreams(Builder(Block(), node.location), tempo)
         self._states: dict[Operation, Values] = {
-            op: [self._argument(type) for type in state_types(op)] for op in stateful
+            op: [self._argument(type) for type in state_types(op)] for op in flow.stateful
         }
-        for value in node.inputs:
-            self._batcher.stacked[value] = self._argument(self._batcher.stacked_type(value.type))
+        self._before = dict(self._states)
+        self._given = [self._argument(self._port_type(value)) for value in node.inputs]
+        self._sampled = [x for x in (*node.inputs, *node.outputs) if tempo.of_value(x).depth]
+
+    @property
+    def _b(self) -> Builder:
+        return self._streams.b
 
     def _argument(self, type: Attribute) -> SSAValue:
         return self._b.block.insert_arg(type, len(self._b.block.args))
 
+    def _port_type(self, value: SSAValue) -> Attribute:
+        return stacked_type(self._tempo.rows(self._tempo.of_value(value)), value.type)
+
     def add(self) -> None:
+        """Adds the function to the module. Nothing is added if it raises `NoBlock`."""
         node = self._node
-        batcher = self._batcher
         b = self._b
-        read = (value for op in (*self._planner.ops, node.terminator) for value in inputs_of(op))
-        batcher.share(static_cone(filter(is_static, read)))
-        for stage in self._plan.stages:
-            b.location = stage.ops[0].location
-            if stage.kind is Kind.BATCHED:
-                self._batch(stage.ops[0])
-            else:
-                self._loop(stage)
-        outputs = [batcher.stack(value) for value in node.outputs]
-        b.return_(*(state for states in self._states.values() for state in states), *outputs)
+        read = [value for op in (*self._flow.ops, node.terminator) for value in inputs_of(op)]
+        self._streams.batcher.share(static_cone(filter(is_static, read)))
+        for value in filter(self._tempo.table.has, self._flow.users):
+            self._streams.tabulate(value)
+        conditions = list(self._conditions())
+        results = self._only_if(conditions, self._wait(), self._from_the_start)
+        has_tally = conditions or self._plan.resets or self._sampled
+        b.return_(*(results if has_tally else results[:-1]))
+
         name = self._names.take(f"{node.sym_name.data}.block")
-        self._module.body.block.add_op(
-            function(name, b.block.arg_types, b.block, location=node.location)
-        )
+        tagged = {tags.BLOCK_CYCLES: integer(self._tempo.cycles)}
+        made = function(name, b.block.arg_types, b.block, attributes=tagged, location=node.location)
+        self._module.body.block.add_ops([*self._helpers, made])
         node.attributes[tags.BLOCK] = SymbolRefAttr(name)
 
-    def _batch(self, op: Operation) -> None:
-        if not isinstance(op, FbyOp | WindowOp):
-            self._batcher.add(op)
-            # The plan took these for streams, even where inlining left only static operands.
-            for result in op.results:
-                if result in self._batcher.shared:
-                    self._batcher.stacked[result] = self._batcher.stack(result)
-                    del self._batcher.shared[result]
-            return
+    def _conditions(self) -> Iterable[SSAValue]:
+        """What must hold of the state where a block starts."""
         b = self._b
-        cycles = self._plan.cycles
-        (state,) = self._states[op]
-        shape = shape_of(state.type)
-        newest = self._batcher.stack(op.value)
-        if isinstance(op, FbyOp):
-            history = b.concat([b.reshape(state, (1, *shape)), newest])
-            self._batcher.stacked[op.result] = _rows(b, history, 0, cycles)
-            self._states[op] = [_row(b, newest, cycles - 1, state.type)]
+        for counter, start in self._tempo.table.start.items():
+            (state,) = self._states[counter]
+            yield b.compare("eq", state, b.constant(start.item(), state.type))
+        for call in filter(None, map(partitioned_call, self._flow.ops)):
+            yield self._kept_by(call.is_fresh)
+            yield b.compare("eq", self._kept_by(call.memory.phase), b.zero(i32))
+        for stage in self._plan.stages:
+            op = stage.ops[0]
+            if stage.kind is Kind.BATCHED and windows.delays_window(op, self._flow):
+                assert isinstance(op, FbyOp) and isinstance(op.value.owner, WindowOp)
+                differs = b.compare("ne", *self._states[op], *self._states[op.value.owner])
+                yield b.not_(ports.any_of(b, b.reshape(differs, [prod(shape_of(differs.type))])))
+
+    def _wait(self) -> SSAValue:
+        """How many cycles to step if they do not: to a long filter's next period, or one."""
+        b = self._b
+        for call in filter(None, map(partitioned_call, self._flow.ops)):
+            period = call.sizes.period
+            phase = b.apply(
+                "arith.andi", self._kept_by(call.memory.phase), b.constant(period - 1, i32)
+            )
+            has_begun = b.compare("ne", phase, b.zero(i32))
+            return b.select(has_begun, b.sub(b.constant(period, i32), phase), b.constant(1, i32))
+        return b.constant(1, i32)
+
+    def _only_if(self, conditions: Values, skipped: SSAValue, then: Callable[[], Values]) -> Values:
+        """The function's results. Unless all conditions hold, they leave some cycles to steps."""
+        if not conditions:
+            return then()
+        outer = self._b
+        batcher = self._streams.batcher
+
+        def taken(b: Builder) -> Values:
+            batcher.b = b
+            return then()
+
+        holds = reduce(partial(outer.apply, "arith.andi"), conditions)
+        results = outer.if_(holds, taken, partial(self._declined, skipped))
+        batcher.b = outer
+        return results
+
+    def _declined(self, skipped: SSAValue, b: Builder) -> Values:
+        outputs = self._node.outputs
+        types = [self._port_type(value) for value in outputs]
+        types += [tensor([self._tempo.cycles], i1) for x in outputs if x in self._sampled]
+        tally = [skipped, *[b.zero(i32)] * len(self._sampled)]
+        states = (state for each in self._before.values() for state in each)
+        return [*states, *map(b.empty, types), b.from_elements(tally)]
+
+    def _from_the_start(self) -> Values:
+        tempo = self._tempo
+        inputs = zip(self._node.inputs, self._given, strict=True)
+        for value, given in sorted(inputs, key=lambda each: tempo.of_value(each[0]).depth):
+            clock = tempo.of_value(value)
+            if not tempo.is_known(clock):
+                present = self._streams.presence(clock, tempo.frame(clock))
+                given = ports.unpacked(self._b, given, present)
+            self._streams[value] = given
+        self._run(self._plan.stages[: self._plan.ahead])
+        quiet = [self._b.not_(self._fires(reset)) for reset in self._plan.resets]
+        return self._only_if(quiet, self._b.constant(tempo.cycles, i32), self._to_the_end)
+
+    def _fires(self, reset: SSAValue) -> SSAValue:
+        clock = self._tempo.of_value(reset)
+        present = self._streams.presence(clock, self._tempo.frame(clock))
+        return ports.any_of(self._b, self._b.apply("arith.andi", present, self._own(reset)))
+
+    def _own(self, value: SSAValue) -> SSAValue:
+        return self._streams.on(self._tempo.of_value(value), value)
+
+    def _to_the_end(self) -> Values:
+        b = self._b
+        tempo = self._tempo
+        self._run(self._plan.stages[self._plan.ahead :])
+        for stage in self._plan.stages:
+            if stage.kind is Kind.LINE and isinstance(op := stage.ops[0], DelayOp | WindowOp):
+                self._write_line(op)
+        present = {x: self._streams.presence(tempo.of_value(x), tempo.base) for x in self._sampled}
+        outputs = self._node.outputs
+        return [
+            *(state for states in self._states.values() for state in states),
+            *map(self._output, outputs),
+            *(present[value] for value in outputs if value in present),
+            b.from_elements([b.zero(i32), *(ports.ticks_in(b, present[x]) for x in self._sampled)]),
+        ]
+
+    def _output(self, value: SSAValue) -> SSAValue:
+        clock = self._tempo.of_value(value)
+        if self._tempo.is_known(clock):
+            return self._own(value)
+        present = self._streams.presence(clock, self._tempo.frame(clock))
+        return ports.packed(self._b, self._own(value), present)
+
+    def _run(self, stages: Sequence[BlockStage]) -> None:
+        for stage in stages:
+            op = stage.ops[0]
+            self._b.location = op.location
+            if stage.kind in (Kind.STEPPED, Kind.FILTER):
+                self._loop(stage)
+            elif stage.kind is Kind.HELD:
+                self._hold(stage.ops)
+            elif stage.kind is Kind.PARTITIONED:
+                self._convolve(stage.ops[-1])
+            elif stage.kind is Kind.KEPT:
+                (self._streams.batcher.shared[op.results[0]],) = self._states[op]
+            elif stage.kind is Kind.LINE:
+                self._read_line(op)
+            elif isinstance(op, FbyOp):
+                self._delay(op)
+            elif isinstance(op, WindowOp):
+                self._window(op)
+            else:
+                self._streams.add(op)
+
+    def _operand(self, op: FbyOp | WindowOp | DelayOp) -> SSAValue:
+        """What an op takes in over the block. For a window, that is rows of its own."""
+        newest = self._streams.on(self._tempo.of_op(op), op.value)
+        if not isinstance(op, WindowOp):
+            return newest
+        _, *shape = shape_of(op.result.type)
+        return self._b.reshape(newest, (count_of(newest) * lines.hop_of(op), *shape))
+
+    def _delay(self, op: FbyOp) -> None:
+        b = self._b
+        window = self._streams.batcher.stacked.get(op.value)
+        if windows.delays_window(op, self._flow) and isinstance(window, Sliding):
+            assert isinstance(op.value.owner, WindowOp)
+            starts = [start - lines.hop_of(op.value.owner) for start in window.starts]
+            self._streams[op.result] = Sliding.of(window.history, starts, window.shape)
+            self._states[op] = self._states[op.value.owner]
             return
-        hop = hop_of(op)
-        length, *row = shape
-        history = b.reshape(newest, (cycles * hop, *row))
-        if hop < length:
-            history = b.concat([_rows(b, state, hop, length - hop), history])
-        self._batcher.stacked[op.result] = Sliding(history, hop, range(len(shape)))
-        self._states[op] = [_rows(b, history, (cycles - 1) * hop, length)]
+        (state,) = self._states[op]
+        newest = self._operand(op)
+        ticks = count_of(newest)
+        history = b.concat([b.reshape(state, (1, *shape_of(state.type))), newest])
+        result = rows(b, history, 0, ticks)
+        for reset in op.resets:
+            fires = b.broadcast(self._own(reset), shape_of(result.type), axes=[0])
+            result = b.select(fires, self._streams.on(self._tempo.of_op(op), op.init), result)
+        self._streams[op.result] = result
+        self._states[op] = [row(b, newest, ticks - 1, state.type)]
+
+    def _hold(self, ops: Sequence[Operation]) -> None:
+        b = self._b
+        held = self._flow.held_by(ops)
+        assert held is not None
+        delay, merge = held
+        (state,) = self._states[delay]
+        outer = self._tempo.of_op(merge)
+        inner = outer.on(merge.cases[0])
+        first = b.reshape(state, (1, *shape_of(state.type)))
+        values = b.concat([first, self._streams.on(inner, merge.if_true)])
+        latest = [n + 1 for n in self._tempo.latest(inner, outer)]
+        self._streams[merge.result] = picked(b, values, latest)
+        self._states[delay] = [row(b, values, latest[-1], state.type)]
+
+    def _window(self, op: WindowOp) -> None:
+        b = self._b
+        (state,) = self._states[op]
+        length = count_of(state)
+        hop = lines.hop_of(op)
+        newest = self._operand(op)
+        # The oldest rows are of use only to a delay of the window.
+        users = self._flow.users.get(op.result, ())
+        kept = length if any(windows.delays_window(x, self._flow) for x in users) else length - hop
+        history = b.concat([rows(b, state, length - kept, kept), newest]) if kept else newest
+        starts = range(kept + hop - length, count_of(history) - length + 1, hop)
+        self._streams[op.result] = Sliding.of(history, starts, shape_of(state.type))
+        self._states[op] = [rows(b, history, starts[-1], length)]
+
+    def _read_line(self, op: Operation) -> None:
+        b = self._b
+        ticks = self._tempo.rows(self._tempo.of_op(op))
+        if isinstance(op, DelayOp):
+            result = lines.read_ring(b, *self._before[op], min(ticks, op.ticks))
+            if op.ticks < ticks:
+                result = b.concat([result, rows(b, self._operand(op), 0, ticks - op.ticks)])
+            self._streams[op.result] = result
+        elif not isinstance(op, WindowOp):
+            window = op.operands[0].owner
+            tapped = lines.tapped_rows(op)
+            assert isinstance(window, WindowOp) and tapped is not None
+            new = self._operand(window) if lines.lag_of(window, tapped) < ticks else None
+            history = lines.tapped_history(b, window, *self._before[window], tapped, ticks, new)
+            self._streams[op.results[0]] = history.through(op)
+
+    def _write_line(self, op: DelayOp | WindowOp) -> None:
+        b = self._b
+        b.location = op.location
+        state, *position = self._before[op]
+        newest = self._operand(op)
+        count = min(count_of(newest), count_of(state))
+        newest = rows(b, newest, count_of(newest) - count, count)
+        if isinstance(op, DelayOp):
+            self._states[op] = lines.write_ring(b, state, *position, newest)
+            return
+        name = self._names.take("lus.window.block")
+        types = [state.type, newest.type]
+        tagged = {tags.WINDOW: UnitAttr()}
+        self._helpers.append(function(name, types, advance_window, private=True, attributes=tagged))
+        self._states[op] = b.call(name, [state, newest], [state.type])
+
+    def _convolve(self, op: Operation) -> None:
+        call = partitioned_call(op)
+        assert call is not None
+        taps = Taps(*(self._streams.batcher.shared[value] for value in call.taps))
+        memory = Memory(*map(self._kept_by, call.memory))
+        window = self._kept_by(call.window.result)
+        outputs, *following = call.sizes.block(
+            self._b, window, self._operand(call.window), taps, memory
+        )
+        shape = count_of(outputs), *shape_of(op.results[0].type)
+        self._streams[op.results[0]] = self._b.reshape(outputs, shape)
+        for value, state in zip(call.memory, following, strict=True):
+            assert isinstance(value, OpResult)
+            self._states[value.op] = [state]
+
+    def _kept_by(self, result: SSAValue) -> SSAValue:
+        """The state of a delay or a window where the block starts."""
+        assert isinstance(result, OpResult)
+        return self._before[result.op][0]
 
     def _loop(self, stage: BlockStage) -> None:
-        inputs, outputs = self._planner.ports(stage.ops)
+        tempo = self._tempo
+        clock = self._flow.clock_around(stage.ops)
+        ticks = tempo.rows(clock)
+        inputs, outputs = self._flow.ports(stage.ops)
         stateful = [op for op in stage.ops if isinstance(op, StatefulOp)]
         states = [state for op in stateful for state in self._states[op]]
-        streams = [self._batcher.stack(value) for value in inputs]
-        step = step_name(self._outline(stage.ops, inputs, outputs))
+        streams = [self._streams.on(clock, value) for value in inputs]
+        name = self._names.take(f"{self._node.sym_name.data}.stage")
+        self._helpers.append(outline(name, stage.ops, self._flow))
         output_types = [value.type for value in outputs]
 
-        def one_cycle(b: Builder, cycle: SSAValue, *carried: SSAValue) -> Values:
-            given = [
-                _row(b, x, cycle, value.type) for x, value in zip(streams, inputs, strict=True)
-            ]
+        def one_tick(b: Builder, tick: SSAValue, *carried: SSAValue) -> Values:
+            given = [row(b, x, tick, value.type) for x, value in zip(streams, inputs, strict=True)]
             types = [*(state.type for state in states), *output_types]
-            results = b.call(step, [*carried[: len(states)], *given], types)
-            rows = zip(results[len(states) :], carried[len(states) :], strict=True)
-            return [*results[: len(states)], *(_put(b, row, into, cycle) for row, into in rows)]
+            results = b.call(step_name(name), [*carried[: len(states)], *given], types)
+            made = zip(results[len(states) :], carried[len(states) :], strict=True)
+            return [*results[: len(states)], *(put_row(b, x, into, tick) for x, into in made)]
 
         def stepped(b: Builder) -> Values:
-            blanks = [b.empty(self._batcher.stacked_type(type)) for type in output_types]
-            return b.for_(0, self._plan.cycles, 1, [*states, *blanks], one_cycle)
+            blanks = [b.empty(stacked_type(ticks, type)) for type in output_types]
+            return b.for_(0, ticks, 1, [*states, *blanks], one_tick)
 
         if stage.filter is None:
             results = stepped(self._b)
         else:
-            following, filtered = state_space.advance(self._b, stage.filter, states, streams)
-            is_trusted = state_space.is_trusted(self._b, stage.filter, streams, following, filtered)
-            tagged = {tags.EITHER: UnitAttr()}
-            results = self._b.if_(is_trusted, lambda _: [*following, *filtered], stepped, tagged)
+            results = self._filter(stage.filter, states, streams, stepped)
         rest = iter(results)
         for op in stateful:
             self._states[op] = [next(rest) for _ in self._states[op]]
-        self._batcher.stacked.update(zip(outputs, rest, strict=True))
+        for value, stacked in zip(outputs, rest, strict=True):
+            self._streams[value] = picked(
+                self._b, stacked, tempo.picks(tempo.of_value(value), clock)
+            )
 
-    def _outline(self, ops: Sequence[Operation], inputs: Values, outputs: Values) -> str:
-        """Adds a node of its own with copies of some ops, and gives its name."""
-        numbers = {recorded.number_of(op) for op in ops}
-        subclocks: list[Operation] = []
-        for declaration in reversed(recorded.declarations(self._node)):
-            if declaration.number.value.data in numbers:
-                numbers.add(declaration.within.value.data)
-                subclocks.append(declaration)
-        statics = static_cone(x for op in (*subclocks, *ops) for x in inputs_of(op) if is_static(x))
-        body = Block(arg_types=[value.type for value in inputs])
-        copies: Mapping = dict(zip(inputs, body.args, strict=True))
-        body.add_ops(clone_ops([*subclocks, *statics, *ops], copies))
-        body.add_op(YieldOp(*(copies[value] for value in outputs)))
-        part = NodeOp(self._names.take(f"{self._node.sym_name.data}.stage"), Region(body))
-        part.location = ops[0].location
-        recorded.set_numbers(part, recorded.INPUTS_ON, [0] * len(inputs))
-        self._module.body.block.add_op(part)
-        return part.sym_name.data
-
-
-def _rows(b: Builder, x: SSAValue, start: int, count: int) -> SSAValue:
-    _, *row = shape_of(x.type)
-    return b.slice(x, [start, *[0] * len(row)], [count, *row])
-
-
-def _row(b: Builder, x: SSAValue, at: int | SSAValue, type: Attribute) -> SSAValue:
-    if not is_tensor(type):
-        return b.extract(x, [at])
-    row = shape_of(type)
-    return b.slice(x, [at, *[0] * len(row)], [1, *row], shape=row)
-
-
-def _put(b: Builder, row: SSAValue, into: SSAValue, at: SSAValue) -> SSAValue:
-    if not is_tensor(row.type):
-        return b.insert(row, into, [at])
-    shape = shape_of(row.type)
-    return b.insert_slice(row, into, [at, *[0] * len(shape)], [1, *shape])
+    def _filter(
+        self,
+        filter: state_space.Filter,
+        states: Values,
+        streams: Values,
+        stepped: Callable[[Builder], Values],
+    ) -> Values:
+        """Takes the matrices' results, unless they cannot be trusted or a reset fires."""
+        b = self._b
+        resets = [x for x in streams if element_of(x.type) == i1]
+        signals = [x for x in streams if x not in resets]
+        following, filtered = state_space.advance(b, filter, states, signals)
+        is_trusted = state_space.is_trusted(b, filter, signals, following, filtered)
+        for reset in resets:
+            is_trusted = b.apply("arith.andi", is_trusted, b.not_(ports.any_of(b, reset)))
+        tagged = {tags.EITHER: UnitAttr()}
+        return b.if_(is_trusted, lambda _: [*following, *filtered], stepped, tagged)

@@ -1,44 +1,52 @@
 """Cuts a flattened node into stages, each of which runs over a whole block before the next."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
+from math import gcd, prod
+from typing import TypeAlias
 
 import networkx as nx
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Operation, SSAValue
 
-from clocks.recorded import NodeClocks, equations, is_static
-from lus.base.regions import inputs_of
+from clocks.clock import Clock
+from clocks.recorded import is_static
 from lus.base.types import byte_size, is_tensor, shape_of
-from lus.builder import Builder
-from lus.composites import Use
-from lus.composites.conv import read_convolution
-from lus.ops import CompositeOp, DelayOp, FbyOp, NodeOp, StatefulOp, WindowOp
+from lus.ops import DelayOp, FbyOp, MergeOp, StatefulOp, WhenOp, WindowOp
 from lusc.numerics.static_values import StaticValues
-from lusc.transforms.blocks import state_space
-from lusc.transforms.blocks.batching import Batcher, Unbatchable, changes_unit_axes
+from lusc.transforms.blocks import state_space, windows
+from lusc.transforms.blocks.dataflow import BlockFlow, OpGraph
+from lusc.transforms.blocks.eligibility import NoBlock
 from lusc.transforms.blocks.linear import SUMS, is_linear
+from lusc.transforms.blocks.lines import lag_of
+from lusc.transforms.blocks.long_filters import partitioned_call
 from lusc.transforms.blocks.state_space import Filter
 
 _MOST_CYCLES = 256
 _FEWEST_CYCLES = 4
 _BLOCK_BYTES = 64 * 1024
 """For any one value over a block, so that stages hand their results on within the cache."""
-_SHORT_WINDOW = 4
-"""In hops. Spelling out such a window for each cycle costs no more than shifting it."""
-_WIDEST_DILATION = 64
+_SHORTEST_LAG = 16
+"""In ticks. Feedback through a shorter delay is stepped, and not worth a shorter block."""
 _WEIGHTS_WORTH_IT = 8
 _WEIGHTS_BEHIND_A_WAIT = 1024
 """So many multiply-adds are free in a step that waits for a costly op in its feedback."""
 _SCALAR_OPS_WORTH_IT = 8
 _COSTLY = ("math.exp", "math.tanh", "math.log", "math.sin", "math.cos", "lus.composite")
-_IN_PLACE = {"dot": {"spec"}, "conv": {"layout", "strides", "kernel_dilation"}}
-"""The attributes with which a contraction makes no copy of its operands."""
 
 
 class Kind(Enum):
     BATCHED = auto()
+    LINE = auto()
+    """A delay line, or a tap of one. Its new rows are written at the end of the block."""
+    HELD = auto()
+    """A `lus.current` on a known clock."""
+    KEPT = auto()
+    """A delay of its own result, which is the same throughout a block."""
     FILTER = auto()
+    PARTITIONED = auto()
+    """A long FIR filter, with the delays that keep its spectra."""
     STEPPED = auto()
 
 
@@ -50,187 +58,291 @@ class BlockStage:
     filter: Filter | None = None
     weights: int = 0
     """How many elements of static operands its contractions read."""
+    reason: str = ""
+    """Why it is stepped."""
+
+
+Stages: TypeAlias = "nx.DiGraph[BlockStage]"
 
 
 @dataclass
 class BlockPlan:
-    cycles: int
-    stages: list[BlockStage] = field(default_factory=list)
-
-
-def hop_of(window: WindowOp) -> int:
-    """How many rows it takes in a tick."""
-    given = shape_of(window.value.type)
-    return given[0] if len(given) == len(shape_of(window.result.type)) else 1
-
-
-def streams_of(op: Operation, clocks: NodeClocks) -> list[SSAValue]:
-    """What an op reads that is not static, the carriers of its clock included."""
-    carriers = (carrier for carrier, _ in (clocks.of_op(op) or clocks.base).steps)
-    return [value for value in (*inputs_of(op), *carriers) if not is_static(value)]
+    stages: list[BlockStage]
+    resets: list[SSAValue]
+    """Those that the stages take not to fire. A block in which one does is left to single steps."""
+    ahead: int
+    """How many stages it takes to compute those."""
+    stepped: list[BlockStage]
+    """The loops and the ops that are stepped for a reason of their own."""
 
 
 class Planner:
-    def __init__(self, node: NodeOp, statics: StaticValues, vector_bytes: int) -> None:
-        self.node = node
-        self.clocks = NodeClocks(node)
+    """Plans the block step of one node, and sets the block's length in the flow's tempo."""
+
+    def __init__(self, flow: BlockFlow, statics: StaticValues, vector_bytes: int) -> None:
+        self._flow = flow
+        self._tempo = flow.tempo
         self._statics = statics
         self._vector_bytes = vector_bytes
-        self.ops = [op for op in equations(node) if self.clocks.of_op(op) is not None]
-        self._position = {op: n for n, op in enumerate(self.ops)}
-        self._users: dict[SSAValue, list[Operation]] = {v: [node.terminator] for v in node.outputs}
-        self._graph: nx.DiGraph[Operation] = nx.DiGraph()
-        self._graph.add_nodes_from(self.ops)
-        for op in self.ops:
-            for value in streams_of(op, self.clocks):
-                self._users.setdefault(value, []).append(op)
-                if isinstance(value, OpResult):
-                    self._graph.add_edge(value.op, op)
-                    # Only values on `base` can pass between stages: the others stay in one.
-                    if self.clocks.of_value(value) is not self.clocks.base:
-                        self._graph.add_edge(op, value.op)
+        self._readers = {
+            op: windows.readers_of(op, flow)
+            for op in flow.ops
+            if isinstance(op, WindowOp) and self._is_plain(op)
+        }
+        self._partitioned = {op: call for op in flow.ops if (call := partitioned_call(op))}
+        self._lags = dict(self._lines())
+        self._fed_back = flow.on_loops().intersection(self._lags)
+        self._tempo.cycles = self._block_length()
+        self._graph = self._without_long_delays()
 
-    def ports(self, ops: Sequence[Operation]) -> tuple[list[SSAValue], list[SSAValue]]:
-        """The streams that come into some ops from outside, and those that leave them."""
-        inside = set(ops)
-        read = dict.fromkeys(value for op in ops for value in streams_of(op, self.clocks))
-        inputs = [v for v in read if not (isinstance(v, OpResult) and v.op in inside)]
-        made = (result for op in ops for result in op.results)
-        return inputs, [v for v in made if not inside.issuperset(self._users.get(v, ()))]
-
-    def plan(self) -> BlockPlan | None:
-        """Cuts the node into the stages of a block. Gives `None` where that would gain nothing."""
-        cycles = self._block_length()
-        if cycles < _FEWEST_CYCLES:
-            return None
+    def plan(self) -> BlockPlan:
+        """Raises `NoBlock` where a block would gain nothing."""
         units = [self._unit(ops) for ops in nx.strongly_connected_components(self._graph)]
-        filters = list(self._filters(units, cycles))
+        filters = list(self._filters(units))
         taken = {op for stage in filters for op in stage.ops}
-        graph = self._between([*filters, *(unit for unit in units if unit.ops[0] not in taken)])
+        units = [unit for unit in units if unit.ops[0] not in taken]
+        graph = self._between([*filters, *units])
+        stepped = [unit for unit in graph if unit.kind is Kind.STEPPED]
         self._step_what_lies_between_loops(graph)
-        stages = list(self._in_order(graph))
-        stepped = (op for stage in stages if stage.kind is Kind.STEPPED for op in stage.ops)
-        if any(map(self._needs_single_steps, stepped)) or not _gains(stages):
-            return None
-        return BlockPlan(cycles, stages)
+
+        resets = self._unwatched_resets(graph)
+        makers = {self._flow.maker(reset) for reset in resets}
+        ahead = _reached(graph.reverse(copy=False), (s for s in graph if makers & set(s.ops)))
+        first = list(self._in_order(graph.subgraph(ahead)))
+        stages = [*first, *self._in_order(graph.subgraph(set(graph) - ahead))]
+        self._require_inputs_in_step(first)
+        for stage in stages:
+            self._require_cheap_steps(stage)
+        cuts_a_loop = any(s.kind is Kind.LINE and s.ops[0] in self._fed_back for s in stages)
+        if not cuts_a_loop and not _gains(stages):
+            raise NoBlock(self._flow.node, "nothing would be gained")
+        return BlockPlan(stages, resets, len(first), stepped)
+
+    def _is_plain(self, op: FbyOp | WindowOp | DelayOp) -> bool:
+        """Whether it starts from a static value, and a block knows when it ticks or is reset."""
+        clocks = [self._tempo.clocks.of_value(value) for value in (op.result, *op.resets)]
+        return is_static(op.init) and all(each and self._tempo.is_known(each) for each in clocks)
+
+    def _is_kept(self, op: Operation) -> bool:
+        return isinstance(op, FbyOp) and op.value is op.result and self._is_plain(op)
+
+    def _lines(self) -> Iterator[tuple[Operation, int]]:
+        """The delays and the taps of windows, each with how many ticks late its result is."""
+        for op in self._flow.ops:
+            if isinstance(op, DelayOp) and self._is_plain(op):
+                yield op, op.ticks
+        for window, readers in self._readers.items():
+            yield from ((tap, lag_of(window, rows)) for tap, rows in readers.taps.items())
+
+    def _ticks(self, op: Operation) -> int:
+        return self._tempo.rows(self._tempo.of_op(op))
 
     def _block_length(self) -> int:
-        views = {view for op in self.ops for view in self._fir_views(op)}
-        results = (result for op in self.ops for result in op.results if result not in views)
-        largest = max((byte_size(value.type) for value in (*self.node.inputs, *results)), default=1)
-        return min(_MOST_CYCLES, 1 << (_BLOCK_BYTES // max(largest, 1)).bit_length() >> 1)
+        """Whole periods, as many as fit in the cache and in each long delay that feeds back."""
+        tempo = self._tempo
+        period = tempo.table.period
+        unspelled = {
+            x for each in self._readers.values() for x in set(each.views) - each.spelled_out
+        }
+        for op, call in self._partitioned.items():
+            unspelled.update(call.memory, op.results[1:])
+        changing = (op for op in self._flow.ops if not self._is_kept(op))
+        results = (x for op in changing for x in op.results if x not in unspelled)
+        sizes = {
+            value: byte_size(value.type) * tempo.rows(tempo.of_value(value))
+            for value in (*self._flow.node.inputs, *results)
+        }
+        wanted = [1, _MOST_CYCLES // period]
+        for op, call in self._partitioned.items():
+            wanted.append(call.sizes.period // gcd(call.sizes.period, self._ticks(op)))
+        most = min(max(wanted), _BLOCK_BYTES // max((*sizes.values(), 1)))
+        if most * period < _FEWEST_CYCLES:
+            owner = max(sizes, key=sizes.__getitem__).owner
+            place = owner if isinstance(owner, Operation) else self._flow.node
+            raise NoBlock(place, "this has a value that is too large for a block to stay cached")
+        for op, lag in self._lags.items():
+            if op in self._fed_back and lag >= max(_SHORTEST_LAG, self._ticks(op)):
+                most = min(most, lag // self._ticks(op))
+        return period << (most.bit_length() - 1)
+
+    def _without_long_delays(self) -> OpGraph:
+        """The flow's graph, in which a line waits for its operand only if it is short."""
+        graph = self._flow.graph.copy()
+        tapped = [window for window, readers in self._readers.items() if readers.taps]
+        for op in (*(op for op in self._lags if isinstance(op, DelayOp)), *tapped):
+            graph.remove_edges_from(list(graph.in_edges(op)))
+        for op, lag in self._lags.items():
+            line = op if isinstance(op, DelayOp) else op.operands[0].owner
+            assert isinstance(line, DelayOp | WindowOp)
+            if lag < self._ticks(op):
+                sources = filter(None, map(self._flow.maker, self._flow.streams_of(line)))
+                graph.add_edges_from((source, op) for source in sources)
+        return graph
 
     def _unit(self, group: Iterable[Operation]) -> BlockStage:
-        ops = sorted(group, key=self._position.__getitem__)
+        ops = self._flow.in_order(group)
         op = ops[0]
-        is_alone = len(ops) == 1 and not self._graph.has_edge(op, op)
-        if not is_alone or isinstance(op, DelayOp) or self.clocks.of_op(op) is not self.clocks.base:
-            return BlockStage(Kind.STEPPED, ops)
-        if isinstance(op, FbyOp | WindowOp):
-            is_plain = is_static(op.init) and not op.resets
-            is_cheap = not _is_long_window(op) or bool(self._fir_views(op))
-            return BlockStage(Kind.BATCHED if is_plain and is_cheap else Kind.STEPPED, ops)
-        weights = _try_batching(op)
-        return BlockStage(
-            Kind.STEPPED if weights is None else Kind.BATCHED, ops, weights=weights or 0
-        )
+        if self._flow.held_by(ops):
+            return BlockStage(Kind.HELD, ops)
+        if not all(map(self._flow.is_on_known_clocks, ops)):
+            return BlockStage(Kind.STEPPED, ops, reason="its clock has no short, fixed period")
+        if self._is_partitioned(ops):
+            return BlockStage(Kind.PARTITIONED, ops)
+        if len(ops) == 1 and self._is_kept(op):
+            return BlockStage(Kind.KEPT, ops)
+        if len(ops) > 1 or self._graph.has_edge(op, op):
+            return BlockStage(Kind.STEPPED, ops, reason="it feeds back within a block")
+        if op in self._lags or (op in self._readers and self._readers[op].taps):
+            return BlockStage(Kind.LINE, ops)
+        if isinstance(op, FbyOp | WindowOp | DelayOp):
+            reason = self._why_stepped(op)
+            return BlockStage(Kind.STEPPED if reason else Kind.BATCHED, ops, reason=reason)
+        weights = 0 if isinstance(op, WhenOp | MergeOp) else windows.try_batching(op, self._flow)
+        if weights is None:
+            return BlockStage(Kind.STEPPED, ops, reason="it has no form for many cycles")
+        return BlockStage(Kind.BATCHED, ops, weights=weights)
 
-    def _fir_views(self, op: Operation) -> list[SSAValue]:
-        """A window that only meets taps, in each of its shapes. A block never spells these out."""
-        views: list[SSAValue] = [op.result] if isinstance(op, WindowOp) else []
-        for view in views:
-            for user in self._users.get(view, ()):
-                if changes_unit_axes(user):
-                    views.append(user.results[0])
-                elif not _applies_taps(user):
-                    return []
-        return views
+    def _is_partitioned(self, ops: Sequence[Operation]) -> bool:
+        """Whether they are a long filter and its memory alone, and a block has whole periods."""
+        call = self._partitioned.get(ops[-1])
+        if call is None or len(ops) != 1 + len(call.memory):
+            return False
+        return self._ticks(ops[-1]) % call.sizes.period == 0
 
-    def _needs_single_steps(self, op: Operation) -> bool:
-        """Whether the op rules blocks out.
+    def _why_stepped(self, op: FbyOp | WindowOp | DelayOp) -> str:
+        if not is_static(op.init):
+            return "its first value is not static"
+        if not self._is_plain(op):
+            return "its reset has a clock with no short, fixed period"
+        if isinstance(op, WindowOp) and windows.is_long(op):
+            return "" if self._readers[op].is_cheap else "its window is read whole"
+        if isinstance(op, WindowOp) and op.resets:
+            return "it is reset"
+        return "" if self._flow.has_own_resets(op) else "its reset is on another clock"
 
-        A block would move state that a step keeps in a ring, or leaves alone while idle.
-        """
-        is_sampled = self.clocks.of_op(op) is not self.clocks.base
-        holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
-        return isinstance(op, DelayOp) or _is_long_window(op) or (is_sampled and holds_tensor)
+    def _unwatched_resets(self, stages: Iterable[BlockStage]) -> list[SSAValue]:
+        """The resets of counters, windows and lines, which only single steps carry out."""
+        table = self._tempo.table
+        resets = [x for counter in table.start for x in counter.resets if not table.has(x)]
+        for stage in stages:
+            op = stage.ops[0]
+            is_stored = isinstance(op, WindowOp | DelayOp) or stage.kind is Kind.KEPT
+            if isinstance(op, StatefulOp) and is_stored and stage.kind is not Kind.STEPPED:
+                resets += op.resets
+        return list(dict.fromkeys(resets))
 
-    def _between(self, stages: Sequence[BlockStage]) -> "nx.DiGraph[BlockStage]":
+    def _require_inputs_in_step(self, ahead: Iterable[BlockStage]) -> None:
+        """Until no reset is known to fire, an input may have fewer ticks than the timetable's."""
+        tempo = self._tempo
+        inputs = self._flow.node.inputs
+        sampled = {x for x in inputs if tempo.frame(tempo.of_value(x)) is not tempo.base}
+        if any(tempo.rows(tempo.of_value(x)) * prod(shape_of(x.type)) == 1 for x in sampled):
+            raise NoBlock(self._flow.node, "an input would tick only once in a block")
+        for op in (op for stage in ahead for op in stage.ops):
+            if sampled.intersection(self._flow.streams_of(op)):
+                raise NoBlock(op, "a reset depends on this, which reads an input on a subclock")
+
+    def _require_cheap_steps(self, stage: BlockStage) -> None:
+        """A loop would move the state that a step keeps in a ring, or leaves alone while idle."""
+        if stage.kind is not Kind.STEPPED:
+            return
+        clock = self._flow.clock_around(stage.ops)
+        for op in stage.ops:
+            is_tap = op in self._lags and not isinstance(op, DelayOp)
+            if is_tap or windows.is_long(op) or op in self._partitioned:
+                raise NoBlock(op, "this long window is neither a FIR filter nor a long delay")
+            holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
+            if holds_tensor and self._tempo.of_op(op) is not clock:
+                raise NoBlock(op, "this keeps a tensor on a clock with no short, fixed period")
+
+    def _between(self, stages: Sequence[BlockStage]) -> Stages:
         owner = {op: stage for stage in stages for op in stage.ops}
-        graph: nx.DiGraph[BlockStage] = nx.DiGraph()
+        graph: Stages = nx.DiGraph()
         graph.add_nodes_from(sorted(stages, key=self._first))
         edges = ((owner[source], owner[user]) for source, user in self._graph.edges)
         graph.add_edges_from((source, user) for source, user in edges if source is not user)
         return graph
 
     def _first(self, stage: BlockStage) -> int:
-        return self._position[stage.ops[0]]
+        return self._flow.position(stage.ops[0])
 
     def _joined(self, stages: Iterable[BlockStage]) -> list[Operation]:
-        return sorted((op for stage in stages for op in stage.ops), key=self._position.__getitem__)
+        return self._flow.in_order(op for stage in stages for op in stage.ops)
 
-    def _filters(self, units: Sequence[BlockStage], cycles: int) -> Iterator[BlockStage]:
+    def _is_linear(self, op: Operation) -> bool:
+        has_own_resets = not isinstance(op, StatefulOp) or self._flow.has_own_resets(op)
+        return is_linear(op) and self._flow.is_on_known_clocks(op) and has_own_resets
+
+    def _filters(self, units: Sequence[BlockStage]) -> Iterator[BlockStage]:
         graph = self._between(units)
-        on_base = (
-            u for u in units if all(self.clocks.of_op(op) is self.clocks.base for op in u.ops)
-        )
-        linear = {unit for unit in on_base if all(map(is_linear, unit.ops))}
+        linear = {u for u in units if u.kind is not Kind.KEPT and all(map(self._is_linear, u.ops))}
         for group in _recurrences(graph, linear):
             ops = self._joined(group)
-            inputs, outputs = self.ports(ops)
+            inputs, outputs = self._flow.ports(ops)
+            signals = [value for value in inputs if value.type != i1]
             # What follows may take differences of one output over time, or of several outputs.
-            later = [op for unit in _reached(graph, group) - group for op in unit.ops]
+            later = set().union(*nx.bfs_layers(self._flow.graph, ops)).difference(ops)
             remembers = any(isinstance(op, StatefulOp) for op in later)
             is_filtered_again = remembers or (bool(later) and len(outputs) > 1)
+            ticks = self._ticks(ops[0])
             found = state_space.design(
-                ops, inputs, outputs, self._statics, self._vector_bytes, cycles, is_filtered_again
+                ops, signals, outputs, self._statics, self._vector_bytes, ticks, is_filtered_again
             )
             if found is not None:
                 yield BlockStage(Kind.FILTER, ops, found)
+                continue
+            for unit in group:
+                unit.reason = "as a matrix, this filter would be slower or less accurate"
 
-    def _step_what_lies_between_loops(self, graph: "nx.DiGraph[BlockStage]") -> None:
+    def _clock(self, stage: BlockStage) -> Clock:
+        return self._flow.clock_around(stage.ops)
+
+    def _step_what_lies_between_loops(self, graph: Stages) -> None:
         """Marks as stepped what would split a loop in two: only weights or a filter repay that."""
         order = list(nx.topological_sort(graph))
+        views = {x for op, each in self._readers.items() if windows.is_long(op) for x in each.views}
 
-        def led_to(
-            stages: Iterable[BlockStage], sources: "nx.DiGraph[BlockStage]"
-        ) -> set[BlockStage]:
-            """The stages that a loop reaches with no gain on the way."""
+        def is_plain(stage: BlockStage) -> bool:
+            op = stage.ops[0]
+            is_light = stage.kind is Kind.BATCHED and stage.weights < _WEIGHTS_WORTH_IT
+            return is_light and not windows.is_long(op) and views.isdisjoint(op.operands)
+
+        def led_to(stages: Iterable[BlockStage], sources: Stages) -> set[BlockStage]:
+            """The stages that a loop on their clock reaches with no gain on the way."""
             reached: set[BlockStage] = set()
             for stage in stages:
-                is_plain = stage.kind is Kind.BATCHED and stage.weights < _WEIGHTS_WORTH_IT
-                follows = is_plain and not reached.isdisjoint(sources.pred[stage])
-                if stage.kind is Kind.STEPPED or (follows and not _is_long_window(stage.ops[0])):
+                before = (self._clock(each) for each in sources.pred[stage] if each in reached)
+                if stage.kind is Kind.STEPPED or (is_plain(stage) and self._clock(stage) in before):
                     reached.add(stage)
             return reached
 
         for stage in led_to(order, graph) & led_to(reversed(order), graph.reverse(copy=False)):
             stage.kind = Kind.STEPPED
 
-    def _in_order(self, graph: "nx.DiGraph[BlockStage]") -> Iterator[BlockStage]:
+    def _in_order(self, graph: Stages) -> Iterator[BlockStage]:
         """Orders the stages. Stepped ones share a loop wherever nothing must come between them."""
+        loops = {stage: self._clock(stage) for stage in graph if stage.kind is Kind.STEPPED}
         rounds: dict[BlockStage, int] = {}
         for stage in nx.lexicographical_topological_sort(graph, key=self._first):
-            leaves_loop = stage.kind is not Kind.STEPPED
             before = (
-                rounds[s] + (s.kind is Kind.STEPPED and leaves_loop) for s in graph.pred[stage]
+                rounds[s] + (s in loops and loops[s] is not loops.get(stage))
+                for s in graph.pred[stage]
             )
             rounds[stage] = max(before, default=0)
         for round in sorted(set(rounds.values())):
             stages = [stage for stage in rounds if rounds[stage] == round]
-            yield from (stage for stage in stages if stage.kind is not Kind.STEPPED)
-            if stepped := self._joined(stage for stage in stages if stage.kind is Kind.STEPPED):
-                yield BlockStage(Kind.STEPPED, stepped)
+            yield from (stage for stage in stages if stage not in loops)
+            for clock in dict.fromkeys(loops[stage] for stage in stages if stage in loops):
+                together = (stage for stage in stages if loops.get(stage) is clock)
+                yield BlockStage(Kind.STEPPED, self._joined(together))
 
 
-def _reached(graph: "nx.DiGraph[BlockStage]", starts: Iterable[BlockStage]) -> set[BlockStage]:
+def _reached(graph: Stages, starts: Iterable[BlockStage]) -> set[BlockStage]:
     """The stages that some others lead to, and those themselves."""
     return {stage for layer in nx.bfs_layers(graph, list(starts)) for stage in layer}
 
 
-def _recurrences(
-    graph: "nx.DiGraph[BlockStage]", linear: set[BlockStage]
-) -> Iterator[set[BlockStage]]:
+def _recurrences(graph: Stages, linear: set[BlockStage]) -> Iterator[set[BlockStage]]:
     """Connected linear ops with feedback. No path leaves such a group and comes back.
 
     Sums and delays that come before all feedback are left out. Batched as they are written, they
@@ -240,7 +352,7 @@ def _recurrences(
     for unit in nx.topological_sort(graph):
         before = (exits[u] + (u in linear and unit not in linear) for u in graph.pred[unit])
         exits[unit] = max(before, default=0)
-    links: nx.DiGraph[BlockStage] = nx.DiGraph()
+    links: Stages = nx.DiGraph()
     links.add_nodes_from(unit for unit in graph if unit in linear)
     links.add_edges_from(
         (u, v) for u, v in graph.edges if {u, v} <= linear and exits[u] == exits[v]
@@ -252,57 +364,22 @@ def _recurrences(
     return (group for group in nx.weakly_connected_components(links) if group & loops)
 
 
-def _applies_taps(op: Operation) -> bool:
-    """Whether it is a contraction with weights that reads its one stream where it lies."""
-    if isinstance(op, CompositeOp):
-        allowed = _IN_PLACE.get(op.composite.data)
-        is_in_place = allowed is not None and allowed.issuperset(op.options.data)
-        is_in_place = is_in_place and not _skips_most_rows(op)
-    else:
-        is_in_place = op.name.startswith("linalg.")
-    streams = sum(not is_static(value) for value in op.operands)
-    return is_in_place and streams == 1 and bool(_try_batching(op))
-
-
-def _skips_most_rows(op: CompositeOp) -> bool:
-    """Whether it is so dilated that a block would copy far more of a window than it reads."""
-    if "kernel_dilation" not in op.options.data:
-        return False
-    use = Use(op.composite.data, op.operand_types, op.options.data, op.result_types[0])
-    axes = read_convolution(use).geometry.axes.values()
-    return any(axis.kernel_dilation > _WIDEST_DILATION for axis in axes)
-
-
-def _is_long_window(op: Operation) -> bool:
-    return isinstance(op, WindowOp) and shape_of(op.result.type)[0] > _SHORT_WINDOW * hop_of(op)
-
-
-def _try_batching(op: Operation) -> int | None:
-    """How many weights the op reads, or `None` if it has no batched form."""
-    batcher = Batcher(Builder(Block()), _FEWEST_CYCLES)
-    for value in inputs_of(op):
-        if is_static(value):
-            batcher.shared[value] = Block(arg_types=[value.type]).args[0]
-        else:
-            batcher.stacked[value] = Block(arg_types=[batcher.stacked_type(value.type)]).args[0]
-    try:
-        batcher.add(op)
-    except Unbatchable:
-        return None
-    return batcher.weight_reads
-
-
 def _gains(stages: Sequence[BlockStage]) -> bool:
     stepped = (op for stage in stages if stage.kind is Kind.STEPPED for op in stage.ops)
     waits = any(op.name in _COSTLY for op in stepped)
     worth_it = _WEIGHTS_BEHIND_A_WAIT if waits else _WEIGHTS_WORTH_IT
-    if any(stage.kind is Kind.FILTER or stage.weights >= worth_it for stage in stages):
+    if any(
+        stage.kind in (Kind.FILTER, Kind.PARTITIONED) or stage.weights >= worth_it
+        for stage in stages
+    ):
         return True
-    batched = [op for stage in stages if stage.kind is Kind.BATCHED for op in stage.ops]
+    batched = [
+        op for stage in stages if stage.kind in (Kind.BATCHED, Kind.LINE) for op in stage.ops
+    ]
     scalar = [
         op for op in batched if not any(is_tensor(v.type) for v in (*op.operands, *op.results))
     ]
     if any(op.name in _COSTLY for op in scalar):
         return True
     operations = len(scalar) + sum(op.name == "math.fma" for op in scalar)
-    return operations >= _SCALAR_OPS_WORTH_IT and all(s.kind is Kind.BATCHED for s in stages)
+    return operations >= _SCALAR_OPS_WORTH_IT and all(s.kind is not Kind.STEPPED for s in stages)

@@ -7,7 +7,7 @@ from scipy import signal
 import lusc
 from lus.text.printer import to_text
 from lusc import pipeline
-from lusc.transforms.blocks import add_block_step
+from lusc.transforms.blocks.passes import AddBlockStep
 from tests.mlir_runner import mlir_opt
 from tests.programs import checked
 
@@ -20,7 +20,8 @@ STEPS = np.arange(3, CYCLES, 3)
 def has_block(text):
     """Whether the node gets a block step, which MLIR must then accept."""
     module = checked(text).require()
-    if not add_block_step(module, "main", vector_bytes=32):
+    AddBlockStep("main").transform(module)
+    if "main.block" not in to_text(module):
         return False
     return "main.block" in mlir_opt(to_text(pipeline.lower(module)))
 

@@ -1,0 +1,111 @@
+"""FIR filters by FFT, against exact sums and against the direct form."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from tests.lusc.transforms.blocks.racing import load, run_in_pieces
+from tests.lusc.transforms.blocks.test_accuracy import signals
+
+LENGTH = 1100
+CYCLES = 5000
+TAPS = signal.firwin(LENGTH, [0.3, 0.5], pass_zero=False).astype(np.float32)
+NOISE = np.random.default_rng(0).normal(size=CYCLES).astype(np.float32)
+
+
+@cache
+def built(**options):
+    text = f"""open filters; const h: f32[{LENGTH}] = 0.0^{LENGTH};
+        node main(x: f32; r: bool) returns (y: f32); let y = (restart fir every r)(x, h); tel"""
+    return load(text, h=TAPS).instantiate("main", "native", **options)
+
+
+def respond(x, cuts=(), resets=(), **options):
+    instance = built(**options)
+    instance.reset()
+    return go_on(instance, x, cuts, resets)
+
+
+def go_on(instance, x, cuts=(), resets=()):
+    inputs = {"x": x, "r": np.isin(np.arange(len(x)), resets)}
+    return run_in_pieces(instance, inputs, cuts)["y"][0]
+
+
+def exact(x, taps=TAPS):
+    return np.convolve(x.astype(float), taps.astype(float))[: len(x)]
+
+
+@pytest.mark.parametrize("blocks", [True, False])
+def test_it_has_no_more_error_than_the_direct_form(blocks):
+    for kind, x in signals().items():
+        x = x[-CYCLES:].astype(np.float32)
+        by_fft, direct = (
+            abs(y - exact(x))[LENGTH:].max()
+            for y in (respond(x, [700], blocks=blocks), respond(x, fast_convolution=False))
+        )
+        assert by_fft <= direct, kind
+
+
+def test_the_switch_turns_it_off():
+    assert (respond(NOISE, blocks=True) != respond(NOISE, fast_convolution=False)).any()
+
+
+@pytest.mark.parametrize("blocks", [True, False])
+@pytest.mark.parametrize("poison", [np.nan, np.inf, 1e30])
+def test_a_bad_sample_reaches_only_its_own_window(poison, blocks):
+    x = NOISE.copy()
+    x[1500] = poison
+    y, direct = respond(x, blocks=blocks), respond(x, fast_convolution=False)
+    reached = np.arange(1500, 1500 + LENGTH)
+    np.testing.assert_allclose(y[reached], exact(x)[reached], rtol=1e-6)
+    by_fft, in_order = (
+        abs(np.delete(each, reached) - np.delete(exact(x), reached)) for each in (y, direct)
+    )
+    assert by_fft.max() <= 2 * in_order.max()
+
+
+@pytest.mark.parametrize("blocks", [True, False])
+def test_silence_stays_silent(blocks):
+    x = np.where((np.arange(CYCLES) - 900).astype(np.uint32) < 400, NOISE, 0)
+    y = respond(x, blocks=blocks)
+    assert not y[:900].any() and not y[1300 + LENGTH - 1 :].any()
+    np.testing.assert_allclose(y, exact(x), rtol=1e-6, atol=1e-12)
+
+
+def test_without_blocks_cuts_change_no_bit():
+    cut = respond(NOISE, [1, 255, 256, 3000], blocks=False)
+    np.testing.assert_array_equal(cut, respond(NOISE, blocks=False))
+
+
+def test_a_reset_forgets_the_spectra():
+    expected = np.concatenate([exact(part) for part in np.split(NOISE, [1700, 1703])])
+    y = respond(NOISE, resets=[1700, 1703], blocks=True)
+    np.testing.assert_allclose(y, expected, rtol=1e-6, atol=1e-12)
+
+
+@pytest.mark.parametrize("first", [{"blocks": True}, {"fast_convolution": False}])
+def test_a_snapshot_holds_all_that_is_needed(first):
+    respond(NOISE[:1777], **first)
+    saved = built(**first).snapshot()
+    for then in [{"blocks": True}, {"fast_convolution": False}]:
+        respond(NOISE[::-1].copy(), **then)
+        built(**then).restore(saved)
+        y = go_on(built(**then), NOISE[1777:])
+        np.testing.assert_allclose(y, exact(NOISE)[1777:], atol=1e-6)
+
+
+def test_channels_of_the_signal_or_of_the_taps():
+    taps = np.random.default_rng(1).normal(size=(2, LENGTH)).astype(np.float32)
+    text = f"""open filters; const h: f32[2, {LENGTH}] = (0.0^{LENGTH})^2;
+        node main(x: f32[3]) returns (y: f32[3]; z: f32[2]);
+        let y = fir(x, h[0]); z = h @ window<<{LENGTH}>>(x[0]); tel"""
+    x = NOISE[:4500].reshape(-1, 3)
+    results = load(text, h=taps).instantiate("main", "native").run({"x": x})
+    expected = {
+        "y": [exact(channel, taps[0]) for channel in x.T],
+        "z": [exact(x[:, 0], each[::-1]) for each in taps],
+    }
+    for name, channels in expected.items():
+        np.testing.assert_allclose(results[name].values.T, channels, rtol=2e-7, atol=1e-10)
