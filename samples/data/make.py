@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,31 @@ def kalman(random: Generator, cycles: int = 200) -> Columns:
     return {"acceleration": list(acceleration.round(3)), "fix": list(1 * fix), "measured": measured}
 
 
+def kalman_logs(random: Generator, cycles: int = 200) -> dict[str, Columns]:
+    """The same motion, as an accelerometer logs it in UTC and a receiver in its local time."""
+    start = datetime(2024, 6, 1, 10, tzinfo=UTC)
+
+    def stamps(seconds: Any, hours: int) -> list[str]:
+        moments = (start + timedelta(milliseconds=round(1000 * time)) for time in seconds)
+        zone = timezone(timedelta(hours=hours))
+        return [moment.astimezone(zone).isoformat(timespec="milliseconds") for moment in moments]
+
+    time = np.arange(1, cycles + 1) / 10
+    acceleration = 1.25 * np.cos(time / 2) + random.normal(0.3, 0.2, cycles)
+    # The receiver starts sooner, stops later, and loses the sky for three seconds.
+    fixes = np.arange(-1, time[-1] + 1, 0.7)
+    fixes = (fixes + random.uniform(0, 0.05, len(fixes)))[(fixes < 8) | (fixes > 11)]
+    position = 10 * np.sin(fixes / 4) ** 2 + random.normal(0, 1, len(fixes))
+    return {
+        "kalman_imu": {"t": stamps(time, 0), "a_x [m s^-2]": list(acceleration.round(3))},
+        "kalman_gps": {
+            "stamp": ["", *stamps(fixes, 2)],
+            "north": ["m", *position.round(2)],
+            "satellites": ["", *random.integers(5, 12, len(fixes))],
+        },
+    }
+
+
 def online_learning(random: Generator, cycles: int = 120) -> Columns:
     """Three clouds of points, of which about a third come with their label."""
     classes = random.integers(0, 3, cycles)
@@ -72,6 +98,8 @@ def main(folder: Path) -> None:
         save_file(weights, folder / f"{name}.safetensors")
     for trace in (edge, pid, kalman, online_learning):
         write_csv(folder / f"{trace.__name__}.csv", trace(random))
+    for name, columns in kalman_logs(np.random.default_rng(1)).items():
+        write_csv(folder / f"{name}.csv", columns)
     np.savez(folder / "lstm.npz", x=normal((12, 40)), out=np.arange(12) % 4 == 3)
     np.save(folder / "experts.npy", normal((12, 32)))
 
