@@ -20,6 +20,8 @@ from lusc.importers.origin import CachePair, CacheRecord
 from lusc.models.caches.trial import evaluated
 from lusc.transforms.matching import RESHAPES, made_by, rearrangement_of
 
+_MOVES = (*RESHAPES, "tensor.extract_slice", "arith.extf", "arith.truncf")
+
 
 def hold_cache(model: Model, cache: CacheRecord) -> list[str]:
     """Rewrites the model. Returns the pasts that it changes otherwise than by appending."""
@@ -97,8 +99,8 @@ def _appends(
             return []
     # The moves must bring each part back to where it is read on the next tick.
     random = np.random.default_rng(0)
-    dtype = dtype_of(past.type)
-    marks = [random.uniform(-100, 100, shape_of(x.results[0].type)).astype(dtype) for x in joins]
+    types = [join.results[0].type for join in joins]
+    marks = [random.integers(-128, 128, shape_of(x), "i1").astype(dtype_of(x)) for x in types]
     given = {join.results[0]: mark for join, mark in zip(joins, marks, strict=True)}
     [whole] = evaluated(model, given, [present])
     latest = range(cache.new, cache.new + cache.kept)
@@ -116,8 +118,8 @@ def _is_append(join: Operation, past: SSAValue, cache: CacheRecord) -> bool:
 
 
 def _moved_from(value: SSAValue) -> SSAValue | None:
-    """Gives the value of which this one is a reshape, a transpose or a fixed slice."""
-    if (op := made_by(value, *RESHAPES, "tensor.extract_slice")) and len(op.operands) == 1:
+    """Gives the value of which this one is a reshape, transpose, fixed slice or float cast."""
+    if (op := made_by(value, *_MOVES)) and len(op.operands) == 1:
         return op.operands[0]
     moved = rearrangement_of(value)
     return moved and moved.source
