@@ -72,7 +72,7 @@ class CacheRecord(NamedTuple):
     def fed_values(self, count: int) -> dict[str, Array]:
         """Gives what those inputs are fed after `count` positions."""
         (mask, type), *positions = self.fed
-        values = {mask: np.arange(shape_of(type)[-1]) >= self.kept - count}
+        values: dict[str, Any] = {mask: np.arange(shape_of(type)[-1]) >= self.kept - count}
         for name, type in positions:
             values[name] = count + (
                 np.arange(self.new) if shape_of(type)[-1:] == (self.new,) else 0

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from lus.analysis.symbols import postorder
-from lus.arrays import dtype_of
+from lus.arrays import Array, dtype_of
 from lus.base.names import set_name
 from lus.base.regions import inputs_of
 from lus.base.types import element_of, shape_of, tensor
@@ -32,7 +32,7 @@ def hold_cache(model: Model, cache: CacheRecord) -> list[str]:
     }
     top = Builder(model.block, before=model.block.first_op)
     _feed(top, cache, [inputs[name] for name, _ in cache.fed])
-    windows = {
+    windows: dict[SSAValue, SSAValue] = {
         join.results[0]: _window_for(join, pair.input)
         for pair, joins in appends.items()
         for join in joins
@@ -101,7 +101,7 @@ def _appends(
     random = np.random.default_rng(0)
     types = [join.results[0].type for join in joins]
     marks = [random.integers(-128, 128, shape_of(x), "i1").astype(dtype_of(x)) for x in types]
-    given = {join.results[0]: mark for join, mark in zip(joins, marks, strict=True)}
+    given: dict[SSAValue, Array] = dict(zip((x.results[0] for x in joins), marks, strict=True))
     [whole] = evaluated(model, given, [present])
     latest = range(cache.new, cache.new + cache.kept)
     read = evaluated(model, {past: whole.take(latest, pair.axis)}, [x.operands[0] for x in joins])

@@ -7,6 +7,7 @@ import shlex
 import numpy as np
 import onnx
 import pytest
+from scipy.special import softmax
 
 import lusc
 from samples.decoder.model import Config, decoder_model, graph_text
@@ -206,3 +207,22 @@ def test_the_command_suggests_the_options_and_verifies_the_node(tmp_path):
     cli.lusc(*verify, status=0)
     onnx.save(changed(("Mul(products0, scale)", "Identity(products0)")), model)
     cli.lusc(*verify, status=1)
+
+
+def test_the_attention_op_in_16_bits_keeps_its_cache_in_place():
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["" : 23]>
+        attend (float16[1, 1, 8] x, bool[1, N] mask, float16[1, 2, P, 4] past_k,
+                float16[1, 2, P, 4] past_v) => (float16[1, 1, 8] y, now_k, now_v) {
+            y, now_k, now_v = Attention <q_num_heads = 2, kv_num_heads = 2> (
+                x, x, x, mask, past_k, past_v)
+        }""")
+    options = {"cache": {"past_*": "now_*"}, "cache_mask": "mask"}
+    node = lusc.import_model(model, shapes={"past_*": (1, 2, 6, 4)}, **options)
+    assert not node.warnings()
+    steps = np.random.default_rng(0).standard_normal((9, 1, 1, 8)).astype("f2")
+    ours = node.instantiate(backend="reference").run({"x": steps})["y"].values
+    heads = steps.reshape(9, 2, 4).astype(float)
+    for count, result in enumerate(ours):
+        seen = heads[max(count - 6, 0) : count + 1]
+        shares = softmax(np.einsum("hd,phd->ph", heads[count], seen) / 2, 0)
+        np.testing.assert_allclose(result.flat, np.einsum("ph,phd->hd", shares, seen).flat, 0, 2e-3)
