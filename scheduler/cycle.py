@@ -9,6 +9,7 @@ from clocks import recorded
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
 from lus.analysis.state import state_path
+from lus.analysis.state_parts import StatePart
 from lus.base.cases import Case
 from lus.base.names import given_name
 from lus.base.regions import inputs_of, nested_ops
@@ -30,7 +31,7 @@ from scheduler import stops
 from scheduler.actions import Action, Callee, Emit, State, Variable, false, same, true
 from scheduler.delay_lines import POSITION, DelayLine
 from scheduler.resets import ResetFlags
-from scheduler.state_labels import StatePart, label_of
+from scheduler.state_labels import label_of
 from scheduler.zeros import has_zero, unspecified
 
 

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import UnitAttr, i1, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from clocks import recorded
+from lus.analysis.state_parts import StatePart
 from lus.base.locations import span_of
 from lus.base.names import copy_name
 from lus.base.tags import UNSET
@@ -15,7 +16,7 @@ from lus.builder import Builder
 from lus.diagnostics import Code, error
 from lus.ops import ArrowOp, CurrentOp, FbyOp, KPeriodicOp, MergeOp, NodeOp, PreOp, WhenOp
 from lus.ops.periodic import Word
-from scheduler.state_labels import StatePart, pass_label
+from scheduler.state_labels import pass_label
 from scheduler.zeros import has_zero
 
 _RUNS_TO_COMPARE = 6

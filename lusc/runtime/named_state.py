@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from clocks.recorded import is_static
 from lus.analysis.state import StateEntry, state_path
+from lus.analysis.state_parts import StatePart
 from lus.arrays import Array, dtype_of
 from lus.base.suggest import did_you_mean
 from lus.base.types import shape_of
@@ -22,7 +23,6 @@ from lusc.numerics.static_values import StaticValues
 from lusc.runtime.machine import StateValues
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, fit_one, kind_of
-from scheduler.state_labels import StatePart
 
 _NAMES_SHOWN = 8
 

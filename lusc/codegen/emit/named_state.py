@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from lus.analysis.state_parts import derivations
 from lusc.codegen import c
 from lusc.codegen.generated import StoredState
 from lusc.support.named_entries import NamedEntry
-from scheduler.state_labels import derivations
 
 _TEMPLATE = Path(__file__).with_name("named_state.h")
 _NOWHERE = -1

@@ -7,11 +7,11 @@ from itertools import accumulate
 import numpy as np
 
 from lus.analysis.state import StateEntry, state_path
+from lus.analysis.state_parts import StatePart, derivations
 from lus.arrays import Array, dtype_of
 from lus.base.types import shape_of
 from lus.ops import DelayOp, KPeriodicOp
 from lusc.codegen.generated import StoredState
-from scheduler.state_labels import StatePart, derivations
 
 _POSITION = np.dtype(np.int32)
 
