@@ -29,8 +29,8 @@ def notation_of(subject: Operation | SSAValue | None) -> Notation:
         location = (subject.block.parent_op() or subject).location
     elif isinstance(subject, Operation):
         location = subject.location
-    else:
-        return IR_NOTATION
+    else:  # What stands in for a variable has no place, but only Lustre gives it a title.
+        return LUSTRE_NOTATION if subject is not None and meaning_of(subject).title else IR_NOTATION
     if origin := origin_of(location):
         return origin.source.notation
     # A program that has been through a pickle has only the names of its files.

@@ -65,6 +65,9 @@ Files = Sequence[str | os.PathLike[str]]
 """Further files, which are read as if the top one included them. They count from the current
 folder."""
 
+Unsaved = Callable[[str], str | None]
+"""Gives the text that an editor holds for the file of this real path, if it holds any."""
+
 
 def load_file(path: str | os.PathLike[str], lustre: MakeFrontEnd, with_files: Files = ()) -> Loaded:
     path = Path(path)
@@ -82,9 +85,10 @@ def load_text(
     folder: str | os.PathLike[str] = ".",
     keep_locations: bool = False,
     with_files: Files = (),
+    unsaved: Unsaved | None = None,
 ) -> Loaded:
     """Reads source text into a module. Its includes and weights are in `folder`."""
-    loader = _Loader(Path(folder), lustre, keep_locations=keep_locations)
+    loader = _Loader(Path(folder), lustre, keep_locations=keep_locations, unsaved=unsaved)
     if len(text) > limits.SOURCE_BYTES:
         return Loaded(diagnostics=_too_long(Span(name)).diagnostics)
     loader.seen.add(os.path.realpath(Path(folder, Path(name).name)))
@@ -149,6 +153,7 @@ class _Loader:
     seen: set[str] = field(default_factory=set)
     size: int = 0
     keep_locations: bool = False
+    unsaved: Unsaved | None = None
     front_end: FrontEnd | None = None
 
     def lustre(self) -> FrontEnd:
@@ -200,7 +205,9 @@ class _Loader:
     def include(self, op: IncludeOp, relative: Path) -> list[Operation]:
         path = self.root / relative
         try:
-            if "\0" in str(path) or not os.path.isfile(path):  # noqa: PTH113 (never raises)
+            is_path = "\0" not in str(path)
+            text = self.unsaved(os.path.realpath(path)) if self.unsaved and is_path else None
+            if text is None and not os.path.isfile(path):  # noqa: PTH113 (never raises)
                 if (place := span_of(op)) is None:
                     given = Path(os.path.relpath(os.path.realpath(path.parent)), path.name)
                     raise error(Code.UNDEFINED, f"there is no file {given}")
@@ -210,7 +217,7 @@ class _Loader:
                 return []
             self.seen.add(real)
             self.loaded.included.append(path)
-            text = read_source(path, span_of(op))
+            text = read_source(path, span_of(op)) if text is None else text.removeprefix("\ufeff")
             if self.size + len(text) > limits.SOURCE_BYTES:
                 raise _too_long(span_of(op))
         except Error as problem:

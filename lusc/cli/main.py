@@ -31,6 +31,7 @@ COMMANDS = {
     "lower": "print the step functions as upstream MLIR",
     "opt": "run named passes, as xdsl-opt does",
     "import": "turn an ONNX or StableHLO model into a node",
+    "lsp": "serve diagnostics, clocks and definitions to an editor",
 }
 
 FAILURE = 1

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 
 from xdsl.ir import Operation
 
@@ -23,7 +24,7 @@ from lusc.lustre.ir_callers import resolve_ir_instances
 from lusc.lustre.namespaces import TopNames
 from lusc.lustre.nodes import use_of
 from lusc.lustre.syntax import tree
-from lusc.lustre.syntax.parser import parse
+from lusc.lustre.syntax.parser import ParsedFile, parse
 from lusc.lustre.unused import check_unused
 
 _SPARE_STEPS = 200_000
@@ -48,7 +49,7 @@ class LustreFrontEnd:
 
     def _read(self, source: Source, names: TopNames) -> list[Operation]:
         source = replace(source, notation=LUSTRE_NOTATION)
-        parsed = parse(source)
+        parsed = _parsed_part(source.name, source.text) if names.library else parse(source)
         self.loaded.diagnostics += parsed.diagnostics
         self.loaded.damage.any_symbol |= not parsed.is_whole
         self.loaded.damage.symbols |= parsed.skipped
@@ -127,6 +128,12 @@ class LustreFrontEnd:
                 help = did_you_mean(str(name), self.names.known("value"))
                 span = Span(next(iter(self.loaded.sources), "<module>"))
                 self.loaded.diagnostics.append(Diagnostic(Code.INPUT, message, span, help=help))
+
+
+@cache
+def _parsed_part(name: str, text: str) -> ParsedFile:
+    """Parses a part of the library once, however many programs a process checks."""
+    return parse(Source(name, text, is_included=True, notation=LUSTRE_NOTATION))
 
 
 @contextmanager

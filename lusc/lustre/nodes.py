@@ -67,6 +67,7 @@ def use_of(
             _enter(body, *caller, symbol if statics else None)
         program.uses[key] = None
         program.used.add(node)
+        program.bodies.append((node.source, body))
         _elaborate(environment_of(node, body, statics), node.declaration, symbol, key)
     if program.uses[key] is None:
         raise Error([])

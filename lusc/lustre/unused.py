@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lus.base.damage import Damage
+from lus.base.locations import Source
 from lus.diagnostics import Code, Diagnostic, Error
 from lusc.arrays.dtypes import FLOAT
 from lusc.arrays.tensor import full
@@ -29,8 +30,7 @@ def check_unused(names: TopNames) -> None:
     They then become plain inputs, unless the body needs them to be constants.
     """
     program = names.program
-    damage = Damage(symbols=set(program.damage.symbols), any_symbol=program.damage.any_symbol)
-    trial = Elaboration(damage, steps_left=program.steps_left)
+    trial = _trial_of(program)
     for node in reversed(names.nodes.values()):
         if node in program.used or not node.declaration.is_generic:
             continue
@@ -41,6 +41,18 @@ def check_unused(names: TopNames) -> None:
         if not node.declaration.statics and _errors(trial, node, {}).keys() <= found.keys():
             with suppress(Error):
                 use_of(program, node, {})
+
+
+def try_header(names: TopNames, wreck: tree.NodeDecl, source: Source) -> None:
+    """Tries what is left of a node after a syntax error, so that its variables have clocks."""
+    trial = _trial_of(names.program)
+    node = DeclaredNode(wreck, source, names)
+    _errors(trial, node, _made_up(trial, node))
+
+
+def _trial_of(program: Elaboration) -> Elaboration:
+    damage = Damage(symbols=set(program.damage.symbols), any_symbol=program.damage.any_symbol)
+    return Elaboration(damage, steps_left=program.steps_left, bodies=program.tried)
 
 
 def _errors(

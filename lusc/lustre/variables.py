@@ -58,6 +58,7 @@ def declare_one(env: Environment, declaration: tree.VariableDecl) -> StreamVaria
         type = None
     variable = new_variable(name, type, env.clock)
     variable.declaration = declaration
+    env.body.variables.append(variable)
     first = env.names.values.setdefault(name.text, variable)
     if first is not variable:
         place = first.name if isinstance(first, StreamVariable) else first
@@ -105,6 +106,8 @@ def claim(env: Environment, target: tree.NameExpr) -> StreamVariable:
         labels = [Label(env.span(variable.defined_at), "first defined here")]
         raise env.error(Code.SYNTAX, f"{target.text} is defined twice", target, labels=labels)
     variable.defined_at = target.extent
+    if variable.declaration is None:
+        env.body.variables.append(variable)
     return variable
 
 

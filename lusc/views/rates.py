@@ -10,6 +10,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from clocks.clock import Clock
 from lus.analysis.symbols import nodes_of
 from lus.base.cases import Case
+from lus.base.damage import Damage
 from lus.ops import FbyOp, InstanceOp, KPeriodicOp, OnClockOp, StatefulOp, WhenOp
 from lus.ops.periodic import Word
 from lusc.views import words
@@ -27,8 +28,11 @@ def _if_present(is_present: bool, bit: bool) -> bool | None:
 
 
 class Rates:
-    def __init__(self, module: ModuleOp) -> None:
-        self._nodes = nodes_of(module)
+    def __init__(self, module: ModuleOp, damage: Damage | None = None) -> None:
+        """In a module with errors, no rate is derived from what `damage` names."""
+        self._damage = damage or Damage()
+        unsound = self._damage.ops | self._damage.bodies
+        self._nodes = {name: op for name, op in nodes_of(module).items() if op not in unsound}
         self._cases: dict[tuple[Case[SSAValue], int], Word | None] = {}
         self._words: dict[SSAValue, Word | None] = {}
 
@@ -66,6 +70,8 @@ class Rates:
 
     def _derive_case(self, op: Operation, case: Case[SSAValue], depth: int) -> Word | None:
         """Follows an integer that words choose among constants."""
+        if op in self._damage.ops:
+            return None
         if op.name == "arith.constant" and isinstance(
             number := op.properties["value"], IntegerAttr
         ):
@@ -81,7 +87,7 @@ class Rates:
         """The values of an `i1` on its own ticks, if no input and no reset has a say in them."""
         if value not in self._words and depth < _LONGEST_DERIVATION:
             self._words[value] = None  # so that feedback ends here
-            if isinstance(value, OpResult):
+            if isinstance(value, OpResult) and value.op not in self._damage.ops:
                 self._words[value] = self._derive(value, depth + 1)
         return self._words.get(value)
 
@@ -105,7 +111,9 @@ class Rates:
                 init = self._word(op.init, depth)
                 rest = self._word(op.value, depth)
                 return init and rest and words.delayed(init[0], rest)
-            case InstanceOp() if not (callee := self._nodes[op.callee_name]).is_external:
+            case InstanceOp() if (
+                callee := self._nodes.get(op.callee_name)
+            ) and not callee.is_external:
                 return self._word(callee.outputs[value.index], depth)
             case _ if op.name in _LOGIC:
                 return pair(_LOGIC[op.name])

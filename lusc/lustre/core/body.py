@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from lus.base.cases import Case
 from lus.base.damage import Damage
+from lus.base.locations import Source
 from lus.base.names import UniqueNames, set_name
 from lus.base.tags import LITERAL
 from lus.base.types import is_tensor
@@ -121,6 +122,10 @@ class Elaboration:
     """Loops and copies of nodes may repeat the source only so often."""
     main: Operation | None = None
     """The node that says `--%MAIN`."""
+    bodies: list[tuple[Source, "NodeBody"]] = field(default_factory=list)
+    """Of each node that was elaborated, for editors."""
+    tried: list[tuple[Source, "NodeBody"]] = field(default_factory=list)
+    """Likewise, of those that were only tried, and are no part of the program."""
 
 
 @dataclass(eq=False)
@@ -136,6 +141,8 @@ class NodeBody:
     emitter: StreamEmitter = field(default_factory=StreamEmitter)
     statements: tree.Stmts = ()
     """Those that stand outside any inner block."""
+    variables: list[StreamVariable] = field(default_factory=list)
+    """Those that are declared, and the branches' copies that an equation names."""
     pins: list[DeclaredClock] = field(default_factory=list)
     has_clocks: bool = False
     """Whether anything in it may be on a subclock."""

@@ -17,6 +17,7 @@ from lusc.lustre.syntax.comments import without_block_comments
 from lusc.lustre.syntax.mistakes import explain
 from lusc.lustre.syntax.parts import only
 from lusc.lustre.syntax.words import is_keyword, is_word, starts_arm
+from lusc.lustre.syntax.wrecks import wreck_of
 
 _MOST_ERRORS = 100
 _END = "$END"
@@ -33,6 +34,8 @@ class ParsedFile:
     """False if an include or the rest of the file was skipped, so that any name may be missing."""
     skipped: set[str] = field(default_factory=set)
     """The names that a declaration which was skipped may have defined."""
+    wrecks: list[tree.NodeDecl] = field(default_factory=list)
+    """What had been read of the header and variables of each node that was skipped."""
 
 
 @cache
@@ -132,13 +135,15 @@ class _Reading:
             while not self.takes("BROKEN"):
                 self.pop()
         else:
-            if not self.takes("NODE") or self.takes("LET"):
-                self.drop_declaration()
+            is_lost = not self.takes("NODE") or self.takes("LET")
+            dropped = self.drop_declaration() if is_lost else []
             if ending != "SEMICOLON" or not self.starts_declaration(end + 1):
                 end = self.find(position, _NODE_STARTS)
             else:
                 end += 1
             self.note_skipped(position, end)
+            if wreck := wreck_of(dropped, self.tokens[end - 1].end_pos or 0):
+                self.result.wrecks.append(wreck)
         self.parser.feed_token(Token.new_borrow_pos("BROKEN", "", self.tokens[position]))
         return end
 
@@ -153,11 +158,13 @@ class _Reading:
             elif token.type in _BEFORE_DECLARED_NAMES or after in ("=", "|", ",", "}"):
                 self.result.skipped |= {str(token), str(after)}
 
-    def drop_declaration(self) -> None:
-        """Leaves on the parser's stack only the whole declarations, which are one lark `Tree`."""
+    def drop_declaration(self) -> list[object]:
+        """Leaves on the stack only the whole declarations, one lark `Tree`. Returns the rest."""
         values = self.state.value_stack
+        before = list(values)
         while len(values) > 1 or (values and not isinstance(values[0], Tree)):
             self.pop()
+        return before[len(values) :]
 
     def starts_declaration(self, position: int) -> bool:
         return self.tokens[position].type in ("CONST", "TYPE", "INCLUDE", "OPEN")

@@ -1,9 +1,21 @@
 """Searches a part of the tree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 
 from lusc.lustre.syntax import tree
+
+
+def phrases_in(*parts: object) -> Iterator[tree.Phrase]:
+    """Gives each phrase among the parts, and each that lies within one."""
+    pending = list(parts)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, tree.Phrase):
+            yield item
+            pending += vars(item).values()
+        elif isinstance(item, list | tuple):
+            pending += item
 
 
 def names_read(phrases: Iterable[tree.Phrase]) -> dict[str, range]:
