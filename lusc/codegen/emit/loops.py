@@ -154,7 +154,7 @@ class Loops:
 
     def _index(self, point: _Point, view: View) -> c.Term:
         terms = [point.counters[loop] * step for loop, step in enumerate(view.strides) if step]
-        if view.shift in self._changes:
+        if view.shift in self._changes and view.shift not in self._varying:
             terms.append(self._scalar(point, view.shift))
         return sum(sorted(terms, key=lambda term: isinstance(term, int)))
 
@@ -172,6 +172,10 @@ class Loops:
                 for x in (self._vectors.splat(first, view.dtype), steps)
             )
             return c.Cast(self._vectors.mask, c.Binary("+", *lanes))
+        if view.shift in self._varying:
+            shifts = point.values[view.shift]
+            places = [shifts[lane] + lane * stride for lane in range(point.lanes)]
+            return self._vectors.gather(self._pointers[view] + index, view.dtype, places)
         if not stride:
             return self._pointers[view][index]
         return self._vectors.load(self._pointers[view] + index, view.dtype, stride, point.lanes)

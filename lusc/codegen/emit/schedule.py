@@ -13,6 +13,8 @@ from lusc.codegen.writing.vectors import Vectors
 
 _HORIZONTAL_COST = 10
 _POLYNOMIAL_COST = 20
+_GATHERING_COST = 3
+"""For each lane: taking its index out, loading, and putting the element in."""
 _MASKED_VECTOR_BYTES = 32
 """Vectors of this size and more store a part of themselves by a mask."""
 _SHORT_ROW_VECTORS = 4
@@ -120,7 +122,9 @@ def _is_possible(nest: Nest, choice: Schedule) -> bool:
             return vectors.computes(op)
         if op.view.base is IOTA and abs(op.view.strides[choice.loop]) * vectors.lanes >= 2**31:
             return False
-        return op.view.shift not in choice.varying and vectors.holds(op.result)
+        if op.view.shift in choice.varying and vectors.unit.target.has_helium:
+            return False
+        return vectors.holds(op.result)
 
     stored = [value for write in nest.writes for value in (write.value, write.accumulator) if value]
     varying = [op for op in nest.body if op.result in choice.varying]
@@ -141,7 +145,9 @@ def _cost(nest: Nest, choice: Schedule) -> int:
     body = sum(map(_weight, nest.body))
     for load in nest.loads:
         stride = load.view.strides[loop]
-        if stride and load.view.base is not IOTA:
+        if load.view.shift in choice.varying:
+            body += _GATHERING_COST * lanes
+        elif stride and load.view.base is not IOTA:
             body += (stride != 1) * 2 if vectors.is_direct(load.view.dtype, stride) else 2 * lanes
     total = prod(nest.sizes) // size * turns * body
     if loop in nest.reduced:

@@ -253,11 +253,15 @@ class Vectors:
         parameters = [c.Declare(f"{element} *", "p"), c.Declare(self.mask, "x")]
         return self.unit.function("store", parameters, body, is_small=True)
 
+    def gather(self, pointer: c.Expr, dtype: DType, places: Sequence[c.Term]) -> c.Expr:
+        """Loads lanes one by one. Any others are zero."""
+        lanes = [self._to_lane(pointer[place], dtype) for place in places]
+        return c.Cast(self.type(dtype), c.Braces(lanes))
+
     def load(self, pointer: c.Expr, dtype: DType, stride: int, count: int) -> c.Expr:
         """Loads `count` lanes, touching no memory beyond the first and the last."""
         if not self.is_direct(dtype, stride):
-            lanes = [self._to_lane(pointer[lane * stride], dtype) for lane in range(count)]
-            return c.Cast(self.type(dtype), c.Braces(lanes))
+            return self.gather(pointer, dtype, [lane * stride for lane in range(count)])
         if dtype.itemsize < self.width:
             return c.call(self._narrow(dtype, count, is_load=True), pointer)
         if stride == 1:
