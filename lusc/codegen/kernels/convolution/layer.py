@@ -89,10 +89,13 @@ class ConvLayer:
     def is_worth_batches(self) -> bool:
         """Whether it has enough sums to keep in flight, and the tiled kernel would be slower.
 
-        That one is as quick on a plain matrix product, and quicker on a depthwise layer.
+        That one is as quick on a plain matrix product, and quicker on a depthwise layer or one
+        whose channels leave half the lanes idle.
         """
+        if self.is_depthwise or 2 * self.channels <= self.lanes:
+            return False
         is_large = self.pixels >= _LEAST_PIXELS and self.pixels * self.vectors >= IN_FLIGHT
-        return is_large and not self.is_depthwise and bool(self.tap_loops or self.op.pool)
+        return is_large and bool(self.tap_loops or self.op.pool)
 
 
 def read_layer(op: Contraction, target: Target) -> ConvLayer | None:

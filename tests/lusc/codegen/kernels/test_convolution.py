@@ -167,3 +167,7 @@ def test_winograd_is_as_accurate_as_blocks_must_be(taps):
         return np.concatenate([by_channel[:-1].ravel(), beside_the_click.ravel()])
 
     assert (errors(HOST) <= 16 * errors("portable")).all()
+
+
+def test_a_few_channels_are_left_to_the_tiled_kernel():
+    assert kernels(program_of(layer(0, (12, 12), whole_numbers(3, 3, 64, 4)))) == ["tiled along"]
