@@ -6,7 +6,7 @@ to every bin, so only an import asks for this pass.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import gcd
 
 import numpy as np
@@ -50,8 +50,12 @@ class FindFfts(RewritePass):
         return _AsFft(KnownValues(module))
 
 
+@dataclass
 class _AsFft(ConvPattern):
     """Matches filters that are all the cosines, all the sines, or both."""
+
+    windows: list[Array] = field(default_factory=list[Array])
+    """Those found so far. With one window, a conv of cosines and one of sines share a transform."""
 
     def rewritten(self, conv: ConvForm) -> Tensor | None:
         if not _frames_one_signal(conv) or conv.kernel.stored is None:
@@ -65,7 +69,8 @@ class _AsFft(ConvPattern):
             length = 2 * (bins - 1)
             if rest or length < filters.shape[1] or not _has_small_factors(length):
                 continue
-            if (window := _window_of(filters, bank, length)) is not None:
+            if (window := _window_of(filters, bank, length, self.windows)) is not None:
+                self.windows.append(window)
                 name = given_name(conv.kernel.stored)
                 taper = constant(window, FLOAT, name and f"{name}.window")
                 return _spectra(conv, taper, bank, length)
@@ -85,14 +90,20 @@ def _has_small_factors(length: int) -> bool:
     return gcd(length, 30**32) == length
 
 
-def _window_of(filters: Array, bank: Bank, length: int) -> Array | None:
-    """Returns the window that fits best, if it fits to within rounding."""
+def _window_of(filters: Array, bank: Bank, length: int, known: Sequence[Array]) -> Array | None:
+    """Returns a window that fits to within rounding: a known one, or else the best."""
     turns = np.outer(np.arange(length // 2 + 1), np.arange(filters.shape[1])) % length / length
     waves = np.cos(2 * np.pi * turns), -np.sin(2 * np.pi * turns)
     basis = np.concatenate([sign * waves[part] for part, sign in bank])
-    window = (filters * basis).sum(0) / np.maximum((basis**2).sum(0), 0.5)
-    fits = np.abs(filters - basis * window).max() <= _ROUNDING * np.abs(window).max()
-    return window if fits else None
+    best = (filters * basis).sum(0) / np.maximum((basis**2).sum(0), 0.5)
+
+    def fits(window: Array) -> bool:
+        is_as_long = window.shape == best.shape
+        return (
+            is_as_long and np.abs(filters - basis * window).max() <= _ROUNDING * np.abs(best).max()
+        )
+
+    return next(filter(fits, [*known, best]), None)
 
 
 def _spectra(conv: ConvForm, window: Tensor, bank: Bank, length: int) -> Tensor:

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 import lusc
+from benchmarks.speed.networks import Network
+from benchmarks.speed.peers import session
 from lus.arrays import element_type
 from lus.base.types import shape_of, tensor
 from lus.composites import builtin, to_attributes
+from lus.text.printer import to_text
 from lusc.transforms.convolutions import (
     ConvsToDots,
     DropPaddingTaps,
@@ -197,3 +200,17 @@ def test_a_fourier_basis_is_an_fft_only_on_request(layout, shape, order):
     rewritten = after(text, FindFfts())
     assert '"rfft"' in rewritten and '"conv"' not in rewritten
     assert_same_results(text, rewritten, inputs, atol=1e-4)
+
+
+@pytest.mark.parametrize(("gain", "transforms"), [(1, 1), (1.001, 2)])
+def test_cosines_and_sines_under_one_window_share_a_transform(gain, transforms):
+    cosines, sines = np.split(fourier_filters(), 2)
+    net = Network(1, 1, 48)
+    parts = [net.op("Conv", "x", net.stored(x), strides=[8]) for x in (cosines, gain * sines)]
+    model = net.model(net.op("Concat", *parts, axis=1)).SerializeToString()
+    program = lusc.import_model(model).load()
+    assert to_text(program.module).count('"rfft"') == transforms
+    feeds = {"x": whole_numbers(1, 1, 48)}
+    (expected,) = session(model).run(None, feeds)
+    y = program.instantiate(backend="reference").step(feeds)["y"]
+    np.testing.assert_allclose(y, expected, rtol=0, atol=1e-4)

@@ -7,8 +7,6 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import lusc
-from lusc import pipeline
-from lusc.codegen import Options, targets
 from tests.lusc.codegen.rig import HOST, assert_agrees, native, node
 from tests.lusc.codegen.stages import code_after, contractions, kinds
 from tests.machines import TARGETS
@@ -98,12 +96,11 @@ def test_microcontrollers_keep_their_small_kernels():
 
 def test_winograd_can_be_turned_off():
     text = program_of(layer(0, (12, 12), whole_numbers(3, 3, 32, 32), padding=1))
-    printed = {}
-    options = Options(targets.target("avx2"), blocks=False, fast_convolution=False)
-    pipeline.compile_node(
-        lusc.loads(text).module, "main", options, lambda n, show: printed.update({n: show()})
-    )
-    assert "kernel convolution direct" in printed["choose-kernels"]
+    program = lusc.loads(text)
+    sizes = [
+        program.compile(target="avx2", fast_convolution=x).constant_bytes for x in (True, False)
+    ]
+    assert sizes[0] > 2 * sizes[1] == 2 * 3 * 3 * 32 * 32 * 4
     assert kernels(text) == ["convolution winograd"]
 
 
