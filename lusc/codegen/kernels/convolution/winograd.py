@@ -44,8 +44,8 @@ _FEW_TILES = 12
 """In a batch, so that it stays in the nearest cache."""
 _MANY_TILES = 48
 """In a batch of a layer with more weights than the caches hold, to pay for fetching those."""
-_LEAST_WEIGHTS = 8
-"""A channel with fewer is nearly a copy, which the direct form gives with next to no error."""
+_FAINTEST = 2.0**-100
+"""Training leaves a dead channel with smaller weights, of which any may be zero."""
 
 # Costs, where a multiply-add of vectors is 1.
 _TRANSFORMING = 4.0
@@ -80,12 +80,20 @@ def winograd_sums(layer: ConvLayer) -> "WinogradSums | None":
     if not all(any(index.strides[loop] for loop in loops) for index in padded):
         return None
     weights = layer.weights.take_axes([*loops, layer.input_loop, layer.channel_loop]).array()
-    counts = np.count_nonzero(weights.reshape(-1, layer.channels), axis=0)
-    is_moderate = np.abs(weights).max() < np.finfo(F32).max / _POINTS
-    if not is_moderate or ((counts > 0) & (counts < _LEAST_WEIGHTS)).any():
+    if not _is_safe(weights):
         return None
     plan = WinogradSums(layer, taps, weights)
     return plan if plan.cost < (layer.pixels + _FETCHING) * layer.terms * layer.vectors else None
+
+
+def _is_safe(weights: NDArray[Any]) -> bool:
+    """Whether the weights can be added, and each channel heeds all its taps.
+
+    What lies under a masked tap would cancel only up to rounding, and a copy would not be exact.
+    """
+    sizes = np.abs(weights).max(axis=-2).reshape(-1, weights.shape[-1])
+    is_masked = (sizes.min(axis=0) == 0) & (sizes.max(axis=0) > _FAINTEST)
+    return bool(sizes.max() < np.finfo(F32).max / _POINTS) and not is_masked.any()
 
 
 def _taps_along(layer: ConvLayer, number: int) -> _Taps | None:

@@ -104,8 +104,10 @@ def test_winograd_can_be_turned_off():
     assert kernels(text) == ["convolution winograd"]
 
 
-@pytest.mark.parametrize("column", [np.eye(288)[100], np.full(288, np.inf), np.full(288, 3e38)])
-def test_winograd_declines_a_copy_and_weights_that_it_cannot_add(column):
+@pytest.mark.parametrize(
+    "column", [np.eye(288)[100], np.arange(288) < 256, np.full(288, np.inf), np.full(288, 3e38)]
+)
+def test_winograd_declines_masked_taps_and_weights_that_it_cannot_add(column):
     weights = whole_numbers(3, 3, 32, 32)
     weights[..., 7] = column.reshape(3, 3, 32)
     assert kernels(program_of(layer(0, (12, 12), weights))) == ["convolution direct"]
