@@ -61,6 +61,8 @@ class Value:
     """The location of the op that it was made for, as reports and profiles give it."""
     is_tied: bool = False
     """For a constant, whether it is read in several orders, so that none is packed."""
+    is_batched: bool = False
+    """For a constant, whether some contraction applies it to several rows."""
 
     @staticmethod
     def of(data: ArrayLike, dtype: DType | None = None) -> Value:

@@ -84,8 +84,9 @@ def compact_weights(code: NodeCode) -> None:
 
 @_named
 def find_tied_weights(code: NodeCode) -> None:
-    """Marks the weights that are read in several orders, which kernels then read where they lie."""
+    """Marks the weights that are read in several orders or by batches, for kernels to lay out."""
     tying.mark_tied(code.routines.values())
+    tying.mark_batched(code.routines.values())
 
 
 @_named

@@ -1,4 +1,4 @@
-"""Finds the weights that are read in several orders, so that no kernel packs a copy of them."""
+"""Finds the weights that are read in several ways, so that kernels pack no second copy of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -21,6 +21,15 @@ def mark_tied(routines: Iterable[Routine]) -> None:
                     orders[value].add(order)
     for value, found in orders.items():
         value.is_tied = len(found) > 1
+
+
+def mark_batched(routines: Iterable[Routine]) -> None:
+    """Marks each constant that a contraction applies to several rows."""
+    contractions = (op for each in routines for op in each.ops if isinstance(op, Contraction))
+    for op in contractions:
+        for view in (factor.view for factor in op.factors):
+            if view.is_static and view.footprint < view.size:
+                view.base.is_batched = True
 
 
 def _readings(op: Op) -> Iterator[tuple[Value, int | None]]:

@@ -36,7 +36,7 @@ def kernel_for(op: Contraction, target: Target) -> Kernel | None:
     finishing = nest and plan and finishing_for(nest, plan, target)
     if not (nest and plan and finishing):
         return None
-    nest = packed(nest, plan)
+    nest = packed(nest, plan, target)
     return Kernel(
         name=f"tiled {plan.form.name.lower()}",
         constants=tuple(factor.start.base for factor in nest.factors if factor.is_packed),

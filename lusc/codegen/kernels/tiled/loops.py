@@ -39,6 +39,8 @@ class Operand:
     """If it may be laid out anew: an axis for each key of `strides`."""
     is_packed: bool = False
     """Whether it was laid out anew: it then holds whole vectors, padded with zeros."""
+    has_wide_panels: bool = False
+    """Whether the packed vectors of one tile lie side by side."""
     is_padded: bool = False
     offset: int = 0
     """From `start` to where the loops begin, which with padding is no element."""

@@ -12,6 +12,7 @@ from lusc.codegen.kernels.tiled.arithmetic import element
 from lusc.codegen.kernels.tiled.borders import tap_range
 from lusc.codegen.kernels.tiled.finishing import Finisher, Finishing
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
+from lusc.codegen.kernels.tiled.packing import TILE_START, for_tiles
 from lusc.codegen.kernels.tiled.plan import Form, Section, Tiling, sections
 from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
@@ -29,10 +30,11 @@ def loops(unit: Unit, nest: MergedLoops, plan: Tiling, finishing: Finishing) -> 
     outer = [loop for loop in nest.parallel if loop not in (plan.columns, plan.rows)]
     body: list[c.Statement] = []
     for columns in plan.column_sections:
+        strided = for_tiles(nest, plan, columns.extent)
         tiles: list[c.Statement] = []
         for rows in plan.row_sections:
             corner = _variables(outer)
-            corner[plan.columns] = _index(plan.columns, columns)
+            corner[plan.columns] = corner[TILE_START] = _index(plan.columns, columns)
             corner[plan.rows] = _index(plan.rows, rows)
             lengths: dict[MergedLoop, c.Term] = {}
             for axis in nest.padded:
@@ -42,7 +44,7 @@ def loops(unit: Unit, nest: MergedLoops, plan: Tiling, finishing: Finishing) -> 
                 taps = tap_range(axis, corner.get(axis.outputs, 0), outputs)
                 corner[axis.taps] = taps.first
                 lengths[axis.taps] = taps.length
-            tile = _Tile(nest, plan, columns.extent, rows.extent, lengths)
+            tile = _Tile(strided, plan, columns.extent, rows.extent, lengths)
             statements = [*tile.sums(corner), *tile.ending(unit, finishing)]
             tiles += _over(plan.rows, rows, [c.Compound(statements)])
         body += _over(plan.columns, columns, tiles)

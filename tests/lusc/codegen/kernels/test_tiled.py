@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 
+import lusc
 from lusc.codegen import c
 from lusc.codegen.ir.contraction import Contraction, Epilogue, Factor
 from lusc.codegen.ir.ops import Compute, Load
@@ -97,6 +98,19 @@ def test_the_usual_shapes(target, tmp_path):
     check(Rig(target), problems + [(*problem, F64) for problem in PROBLEMS[::2]], tmp_path)
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_large_weights_for_a_lone_row(target, tmp_path):
+    """Their panels are as wide as their tiles, of which the last may be narrower."""
+    problems = [
+        ("!n,k k n -> n", {"n": 277, "k": 64}, F32),
+        ("!n,k k -> n", {"n": 32, "k": 601}, F32),
+        ("j,k !k,n,j -> n", {"n": 100, "j": 9, "k": 20}, F32),
+        ("!n,k k -> n", {"n": 150, "k": 451}, I8),
+        ("k !k,n -> n", {"n": 67, "k": 130}, F64),
+    ]
+    check(Rig(target), problems, tmp_path)
+
+
 def test_the_usual_shapes_in_helium(tmp_path):
     """There, a float kernel takes no epilogue."""
     plain = [(spec, sizes, F32) for spec, sizes in PROBLEMS if spec.split()[2] == "->"]
@@ -158,3 +172,18 @@ def test_other_types_are_left_to_plain_loops():
     view = View.of(Value(np.dtype("i2"), 8), (8,))
     out = View(Value(np.dtype("i4")), (8,), (0,))
     assert tiled.kernel_for(contraction(view, view, out), Rig("avx2").target) is None
+
+
+def test_a_cycle_and_a_block_share_their_packed_weights(tmp_path):
+    weights = np.random.default_rng(0).standard_normal((256, 100), F32)
+    np.savez(tmp_path / "w.npz", w=weights)
+    text = """
+    lus.node @main(%x: tensor<100xf32>) -> (%y: tensor<256xf32>) {
+      %w = lus.weights "w.npz" "w" : tensor<256x100xf32>
+      %y = lus.composite "dot"(%w, %x) {spec = "nk,k->n"}
+          : (tensor<256x100xf32>, tensor<100xf32>) -> tensor<256xf32>
+      lus.yield(%y : tensor<256xf32>)
+    }"""
+    code = lusc.loads(text, folder=tmp_path).compile(target="avx2")
+    assert "lus_blocks" in code.source
+    assert code.constant_bytes == weights.nbytes
