@@ -1,10 +1,10 @@
 // Continues a text: it reads the tokens of a prompt, and then those that it has chosen itself.
-// samples/README.md has the commands that make decoder.mlir.
-
-lus.include "decoder.mlir"
+// samples/README.md has the commands that make the decoder, which `--with` brings.
 
 !token = tensor<1x1xi64>
 !logits = tensor<1x1x256xf32>
+
+lus.node @decoder(%input_ids: !token) -> (%logits: !logits)
 
 // A negative %prompt stands for none, and %restart empties the cache.
 lus.node @main(%prompt: i64, %restart: i1) -> (%next: i64) {

@@ -50,7 +50,7 @@ def test_the_writer_continues_each_prompt_as_the_whole_model_does(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     index = (SAMPLES / "README.md").read_text().replace("\\\n", "")
     first, importing, running = map(
-        shlex.split, re.findall(r"(?m)^\w+ .*samples/decoder/.*", index)
+        shlex.split, re.findall(r"(?m)^\w+ .* decoder\.\w+.*", index)
     )
     monkeypatch.setattr("sys.argv", first[1:])
     runpy.run_path(first[1], run_name="__main__")

@@ -19,7 +19,7 @@ PROGRAMS = list(COMMANDS)
 
 
 def test_all_check_without_a_warning():
-    lusc("check", "--strict", *SAMPLES.glob("*.mlir"), status=0)
+    lusc("check", "--strict", SAMPLES, status=0)
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

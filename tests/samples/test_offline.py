@@ -21,7 +21,7 @@ def test_the_meter_holds_what_the_model_gives_for_the_whole_recording(tmp_path, 
     soundfile.write("recording.wav", audio, RATE, "FLOAT")
     index = (SAMPLES / "README.md").read_text()
     first, *commands = map(
-        shlex.split, re.findall(r"^\w+ .*samples/offline/.*", index, re.MULTILINE)
+        shlex.split, re.findall(r"^\w+ .* bands\.\w+.*", index, re.MULTILINE)
     )
     monkeypatch.setattr("sys.argv", first[1:])
     runpy.run_path(first[1], run_name="__main__")
