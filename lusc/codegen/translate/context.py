@@ -1,7 +1,7 @@
 """What the translation of one op can ask for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -26,6 +26,8 @@ class Context(ABC):
         self.items = ItemTable(self.b.constants)
         self.indices: Sequence[Value] = ()
         """What `linalg.index` gives."""
+        self.window_versions: Container[SSAValue] = ()
+        """The values that may be pushed to as windows, in this cycle or the next."""
         self.faults: dict[Diagnostic, int] = {}
 
     @abstractmethod

@@ -1,6 +1,7 @@
 """The `scf` dialect."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import cast
 
@@ -26,6 +27,11 @@ def _layouts(values: Sequence[SSAValue]) -> list[Layout]:
     return [Layout.of(value.type) for value in values]
 
 
+def _chosen_layouts(ctx: Context, op: Operation) -> list[Layout]:
+    """Those of a choice's results. To make a ring of one that is only read would copy it twice."""
+    return [replace(Layout.of(x.type), is_plain=x not in ctx.window_versions) for x in op.results]
+
+
 def _arms(ctx: Context, op: Operation) -> list[Callable[[], Items]]:
     """For each region of a choice, a function that translates it and gives what it yields.
 
@@ -47,8 +53,9 @@ def _if(ctx: Context, op: Operation) -> Items:
     arms = _arms(ctx, op)
     carrier = _guarded_carrier(ctx, op)
     condition = op.operands[0]
+    layouts = _chosen_layouts(ctx, op)
     is_either = tags.EITHER in op.attributes
-    return branch(ctx.b, ctx.scalar(condition), arms, _layouts(op.results), carrier, is_either)
+    return branch(ctx.b, ctx.scalar(condition), arms, layouts, carrier, is_either)
 
 
 def _switch(ctx: Context, op: Operation) -> Items:
@@ -57,7 +64,7 @@ def _switch(ctx: Context, op: Operation) -> Items:
     key = ctx.scalar(op.operands[0])
     otherwise, *arms = _arms(ctx, op)
     cases = sorted(zip(integers_of(op, "cases"), arms, strict=True), key=lambda case: case[0])
-    layouts = _layouts(op.results)
+    layouts = _chosen_layouts(ctx, op)
     carrier = _guarded_carrier(ctx, op)
     texts = {} if is_ir(op) else dict(zip(integers_of(op, "cases"), _last_steps(op), strict=False))
 

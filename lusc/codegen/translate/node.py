@@ -28,6 +28,7 @@ from lusc.codegen.translate.flow import Items, branch
 from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
 from lusc.codegen.translate.rings import find_rings, store_once
 from lusc.codegen.translate.translator import Translator
+from lusc.codegen.translate.window_versions import window_versions
 from lusc.codegen.translate.windows import state_layouts
 from lusc.support.ports import Interface
 
@@ -62,6 +63,7 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
     interface = Interface.of_step(step)
     state = state_layouts(functions, step, signature_of(init).outputs, options.target)
     translator = Translator(module, functions, externals, options.target)
+    translator.window_versions = window_versions(functions, filter(None, (step, block)), state)
 
     def routines() -> list[Routine]:
         reset = _reset(translator, init, state)
