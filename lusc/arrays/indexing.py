@@ -165,7 +165,22 @@ def scatter(x: Tensor, columns: Tensors, updates: Tensor, combine: Combine | Non
             block = combine(read_block(carried[0], corner, sizes), block)
         return [write_block(carried[0], corner, block)], []
 
-    return scan(step, [x], [updates, *columns])[0][0]
+    def scalar_step(carried: Tensors, rows: Tensors) -> tuple[Tensors, Tensors]:
+        new, *at = (reshape(row, ()) for row in rows)
+        if combine:
+            new = combine(emit(_read_element, [carried[0], *at], x.dtype), new)
+        return [emit(_write_element, [carried[0], new, *at], x.dtype)], []
+
+    return scan(scalar_step if len(columns) == x.rank else step, [x], [updates, *columns])[0][0]
+
+
+def _read_element(b: Builder, source: SSAValue, *at: SSAValue) -> SSAValue:
+    return b.extract(source, _offsets(b, len(at), range(len(at)), at))
+
+
+def _write_element(b: Builder, target: SSAValue, new: SSAValue, *at: SSAValue) -> SSAValue:
+    scalar = b.extract(new) if is_tensor(new.type) else new
+    return b.insert(scalar, target, _offsets(b, len(at), range(len(at)), at))
 
 
 def _box(columns: Tensors, count: int) -> list[range] | None:

@@ -126,7 +126,7 @@ def gather_results(code: NodeCode) -> None:
 def fuse(code: NodeCode) -> None:
     """Has each nest take in the elementwise nests that it reads."""
     for routine in code.routines.values():
-        fusion.fuse(routine.body, keeps_sums_apart=code.has_twins)
+        fusion.fuse(routine.body, code.options.target, keeps_sums_apart=code.has_twins)
         prune_block(routine.body)
 
 

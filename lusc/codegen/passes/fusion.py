@@ -11,26 +11,30 @@ from typing import NamedTuple
 
 from lusc.codegen.ir.builder import OpBuilder, OpenBlock
 from lusc.codegen.ir.constants import Constants
-from lusc.codegen.ir.ops import Block, Load, Loop, Nest, Op, Write
+from lusc.codegen.ir.ops import Block, Compute, Load, Loop, Nest, Op, Write
 from lusc.codegen.ir.patterns import IDENTITIES, combiner_of
 from lusc.codegen.ir.placement import Placement, locate
+from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import Value, View
+from lusc.codegen.targets import Target
 
 LARGEST_BODY = 160
 """In scalar ops. It bounds the size of each C function."""
 MOST_LOADS = 24
+_FEW_ELEMENTS = 64
 
 
-def fuse(body: Block, keeps_sums_apart: bool) -> None:
+def fuse(body: Block, target: Target, keeps_sums_apart: bool) -> None:
     """Fuses the nests of each block.
 
     The order of a sum follows from its nest's body, so one kept apart always rounds alike.
     """
     users = Uses(body).users
     constants = Constants()
+    keeps_lookups_apart = target.vector_bytes > 0 and not target.spares_memory
     for block in body.walk():
-        _BlockFuser(block, users, constants).run(keeps_sums_apart)
+        _BlockFuser(block, users, constants, keeps_lookups_apart).run(keeps_sums_apart)
 
 
 class _Absorbed(NamedTuple):
@@ -47,11 +51,16 @@ class _BlockFuser:
     """Fuses the nests of one block."""
 
     def __init__(
-        self, block: Block, users: dict[Value, set[Op | Block]], constants: Constants
+        self,
+        block: Block,
+        users: dict[Value, set[Op | Block]],
+        constants: Constants,
+        keeps_lookups_apart: bool,
     ) -> None:
         self._block = block
         self._users = users
         self._constants = constants
+        self._keeps_lookups_apart = keeps_lookups_apart
         self._producers: dict[Value, int] = {}
         self._overwritten_at: dict[Value, int] = {}
         self._positions: dict[Op | Block, int] = {block: len(block.ops)}
@@ -100,6 +109,8 @@ class _BlockFuser:
             (result,) = producer.defines()
             if not self._may_move(producer, position, nest, here):
                 continue
+            if self._keeps_lookups_apart and _would_lose_vectors(producer, nest):
+                continue
             found = _match(producer.simplified(), list(loads[result]))
             if found and len(self._users[result]) > 1:
                 found = _also_stored(found, nest)
@@ -132,6 +143,19 @@ class _BlockFuser:
 def _rounds_by_order(nest: Nest) -> bool:
     floats = (write for write in nest.writes if write.value.dtype.kind == "f")
     return any(combiner_of(nest, write) in IDENTITIES for write in floats)
+
+
+def _would_lose_vectors(producer: Nest, consumer: Nest) -> bool:
+    """Whether one looks elements up singly, while the other has arithmetic for whole vectors."""
+    if prod(producer.sizes) < _FEW_ELEMENTS or _looks_up(producer) == _looks_up(consumer):
+        return False
+    other = consumer if _looks_up(producer) else producer
+    return any(isinstance(op, Compute) and op.kind is not Prim.CONVERT for op in other.body)
+
+
+def _looks_up(nest: Nest) -> bool:
+    computed = {op.result for op in nest.body}
+    return any(x.view.shift in computed and not any(x.view.strides) for x in nest.loads)
 
 
 def _overwritten(part: Op | Block) -> list[Value]:
