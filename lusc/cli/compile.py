@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from lusc.pipeline import Observer
     from lusc.support.checked import Checked
 
+_UNCOUNTED = "code is not counted, and `lusc profile` measures it"
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_source(parser)
@@ -49,7 +51,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--flash-limit",
         metavar="SIZE",
         type=byte_count,
-        help="likewise if its constants need more; `lusc profile` measures its code",
+        help="likewise if its constants need more; code is not counted: `lusc profile` measures it",
     )
     parser.add_argument(
         "--scratch-apart",
@@ -163,7 +165,11 @@ def _write(generated: "Generated", checked: "Checked", args: Namespace) -> None:
     atomic_write_all(files)
     title = f"{generated.interface.spelled} for {args.target}: {', '.join(map(str, files))}"
     stream = sys.stderr if args.print_after else sys.stdout
-    terminal.write([[(terminal.visible(title), "")], [], *report(generated)], stream)
+    lines = [[(terminal.visible(title), "")], [], *report(generated)]
+    if args.flash_limit is not None:
+        left = terminal.counted(args.flash_limit - generated.constant_bytes, "byte")
+        lines += [[], [(f"The constants leave {left} of the flash limit; {_UNCOUNTED}.", "")]]
+    terminal.write(lines, stream)
 
 
 def _build_files(
@@ -199,7 +205,7 @@ def _largest(arrays: Sequence["StoredArray"]) -> Iterator[str]:
 def _over_the_flash(generated: "Generated", limit: int, span: Span | None) -> Error:
     needed = f"{terminal.counted(generated.constant_bytes, 'byte')} of flash for its constants"
     message = f"{generated.interface.spelled} needs {needed}, over the limit of {limit:,}"
-    notes = tuple(_largest(generated.largest_constants))
+    notes = *_largest(generated.largest_constants), _UNCOUNTED
     return Error([Diagnostic(Code.LIMIT, message, span, notes=notes)])
 
 

@@ -46,6 +46,8 @@ def test_the_largest_arrays_have_their_lines(name, text, table, window, tmp_path
     assert "1,200 bytes of flash" in error and re.search(rf"f32\[300\] at \S+{name}:{table}", error)
     assert not (tmp_path / "out").exists()
     report = cli.lusc(*compile, "--flash-limit", "1200", status=0).out
+    assert "code is not counted" in error
+    assert "leave 0 bytes of the flash limit; code is not counted" in report
     assert re.search(rf"\nf32\[300\] +1,200  \S+{name}:{table}\n", report)
     assert re.search(rf"\nstate recent f32\[300\] +1,200  \S+{name}:{window}\n", report)
 

@@ -7,6 +7,7 @@ import pytest
 
 import lusc
 from lusc.codegen import targets
+from lusc.runtime.toolchain import zig_compiler
 from tests import cli
 from tests.lusc.codegen.rig import HOST
 from tests.lusc.firmware.hungry import large_angles, resonators, wide
@@ -14,22 +15,52 @@ from tests.machines import MICROCONTROLLERS, run
 from tests.support import tool
 
 
-def deepest_chain(code, target, level, folder):
-    """Adds up the frames of `-fstack-usage` along GCC's own call graph."""
+def write(code, folder):
     (folder / f"{code.name}.h").write_text(code.header)
     (folder / f"{code.name}.c").write_text(code.source)
+
+
+def longest_path(frames, calls):
+    def depth(function):
+        callees = (depth(callee) for caller, callee in calls if caller == function)
+        return int(frames.get(function, 0)) + max(callees, default=0)
+
+    return max(map(depth, frames))
+
+
+def deepest_chain(code, target, level, folder):
+    """Adds up the frames of `-fstack-usage` along GCC's own call graph."""
+    write(code, folder)
     compiler = tool("arm-none-eabi-gcc" if target in MICROCONTROLLERS else "gcc")
     flags = [*targets.target(target).flags, level, "-fcallgraph-info=su"]
     run([compiler, *flags, "-c", f"{code.name}.c"], cwd=folder)
     graph = (folder / f"{code.name}.ci").read_text()
     frames = dict(re.findall(r'title: "([^"]+)" label: "[^"]*\\n(\d+) bytes', graph))
     calls = set(re.findall(r'sourcename: "([^"]+)" targetname: "([^"]+)"', graph))
+    return longest_path(frames, calls)
 
-    def depth(function):
-        callees = (depth(callee) for caller, callee in calls if caller == function)
-        return int(frames.get(function, 0)) + max(callees, default=0)
 
-    return max(map(depth, frames))
+CLANG_CPUS = {"cortex-m4": "cortex_m4+vfp4d16sp", "cortex-m55": "cortex_m55+mve_fp+fp_armv8d16"}
+
+
+def deepest_chain_of_clang(code, target, folder):
+    """Reads the frames from the unwind directives of its assembly. Newlib lends its headers."""
+    pytest.importorskip("ziglang")
+    write(code, folder)
+    needs = run(
+        [tool("arm-none-eabi-gcc"), *targets.target(target).flags, "-M", f"{code.name}.c"],
+        cwd=folder,
+    )
+    newlib = re.search(r"(\S+)/string\.h", needs.decode())[1]
+    flags = ["--target=thumb-freestanding-eabihf", f"-mcpu={CLANG_CPUS[target]}", "-O2", "-g0"]
+    zig_compiler().run([*flags, "-isystem", newlib, "-S", f"{code.name}.c", "-o", "node.s"], folder)
+    frames, calls = {}, set()
+    for name, body in re.findall(r"(?ms)^(\w+):(.*?)\.fnend", (folder / "node.s").read_text()):
+        saved = re.findall(r"\.(v?)save\s+{(.*)}", body)
+        frames[name] = sum((8 if is_wide else 4) * len(x.split(",")) for is_wide, x in saved)
+        frames[name] += sum(map(int, re.findall(r"\.pad\s+#(\d+)", body)))
+        calls |= {(name, callee) for callee in re.findall(r"\tbl?(?:\.w)?\t(\w+)", body)}
+    return longest_path(frames, calls)
 
 
 @pytest.mark.parametrize(
@@ -48,6 +79,16 @@ def test_the_stack_stays_small_and_within_its_bound(text, target, level, tmp_pat
     code = lusc.loads(text).compile(target=target)
     assert 0 < deepest_chain(code, target, level, tmp_path) <= code.stack_bytes <= 3072
     assert f"#define MAIN_MAX_STACK_BYTES {code.stack_bytes}u" in code.header
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [(wide(150), "cortex-m4"), (resonators(9, "tensor<4xf32>"), "cortex-m55")],
+    ids=["wide", "vectors"],
+)
+def test_the_bound_holds_for_clang(text, target, tmp_path):
+    code = lusc.loads(text).compile(target=target)
+    assert 100 < deepest_chain_of_clang(code, target, tmp_path) <= code.stack_bytes
 
 
 def test_the_bound_holds_for_a_block_step(tmp_path):

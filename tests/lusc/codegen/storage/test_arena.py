@@ -58,9 +58,10 @@ def test_the_arena_needs_nothing_of_gnu_c_and_its_header_is_cplusplus(tmp_path):
 def test_instances_share_the_arena():
     calls = [f"%y{n + 1} = lus.instance @inner(%y{n}) : (i32) -> i32" for n in range(3)]
     text = stages(1024).replace("@main", "@inner") + node({"y0": "i32"}, {"y3": "i32"}, calls)
-    code = lusc.loads(text).compile("main", target="portable")
-    # The code is long enough to be cut, and two indices pass from one function to the next.
-    assert code.ram_bytes <= 1024 + 2 * 8
+    program = lusc.loads(text)
+    assert program.compile("main", target="sse2").ram_bytes == 1024
+    # For a small stack the code is cut, and two indices pass from one function to the next.
+    assert program.compile("main", target="portable").ram_bytes <= 1024 + 2 * 8
 
 
 def product(name, source, rows, columns):
