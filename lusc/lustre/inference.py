@@ -11,7 +11,7 @@ from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.frames import DeclaredNode
 from lusc.lustre.core.statics import type_of
 from lusc.lustre.core.terms import Flow, Numeral, Term, known_array
-from lusc.lustre.core.types import DataType
+from lusc.lustre.core.types import REAL, DataType
 from lusc.lustre.nodes import StaticArgument, environment_of
 from lusc.lustre.syntax import tree
 
@@ -34,6 +34,8 @@ class StaticInference:
         self.found: dict[str, StaticArgument] = {}
         self.shapes: dict[str, DataType] = {}
         """What ports such as `bool<T>` were given. It decides `T` only if nothing else does."""
+        self.elements: dict[str, DataType] = {}
+        """What ports such as `element<T>` were given, which numbers without a type then follow."""
 
     def give(self, parameter: tree.StaticDecl, argument: StaticArgument) -> None:
         name = parameter.name.text
@@ -57,7 +59,9 @@ class StaticInference:
         """Reads off what a port's type must be for a value of the `actual` type to fit."""
         if isinstance(written, tree.NamedType) and self._is_open(written.text, is_type=True):
             self.found[written.text] = actual
-        elif isinstance(written, tree.AppliedType) and written.head.text != "element":
+        elif isinstance(written, tree.AppliedType) and written.head.text == "element":
+            self.elements.setdefault(written.argument.text, actual.element)
+        elif isinstance(written, tree.AppliedType):
             self.shapes.setdefault(written.argument.text, actual)
             self.learn(written.head, actual.element)
         elif isinstance(written, tree.ArrayType) and len(actual.shape) >= len(written.sizes):
@@ -65,6 +69,19 @@ class StaticInference:
                 if isinstance(size, tree.NameExpr) and self._is_open(size.text, is_type=False):
                     self.give(self.parameters[size.text], Numeral.of(number, self.extent))
             self.learn(written.item, actual.with_shape(actual.shape[len(written.sizes) :]))
+
+    def learn_from_numbers(self, written: tree.TypeSyntax, default: DataType) -> None:
+        """Likewise for numbers without a type, which take the one that the node needs."""
+        item = written
+        while isinstance(item, tree.ArrayType):
+            item = item.item
+        if isinstance(item, tree.NamedType) and self._is_open(item.text, is_type=True):
+            family = self.parameters[item.text].family
+            if item.text in self.elements:
+                default = self.elements[item.text].with_shape(default.shape)
+            if family and family.text == "float" and default.kind in INTEGERS:
+                default = DataType(REAL, default.shape)
+        self.learn(written, default)
 
     def _is_open(self, name: str, is_type: bool) -> bool:
         if name in self.found or name not in self.parameters:

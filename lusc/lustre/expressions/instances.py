@@ -11,9 +11,9 @@ from lus.ops import InstanceOp
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment, evaluate_each
 from lusc.lustre.core.frames import DeclaredNode
-from lusc.lustre.core.sampling import block_condition, merge, sample
+from lusc.lustre.core.sampling import block_condition, case_position, case_values, merge, sample
 from lusc.lustre.core.statics import as_type, constant_of, require_constant, type_of
-from lusc.lustre.core.terms import Flow, Term, zeros
+from lusc.lustre.core.terms import Flow, Term, known_array, zeros
 from lusc.lustre.expressions.faults import arrow, as_a_whole, unguarded
 from lusc.lustre.expressions.folding import folded_call
 from lusc.lustre.expressions.tuples import arguments_of
@@ -76,7 +76,24 @@ def prepare(
             env.report(problem)
     if len(flows) < len(terms):
         raise Error([])
+    if isinstance(node, DeclaredNode):
+        flows = _sampled_by_constants(env, node.declaration, flows)
     return use, flows
+
+
+def _sampled_by_constants(env: Environment, node: tree.NodeDecl, flows: list[Flow]) -> list[Flow]:
+    """Samples each input whose clock a constant decides, since no `when` could name that clock."""
+    ports = [port for port in node.inputs if not port.is_const]
+    given = {port.name.text: flow for port, flow in zip(ports, flows, strict=True)}
+    sampled: list[Flow] = []
+    for port, flow in zip(ports, flows, strict=True):
+        last = port.clock.steps[-1] if port.clock and port.clock.steps else None
+        carrier = last and given.get(last.carrier.text)
+        if last and carrier and known_array(carrier) is not None:
+            value = case_values(carrier.type)[case_position(env, carrier, last.label)]
+            flow = sample(env, flow, carrier, value, flow.extent)
+        sampled.append(flow)
+    return sampled
 
 
 def _arguments(env: Environment, call: tree.CallExpr, node: DeclaredNode | Operation) -> list[Term]:
@@ -144,7 +161,10 @@ def _statics(
             inference.give(parameter, constant_of(env, written, parameter.name.text))
     pairs = list(zip(declaration.inputs, terms, strict=True))
     for port, term in sorted(pairs, key=lambda pair: _weakness(pair[1])):
-        inference.learn(port.type, term.type)
+        if isinstance(term, Flow):
+            inference.learn(port.type, term.type)
+        else:
+            inference.learn_from_numbers(port.type, term.type)
     role = "the input {} of " + call.callee.text
     return inference.complete(
         {p: require_constant(env, t, role.format(p.name.text)) for p, t in pairs if p.is_const}

@@ -7,7 +7,6 @@ import pytest
 from scipy import signal
 
 import lusc
-from lusc.transforms.blocks import add_block_step
 from tests import programs
 from tests.lusc.lustre.sources import blamed, checked, program, trace, underlined
 
@@ -71,6 +70,33 @@ def test_a_users_names_hide_the_librarys_but_not_from_it():
         let own = moving_sum(x); mean = moving_mean<<2>>(x); tel
     """
     assert trace(source, x=[2, 4]) == {"own": [-2, -4], "mean": [1, 3]}
+
+
+@pytest.mark.parametrize(
+    ("call", "type", "expected"),
+    [
+        ("integrator(1, 1, 0, 2)", "real", [1, 2, 2]),
+        ("lookup(1, [0, 4], [0, 1])", "real", [0.25] * 3),
+        ("fir(1, [0.5, 0.25])", "real", [0.5, 0.75, 0.75]),
+        ("fir(1, [x, x])", "f32", [3, 12, 18]),
+        ("fir(1, [2, 3])", "int", [2, 5, 5]),
+        ("serialize(true, [x, 0])", "f32", [3, 6, 9]),
+        ("serialize(false, [x, x])", "f32", [0, 0, 0]),
+        ("mean_so_far(x)", "f32", [1.5, 3, 4.5]),
+    ],
+)
+def test_any_argument_may_be_a_literal(call, type, expected):
+    source = f"""
+        open control; open filters; open rates;
+        node mean_so_far(z: f32) returns (y: f32);
+        var x: f32[1]; P: f32[1, 1];
+        let
+          (x, P) = kalman([0], true, [z], [[1]], [[0]], [[0]], [[1]], [[1]], [0], [[1]]);
+          y = x[0];
+        tel
+        node main(x: f32) returns (y: {type}); let y = {call}; tel
+    """
+    assert trace(source, x=[3, 6, 9])["y"] == pytest.approx(expected)
 
 
 def test_taps_may_change_on_every_tick():
@@ -210,4 +236,4 @@ def test_a_node_gives_the_c_of_hand_written_ir(equation, target):
 def test_sections_get_a_block_step():
     sections = signal.butter(8, 0.2, output="sos").tolist()
     source = f"open filters; node main(x: f32) returns (y: f32); let y = sos(x, {sections}); tel"
-    assert add_block_step(program(source).module, "main", vector_bytes=32)
+    assert "lus_blocks" in program(source).compile(target="avx2").source
