@@ -15,7 +15,8 @@ test: $(FULL)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pytest -q -n auto --dist loadfile $(TESTS)
 
 test-long: $(FULL)
-	PATH="$(abspath $(BIN)):$$PATH" LUSC_LONG=1 $(BIN)/pytest -q -n auto tests/properties tests/fuzz
+	PATH="$(abspath $(BIN)):$$PATH" LUSC_LONG=1 $(BIN)/pytest -q -n auto tests/properties tests/fuzz \
+	    tests/samples/test_wake.py
 
 # The tests, with each dependency at the lower bound that pyproject.toml states.
 test-oldest: $(OLDEST)/installed

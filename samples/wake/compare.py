@@ -1,7 +1,7 @@
 """Compares firings with pymicro-wakeword's: `python -m samples.wake.compare MODEL`.
 
-The two front ends round differently. So it lists each phrase on which the firings differ, and fails
-unless the peer's own probability was then a close call.
+TensorFlow Lite and tflite-micro round a model's layers differently. So it lists each phrase on
+which the firings differ, and fails unless the peer's own probability was then a close call.
 """
 
 import argparse

@@ -49,9 +49,7 @@ def test_the_writer_continues_each_prompt_as_the_whole_model_does(tmp_path, monk
     shutil.copytree(SAMPLES / "decoder", tmp_path / "samples/decoder")
     monkeypatch.chdir(tmp_path)
     index = (SAMPLES / "README.md").read_text().replace("\\\n", "")
-    first, importing, running = map(
-        shlex.split, re.findall(r"(?m)^\w+ .* decoder\.\w+.*", index)
-    )
+    first, importing, running = map(shlex.split, re.findall(r"(?m)^\w+ .* decoder\.\w+.*", index))
     monkeypatch.setattr("sys.argv", first[1:])
     runpy.run_path(first[1], run_name="__main__")
     lusc(*importing[1:], status=0)

@@ -20,9 +20,7 @@ def test_the_meter_holds_what_the_model_gives_for_the_whole_recording(tmp_path, 
     audio = synthesize(use_espeak=False).samples[RATE : 2 * RATE].astype(np.float32)
     soundfile.write("recording.wav", audio, RATE, "FLOAT")
     index = (SAMPLES / "README.md").read_text()
-    first, *commands = map(
-        shlex.split, re.findall(r"^\w+ .* bands\.\w+.*", index, re.MULTILINE)
-    )
+    first, *commands = map(shlex.split, re.findall(r"^\w+ .* bands\.\w+.*", index, re.MULTILINE))
     monkeypatch.setattr("sys.argv", first[1:])
     runpy.run_path(first[1], run_name="__main__")
     for command in commands:

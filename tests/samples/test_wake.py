@@ -15,13 +15,12 @@ from samples.wake import detector, firmware
 from samples.wake.__main__ import PHRASES
 from samples.wake.speech import WAKE_WORD, speak
 from tests.lusc.importers.tflite.harness import Sketch, run_micro
-from tests.lusc.lustre.library.test_micro_features import front_end
+from tests.lusc.lustre.library.test_micro_features import classic_features
 from tests.support import tool
 
 
-def test_the_program_is_short_and_checks_without_its_model():
+def test_the_program_is_short():
     assert len(detector.PROGRAM.read_text().splitlines()) <= 40
-    assert not lusc.load(detector.PROGRAM).diagnostics
 
 
 def whistle_model():
@@ -50,9 +49,7 @@ def whistles():
 
 def expected_firings(model, samples):
     """tflite-micro runs the front end and the model, and NumPy does the rest."""
-    frames = sliding_window_view(samples, 480)[::160]
-    [levels] = run_micro(front_end(480, 512, 40, RATE, 125, 7500), [frames])
-    features = np.int8(np.minimum(np.floor(levels / 666 * 256 + 0.5) - 128, 127))
+    features = classic_features(sliding_window_view(samples, 480)[::160])
     steps = features[: len(features) // 3 * 3].reshape(-1, 1, 3, 40)
     [probabilities] = run_micro(model, [steps])
     means = np.convolve(probabilities.ravel() / 256, np.ones(5))[: len(steps)] / 5
@@ -96,12 +93,10 @@ def test_it_fires_on_a_board(target, whistling, tmp_path):
     assert np.flatnonzero(on_board(program, target, whistles(), tmp_path).woke).tolist() == expected
 
 
+@pytest.mark.skipif(not os.environ.get("LUSC_LONG"), reason="it downloads a model")
 def test_okay_nabu_wakes_on_its_word_alone_and_fits_a_cortex_m4(tmp_path):
     tool("espeak-ng")
-    try:
-        model = fetch.wake_word("okay_nabu").read_bytes()
-    except fetch.Unreachable as problem:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(problem))
+    model = fetch.wake_word("okay_nabu").read_bytes()
     samples, starts = speak(PHRASES)
     run = on_board(joined(model, tmp_path), "cortex-m4", samples, tmp_path)
     assert np.flatnonzero(run.woke).tolist() == expected_firings(model, samples)

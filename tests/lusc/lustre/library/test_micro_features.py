@@ -24,7 +24,7 @@ def hard_frames(length):
     return np.concatenate([spoken, noise, tones])
 
 
-def bank_tables(bands, length, rate, low, high):
+def bank_tables(bands, length, rate, low, high, rounded):
     """Between each two corners, a bin's weight in the falling triangle and in the rising one."""
     mels = np.log1p(np.fft.rfftfreq(length, 1 / rate) / 700)
     corners = np.linspace(np.log1p(low / 700), np.log1p(high / 700), bands + 2)
@@ -36,8 +36,8 @@ def bank_tables(bands, length, rate, low, high):
     widths = [len(run) for run in runs]
     firsts = np.cumsum([0, *widths[:-1]])
     return (
-        np.floor(4096 * falling),
-        np.floor(4096 * (1 - falling)),
+        rounded(4096 * falling),
+        rounded(4096 * (1 - falling)),
         runs[0][0] + firsts,
         firsts,
         widths,
@@ -56,19 +56,21 @@ def gain_table(bits):
     return table[:-1]
 
 
-def front_end(samples, length, bands, *range_hz):
-    """The Signal ops as tflite-micro's example sets them up, at any size."""
+def front_end(samples, length, bands, *range_hz, is_classic=False):
+    """The Signal ops as tflite-micro's example sets them up, or with `microfrontend`'s tables."""
     m = Sketch()
     lost_bits = length.bit_length() - 7
     x = m.input([samples], "int16", None)
     hann = np.round(4096 * np.sin(np.pi * (np.arange(samples) + 0.5) / samples) ** 2)
+    hann[17] += is_classic  # It is 53.49995, which single precision takes for a tie.
     [x] = signal(m, "Window", [x, m.constant(hann, "int16")], ([samples], "int16"), shift=12)
     x, places = signal(m, "FftAutoScale", [x], ([samples], "int16"), ([], "int32"))
     options = {"T": schema.TensorType.INT16, "fft_length": length}
     [x] = signal(m, "Rfft", [x], ([length + 2], "int16"), **options)
     bins = length // 2 + 1
     [x] = signal(m, "Energy", [x], ([bins], "uint32"), start_index=0, end_index=bins)
-    tables = [m.constant(table, "int16") for table in bank_tables(bands, length, *range_hz)]
+    tables = bank_tables(bands, length, *range_hz, np.round if is_classic else np.floor)
+    tables = [m.constant(table, "int16") for table in tables]
     [x] = signal(m, "FilterBank", [x, *tables], ([bands], "uint64"), num_channels=bands)
     channels = [bands], "uint32"
     [x] = signal(m, "FilterBankSquareRoot", [x, places], channels)
@@ -90,6 +92,12 @@ def front_end(samples, length, bands, *range_hz):
     return m.finish(*signal(m, "FilterBankLog", [x], ([bands], "int16"), **options))
 
 
+def classic_features(frames):
+    """As pymicro-wakeword scales and quantizes the levels."""
+    [levels] = run_micro(front_end(480, 512, 40, 16000, 125, 7500, is_classic=True), [frames])
+    return np.int8(np.minimum(np.round(levels / 25.6 / np.float32(26 / 255)) - 128, 127))
+
+
 def run(call, result, frames, backend="native"):
     source = f"""open spectra; node main(x: int16[{frames.shape[1]}]) returns (y: {result});
         let y = {call}; tel"""
@@ -103,6 +111,12 @@ def test_features_are_the_levels_of_tflite_micro_in_8_bits(backend):
     expected = np.clip(np.floor(levels / 666 * 256 + 0.5) - 128, -128, 127)
     assert len(np.unique(expected)) > 100  # The frames do not just saturate it.
     np.testing.assert_array_equal(run("micro_features(x)", "int8[40]", frames, backend), expected)
+
+
+def test_classic_features():
+    frames = hard_frames(480)
+    ours = run("micro_features_classic(x)", "int8[40]", frames, "reference")
+    np.testing.assert_array_equal(ours, classic_features(frames))
 
 
 def test_levels_at_another_size():

@@ -6,6 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
 from tests.lusc.lustre.library.bench import Bench, assert_close, hard_signal, on_both_backends
+from tests.lusc.lustre.sources import program
 
 TAPS = np.random.default_rng(3).standard_normal(23)
 X = hard_signal(120, 2).copy()
@@ -86,3 +87,22 @@ def test_overlap_add(shape, backend):
     assert_close(np.concatenate(out["added"]), total[:-7])
     assert_close(out["slid"], windows(total[:-7], 7)[2::3])
     assert np.array_equal(out["whole"], windows(x, 5))
+
+
+@pytest.mark.parametrize("target", ["sse2", "cortex-m4"])
+def test_holding_a_frame_takes_one_copy_of_it(target):
+    """A copy of the window's whole ring on every tick would need scratch memory."""
+    source = """open rates; node main(x: f32) returns (y: f32);
+        let y = serialize(frame<<256, 256>>(x)); tel"""
+    held = program(source)
+    assert held.compile(target=target).scratch_bytes < 256 * 4
+    ramp = np.arange(1, 801, dtype="float32")
+    late = held.instantiate().run({"x": ramp})["y"].values
+    np.testing.assert_array_equal(late, np.maximum(ramp - 255, 0))
+
+
+def test_resampling_keeps_no_count_that_it_does_not_use():
+    source = """open rates; node main(x: f32) returns (c: bool; y: f32 when c);
+        let (c, y) = resample_down<<2, 3>>(x, [1, 2, 3, 4]); tel"""
+    # At most two samples, and a place in each of two periodic words.
+    assert program(source).compile(target="cortex-m4").state_bytes <= 2 * 4 + 2 * 4

@@ -49,14 +49,12 @@ BY_CHANNEL = {
     "hysteresis(v, -2.0, 1.0)": lambda x, r, v: latest(v > 1) > latest(v <= -2),
     "latch(x, r)": lambda x, r, v: latest(x) > latest(r),
     "hold(v, r, 7.0)": lambda x, r, v: v[latest(r)] if any(r) else 7,
-}
-SCALAR = {
-    "after(3)": lambda x, r, v: len(x) >= 3,
     "sofar(x)": lambda x, r, v: all(x),
-    "once(r)": lambda x, r, v: any(r),
+    "once(not x)": lambda x, r, v: not all(x),
     "since(x, r)": lambda x, r, v: any(r) and all(x[latest(r) + 1 :]),
-    "within(3, r)": lambda x, r, v: any(r[-3:]),
+    "within(3, x)": lambda x, r, v: any(x[-3:]),
 }
+SCALAR = {"after(3)": lambda x, r, v: len(x) >= 3}
 MEANINGS = BY_CHANNEL | SCALAR
 NAMES = {use: f"y{number}" for number, use in enumerate(MEANINGS)}
 
