@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 import lusc
 from benchmarks.speed.peers import Signal, Stepper, reading, session
 from benchmarks.speed.racing import Peer, Row, Setting, race
+from lusc.codegen import targets
 from lusc.models.formats import import_model
 from lusc.program import Program
 
@@ -117,11 +118,11 @@ class Layer(NamedTuple):
 
 
 def wide(setting: Setting) -> list[Row]:
-    return _over_a_sequence(setting, Layer.random(128), STEPS, 1.2)
+    return _over_a_sequence(setting, Layer.random(128), STEPS, 1.3 if _has_avx512() else 1.2)
 
 
 def narrow(setting: Setting) -> list[Row]:
-    return _over_a_sequence(setting, Layer.random(4), NARROW_STEPS, 3.5)
+    return _over_a_sequence(setting, Layer.random(4), NARROW_STEPS, 4 if _has_avx512() else 3.5)
 
 
 def from_python(setting: Setting) -> list[Row]:
@@ -133,6 +134,10 @@ def from_python(setting: Setting) -> list[Row]:
     peer = Peer("ONNX Runtime's call", lambda: [theirs.step(frame) for frame in frames], 3)
     name = f"LSTM {INPUTS}→128, step from Python"
     return race(setting, name, STEPS, lambda: [ours.step({"x": x})["y"] for x in frames], [peer])
+
+
+def _has_avx512() -> bool:
+    return targets.target("avx512") in targets.runnable()
 
 
 def _inputs(steps: int = STEPS) -> Signal:
