@@ -39,6 +39,7 @@ class NativeMachine:
 
         # `step` copies through buffers whose addresses are taken once, which is the costly part.
         self._inputs = [_buffer_maker(port)() for port in self._interface.inputs]
+        self._input_places = list(enumerate(self._inputs))
         self._outputs = [(make(), _all_present(1)) for make in self._makers]
         self._readers = [(_reader(value), flag.data) for value, flag in self._outputs]
         for buffer in (self._memory, *self._inputs):
@@ -61,12 +62,15 @@ class NativeMachine:
             raise self._failure(status)
 
     def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
-        for place, buffer in enumerate(self._inputs):
+        for place, buffer in self._input_places:
             if (value := inputs[place]) is not None:
                 buffer[...] = value
         if status := self._step():
             raise self._failure(status)
-        return [read() if present[0] else None for read, present in self._readers]
+        outputs: list[Array | None] = []
+        for read, present in self._readers:  # Before Python 3.12, a comprehension costs a call.
+            outputs.append(read() if present[0] else None)
+        return outputs
 
     def run(self, inputs: Sequence[Array], cycles: int) -> list[Stream]:
         sampled = self._sampled_bytes
