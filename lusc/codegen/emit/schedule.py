@@ -8,6 +8,7 @@ from lusc.codegen.ir.patterns import combiner_of, reads_ahead
 from lusc.codegen.ir.values import IOTA, Value
 from lusc.codegen.writing.helium import NarrowLanes, may_flush, vectors_for
 from lusc.codegen.writing.scalars import POLYNOMIALS
+from lusc.codegen.writing.short_vectors import ACTIVATIONS, ShortVectors
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
@@ -18,6 +19,7 @@ _GATHERING_COST = 3
 _MASKED_VECTOR_BYTES = 32
 """Vectors of this size and more store a part of themselves by a mask."""
 _SHORT_ROW_VECTORS = 4
+_SHORT_LANES = (4, 8)
 _CACHED_BYTES = 2**17
 
 
@@ -93,7 +95,19 @@ def schedule(nest: Nest, unit: Unit) -> Schedule | None:
             if _is_possible(nest, choice) and (cost := _cost(nest, choice)) < least:
                 best = choice
                 least = cost
-    return best
+    return best and (_shortened(nest, best) or best)
+
+
+def _shortened(nest: Nest, choice: Schedule) -> Schedule | None:
+    """The same schedule in a shorter vector, if activations fill just that."""
+    count = nest.sizes[choice.loop]
+    if count not in _SHORT_LANES or count >= choice.vectors.lanes or nest.reduced:
+        return None
+    views = [*(load.view for load in nest.loads), *(write.target for write in nest.writes)]
+    is_in_order = all(view.strides[choice.loop] in (0, 1) for view in views)
+    has_activation = any(isinstance(op, Compute) and op.kind in ACTIVATIONS for op in nest.body)
+    short = replace(choice, vectors=ShortVectors(choice.vectors.unit, 4, count))
+    return short if is_in_order and has_activation and _is_possible(nest, short) else None
 
 
 def _kinds_of_vector(unit: Unit) -> list[Vectors]:

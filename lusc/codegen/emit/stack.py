@@ -14,6 +14,7 @@ from lusc.codegen.targets import Target
 
 _WIDTHS = (("_Complex", 16), ("double", 8), ("int64", 8))
 _BOUNDS = re.compile(r"\[(\d+)\]")
+_VECTOR = re.compile(r"lus_(four_|eight_)?v")
 _REDUCES_ANGLES = re.compile(r"(lus_\w*f32_)?(sin|cos|tan)f?|c(exp|sin|cos|tan|tanh)")
 """For a large angle, the C library works in long arrays of digits."""
 _HEADER_OR_COPY = re.compile(r"(?i:lus_).*|mem(cpy|move|set)|sizeof|(sqrt|fabs|copysign)f?")
@@ -65,7 +66,7 @@ class _Frames:
     def _depth(self, callee: str) -> int:
         if callee in self.depths:
             return self.depths[callee]
-        helper = _HELPER_BYTES + 16 * self._vector_bytes * callee.startswith("lus_v")
+        helper = _HELPER_BYTES + 16 * self._vector_bytes * bool(_VECTOR.match(callee))
         if _REDUCES_ANGLES.fullmatch(callee):
             return helper + _ANGLE_BYTES
         return helper if _HEADER_OR_COPY.fullmatch(callee) else _MATH_BYTES
@@ -87,6 +88,6 @@ class _Frames:
     def _width(self, type: str) -> int:
         if "*" in type:
             return self._word
-        if "lus_v" in type:
+        if _VECTOR.search(type):
             return max(self._vector_bytes, 8)
         return next((width for word, width in _WIDTHS if word in type), self._word)

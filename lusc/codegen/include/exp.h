@@ -54,7 +54,7 @@ LUS_INLINE lus_vf32 lus_vf32_expm1(lus_vf32 x) {
 /* A recurrent layer waits for each of the next two in turn, so they are built for latency. */
 
 /* |x| = n log(2) / 2 + r. The addition formula joins a short polynomial for tanh(r) to
-   tanh(n log(2) / 2), which is (2^n - 1) / (2^n + 1). */
+   tanh(n log(2) / 2), which is (2^n - 1) / (2^n + 1). The sign goes in while the polynomial runs. */
 LUS_INLINE lus_vf32 lus_vf32_tanh(lus_vf32 x) {
   lus_vf32 a = lus_vf32_at_most(lus_vf32_abs(x), lus_vf32_splat(10.0f));
   lus_vf32 rounded = LUS_HORNER(a, lus_vf32_splat(2.88539008f), LUS_EXPONENT_ROUNDER);
@@ -62,17 +62,27 @@ LUS_INLINE lus_vf32 lus_vf32_tanh(lus_vf32 x) {
   lus_vf32 less = lus_exp_power(rounded) - 1.0f, more = lus_exp_power(rounded) + 1.0f;
   lus_vf32 r2 = r * r;
   lus_vf32 t = lus_vf32_fma(LUS_HORNER(r2, lus_vf32_splat(0.1311044f), -0.3333127f), r2 * r, r);
-  return lus_vf32_copysign(lus_vf32_div(lus_vf32_fma(more, t, less), lus_vf32_fma(less, t, more)), x);
+  lus_vf32 top = lus_vf32_fma(lus_vf32_copysign(more, x), t, lus_vf32_copysign(less, x));
+  return lus_vf32_div(top, lus_vf32_fma(less, t, more));
 }
 
-/* It must divide anyway, so a Pade approximant is free: exp(r) = (even + r odd) / (even - r odd). */
+/* x = r - n log(2). It must divide anyway, so a Pade approximant is free:
+   exp(r) = (even + r odd) / (even - r odd). */
 LUS_INLINE lus_vf32 lus_vf32_sigmoid(lus_vf32 x) {
-  lus_exp_parts parts = lus_exp_split(-x, -30.0f, 89.0f);
-  lus_vf32 r = parts.r, r2 = r * r;
+  x = lus_vf32_at_least(lus_vf32_at_most(x, lus_vf32_splat(30.0f)), lus_vf32_splat(-89.0f));
+  lus_vf32 rounded = LUS_HORNER(x, lus_vf32_splat(-1.44269504f), LUS_EXPONENT_ROUNDER);
+  lus_vf32 n = rounded - LUS_EXPONENT_ROUNDER;
+#if LUS_FMA_BITS >= 32
+  /* One step comes so near to r that the square need not wait for the second. */
+  lus_vf32 rough = LUS_ADD_MULTIPLE(n, 0x1.62e43p-1f, x), r2 = rough * rough;
+  lus_vf32 r = LUS_ADD_MULTIPLE(n, -0x1.05c61p-29f, rough);
+#else
+  lus_vf32 r = LUS_ADD_MULTIPLE(n, 0x1.0bfbe8p-15f, LUS_ADD_MULTIPLE(n, 0x1.62ep-1f, x)), r2 = r * r;
+#endif
   lus_vf32 even = LUS_HORNER(r2, lus_vf32_splat(0.1f), 1.0f);
   lus_vf32 odd = LUS_HORNER(r2, lus_vf32_splat(0.008333333f), 0.5f);
-  lus_vf32 top = lus_vf32_fma(-r, odd, even);
-  lus_vf32 bottom = lus_vf32_fma(lus_exp_power(parts.rounded), lus_vf32_fma(r, odd, even), top);
+  lus_vf32 top = lus_vf32_fma(r, odd, even);
+  lus_vf32 bottom = lus_vf32_fma(lus_exp_power(rounded), lus_vf32_fma(-r, odd, even), top);
   return lus_vf32_div(top, bottom);
 }
 

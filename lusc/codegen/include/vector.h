@@ -184,6 +184,8 @@ LUS_OPERATIONS(lus_vu64, uint64_t, lus_vi64)
 #define LUS_FMA(e, T, x86) return __builtin_ia32_vfmadd##x86##512_mask(a, b, c, -1, 4)
 #elif LUS_X86 == 32 && !defined(__clang__)
 #define LUS_FMA(e, T, x86) return __builtin_ia32_vfmadd##x86##256(a, b, c)
+#elif LUS_X86 == 16 && defined(__FMA__) && !defined(__clang__)
+#define LUS_FMA(e, T, x86) return __builtin_ia32_vfmadd##x86(a, b, c)
 #else
 #define LUS_FMA(e, T, x86) \
   LUS_EACH_LANE(T, c, lus_##e##_fma(LUS_LANE(a, i), LUS_LANE(b, i), LUS_LANE(c, i))); return c

@@ -140,8 +140,8 @@ def _float(unit: Unit, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         return c.Call(_complex(unit, kind, op.operands[0].number), operands[1:])
     if kind in POLYNOMIALS and dtype == F32 and unit.target.has_helium:
         # A lane of the vector form would flush subnormals.
-        unit.include_for_one_lane(POLYNOMIALS[kind])
-        return c.Call(f"lus_one_f32_{kind.spelling}", operands)
+        prefix = unit.include_for_lanes(POLYNOMIALS[kind], 1)
+        return c.Call(f"{prefix}f32_{kind.spelling}", operands)
     if kind in POLYNOMIALS and dtype == F32:
         unit.include(POLYNOMIALS[kind])
         return c.Call(f"lus_f32_{kind.spelling}", operands)

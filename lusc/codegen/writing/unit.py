@@ -12,6 +12,7 @@ from lusc.codegen.writing.pool import Pool
 _HEADERS = Path(__file__).parent.parent / "include"
 _INCLUDE = re.compile(r'^#include "(.*)"\n', re.MULTILINE)
 _FUNCTION = re.compile(r"\blus_\w+_\d+\b")
+_PREFIXES = {1: "lus_one_", 4: "lus_four_", 8: "lus_eight_"}
 
 _INLINED_FUNCTIONS = 64
 """Those that come later stay out of line, so that their callers do not grow without bound."""
@@ -54,19 +55,24 @@ class Unit:
             if header == "vector.h" and self.target.has_helium:
                 self.include("helium_floats.h")
 
-    def include_for_one_lane(self, header: str) -> None:
-        """Pastes it as a target without vectors would see it. Its names start with `lus_one_`."""
-        key = f"one lane of {header}"
+    def include_for_lanes(self, header: str, lanes: int) -> str:
+        """Pastes it as a target with so many lanes of `f32` would see it.
+
+        Gives what its names then start with in place of `lus_`.
+        """
+        prefix = _PREFIXES[lanes]
+        key = prefix + header
         if header == "ieee.h" or key in self._headers:
-            return
+            return prefix
         text = (_HEADERS / header).read_text()
         for needed in _INCLUDE.findall(text):
-            self.include_for_one_lane(needed)
+            self.include_for_lanes(needed, lanes)
         if header == "base.h":
-            defines = replace(self.target, vector_bytes=0).defines
+            defines = replace(self.target, vector_bytes=4 * lanes if lanes > 1 else 0).defines
             text = "".join(f"#define {name} {value}\n" for name, value in defines.items()) + text
-        text = _INCLUDE.sub("", text).replace("lus_", "lus_one_").replace("LUS_", "LUS_ONE_")
+        text = _INCLUDE.sub("", text).replace("lus_", prefix).replace("LUS_", prefix.upper())
         self._headers[key] = text
+        return prefix
 
     def function(
         self,

@@ -110,7 +110,10 @@ def plan_for(
     rows = _rows(nest, columns)
     lanes = arithmetic.lanes if form is Form.ACROSS else 1
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
-    chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
+    vectors = ceil(_size(columns) / lanes)
+    chains = lone.chains if lone else _chains(form, vectors, steps)
+    if not lone and form is Form.ACROSS and _is_tiny_product(nest, columns, vectors, steps, target):
+        chains = 2
     strands = lanes if lone and lone.form is Form.ALONG else 1
     for_loads = max(target.registers // 4, _LEAST_FOR_LOADS)
     most = target.registers - for_loads if target.vector_bytes else _SCALAR_TILE
@@ -203,6 +206,15 @@ def _chains(form: Form, columns: int, steps: int) -> int:
     across = ceil(_MOST_CHAINS / columns)
     wanted = {Form.SCALAR: 1, Form.ACROSS: across, Form.ALONG: _MOST_CHAINS}[form]
     return max(1, min(wanted, steps // _SHORTEST_CHAIN))
+
+
+def _is_tiny_product(
+    nest: MergedLoops, columns: MergedLoop | None, vectors: int, steps: int, target: Target
+) -> bool:
+    """Whether a row meets so small a matrix that the wait for its one chain is all of its cost."""
+    is_matrix = len(nest.reductions) == 1 and not all(f.stride(columns) for f in nest.factors)
+    is_tiny = vectors <= 2 and _SHORTEST_CHAIN <= steps < 2 * _SHORTEST_CHAIN
+    return is_matrix and is_tiny and not target.spares_memory
 
 
 def _tilings(
