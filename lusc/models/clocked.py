@@ -54,6 +54,9 @@ def _by_label(node: NodeOp, on: Mapping[str, str]) -> dict[str, Case[str]]:
     for port, carrier in on.items():
         is_negated = carrier.startswith("not ") and carrier not in labels
         carrier = carrier.removeprefix("not ").strip() if is_negated else carrier
+        if "=" in carrier and carrier not in labels:
+            message = f"a carrier is a port of one boolean, but `{carrier}` is a comparison"
+            raise error(Code.INPUT, message, help="give the model a boolean port for it")
         case = Case(label_of(carrier), not is_negated)
         if cases.setdefault(label_of(port), case) != case:
             raise error(Code.INPUT, f"the port `{port}` is given two carriers")

@@ -1,5 +1,6 @@
 """What patterns ask about a value: which op made it, and what that op amounts to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import prod
 
@@ -7,7 +8,9 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
+from lus.analysis.symbols import postorder
 from lus.arrays import Array, to_array
+from lus.base.regions import inputs_of
 from lus.base.types import INTEGERS, is_data, shape_of
 from lus.ops import CompositeOp, InstanceOp, LusOp, MergeOp, OnClockOp, SubclockOp, WhenOp, YieldOp
 from lus.upstream.structured import structured
@@ -118,3 +121,8 @@ def _only_number(constant: Operation) -> Array | None:
     if array.size == 0 or (array.size > 1 and any(array.strides)):
         return None
     return array[(0,) * array.ndim + (...,)]
+
+
+def values_behind(roots: Sequence[SSAValue]) -> set[SSAValue]:
+    """Returns some values and all that they depend on, through delays too."""
+    return set(postorder(roots, lambda x: inputs_of(x.op) if isinstance(x, OpResult) else ()))

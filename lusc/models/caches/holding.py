@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from xdsl.dialects.builtin import i64
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from lus.analysis.symbols import postorder
 from lus.arrays import Array, dtype_of
 from lus.base.names import set_name
-from lus.base.regions import inputs_of
 from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
 from lus.ops import FbyOp, WindowOp
@@ -18,7 +16,7 @@ from lusc.arrays.layout import replaced
 from lusc.importers.model import Model, label_for
 from lusc.importers.origin import CachePair, CacheRecord
 from lusc.models.caches.trial import evaluated
-from lusc.transforms.matching import RESHAPES, made_by, rearrangement_of
+from lusc.transforms.matching import RESHAPES, made_by, rearrangement_of, values_behind
 
 _MOVES = (*RESHAPES, "tensor.extract_slice", "arith.extf", "arith.truncf")
 
@@ -43,7 +41,7 @@ def hold_cache(model: Model, cache: CacheRecord) -> list[str]:
     presents = {pair.output for pair in cache.pairs}
     outputs = {name: windows.get(value, value) for name, value in model.outputs}
     model.outputs = [port for port in outputs.items() if port[0] not in presents]
-    needed = _needed(list(outputs.values()))
+    needed = values_behind(list(outputs.values()))
     for pair, joins in appends.items():
         past = inputs[pair.input]
         if past not in needed:
@@ -154,7 +152,3 @@ def _delayed(b: Builder, pair: CachePair, present: SSAValue, new: int) -> SSAVal
     b.place(delay := FbyOp(b.zero(pair.type), latest))
     set_name(delay.result, label_for(pair.input))
     return delay.result
-
-
-def _needed(roots: Sequence[SSAValue]) -> set[SSAValue]:
-    return set(postorder(roots, lambda x: inputs_of(x.op) if isinstance(x, OpResult) else ()))

@@ -112,7 +112,8 @@ class PortClocks:
         side, position = self._places[label]
         if element_of(value.type) != i1 or prod(shape_of(value.type)) != 1:
             message = f"a carrier is one boolean, but `{label}` is {value.type}"
-            raise error(Code.TYPE, message)
+            help = f"for a comparison such as `{label} == 2`, give the model a boolean port"
+            raise error(Code.TYPE, message, help=help)
         if side is Side.OUTPUT:
             case = self.conditions.case_of(value)
             scalar = case.carrier if case.value else self.conditions.scalar(value)

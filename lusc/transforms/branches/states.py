@@ -6,12 +6,15 @@ A state that other cycles read too stays where it is. Those cycles hand it on, w
 from xdsl.ir import Operation
 
 from lus.ops import FbyOp, MergeOp, NodeOp, WhenOp
+from lusc.transforms.matching import values_behind
 
 
 def slow_down_states(node: NodeOp) -> None:
     """The node's delays start from static values, and have no resets."""
+    # Only the way to an output ties a delay to its new clock. Any other would fall back to `base`.
+    needed = values_behind(node.outputs)
     for op in list(node.block.ops):
-        while isinstance(op, FbyOp) and _slow_down(op):
+        while isinstance(op, FbyOp) and op.result in needed and _slow_down(op):
             pass
 
 

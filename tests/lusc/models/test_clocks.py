@@ -137,6 +137,23 @@ def test_the_step_and_its_own_state_are_on_the_subclock(tmp_path):
     assert delays == {"%state_m": True, "%state_w": False}
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_counters_that_no_output_reads_advance_in_their_branch_only(backend):
+    def step(s, x):
+        def count(steps, total):
+            return steps + 1, total + steps
+
+        counts = lax.cond(x["a"], count, lambda *same: same, *s["counts"])
+        turns = lax.switch(x["mode"], [lambda n: n, lambda n: n + 1, lambda n: n], s["turns"])
+        return {"counts": counts, "turns": turns}, x["x"]
+
+    start = {"counts": (0, 0), "turns": 0}
+    program = lusc.from_jax(step, start, jax.tree.map(lambda x: x[0], XS))
+    node = program.instantiate(backend=backend)
+    node.run(XS)
+    assert list(node.state().values()) == jax.tree.leaves(lax.scan(step, start, XS)[0])
+
+
 def test_a_part_of_a_pytree_stands_for_its_leaves():
     def step(s, x):
         after, loss = lax.cond(x["batch_ok"], train, rest, s, x["batch"])
@@ -171,6 +188,7 @@ def test_an_input_that_is_read_on_other_cycles_is_refused(step, reader):
         ({"lost": "a"}, "no port `lost`"),
         ({"t": "c"}, "no port `c`"),
         ({"t": "mode"}, "a carrier is one boolean"),
+        ({"t": "mode=2"}, "`mode=2` is a comparison"),
         ({"t": "up"}, "cannot be on the output"),
         ({"a": "a"}, "depends on `a` itself"),
         ({"a": "b", "b": "a"}, "itself"),
