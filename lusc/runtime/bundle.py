@@ -12,7 +12,7 @@ from lus.text.printer import to_text
 from lusc.pipeline import check_text
 from lusc.runtime.large_constants import put_back, taken_out
 
-FORMAT = 3
+FORMAT = 2
 """Of pickles. It grows only when an older reader would misread them, and never with a release."""
 
 
@@ -41,15 +41,13 @@ def _key(text: str, large: Mapping[int, bytes]) -> bytes:
     return digest.digest()
 
 
-def _unpickle(format: int | str, text: str, *rest: Any) -> Bundle:
-    """Rebuilds a bundle from its text and its large constants.
-
-    Stored pickles name this function. Those of 0.1.0, which are format 1, hold a string.
-    """
-    if isinstance(format, int) and format > FORMAT:
+def _unpickle(format: int | str, text: str, large: Mapping[int, bytes]) -> Bundle:
+    """Rebuilds a bundle from its text and its large constants. Stored pickles name this."""
+    if isinstance(format, str):  # Format 1 has its release, all of its text, and a digest.
+        large = {}
+    elif format > FORMAT:
         message = f"this pickle has format {format}, but this lusc reads up to format {FORMAT}"
         raise error(Code.INPUT, message, help="upgrade lusc")
-    large = rest[0] if format == FORMAT else {}
     key = _key(text, large)
     if (bundle := _alive.get(key)) is None:
         module = check_text(text, "<pickle>", keep_locations=True).require()
