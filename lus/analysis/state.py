@@ -5,6 +5,7 @@ and then the op, each called after its first result: `left/stage/before`. An op 
 no name is called after the equation that it is part of, so that edits elsewhere do not rename it.
 """
 
+from collections import Counter
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, i1, i8, i64
@@ -62,7 +63,11 @@ def state_names(node: NodeOp) -> dict[Operation, str]:
     names = UniqueNames()
     found = {op: names.take(name) for op in ops if (name := _own_name(op))}
     equations = _equations(node) if len(found) < len(ops) else {}
-    return {op: found.get(op) or names.take(_made_up_name(op, equations.get(op))) for op in ops}
+    wishes = {op: _made_up_name(op, equations.get(op)) for op in ops if op not in found}
+    # Were one of several alike to keep the plain name, an edit could hand its state to another.
+    counts = Counter(wishes.values())
+    wishes |= {op: _with_arguments(wish, op) for op, wish in wishes.items() if counts[wish] > 1}
+    return {op: found.get(op) or names.take(wishes[op]) for op in ops}
 
 
 def state_path(outer: str, inner: str) -> str:
@@ -118,6 +123,12 @@ def _made_up_name(op: Operation, equation: str | None) -> str:
         kind = callee if LABEL.fullmatch(callee) else kind
     operand = _lasting_name(op.value) if isinstance(op, _StartedOp | PreOp) else None
     return ".".join(filter(None, [equation, kind, None if operand == equation else operand]))
+
+
+def _with_arguments(name: str, op: Operation) -> str:
+    """Tells alike instances apart by their arguments, as in `y.f.x` and `y.f.z`."""
+    arguments = op.data if isinstance(op, InstanceOp) else ()
+    return ".".join(filter(None, [name, *map(_lasting_name, arguments)]))
 
 
 def _equations(node: NodeOp) -> dict[Operation, str]:

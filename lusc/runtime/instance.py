@@ -92,8 +92,11 @@ class Instance:
         """Copies of what each op remembers, by instance path and name: `left/stage/before`."""
         return self._blueprint.named_state.shown(self._read_state())
 
-    def set_state(self, state: Mapping[str, Any]) -> None:
-        """Replaces any part of what `state` gives. One that is refused changes nothing."""
+    def set_state(self, state: Any) -> None:
+        """Replaces any part of what `state` gives, by name or as a tree of those names' parts.
+
+        One that is refused changes nothing.
+        """
         self._write_state(self._blueprint.shared_state.changed(self._read_state(), state))
 
     def snapshot(self) -> bytes:

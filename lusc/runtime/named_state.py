@@ -4,14 +4,14 @@ An op that has not ticked shows the value that it starts from. If that is comput
 cycle, there is none yet, and the flag `NAME:first` stands in its place.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from clocks.recorded import is_static
-from lus.analysis.state import StateEntry, state_path
+from lus.analysis.state import StateEntry
 from lus.analysis.state_parts import StatePart
 from lus.arrays import Array, dtype_of
 from lus.base.suggest import did_you_mean
@@ -21,6 +21,7 @@ from lus.ops import ArrowOp, KPeriodicOp
 from lusc.numerics import Evaluator
 from lusc.numerics.static_values import StaticValues
 from lusc.runtime.machine import StateValues
+from lusc.runtime.state_trees import leaves_of
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, fit_one, kind_of
 
@@ -46,13 +47,11 @@ class NamedState:
                 arrays[name] = _as_port(entry).outward(value)
         return arrays
 
-    def changes(self, given: Mapping[Any, Any]) -> StateValues:
+    def changes(self, given: Any) -> StateValues:
         """Checks all that a user gave, and gives it as a machine takes it."""
-        if not isinstance(given, Mapping):
-            raise TypeError(f"a state is a mapping of names to arrays, not {type(given).__name__}")
         changes: StateValues = {}
         problems: list[Diagnostic] = []
-        for name, value in self._flattened(given):
+        for name, value in leaves_of(given, self._entries):
             try:
                 self._note(name, value, changes)
             except Error as problem:
@@ -60,19 +59,6 @@ class NamedState:
         if problems:
             raise Error(problems)
         return changes
-
-    def _flattened(self, given: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
-        """Reads `{"a": {"b": x}}` as `{"a/b": x}`, and a list of such by its positions."""
-        for key, value in given.items():
-            name = state_path(path, str(key))
-            if isinstance(value, list | tuple) and name not in self._entries:
-                inner = dict(zip(getattr(value, "_fields", range(len(value))), value, strict=True))
-                is_branch = any(known.startswith(f"{name}/") for known in self._entries)
-                value = inner if is_branch else value
-            if isinstance(value, Mapping):
-                yield from self._flattened(value, name)
-            else:
-                yield name, value
 
     def _note(self, name: str, value: Any, changes: StateValues) -> None:
         if entry := self._entries.get(name):

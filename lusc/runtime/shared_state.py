@@ -3,7 +3,7 @@
 `lusc.transforms.holds` says which they are. Both back ends treat each group as one memory.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -44,7 +44,7 @@ class SharedState:
             values |= dict.fromkeys(group, held)
         return values
 
-    def changed(self, values: StateValues, given: Mapping[str, Any]) -> StateValues:
+    def changed(self, values: StateValues, given: Any) -> StateValues:
         """Applies what a user gave. A change to an entry of a group is one to all of it."""
         changes = self.named.changes(given)
         after = values | changes

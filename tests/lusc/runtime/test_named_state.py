@@ -1,4 +1,6 @@
 import pickle
+from collections import namedtuple
+from dataclasses import field, make_dataclass
 from itertools import permutations
 
 import numpy as np
@@ -107,6 +109,27 @@ def test_names_outlive_an_edit():
     assert new.step({"x": 5}) == old.step({"x": 5})
 
 
+def test_alike_instances_keep_their_states_when_they_change_places():
+    text = """
+    node total(x: real) returns (y: real); let y = x + (0.0 fby y); tel
+    node main(a, b: real) returns (y: real); let y = {}; tel"""
+    old = learner("native", text.format("total(a) - total(b)"))
+    old.step({"a": 10, "b": 1})
+    new = learner("reference", text.format("-total(b) + total(a)"))
+    new.set_state(old.state())
+    assert new.step({"a": 0, "b": 0}) == {"y": 9}
+
+
+@pytest.mark.parametrize("clock", ["c", "not c", "Off(m)"])
+def test_an_unsigned_current_shows_as_unsigned_on_any_clock(clock):
+    text = f"""type mode = enum {{On, Off}};
+    node main(c: bool; m: mode; x: uint8) returns (y: uint8); let y = current(x when {clock}); tel
+    """
+    node = learner("reference", text)
+    node.run({"c": [True, False], "m": ["On", "Off"], "x": [200, 200]})
+    assert list(node.state().values()) == [200]
+
+
 def test_a_word_has_no_place_past_its_end():
     text = 'lus.node @main() -> (%c: i1) { %c = lus.kperiodic "1(01)"\n lus.yield(%c : i1) }'
     with pytest.raises(lusc.Error, match="places 0 to 2, not 3"):
@@ -134,3 +157,22 @@ def test_the_state_of_a_jax_function_goes_by_pytree_path(tmp_path):
     np.testing.assert_equal(tree, step(start, 2)[0])
     node.set_state(start)
     assert node.step({"x": 0}) == {"y": 20}
+
+
+def test_a_pytree_is_set_as_jax_has_it():
+    jax = pytest.importorskip("jax")
+    moments = namedtuple("Moments", "count mean")
+    parts = ["optimizer", "key", ("name", str, field(default="run", metadata={"static": True}))]
+    training = jax.tree_util.register_dataclass(make_dataclass("Training", parts))
+
+    def tree(n):
+        return [np.float32(n), training((moments(n, np.full(2, n)), (), None), jax.random.key(n))]
+
+    node = lusc.from_jax(lambda s, x: (s, x), tree(0), 0.0).instantiate(backend="reference")
+    node.set_state(tree(7))
+    assert {name: x.tolist() for name, x in node.state().items()} == {
+        "0": 7,
+        "1/optimizer/0/count": 7,
+        "1/optimizer/0/mean": [7, 7],
+        "1/key": [0, 7],
+    }

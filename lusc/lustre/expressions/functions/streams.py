@@ -222,7 +222,7 @@ def _held(
         result = env.flow(env.add(delay, extent, [carrier, first, x])[0], x.type, extent)
     else:
         delay = FbyOp(env.value(first), Unknown(x.type.ir), env.resets)
-        before = env.flow(env.add(delay, extent)[0], x.type, extent)
+        before = env.flow(env.add(delay, extent, [first])[0], x.type, extent)
         cases = case_values(carrier.type)
         branches = [x if c == value else sample(env, before, carrier, c, extent) for c in cases]
         result = merge(env, carrier, branches, extent)
