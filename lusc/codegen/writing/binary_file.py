@@ -38,7 +38,17 @@ _MACROS = r"""#ifndef {file}
 #define LUS_EMBED(T, name, label, start, bytes)                              \
   __asm__(LUS_ENTER(label) "\n.globl " label "\n.balign 64\n" label ":\n"    \
           ".incbin \"" {file} "\", " #start ", " #bytes "\n" LUS_LEAVE); \
-  extern const T name[] __asm__(label);"""
+  extern const T name[] __asm__(label);
+/* Fails unless the file ends with the byte at `last`. Clang cannot test a size with `.if`. */
+#ifdef __clang__
+#define LUS_IS_ONE_BYTE "2:\n.org 2b + (2b - 1b) - 1\n.org 1b + 1\n"
+#else
+#define LUS_IS_ONE_BYTE \
+  ".if . - 1b - 1\n.error \"" {file} " was not generated with this C file\"\n.endif\n"
+#endif
+#define LUS_MUST_BE_GENERATED_WITH_THIS_C_FILE(label, last) \
+  __asm__(LUS_ENTER(label) "\n" label ":\n1:\n"            \
+          ".incbin \"" {file} "\", " #last "\n" LUS_IS_ONE_BYTE LUS_LEAVE);"""
 _END = """#ifdef LUS_HIDES
 #pragma GCC visibility pop
 #endif
@@ -60,6 +70,10 @@ def included(node: str, arrays: Mapping[str, NDArray[Any]]) -> tuple[list[str], 
         pieces.append(array.view(np.uint8).data)
         digest.update(pieces[-1])
         start += array.nbytes
+    # An assembler can check a file's length but not its content, so the length tells the content.
+    padding = int.from_bytes(digest.digest()[:2])
+    pieces.append(memoryview(bytes(padding + 1)))
+    lines.append(f'LUS_MUST_BE_GENERATED_WITH_THIS_C_FILE("lus_{node}_end", {start + padding})')
     # Compiler caches and build tools do not see what the assembler reads, so the C changes too.
     lines.append(f"typedef char lus_constants_{digest.hexdigest()[:32]};")
     return [

@@ -3,6 +3,7 @@
 import pickle
 import shutil
 import subprocess
+import sys
 
 import ml_dtypes
 import numpy as np
@@ -68,6 +69,24 @@ def test_the_usual_line_builds_a_binary_file_in_a_moved_folder(source, flags, tm
     subprocess.run(line, check=True)
     printed = subprocess.check_output("./a.out").split()
     assert list(map(float, printed)) == list(TABLE[[0, -1]] @ TABLE[7])
+
+
+@pytest.mark.parametrize("compiler", ["cc", "zig"])
+def test_a_binary_file_of_other_weights_does_not_build(source, compiler, tmp_path):
+    words = [tool("cc")] if compiler == "cc" else [sys.executable, "-m", "ziglang", "cc"]
+    if compiler == "zig":
+        pytest.importorskip("ziglang")
+    lusc.import_model(model_of(TIED, table=-TABLE.astype("f4")), "other.mlir", name="tied")
+    for program, folder in (source, "one"), ("other.mlir", "two"):
+        cli.lusc("compile", program, "-o", folder, "--no-blocks", status=0)
+    shutil.move("one/tied.c.bin", "spare")
+    shutil.move("two/tied.c.bin", "one")
+    shutil.move("spare", "two/tied.c.bin")
+    for folder in "one", "two":  # One file is too long, and the other too short.
+        line = [*words, "-c", f"{folder}/tied.c"]
+        done = subprocess.run(line, capture_output=True, text=True)
+        assert done.returncode
+        assert (".org" if compiler == "zig" else "was not generated with") in done.stderr
 
 
 def test_arm_gcc_includes_the_binary_file(source, tmp_path):
