@@ -92,7 +92,7 @@ class Feed:
             yield chunk
         self.timing.confirm(self.done)
         if self._join:
-            self._join.finish()
+            self._join.finish(is_cut_short=self.done == self._cycles)
 
     def _take(self, cycles: int) -> tuple[Chunk, list[Problem]]:
         problems: list[Problem] = []

@@ -52,9 +52,10 @@ class Join:
     def confirm(self) -> None:
         self._leader.source.confirm()
 
-    def finish(self) -> None:
+    def finish(self, is_cut_short: bool) -> None:
+        """`is_cut_short` says that `--cycles` ended the run, and not the end of a log."""
         for follower in self._followers:
-            follower.finish(self._warn)
+            follower.finish(self._warn, is_cut_short)
 
 
 def _leading(sources: Sequence[RowSource], carriers: Collection[str]) -> RowSource:
@@ -112,10 +113,11 @@ class _Follower:
             for port, pieces in zip(ports, zip(streams, *parts, strict=True), strict=True)
         }
 
-    def finish(self, warn: Warn) -> None:
+    def finish(self, warn: Warn, is_cut_short: bool) -> None:
         """Counts the rows that no cycle took."""
         late = 0
-        while rows := self._log.ahead(_ROWS_TO_SKIP):
+        reads_on = not (is_cut_short and self.source.lines.is_live)  # A pipe may never end.
+        while reads_on and (rows := self._log.ahead(_ROWS_TO_SKIP)):
             late += len(self._log.take(len(rows.lines)).lines)
         if total := self._early + late:
             counts = {"before the first cycle": self._early, "after the last cycle": late}

@@ -2,7 +2,9 @@
 
 import json
 import random
+import sys
 from datetime import UTC, datetime, timedelta, timezone
+from subprocess import PIPE, Popen
 
 import numpy as np
 import pytest
@@ -44,6 +46,17 @@ def test_a_carrier_in_a_slower_file_is_false_between_its_rows(bench):
     logs(bench, "stamp,fix,z\n0.05,1,7\n0.2,0,nan\n")
     columns = bench.columns(FUSED, *JOIN)
     assert (columns["fix"], columns["z"]) == ([False, True, False, False], [None, 7, None, None])
+
+
+def test_a_run_of_some_cycles_does_not_wait_for_the_end_of_a_pipe(bench):
+    logs(bench, "")
+    bench.write("fused.mlir", FUSED)
+    words = ["run", "fused.mlir", "-i", "-", *DERIVED[2:], "--cycles", "2", "--format", "csv"]
+    line = [sys.executable, "-m", "lusc", *words, "--backend", "reference"]
+    with Popen(line, stdin=PIPE, stdout=PIPE, text=True) as process:
+        print("stamp,z\n0.05,7\n0.15,8", file=process.stdin, flush=True)
+        assert process.wait(timeout=120) == 0
+        assert process.stdout.read().split()[1:] == ["0.0,1.0,false,", "0.1,2.0,true,7.0"]
 
 
 def iso(nanoseconds, hours):
