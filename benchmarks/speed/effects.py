@@ -124,7 +124,7 @@ def _runner(
     inputs: dict[str, Any],
     output: str,
     taps: Any = None,
-    **options: bool,
+    **options: Any,
 ) -> Callable[[], Any]:
     head = "open filters; open rates;"
     if taps is not None:

@@ -61,7 +61,7 @@ def reverb(setting: Setting) -> list[Row]:
         combs=", ".join(f"comb({n})" for n in COMBS),
         allpasses=" : ".join(f"allpass({n})" for n in ALLPASSES),
     )
-    peers = faust(setting, process, x, 1)
+    peers = faust(setting, process, x, 2)
     return race(setting, "reverb", SAMPLES, lambda: ours.run({"x": x})["y"].values, peers)
 
 

@@ -71,6 +71,16 @@ class StoredArray:
 
 
 @dataclass(frozen=True)
+class SlowPart:
+    """Something that takes one cycle at a time, or one element."""
+
+    lacks: Literal["block", "vectors"]
+    reason: str
+    span: Span | None = None
+    """`None` for the whole node."""
+
+
+@dataclass(frozen=True)
 class Site:
     """What the statements after a `LUS_SITE` in the C are for."""
 
@@ -124,6 +134,8 @@ class Generated:
     """Only with `Options.for_users`."""
     largest_constants: tuple[StoredArray, ...] = ()
     largest_buffers: tuple[StoredArray, ...] = ()
+    slow_parts: tuple[SlowPart, ...] = ()
+    """Only with `Options.for_users`."""
     sites: tuple[Site, ...] = ()
     """By number. Empty without `Options.marks_sites`."""
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from lus.diagnostics import Span
-from lusc.codegen.generated import CycleWork, Generated, StoredArray
+from lusc.codegen.generated import CycleWork, Generated, SlowPart, StoredArray
 from lusc.views.terminal import Line, counted, visible, width
+
+_LISTED_PLACES = 4
 
 
 def report(generated: Generated) -> Iterator[Line]:
@@ -22,6 +24,7 @@ def report(generated: Generated) -> Iterator[Line]:
     yield from table([("work a tick", "multiply-adds", "other operations"), *rows])
     yield from _arrays("largest constants", generated.largest_constants)
     yield from _arrays("largest buffers", generated.largest_buffers)
+    yield from _slow_parts(generated.slow_parts)
 
 
 def sizes(generated: Generated) -> Iterator[Line]:
@@ -52,6 +55,29 @@ def table(rows: Sequence[Sequence[str]], has_remarks: bool = False) -> Iterator[
 def _cycles(work: CycleWork) -> list[tuple[str, ...]]:
     mean = "mean cycle" if work.mean_is == "exact" else f"mean cycle, {work.mean_is}"
     return [("worst cycle", *(f"{n:,}" for n in work.worst)), (mean, *map(mean_text, work.mean))]
+
+
+def _slow_parts(parts: Sequence[SlowPart]) -> Iterator[Line]:
+    """Lists the lines that have one reason together."""
+    places: dict[tuple[str, str], list[str]] = {}
+    for part in parts:
+        places.setdefault((part.lacks, part.reason), []).append(
+            place(part.span) if part.span else "all"
+        )
+    rows = [(f"no {lacks}", _some(where), reason) for (lacks, reason), where in places.items()]
+    if rows:
+        yield []
+    room = max((width(where) for _, where, _ in rows), default=0)
+    for lacks, where, reason in rows:
+        yield [
+            (f"{lacks:<11}", "bold"),
+            (where + " " * (room + 2 - width(where)) + visible(reason), ""),
+        ]
+
+
+def _some(places: Sequence[str]) -> str:
+    more = f" and {len(places) - _LISTED_PLACES} more" if len(places) > _LISTED_PLACES else ""
+    return ", ".join(places[:_LISTED_PLACES]) + more
 
 
 def _arrays(title: str, arrays: Sequence[StoredArray]) -> Iterator[Line]:

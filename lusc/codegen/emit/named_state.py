@@ -26,7 +26,7 @@ def named_state(
         name: (stored[each.flag].starts[0], numbers.get(each.equal_to or "", _NOWHERE))
         for name, each in derivations(stored).items()
     }
-    rows = [_row(each, stored, derived.get(each.name, (_NOWHERE,) * 2)) for each in reachable]
+    rows = [_row(each, stored, derived.get(each.name, (_NOWHERE, _NOWHERE))) for each in reachable]
     if not rows:
         return []
     before, after = _TEMPLATE.read_text().replace("NODE", node).split("    ENTRIES\n")

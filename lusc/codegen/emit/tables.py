@@ -10,13 +10,18 @@ from lusc.codegen.emit.places import Places
 from lusc.codegen.ir.ops import Compute, Load, Nest
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import I8, View, is_integer
+from lusc.codegen.writing.unit import Unit
+
+
+def is_lookup(nest: Nest, unit: Unit) -> bool:
+    found = _source_and_table(nest) if not unit.target.has_helium else None
+    return found is not None and 0 < unit.target.vector_bytes <= nest.sizes[0]
 
 
 def looked_up(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> list[c.Statement] | None:
     """Writes a simplified nest, if it is of that kind and fills a vector."""
     unit = places.unit
-    found = _source_and_table(nest) if not unit.target.has_helium else None
-    if found is None or not 0 < unit.target.vector_bytes <= nest.sizes[0]:
+    if not is_lookup(nest, unit) or (found := _source_and_table(nest)) is None:
         return None
     source, table = found
     rows = table.reshape(2, 8, 16)

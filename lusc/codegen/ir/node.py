@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from lus.base.remarks import Remark
 from lus.diagnostics import Diagnostic, Span
 from lusc.codegen.externals import Externals
 from lusc.codegen.ir.ops import Routine
@@ -38,6 +39,8 @@ class NodeCode:
     faults: tuple[Diagnostic, ...]
     labelled_state: Mapping[str, LabelledState]
     """Empty unless the ops were labelled."""
+    stepped: tuple[Remark, ...] = ()
+    """What its block takes a cycle at a time, or why it has none."""
     is_flushing: bool = False
     """Whether the cycle and the block expect subnormal results to be flushed when they start."""
 
@@ -45,6 +48,11 @@ class NodeCode:
     def routines(self) -> dict[str, Routine]:
         named = {"reset": self.reset, "cycle": self.cycle, "block": self.block}
         return {name: routine for name, routine in named.items() if routine}
+
+    def drop_block(self, reason: str) -> None:
+        self.block = None
+        self.block_cycles = 0
+        self.stepped = (Remark(reason),)
 
     @property
     def has_tally(self) -> bool:

@@ -53,8 +53,7 @@ def prune(code: NodeCode) -> None:
         prune_block(routine.body)
     block = code.block
     if block and (block.can_fault or any(isinstance(op, ExternalCall) for op in block.ops)):
-        code.block = None
-        code.block_cycles = 0
+        code.drop_block("it might fault, or call out")
 
 
 @_named
@@ -93,8 +92,7 @@ def find_tied_weights(code: NodeCode) -> None:
 def choose_layouts(code: NodeCode) -> None:
     """Lays activations out for the kernels. A block step would round otherwise, so one must go."""
     if code.has_twins and layouts.outweighs_blocks(code.cycle.body, code.options):
-        code.block = None
-        code.block_cycles = 0
+        code.drop_block("its convolutions gain more from another layout")
     if not code.has_twins:
         layouts.choose_layouts(code.cycle.body, code.options)
         turned_factors.turn_factors(code.cycle.body, code.options.target)

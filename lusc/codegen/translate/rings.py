@@ -4,7 +4,7 @@ A ring is first translated with its rows stored twice over, so that any view of 
 second copy only repeats the first. So it can go, if every address that is read wraps round instead.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lusc.codegen.ir.constants import Constants
@@ -124,15 +124,16 @@ def _is_start(op: Op, ring: Ring) -> bool:
     return target.shift is None and target.extent == (0, ring.size - 1)
 
 
-def store_once(constants: Constants, routines: Iterable[Routine], rings: Sequence[Ring]) -> None:
-    """Drops the second copy of each ring, and has its readers wrap round."""
+def store_once(constants: Constants, routines: Sequence[Routine], rings: Sequence[Ring]) -> None:
+    """Drops the second copy of each ring, and has its readers wrap round. The cycle comes first."""
     owners = {value: ring for ring in rings for value in ring.values}
     if not owners:
         return
     for value, ring in owners.items():
         value.size = ring.size
-    wrapper = Wrapper(constants, {value: ring.granule for value, ring in owners.items()})
+    granules = {value: ring.granule for value, ring in owners.items()}
     for routine in routines:
+        wrapper = Wrapper(constants, granules, copies_runs=routine is not routines[0])
         for block in list(routine.body.walk()):
             ops: list[Op] = []
             for op in block.ops:

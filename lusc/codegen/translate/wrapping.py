@@ -43,9 +43,15 @@ def _reached(factor: Factor) -> View:
 
 
 class Wrapper:
-    """Rewrites the readers of some rings. `granules` has each version of their storage."""
+    """Rewrites the readers of some rings. `granules` has each version of their storage.
 
-    def __init__(self, constants: Constants, granules: Mapping[Value, int]) -> None:
+    With `copies_runs`, a long run is copied out first, which takes room but keeps loops simple.
+    """
+
+    def __init__(
+        self, constants: Constants, granules: Mapping[Value, int], copies_runs: bool
+    ) -> None:
+        self._copies_runs = copies_runs
         self._constants = constants
         self._granules = granules
 
@@ -83,7 +89,7 @@ class Wrapper:
             return self._wrapped(b, view)
         source, strides, offset = needed(view)
         target = View.of(b.value(view.dtype, source.size), source.shape)
-        if _is_long_run(source):
+        if self._copies_runs and _is_long_run(source):
             return View(self._copied_run(b, source), view.shape, strides, offset)
         copy = b.fill(target, lambda: b.load(self._wrapped(b, source)))
         return View(copy, view.shape, strides, offset)
@@ -121,7 +127,8 @@ class Wrapper:
 
     def _is_stepwise(self, view: View) -> bool:
         """Whether a nest would wrap each element of a long run by itself, without vectors."""
-        return self._granules[view.base] < _LONG_RUN and _is_long_run(needed(view)[0])
+        is_fine = self._granules[view.base] < _LONG_RUN
+        return self._copies_runs and is_fine and _is_long_run(needed(view)[0])
 
     def _wrapped(self, b: OpBuilder, view: View) -> View:
         """The view, with a shift that is inside the ring at each turn of the open loops."""

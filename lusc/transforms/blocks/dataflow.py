@@ -42,11 +42,11 @@ class BlockFlow:
         signature = signature_of(self.node)
         ports = (*self.node.inputs, *self.node.outputs)
         if signature.escapes or not self.node.outputs:
-            raise NoBlock(self.node, "it has no output, or none that says when another ticks")
+            raise NoBlock(None, "it has no output, or none that says when another ticks")
         for value, stated in zip(ports, signature.port_clocks, strict=True):
             steps = self.tempo.of_value(value).steps
             if len(steps) != len(stated) or any(is_static(case.carrier) for case in steps):
-                raise NoBlock(self.node, "a static value is a port on a subclock, or its carrier")
+                raise NoBlock(None, "a static value is a port on a subclock, or its carrier")
 
     def streams_of(self, op: Operation) -> list[SSAValue]:
         """What an op reads that is not static, the carriers of its clock included."""

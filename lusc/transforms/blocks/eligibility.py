@@ -6,30 +6,32 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from lus.analysis.symbols import callee_of, is_declaration, symbol_name
+from lus.base.locations import culprit_of, span_of
 from lus.base.regions import nested_ops
 from lus.base.types import shape_of
 from lus.ops import AssertionOp, DelayOp, MergeOp
 from lus.upstream.faults import DIVISIONS, index_operands
+from lusc.transforms.matching import uniform
 
 MOST_OPS = 5000
 """With its instances inlined. A larger node would take too long to compile twice."""
 
 
 class NoBlock(Exception):
-    """Why a node gets no block step, and the op that is the cause."""
+    """Why a node gets no block step. With an op, `reason` goes on from that op's place."""
 
-    def __init__(self, op: Operation, reason: str) -> None:
-        super().__init__(reason)
-        self.op = op
-        self.reason = reason
+    def __init__(self, op: Operation | None, reason: str) -> None:
+        span = op and span_of(op)
+        where = f"{span.file}:{span.line}" if span else op and (culprit_of(op) or op.name)
+        super().__init__(f"{where} {reason}" if where else reason)
 
 
 def require_self_contained(definitions: Sequence[Operation]) -> None:
     """Requires that a node is small, and never calls out. `definitions` come callees first."""
     for definition in filter(is_declaration, definitions):
-        raise NoBlock(definition, "it calls out to this")
+        raise NoBlock(definition, "is external, and a call must come in its cycle")
     if size_of(definitions) > MOST_OPS:
-        raise NoBlock(definitions[-1], f"it has more than {MOST_OPS:,} ops")
+        raise NoBlock(None, f"it has more than {MOST_OPS:,} ops")
 
 
 def size_of(definitions: Iterable[Operation]) -> int:
@@ -49,7 +51,7 @@ def require_no_fault(ops: Iterable[Operation], functions: dict[str, Operation]) 
     while work:
         for op in work.pop().walk():
             if can_fault(op):
-                raise NoBlock(op, "this might fault, and a fault must name its cycle")
+                raise NoBlock(op, "might fault, and a fault must name its cycle")
             if (callee := callee_of(op)) is not None and callee not in seen:
                 seen.add(callee)
                 work.append(functions[callee])
@@ -58,7 +60,8 @@ def require_no_fault(ops: Iterable[Operation], functions: dict[str, Operation]) 
 def can_fault(op: Operation) -> bool:
     """Whether the op itself may stop a run."""
     if op.name in DIVISIONS:
-        return constant_integer(op.operands[1]) in (None, 0, -1)
+        divisor = uniform(op.operands[1])
+        return divisor is None or int(divisor) in (0, -1)
     if isinstance(op, MergeOp):
         return op.is_enumerated
     if isinstance(op, DelayOp):

@@ -215,8 +215,9 @@ class BlockStep:
         (state,) = self._states[op]
         newest = self._operand(op)
         ticks = count_of(newest)
-        history = b.concat([b.reshape(state, (1, *shape_of(state.type))), newest])
-        result = rows(b, history, 0, ticks)
+        result = b.reshape(state, (1, *shape_of(state.type)))
+        if ticks > 1:
+            result = b.concat([result, rows(b, newest, 0, ticks - 1)])
         for reset in op.resets:
             fires = b.broadcast(self._own(reset), shape_of(result.type), axes=[0])
             result = b.select(fires, self._streams.on(self._tempo.of_op(op), op.init), result)
@@ -255,7 +256,8 @@ class BlockStep:
         b = self._b
         ticks = self._tempo.rows(self._tempo.of_op(op))
         if isinstance(op, DelayOp):
-            result = lines.read_ring(b, *self._before[op], min(ticks, op.ticks))
+            ring, newest = self._before[op]
+            result = lines.read_ring(b, ring, newest, min(ticks, op.ticks))
             if op.ticks < ticks:
                 result = b.concat([result, rows(b, self._operand(op), 0, ticks - op.ticks)])
             self._streams[op.result] = result
@@ -264,7 +266,9 @@ class BlockStep:
             tapped = lines.tapped_rows(op)
             assert isinstance(window, WindowOp) and tapped is not None
             new = self._operand(window) if lines.lag_of(window, tapped) < ticks else None
-            history = lines.tapped_history(b, window, *self._before[window], tapped, ticks, new)
+            history = lines.tapped_history(
+                b, window, self._kept_by(window.result), tapped, ticks, new
+            )
             self._streams[op.results[0]] = history.through(op)
 
     def _write_line(self, op: DelayOp | WindowOp) -> None:
@@ -275,7 +279,7 @@ class BlockStep:
         count = min(count_of(newest), count_of(state))
         newest = rows(b, newest, count_of(newest) - count, count)
         if isinstance(op, DelayOp):
-            self._states[op] = lines.write_ring(b, state, *position, newest)
+            self._states[op] = lines.write_ring(b, state, position[0], newest)
             return
         name = self._names.take("lus.window.block")
         types = [state.type, newest.type]

@@ -89,7 +89,9 @@ class _Outline:
         while clock is not self._around and clock.parent is not None:
             case = self._case(clock)
             if case.is_enumerated:
-                raise NoBlock(self.node, "a stream on a case of an integer leaves this loop")
+                raise NoBlock(
+                    self.node, "has a stream on a case of an integer, which cannot leave a loop"
+                )
             zero = self._b.zero(value.type)
             assert isinstance(zero, OpResult)
             recorded.set_number(zero.op, None)

@@ -11,7 +11,7 @@ directly.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import log2
+from math import log2, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from lus.base import tags
 from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.ops import CompositeOp
+from lusc.transforms.blocks.ports import any_of
 from lusc.transforms.blocks.rows import as_index, count_of, put_rows, rows
 
 _BINS = 8
@@ -50,6 +51,8 @@ class Memory(NamedTuple):
     floors: SSAValue
     """For each channel: an output below this is zero."""
     is_trusted: SSAValue
+    has_spectra: SSAValue
+    """False in the first period after silence, so that a reset need not clear them."""
 
 
 class Taps(NamedTuple):
@@ -76,7 +79,7 @@ class Partitions:
     @staticmethod
     def of(window: SSAValue, taps: Taps) -> "Partitions":
         length, *row = shape_of(window.type)
-        return Partitions(length, int(np.prod(row)), count_of(taps.direct))
+        return Partitions(length, prod(row), count_of(taps.direct))
 
     @property
     def period(self) -> int:
@@ -101,7 +104,7 @@ class Partitions:
         energies = tensor((self.signals, self._parts), f64)
         tails = tensor((self.period, self.channels), f64)
         recent = tensor((2 * self.period, self.signals), f64)
-        return [i32, i32, recent, spectra, energies, tails, tensor([self.channels], f64), i1]
+        return [i32, i32, recent, spectra, energies, tails, tensor([self.channels], f64), i1, i1]
 
     def constants(self, b: Builder, oldest_first: Array) -> Taps:
         direct = oldest_first.astype(np.float64)
@@ -121,10 +124,7 @@ class Partitions:
         """One output for each channel, and then the next memory."""
         period = self.period
         window = b.reshape(window, (self.length, self.signals))
-        rebuilt = b.if_(is_fresh, lambda _: memory, lambda b: self._rebuilt(b, window, memory))
-        old = Memory(*rebuilt)
-        begins = b.compare("eq", old.phase, b.zero(i32))
-        now = Memory(*b.if_(begins, lambda b: self._begun(b, taps, old), lambda _: old))
+        now = self._prepared(b, window, is_fresh, taps, memory)
         phase = as_index(b, now.phase, period - 1)
         newest = b.cast(rows(b, window, self.length - 1, 1), f64)
         now = now._replace(recent=put_rows(b, newest, now.recent, b.add(phase, b.index(period))))
@@ -137,7 +137,7 @@ class Partitions:
 
         (output,) = b.if_(now.is_trusted, in_parts, lambda b: self._applied(b, window, taps.direct))
         ends = b.compare("eq", now.phase, b.constant(period - 1, i32))
-        stored = b.if_(ends, lambda b: self._stored(b, now), lambda _: now)
+        stored = b.if_(ends, lambda b: self._ended(b, now), lambda _: now)
         following = b.select(ends, b.zero(i32), b.add(now.phase, b.constant(1, i32)))
         return [output, *Memory(*stored)._replace(phase=following)]
 
@@ -168,18 +168,51 @@ class Partitions:
         blank = b.empty(tensor((ticks, self.channels), f32))
         return b.for_(0, ticks, period, [blank, *memory], one_period)
 
-    def _rebuilt(self, b: Builder, window: SSAValue, memory: Memory) -> Values:
+    def _prepared(
+        self, b: Builder, window: SSAValue, is_fresh: SSAValue, taps: Taps, memory: Memory
+    ) -> Memory:
+        """The memory with which a tick starts."""
+        old = Memory(*b.if_(is_fresh, lambda _: memory, lambda b: self._anew(b, window, memory)))
+        begins = b.apply("arith.andi", old.has_spectra, b.compare("eq", old.phase, b.zero(i32)))
+        return Memory(*b.if_(begins, lambda b: self._begun(b, taps, old), lambda _: old))
+
+    def _anew(self, b: Builder, window: SSAValue, memory: Memory) -> Values:
         """The memory at the start of a period, from the rows before the window's newest."""
         period = self.period
         span = self._parts * period
-        past = b.pad(rows(b, window, 0, self.length - 1), [span - self.length + 1, 0], [0, 0])
-
-        def one_period(b: Builder, start: SSAValue, *old: SSAValue) -> Memory:
-            return self._taken(b, rows(b, past, start, period), Memory(*old))
-
+        past = rows(b, window, 0, self.length - 1)
         zero = b.zero(i32)
-        silent = memory._replace(phase=zero, newest=zero, recent=b.zero(memory.recent.type))
-        return b.for_(0, span, period, silent, one_period)
+        blank = memory._replace(phase=zero, newest=zero, recent=b.zero(memory.recent.type))
+
+        def from_sound(b: Builder) -> Memory:
+            padded = b.pad(past, [span - count_of(past), 0], [0, 0])
+
+            def one_period(b: Builder, start: SSAValue, *old: SSAValue) -> Memory:
+                return self._taken(b, rows(b, padded, start, period), Memory(*old))
+
+            built = Memory(*b.for_(0, span, period, blank, one_period))
+            return built._replace(has_spectra=b.constant(True, i1))
+
+        def from_silence(b: Builder) -> Memory:
+            return blank._replace(
+                tails=b.zero(memory.tails.type),
+                floors=b.zero(memory.floors.type),
+                is_trusted=b.constant(True, i1),
+                has_spectra=b.constant(False, i1),
+            )
+
+        is_heard = b.reshape(b.compare("ne", past, b.zero(past.type)), [prod(shape_of(past.type))])
+        return b.if_(any_of(b, is_heard), from_sound, from_silence)
+
+    def _ended(self, b: Builder, memory: Memory) -> Memory:
+        kept = memory.spectra, memory.energies
+        spectra, energies = b.if_(
+            memory.has_spectra, lambda _: kept, lambda b: [b.zero(each.type) for each in kept]
+        )
+        has_spectra = b.constant(True, i1)
+        return self._stored(
+            b, memory._replace(spectra=spectra, energies=energies, has_spectra=has_spectra)
+        )
 
     def _taken(self, b: Builder, samples: SSAValue, memory: Memory) -> Memory:
         """Takes in a whole period."""

@@ -29,6 +29,11 @@ _BLOCK_BYTES = 64 * 1024
 """For any one value over a block, so that stages hand their results on within the cache."""
 _SHORTEST_LAG = 16
 """In ticks. Feedback through a shorter delay is stepped, and not worth a shorter block."""
+_LARGEST_ROW = 1024
+_LARGEST_HELD = 64
+"""In bytes. A block repeats a held value for each tick, where a step leaves it in place."""
+_SIDE_BY_SIDE = 8
+"""So many recurrences in one loop hide each other's latency. More would leave the registers."""
 _WEIGHTS_WORTH_IT = 8
 _WEIGHTS_BEHIND_A_WAIT = 1024
 """So many multiply-adds are free in a step that waits for a costly op in its feedback."""
@@ -61,6 +66,11 @@ class BlockStage:
     reason: str = ""
     """Why it is stepped."""
 
+    @property
+    def culprit(self) -> Operation:
+        """The op by which a user knows it: a delay, if it has one."""
+        return next((op for op in self.ops if isinstance(op, StatefulOp)), self.ops[0])
+
 
 Stages: TypeAlias = "nx.DiGraph[BlockStage]"
 
@@ -89,6 +99,7 @@ class Planner:
             for op in flow.ops
             if isinstance(op, WindowOp) and self._is_plain(op)
         }
+        self._tapped = [window for window, readers in self._readers.items() if readers.taps]
         self._partitioned = {op: call for op in flow.ops if (call := partitioned_call(op))}
         self._lags = dict(self._lines())
         self._fed_back = flow.on_loops().intersection(self._lags)
@@ -115,7 +126,7 @@ class Planner:
             self._require_cheap_steps(stage)
         cuts_a_loop = any(s.kind is Kind.LINE and s.ops[0] in self._fed_back for s in stages)
         if not cuts_a_loop and not _gains(stages):
-            raise NoBlock(self._flow.node, "nothing would be gained")
+            raise NoBlock(None, "nothing would be gained")
         return BlockPlan(stages, resets, len(first), stepped)
 
     def _is_plain(self, op: FbyOp | WindowOp | DelayOp) -> bool:
@@ -159,7 +170,7 @@ class Planner:
         if most * period < _FEWEST_CYCLES:
             owner = max(sizes, key=sizes.__getitem__).owner
             place = owner if isinstance(owner, Operation) else self._flow.node
-            raise NoBlock(place, "this has a value that is too large for a block to stay cached")
+            raise NoBlock(place, "has a value that is too large for a block to stay cached")
         for op, lag in self._lags.items():
             if op in self._fed_back and lag >= max(_SHORTEST_LAG, self._ticks(op)):
                 most = min(most, lag // self._ticks(op))
@@ -168,8 +179,7 @@ class Planner:
     def _without_long_delays(self) -> OpGraph:
         """The flow's graph, in which a line waits for its operand only if it is short."""
         graph = self._flow.graph.copy()
-        tapped = [window for window, readers in self._readers.items() if readers.taps]
-        for op in (*(op for op in self._lags if isinstance(op, DelayOp)), *tapped):
+        for op in (*(op for op in self._lags if isinstance(op, DelayOp)), *self._tapped):
             graph.remove_edges_from(list(graph.in_edges(op)))
         for op, lag in self._lags.items():
             line = op if isinstance(op, DelayOp) else op.operands[0].owner
@@ -182,7 +192,7 @@ class Planner:
     def _unit(self, group: Iterable[Operation]) -> BlockStage:
         ops = self._flow.in_order(group)
         op = ops[0]
-        if self._flow.held_by(ops):
+        if self._flow.held_by(ops) and byte_size(op.results[0].type) <= _LARGEST_HELD:
             return BlockStage(Kind.HELD, ops)
         if not all(map(self._flow.is_on_known_clocks, ops)):
             return BlockStage(Kind.STEPPED, ops, reason="its clock has no short, fixed period")
@@ -192,7 +202,7 @@ class Planner:
             return BlockStage(Kind.KEPT, ops)
         if len(ops) > 1 or self._graph.has_edge(op, op):
             return BlockStage(Kind.STEPPED, ops, reason="it feeds back within a block")
-        if op in self._lags or (op in self._readers and self._readers[op].taps):
+        if op in self._lags or op in self._tapped:
             return BlockStage(Kind.LINE, ops)
         if isinstance(op, FbyOp | WindowOp | DelayOp):
             reason = self._why_stepped(op)
@@ -237,23 +247,26 @@ class Planner:
         inputs = self._flow.node.inputs
         sampled = {x for x in inputs if tempo.frame(tempo.of_value(x)) is not tempo.base}
         if any(tempo.rows(tempo.of_value(x)) * prod(shape_of(x.type)) == 1 for x in sampled):
-            raise NoBlock(self._flow.node, "an input would tick only once in a block")
+            raise NoBlock(None, "an input would tick only once in a block")
         for op in (op for stage in ahead for op in stage.ops):
             if sampled.intersection(self._flow.streams_of(op)):
-                raise NoBlock(op, "a reset depends on this, which reads an input on a subclock")
+                raise NoBlock(op, "reads an input on a subclock, and a reset depends on that")
 
     def _require_cheap_steps(self, stage: BlockStage) -> None:
         """A loop would move the state that a step keeps in a ring, or leaves alone while idle."""
+        for op in stage.ops:
+            if isinstance(op, DelayOp) and byte_size(op.result.type) > _LARGEST_ROW:
+                raise NoBlock(op, "delays rows so large that a block would only copy them")
         if stage.kind is not Kind.STEPPED:
             return
         clock = self._flow.clock_around(stage.ops)
         for op in stage.ops:
             is_tap = op in self._lags and not isinstance(op, DelayOp)
             if is_tap or windows.is_long(op) or op in self._partitioned:
-                raise NoBlock(op, "this long window is neither a FIR filter nor a long delay")
+                raise NoBlock(op, "has a long window that is neither a FIR filter nor a long delay")
             holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
             if holds_tensor and self._tempo.of_op(op) is not clock:
-                raise NoBlock(op, "this keeps a tensor on a clock with no short, fixed period")
+                raise NoBlock(op, "keeps a tensor on a clock with no short, fixed period")
 
     def _between(self, stages: Sequence[BlockStage]) -> Stages:
         owner = {op: stage for stage in stages for op in stage.ops}
@@ -282,6 +295,9 @@ class Planner:
             signals = [value for value in inputs if value.type != i1]
             # What follows may take differences of one output over time, or of several outputs.
             later = set().union(*nx.bfs_layers(self._flow.graph, ops)).difference(ops)
+            # A long loop around it would pile up its matrices' rounding, which is always the same.
+            if not later.isdisjoint(map(self._flow.maker, signals)):
+                continue
             remembers = any(isinstance(op, StatefulOp) for op in later)
             is_filtered_again = remembers or (bool(later) and len(outputs) > 1)
             ticks = self._ticks(ops[0])
@@ -334,7 +350,16 @@ class Planner:
             yield from (stage for stage in stages if stage not in loops)
             for clock in dict.fromkeys(loops[stage] for stage in stages if stage in loops):
                 together = (stage for stage in stages if loops.get(stage) is clock)
-                yield BlockStage(Kind.STEPPED, self._joined(together))
+                yield from self._loops(graph.subgraph(together))
+
+    def _loops(self, stepped: Stages) -> Iterator[BlockStage]:
+        """Shares out the parts that do not read each other, a few to a loop."""
+        parts = [self._joined(part) for part in nx.weakly_connected_components(stepped)]
+        parts.sort(key=lambda ops: self._flow.position(ops[0]))
+        count = -(-len(parts) // _SIDE_BY_SIDE)
+        for number in range(count):
+            ops = (op for part in parts[number::count] for op in part)
+            yield BlockStage(Kind.STEPPED, self._flow.in_order(ops))
 
 
 def _reached(graph: Stages, starts: Iterable[BlockStage]) -> set[BlockStage]:

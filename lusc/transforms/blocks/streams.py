@@ -5,15 +5,15 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Operation, SSAValue
 
 from clocks.clock import Clock
-from lus.base.types import is_tensor, tensor
+from lus.base.types import is_tensor, shape_of, tensor
 from lus.builder import Builder
-from lus.ops import FbyOp, MergeOp, OnClockOp, WhenOp
+from lus.ops import CompositeOp, FbyOp, MergeOp, OnClockOp, WhenOp
 from lusc.transforms.blocks import ports
 from lusc.transforms.blocks.batching import Batcher
 from lusc.transforms.blocks.eligibility import constant_integer
-from lusc.transforms.blocks.rows import picked, put_rows, rows, stacked_type
+from lusc.transforms.blocks.rows import picked, put_rows, row, rows, spacing, stacked_type
 from lusc.transforms.blocks.sliding import Sliding
-from lusc.transforms.blocks.tempo import Tempo
+from lusc.transforms.blocks.tempo import MOST_PHASES, Tempo
 
 
 class BlockStreams:
@@ -69,6 +69,8 @@ class BlockStreams:
             self[op.results[0]] = put_rows(
                 self.b, self.b.select(*firsts), self.on(clock, steady), 0
             )
+        elif self._has_phases(op):
+            self._add_by_phase(op)
         else:
             batcher.cycles = tempo.rows(clock)
             batcher.add(op)
@@ -77,6 +79,38 @@ class BlockStreams:
                 if result in batcher.shared:
                     self[result] = batcher.stack(result)
                     del batcher.shared[result]
+
+    def _has_phases(self, op: Operation) -> bool:
+        """Whether it applies taps to a window whose ticks are even only a whole period apart."""
+        known = [self.batcher.stacked.get(x) for x in op.operands]
+        is_uneven = any(isinstance(x, Sliding) and spacing(x.starts) is None for x in known)
+        is_short = self._tempo.phases(self._tempo.of_op(op)) <= MOST_PHASES
+        return is_uneven and is_short and isinstance(op, CompositeOp) and len(op.results) == 1
+
+    def _add_by_phase(self, op: Operation) -> None:
+        """Batches each tick of the period apart, which needs no copy of the window."""
+        clock = self._tempo.of_op(op)
+        ticks = self._tempo.rows(clock)
+        phases = self._tempo.phases(clock)
+        (result,) = op.results
+        columns: list[SSAValue] = []
+        for phase in range(phases):
+            part = Batcher(self.b, ticks // phases)
+            picks = range(phase, ticks, phases)
+            for value in op.operands:
+                known = self.batcher.stacked.get(value)
+                if known is None:
+                    part.shared[value] = self.batcher.shared[value]
+                elif isinstance(known, Sliding):
+                    part.stacked[value] = known.picked(picks)
+                elif value in self.batcher.tabled:
+                    part.shared[value] = row(self.b, known, phase, value.type)
+                else:
+                    part.stacked[value] = picked(self.b, known, picks)
+            part.add(op)
+            shape = len(picks), 1, *shape_of(result.type)
+            columns.append(self.b.reshape(part.stack(result), shape))
+        self[result] = self.b.reshape(self.b.concat(columns, 1), (ticks, *shape_of(result.type)))
 
     def presence(self, clock: Clock, outer: Clock) -> SSAValue:
         """For each row on a known `outer` clock, whether a clock within it ticks."""

@@ -15,6 +15,9 @@ from clocks.recorded import NodeClocks
 from lus.arrays import Array
 from lusc.transforms.blocks.timetable import Timetable
 
+MOST_PHASES = 8
+"""So many ticks of a period may each have code of their own."""
+
 
 class Tempo:
     """The clocks of a node, over a block of whole periods of its timetable."""
@@ -50,7 +53,11 @@ class Tempo:
 
     def rows(self, clock: Clock) -> int:
         """How many rows a value on this clock has in a block."""
-        return len(self._ticks(self.frame(clock))) * self.cycles // self.table.period
+        return self.phases(clock) * self.cycles // self.table.period
+
+    def phases(self, clock: Clock) -> int:
+        """How many rows it has in one period."""
+        return len(self._ticks(self.frame(clock)))
 
     def picks(self, clock: Clock, outer: Clock) -> list[int]:
         """Which rows of a value on `outer` are those of one on `clock`."""

@@ -43,7 +43,8 @@ class Timetable:
     cycles: Sequence[_Cycle] = ({},)
     start: dict[FbyOp, Array] = field(default_factory=dict)
     """What each counter holds where the period starts."""
-    ops: frozenset[Operation] = frozenset()
+    ops: dict[Operation, None] = field(default_factory=dict)
+    """An ordered set."""
 
     @property
     def period(self) -> int:
@@ -66,18 +67,19 @@ def find_timetable(
     """
     ops = [op for op in recorded.equations(node) if clocks.of_op(op) is not None]
     runner = _Runner(clocks, statics, evaluator, _independent(ops, clocks))
-    carriers = (op.carrier.owner for op in ops if isinstance(op, WhenOp | MergeOp))
+    sampling = (op for op in ops if isinstance(op, WhenOp | MergeOp))
+    carriers = (op.carrier.op for op in sampling if isinstance(op.carrier, OpResult))
     lookups = (op for op in ops if not all(map(is_static, index_operands(op))))
     lookups = postorder(lookups, _reshapes_of)
     wanted = [op for op in dict.fromkeys((*carriers, *lookups)) if op in runner.independent]
-    table = runner.run(wanted)
-    if table is not None:
+    table = runner.run(wanted) or runner.extended(Timetable(), wanted, lambda _: True)
+    if not table.start:
         return table
-    table = Timetable()
-    for op in wanted if len(wanted) > 1 else ():
-        if op not in table.ops:
-            table = runner.run([*(each for each in wanted if each in table.ops), op]) or table
-    return table
+    # Other counters that fit the period come for free, where a loop would have to step them.
+    assumed = {reset for counter in table.start for reset in counter.resets}
+    counters = (op for op in ops if isinstance(op, FbyOp) and op in runner.independent)
+    others = [op for op in counters if assumed.issuperset(op.resets)]
+    return runner.extended(table, others, lambda larger: larger.period == table.period)
 
 
 def _reshapes_of(op: Operation) -> list[Operation]:
@@ -163,7 +165,18 @@ class _Runner:
             return None
         # At a multiple of the period, so that calls of whole blocks stay in step with it.
         start = first + -first % period
-        return Timetable([*cycles[start:], *cycles[first:start]], states[start], frozenset(order))
+        return Timetable(
+            [*cycles[start:], *cycles[first:start]], states[start], dict.fromkeys(order)
+        )
+
+    def extended(
+        self, table: Timetable, ops: Iterable[Operation], accepts: Callable[[Timetable], bool]
+    ) -> Timetable:
+        """Takes in one op after another, if the result is acceptable."""
+        for op in ops:
+            larger = None if op in table.ops else self.run([*table.ops, op])
+            table = larger if larger and accepts(larger) else table
+        return table
 
     def _owners(self, op: Operation, values: Iterable[SSAValue]) -> Iterator[Operation]:
         """The ops that make some values, and the op's own resets."""

@@ -19,6 +19,7 @@ from lusc.transforms.blocks.lines import hop_of, tapped_rows
 from lusc.transforms.blocks.long_filters import partitioned_call
 from lusc.transforms.blocks.rows import count_of
 from lusc.transforms.blocks.sliding import is_view, keeps_sliding
+from lusc.transforms.blocks.tempo import MOST_PHASES
 
 _SHORT_WINDOW = 4
 """In hops. Spelling out such a window for each cycle costs no more than shifting it."""
@@ -114,7 +115,9 @@ def try_batching(op: Operation, flow: BlockFlow) -> int | None:
             batcher.shared[value] = Block(arg_types=[value.type]).args[0]
         else:
             batcher.stacked[value] = Block(arg_types=[batcher.stacked_type(value.type)]).args[0]
-    batcher.tabled.update(filter(flow.tempo.table.has, op.operands))
+    # With more phases, a block would copy each window, and share no weights to make up for it.
+    if flow.tempo.phases(flow.tempo.of_op(op)) <= MOST_PHASES:
+        batcher.tabled.update(filter(flow.tempo.table.has, op.operands))
     try:
         batcher.add(op)
     except Unbatchable:

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from tests.lusc.codegen.rig import HOST
 from tests.lusc.transforms.blocks.racing import load, run_in_pieces
 from tests.lusc.transforms.blocks.test_accuracy import signals
+from tests.machines import compile_for, run
 
 LENGTH = 1100
 CYCLES = 5000
@@ -94,6 +96,11 @@ def test_a_snapshot_holds_all_that_is_needed(first):
         built(**then).restore(saved)
         y = go_on(built(**then), NOISE[1777:])
         np.testing.assert_allclose(y, exact(NOISE)[1777:], atol=1e-6)
+    respond(NOISE[:1777], **first)
+    built(**first).restore(saved)
+    np.testing.assert_array_equal(
+        go_on(built(**first), NOISE[1777:]), respond(NOISE, **first)[1777:]
+    )
 
 
 def test_channels_of_the_signal_or_of_the_taps():
@@ -109,3 +116,33 @@ def test_channels_of_the_signal_or_of_the_taps():
     }
     for name, channels in expected.items():
         np.testing.assert_allclose(results[name].values.T, channels, rtol=2e-7, atol=1e-10)
+
+
+WRITING = r"""
+#include <stdio.h>
+#include "main.h"
+static main_state state;
+static float x[3000], y[3000], ones[1100];
+int main(void) {
+  for (int n = 0; n < 3000; n++) x[n] = (float)(n % 7), ones[n % 1100] = 1;
+  main_reset(&state);
+  main_run(&state, 3000, x, y, NULL);
+  if (main_named_state_write(&state, "recent", ones, sizeof ones)) return 1;
+  main_run(&state, 1000, x, y, NULL);
+  for (int n = 0; n < 1000; n++) printf("%.9g ", y[n]);
+  return 0;
+}
+"""
+
+
+def test_a_window_that_c_writes_by_name_gets_new_spectra(tmp_path):
+    text = f"""const h: f32[{LENGTH}] = 0.0^{LENGTH};
+        node main(x: f32) returns (y: f32); var recent: f32[{LENGTH}];
+        let recent = window<<{LENGTH}>>(x); y = reverse(h) @ recent; tel"""
+    code = load(text, h=TAPS).compile(target=HOST)
+    for name, content in {"main.h": code.header, "main.c": code.source, "use.c": WRITING}.items():
+        (tmp_path / name).write_text(content)
+    sources = [tmp_path / "main.c", tmp_path / "use.c"]
+    printed = run(compile_for(HOST, sources, tmp_path / "use", ["-O0"], sanitize=True))
+    expected = exact(np.append(np.ones(LENGTH), np.arange(1000) % 7))[LENGTH:]
+    np.testing.assert_allclose(np.array(printed.split(), float), expected, rtol=2e-7, atol=1e-12)
