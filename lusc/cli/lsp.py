@@ -7,13 +7,15 @@ from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
 
 from lus.diagnostics import Code, error
+from lusc.cli.usage import add_further_files
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add_further_files(parser)
     parser.add_argument("--stdio", action="store_true", help="the default, which some editors name")
 
 
-def execute(_: Namespace) -> int:
+def execute(args: Namespace) -> int:
     if find_spec("pygls") is None:
         help = "install lusc with its extra `lsp`, or run `pip install pygls`"
         raise error(Code.UNSUPPORTED, "the language server needs the package `pygls`", help=help)
@@ -26,4 +28,4 @@ def execute(_: Namespace) -> int:
 
     from lusc.editor.server import serve
 
-    return 0 if serve(sys.stdin.buffer, protocol) else 1
+    return 0 if serve(sys.stdin.buffer, protocol, args.with_files) else 1

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lus.base.locations import Source
 from lus.diagnostics import Error
-from lus.text.loader import LIBRARY, Loaded, is_lustre, load_text
+from lus.text.loader import LIBRARY, Files, Loaded, is_lustre, load_text
 from lusc import pipeline
 from lusc.editor.ir_names import ir_names
 from lusc.editor.lustre_names import lustre_names
@@ -22,7 +22,9 @@ from lusc.support.collector import collector_paused
 
 
 class Analysis:
-    def __init__(self, path: Path, text: str, unsaved: Mapping[str, str]) -> None:
+    def __init__(
+        self, path: Path, text: str, unsaved: Mapping[str, str], with_files: Files = ()
+    ) -> None:
         """Checks `text`. `unsaved` has the text of other open files, by their real paths."""
         self.name = str(path)
         self.wanted: set[str] = set()
@@ -38,7 +40,9 @@ class Analysis:
             return self._front_end
 
         with collector_paused():
-            self._loaded = load_text(text, lustre, self.name, path.parent, unsaved=read)
+            self._loaded = load_text(
+                text, lustre, self.name, path.parent, with_files=with_files, unsaved=read
+            )
             self.checked = pipeline.check(self._loaded)
         self._paths = {os.path.normpath(each): each for each in self.checked.included}
 

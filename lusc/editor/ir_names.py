@@ -22,8 +22,8 @@ _HEAD = re.compile(
 _WORD = re.compile(
     rf"(?P<name>%[\w$.-]*[\w$.]|[!#@][A-Za-z_][\w$.]*|@{_STRING})(?:#\d+)?|{_SKIPPED}", re.ASCII
 )
-_PORT = re.compile(rf"(?P<name>%[\w$.-]+)\s*:\s*(?P<type>(?:[^\s,(){{<]|<[^%\n]*>)+)|{_SKIPPED}")
-_BODY = re.compile(r"\s*\{[ \t]*(?://.*)?$|\Z", re.MULTILINE)
+_PORT = re.compile(rf"(?P<name>%[\w$.-]+)\s*:\s*(?P<type>(?:[^\s,(){{<]|<[^,(){{]*>)+)|{_SKIPPED}")
+_BODY = re.compile(r"\{[ \t]*(?:$|//|%|lus\.yield|return\b)", re.MULTILINE)
 _MEANINGS = {"%": [VALUES], "#": [VALUES], "!": [TYPES], "@": [CALLABLES]}
 
 
@@ -60,7 +60,7 @@ def _top_level(source: Source, head: re.Match[str], whole: range) -> Declared:
         return Declared(alias, kind, source, extent, whole, text.strip(), range(len(source.text)))
     group = "symbol" if head["op"] else "property"
     kind = Kind.NODE if (head["op"] or head["generic"]) == "lus.node" else Kind.FUNCTION
-    header = _BODY.split(text, maxsplit=1)[0]
+    header = _BODY.split(text, maxsplit=1)[0].rstrip()
     return Declared(_bare(head[group]), kind, source, range(*head.span(group)), whole, header)
 
 

@@ -17,7 +17,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from lus.text.loader import is_lustre
+from lus.text.loader import Files, is_lustre
 from lusc.editor import answers
 from lusc.editor.analysis import Analysis
 from lusc.editor.places import OpenFile, Places
@@ -32,9 +32,10 @@ _WATCHED = f"**/*.{{lus,mlir,{','.join(suffix[1:] for suffix in SUFFIXES)}}}"
 
 
 class Server(LanguageServer):
-    def __init__(self) -> None:
+    def __init__(self, with_files: Files) -> None:
         # Whole texts, since pygls would apply an edit as if a form feed or U+2028 ended a line.
         super().__init__("lusc", version("xdsl-lus"), types.TextDocumentSyncKind.Full)
+        self.with_files = with_files
         self.files: dict[str, OpenFile] = {}
         self.has_shut_down = False
         self._checked: dict[str, Places] = {}
@@ -92,9 +93,10 @@ class Server(LanguageServer):
             self.workspace_inlay_hint_refresh(None)
 
     def _check(self, file: OpenFile) -> Problems:
-        saved = [each for each in self.files.values() if to_fs_path(each.uri)]
-        others = {os.path.realpath(each.path): each for each in saved}
-        analysis = Analysis(file.path, file.text, {real: o.text for real, o in others.items()})
+        named = [each for each in self.files.values() if to_fs_path(each.uri)]
+        others = {os.path.realpath(each.path): each for each in named}
+        unsaved = {real: other.text for real, other in others.items()}
+        analysis = Analysis(file.path, file.text, unsaved, self.with_files)
         self._checked[file.uri] = Places(analysis, file, others, self.workspace.position_codec)
         return problems_of(self._checked[file.uri])
 
@@ -121,10 +123,10 @@ class Server(LanguageServer):
         return self._checked.get(document.uri)
 
 
-def serve(stdin: BinaryIO, stdout: BinaryIO) -> bool:
+def serve(stdin: BinaryIO, stdout: BinaryIO, with_files: Files = ()) -> bool:
     """Serves one editor until it leaves. Returns whether it asked for a shutdown first."""
     logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_worth_logging)
-    server = Server()
+    server = Server(with_files)
     _follow_files(server)
     _answer_requests(server)
     _warm_up()

@@ -36,7 +36,7 @@ def folder(tmp_path, monkeypatch):
 def test_every_command_that_takes_a_program_has_it():
     for command in COMMANDS:
         usage = lusc(command, "--help", status=0).out
-        assert ("--with FILE" in usage) == ("--const" in usage)
+        assert ("--with FILE" in usage) == ("--const" in usage or command == "lsp")
 
 
 @pytest.mark.parametrize("command", ["check", "clocks", "graph", "lower", "opt", "compile -o c"])

@@ -12,7 +12,7 @@ PATIENCE = 120
 
 
 class Editor:
-    def __init__(self, encoding="utf-16"):
+    def __init__(self, *flags, encoding="utf-16"):
         self.encoding = encoding
         self.texts = {}
         self.published = defaultdict(list)
@@ -26,7 +26,7 @@ class Editor:
         )
         client.feature(types.CLIENT_REGISTER_CAPABILITY)(lambda p: self.registered.append(p))
         client.feature(types.WORKSPACE_INLAY_HINT_REFRESH)(lambda p: self.refreshes.append(p))
-        self.do(client.start_io, sys.executable, "-m", "lusc", "lsp", "--stdio")
+        self.do(client.start_io, sys.executable, "-m", "lusc", "lsp", "--stdio", *flags)
         capabilities = types.ClientCapabilities(
             general=types.GeneralClientCapabilities(position_encodings=[encoding]),
             workspace=types.WorkspaceClientCapabilities(

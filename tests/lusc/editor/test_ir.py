@@ -73,6 +73,13 @@ def test_hover_has_type_clock_and_rate(editor, meter):
     assert editor.hover(meter, "addf |%x") == ["%x: f32"]
 
 
+def test_a_header_ends_where_it_should(editor, folder):
+    text = "lus.node @f(%v: tensor<2xi1>) -> (tensor<3xi1>)\nlus.node @g() -> (i1) { %c = x }"
+    uri = editor.open(folder / "short.mlir", text)
+    assert editor.hover(uri, "|%v") == ["%v: tensor<2xi1>", "clock  base"]
+    assert editor.hover(uri, "|@g")[0] == "lus.node @g() -> (i1)"
+
+
 def test_hints(editor, meter):
     assert editor.hints(meter) == [
         (editor.position(meter, "%late| ="), ":: base on %hop, rate 1/4"),

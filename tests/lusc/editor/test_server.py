@@ -88,6 +88,18 @@ def test_definitions_cross_includes_and_languages(editor, folder, main):
     assert editor.definition(main, "|gain(") == editor.place(ir, "|@gain")
 
 
+def test_a_further_file_joins_each_program(folder):
+    (folder / "bias.lus").write_text(BIAS)
+    editor = Editor("--with", str(folder / "bias.lus"))
+    try:
+        glue = editor.open(folder / "glue.lus", "const twice = 2.0 * bias;")
+        bias = editor.open(folder / "bias.lus", BIAS)
+        assert editor.problems(glue) == editor.problems(bias) == []
+        assert editor.definition(glue, "|bias") == editor.place(bias, "|bias")
+    finally:
+        assert editor.leave() == (0, "")
+
+
 def test_a_file_that_has_no_name_yet(editor):
     uri = editor.open("untitled:Untitled-1", "const a = 1; const b = a + c;")
     assert [problem.code for problem in editor.problems(uri)] == ["undefined"]
@@ -120,7 +132,7 @@ def test_positions_count_utf16(editor, folder, mark, ending):
 
 
 def test_positions_count_utf8_if_the_editor_asks(folder):
-    editor = Editor("utf-8")
+    editor = Editor(encoding="utf-8")
     try:
         check_positions(editor, editor.open(folder / "wide.lus", "\ufeff" + WIDE))
     finally:
@@ -153,7 +165,7 @@ def test_only_the_protocol_is_on_standard_output():
     script = """
 import os, lusc.editor.server as server
 from lusc.cli.main import main
-def serve(_, protocol):
+def serve(_, protocol, files):
     print("stray", flush=True), os.write(1, b"astray"), protocol.write(b"protocol"), protocol.close()
 server.serve = serve
 main(["lsp"])
