@@ -29,6 +29,10 @@ PAUSE = 0.03
 """For how many seconds no text must change before a check starts."""
 
 _WATCHED = f"**/*.{{lus,mlir,{','.join(suffix[1:] for suffix in SUFFIXES)}}}"
+_FIRST_NODE = """
+node first(x: f32[4]) returns (y: f32);
+let y = sum(exp(abs(rfft(x)))) + x @ x + x[0]; tel
+"""
 
 
 class Server(LanguageServer):
@@ -141,8 +145,9 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
 
 
 def _warm_up() -> None:
-    """Builds the parser and reads the library now, so that no keystroke pays for them."""
-    Analysis(Path("library.lus").absolute(), "".join(f"open {part};" for part in parts()), {})
+    """Builds the parser, the library and the common dialects, so that no keystroke pays."""
+    library = "".join(f"open {part};" for part in parts())
+    Analysis(Path("first.lus").absolute(), library + _FIRST_NODE, {})
     gc.collect()
     gc.freeze()
 
