@@ -17,6 +17,7 @@ from lusc.codegen.ir.placement import Placement, locate
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.uses import Uses
 from lusc.codegen.ir.values import Value, View
+from lusc.codegen.passes.pruning import has_effect
 from lusc.codegen.targets import Target
 
 LARGEST_BODY = 160
@@ -154,7 +155,8 @@ def _would_lose_vectors(producer: Nest, consumer: Nest) -> bool:
 
 
 def _looks_up(nest: Nest) -> bool:
-    computed = {op.result for op in nest.body}
+    """Whether it checks an index for each element, which no vector can."""
+    computed = {op.result for op in nest.body} if has_effect(nest) else ()
     return any(x.view.shift in computed and not any(x.view.strides) for x in nest.loads)
 
 
