@@ -29,7 +29,9 @@ def _layouts(values: Sequence[SSAValue]) -> list[Layout]:
 
 def _chosen_layouts(ctx: Context, op: Operation) -> list[Layout]:
     """Those of a choice's results. To make a ring of one that is only read would copy it twice."""
-    return [replace(Layout.of(x.type), is_plain=x not in ctx.window_versions) for x in op.results]
+    return [
+        replace(Layout.of(x.type), is_only_read=x not in ctx.window_versions) for x in op.results
+    ]
 
 
 def _arms(ctx: Context, op: Operation) -> list[Callable[[], Items]]:

@@ -68,7 +68,8 @@ class _Join:
         for side, item in enumerate(items):
             if _is_placeholder(items[1 - side]):
                 return self._export(side, item, layout)
-        layout = layout.like(items[0]).like(items[1])
+        if not layout.is_only_read or all(isinstance(item, Window) for item in items):
+            layout = layout.like(items[0]).like(items[1])
         flat: list[list[Value]] = []
         for scope, item in zip(self.scopes, items, strict=True):
             with self.b.inside(scope):

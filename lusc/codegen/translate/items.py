@@ -86,8 +86,8 @@ class Layout:
     stored: int = 0
     """For a `Window`, the size of its storage."""
     granule: int = 0
-    is_plain: bool = False
-    """Whether nothing will push to the item, so that of a `Window` only the rows are kept."""
+    is_only_read: bool = False
+    """Whether nothing will push to the item, so that it need not become a `Window`."""
 
     @staticmethod
     @lru_cache(maxsize=1024)
@@ -99,7 +99,7 @@ class Layout:
         return Layout(np.finfo(dtype).dtype, (*shape, 2), True, not is_tensor(type))
 
     def like(self, item: Item) -> "Layout":
-        if isinstance(item, Window) and not self.is_plain:
+        if isinstance(item, Window):
             return replace(self, stored=item.storage.size, granule=item.granule)
         return self
 
