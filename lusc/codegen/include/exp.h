@@ -62,7 +62,9 @@ LUS_INLINE lus_vf32 lus_vf32_tanh(lus_vf32 x) {
   lus_vf32 less = lus_exp_power(rounded) - 1.0f, more = lus_exp_power(rounded) + 1.0f;
   lus_vf32 r2 = r * r;
   lus_vf32 t = lus_vf32_fma(LUS_HORNER(r2, lus_vf32_splat(0.1311044f), -0.3333127f), r2 * r, r);
-  lus_vf32 top = lus_vf32_fma(lus_vf32_copysign(more, x), t, lus_vf32_copysign(less, x));
+  lus_vu32 sign = lus_vf32_bits(x) & UINT32_C(0x80000000);
+  lus_vf32 top = lus_vf32_fma(lus_vf32_from_bits(lus_vf32_bits(more) | sign), t,
+                              lus_vf32_from_bits(lus_vf32_bits(less) | sign));
   return lus_vf32_div(top, lus_vf32_fma(less, t, more));
 }
 

@@ -110,13 +110,13 @@ def plan_for(
     rows = _rows(nest, columns)
     lanes = arithmetic.lanes if form is Form.ACROSS else 1
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
-    vectors = ceil(_size(columns) / lanes)
-    chains = lone.chains if lone else _chains(form, vectors, steps)
-    if not lone and form is Form.ACROSS and _is_tiny_product(nest, columns, vectors, steps, target):
-        chains = 2
+    chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
     strands = lanes if lone and lone.form is Form.ALONG else 1
     for_loads = max(target.registers // 4, _LEAST_FOR_LOADS)
     most = target.registers - for_loads if target.vector_bytes else _SCALAR_TILE
+    # Only where a batch of rows has registers for a second chain, and keeps its tile's height.
+    if not lone and most >= 2 * _IN_FLIGHT and _is_tiny_product(nest, columns, lanes, steps):
+        chains = 2
     # Strands share their loads along a row, so a wide one gains more than hidden latency.
     widest = _IN_FLIGHT if _size(rows) > 1 or strands > 1 else _IN_FLIGHT // chains
     tilings = _tilings(_size(columns), _size(rows), lanes, most // chains, widest)
@@ -208,13 +208,10 @@ def _chains(form: Form, columns: int, steps: int) -> int:
     return max(1, min(wanted, steps // _SHORTEST_CHAIN))
 
 
-def _is_tiny_product(
-    nest: MergedLoops, columns: MergedLoop | None, vectors: int, steps: int, target: Target
-) -> bool:
-    """Whether a row meets so small a matrix that the wait for its one chain is all of its cost."""
+def _is_tiny_product(nest: MergedLoops, columns: MergedLoop | None, lanes: int, steps: int) -> bool:
+    """Whether a row meets a matrix of one vector's width, with too few terms for long chains."""
     is_matrix = len(nest.reductions) == 1 and not all(f.stride(columns) for f in nest.factors)
-    is_tiny = vectors <= 2 and _SHORTEST_CHAIN <= steps < 2 * _SHORTEST_CHAIN
-    return is_matrix and is_tiny and not target.spares_memory
+    return is_matrix and 1 < _size(columns) <= lanes and steps // _SHORTEST_CHAIN == 1
 
 
 def _tilings(
