@@ -19,6 +19,9 @@ class Code(StrEnum):
     LIMIT = "limit"
     INPUT = "input"
     FAULT = "fault"
+    FALSIFIED = "falsified"
+    UNPROVED = "unproved"
+    VACUOUS = "vacuous"
 
 
 class Severity(StrEnum):

@@ -26,6 +26,7 @@ from lusc.support.revisions import Revision
 
 if TYPE_CHECKING:
     from lusc.codegen import Generated
+    from lusc.prover.results import Proof
 
 
 def load(
@@ -123,6 +124,20 @@ class Program:
         options = replace(options, scratch_apart=scratch_apart, for_users=True)
         options = replace(options, fast_convolution=fast_convolution)
         return pipeline.compile_node(self.module, name, options)
+
+    def prove(
+        self, node: str | None = None, *, timeout: float = 60, ideal: bool = False
+    ) -> "Proof":
+        """A verdict on each of a node's checks, and on each op that might fault.
+
+        `timeout` is in seconds, for all of them. With `ideal`, integers are unbounded, floats are
+        rationals, and faults are left out.
+        """
+        from lusc.prover.proving import prove
+
+        if not timeout > 0:
+            raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+        return prove(self.module, self.interface(node).name, timeout, ideal)
 
     def instantiate(
         self,

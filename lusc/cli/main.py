@@ -22,6 +22,7 @@ from lusc.cli.usage import UsageError
 
 COMMANDS = {
     "check": "check the types, clocks and causality of files or folders",
+    "prove": "prove a node's checks and that it cannot fault, or find the inputs that break them",
     "clocks": "show the source with each value's clock and rate",
     "graph": "draw a node's dataflow graph, grouped by clock",
     "run": "run a node over a trace",

@@ -24,13 +24,21 @@ from lusc.support.checked import Checked
 def watch(checked: Checked, node: str, names: Sequence[str]) -> Checked:
     """Copies a program, with some of a node's values as further outputs."""
     module = extract(checked.require(), node)
-    _expose(nodes_of(module), node, names)
+    expose(nodes_of(module), node, names, {})
     signatures = {name: signature_of(op) for name, op in nodes_of(module).items()}
     return replace(checked, module=module, signatures=signatures)
 
 
-def _expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None:
-    """Adds the named values to the outputs of a clocked node that nothing instantiates."""
+def expose(
+    nodes: Mapping[str, NodeOp],
+    top: str,
+    names: Sequence[str],
+    shown_as: Mapping[SSAValue, Mapping[str, Attribute]],
+) -> None:
+    """Adds the named values to the outputs of a clocked node that nothing instantiates.
+
+    `shown_as` has port attributes for the values that pass no port.
+    """
     node = nodes[top]
     defined = (*node.inputs, *(result for op in node.block.ops for result in op.results))
     values = {name: value for value in defined if (name := given_name(value))}
@@ -39,7 +47,7 @@ def _expose(nodes: Mapping[str, NodeOp], top: str, names: Sequence[str]) -> None
     ports = dict(zip(header.output_labels, node.outputs, strict=True))
     ports |= zip(header.input_labels, node.inputs, strict=True)
     labels = UniqueNames(*ports)
-    attributes = _attributes_of_values(nodes, node, ports)
+    attributes = {**shown_as, **_attributes_of_values(nodes, node, ports)}
     for name in dict.fromkeys(name.removeprefix("%") for name in names):
         if name not in values:
             message = (

@@ -47,30 +47,45 @@ class Chronogram:
                 cells += more
 
     def finish(self) -> None:
-        width = max(60, shutil.get_terminal_size((100, 24)).columns)
+        width = _terminal_width()
         is_short = self._summary.cycles <= LONGEST_EXACT
-        lines = list(self._exact(width) if is_short else overview(self._summary, width))
+        exact = _exact(self._titles, range(self._summary.cycles), self._cells, width)
+        lines = list(exact if is_short else overview(self._summary, width))
         if self._time and not is_short:
             first, last = self._first_and_last
             lines.insert(1, [(visible(self._time), "bold"), (f" from {first} to {last}", "")])
         terminal.write(for_stream(lines, self._stream), self._stream)
 
-    def _exact(self, width: int) -> Iterator[Line]:
-        """Lays out every cycle, in as many blocks, one below the other, as the width calls for."""
-        numbers = [(str(cycle), "dim") for cycle in range(self._summary.cycles)]
-        margin = _padded(self._titles, to_left=True)
-        blocks = [[margin]]
-        room = width - _width(margin)
-        for column in map(_padded, zip(numbers, *self._cells, strict=True)):
-            if _width(column) > room and len(blocks[-1]) > 1:
-                blocks.append([margin])
-                room = width - _width(margin)
-            blocks[-1].append(column)
-            room -= _width(column)
-        for number, block in enumerate(blocks):
-            if number:
-                yield []
-            yield from map(list, zip(*block, strict=True))
+
+def write_exactly(stream: TextIO, ports: Sequence[Port], chunk: Chunk) -> None:
+    """Shows every cycle of one chunk."""
+    cycles = range(chunk.start, chunk.start + chunk.cycles)
+    lines = _exact(_titles(ports, None), cycles, _rows(ports, chunk), _terminal_width())
+    terminal.write(for_stream(lines, stream), stream)
+
+
+def _terminal_width() -> int:
+    return max(60, shutil.get_terminal_size((100, 24)).columns)
+
+
+def _exact(
+    titles: Sequence[Piece], cycles: range, cells: Sequence[Sequence[Piece]], width: int
+) -> Iterator[Line]:
+    """Lays out every cycle, in as many blocks, one below the other, as the width calls for."""
+    numbers = [(str(cycle), "dim") for cycle in cycles]
+    margin = _padded(titles, to_left=True)
+    blocks = [[margin]]
+    room = width - _width(margin)
+    for column in map(_padded, zip(numbers, *cells, strict=True)):
+        if _width(column) > room and len(blocks[-1]) > 1:
+            blocks.append([margin])
+            room = width - _width(margin)
+        blocks[-1].append(column)
+        room -= _width(column)
+    for number, block in enumerate(blocks):
+        if number:
+            yield []
+        yield from map(list, zip(*block, strict=True))
 
 
 class LiveTable:

@@ -82,4 +82,19 @@ DESCRIPTIONS = {
         "A run stopped, for instance at a division by zero, an index out of range or a check.",
         "Guard the op, or keep its operands in range.",
     ),
+    Code.FALSIFIED: CodeDescription(
+        "Some inputs break a check, or make an op fault.",
+        "`lusc prove` found a run that meets the assumptions and fails, and has replayed it.",
+        "Correct the program or the check, or rule those inputs out with an assumption.",
+    ),
+    Code.UNPROVED: CodeDescription(
+        "A property is neither proved nor falsified.",
+        "The time ran out, or the property depends on what the prover does not model.",
+        "Allow more time, or add checks that state the facts on which it rests.",
+    ),
+    Code.VACUOUS: CodeDescription(
+        "The assumptions rule out every run, or every run beyond some length.",
+        "A property is valid if no run breaks it, which is then no news.",
+        "Weaken the assumptions that contradict each other.",
+    ),
 }

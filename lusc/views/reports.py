@@ -13,20 +13,20 @@ _PROPERTY_ESCAPES = _DATA_ESCAPES | {":": "%3A", ",": "%2C"}
 
 
 def as_json(diagnostic: Diagnostic) -> Json:
-    notes = [{"message": label.message, **_place(label.span)} for label in diagnostic.labels]
-    notes += [{"message": note, **_place(diagnostic.span)} for note in diagnostic.notes]
+    notes = [{"message": label.message, **as_place(label.span)} for label in diagnostic.labels]
+    notes += [{"message": note, **as_place(diagnostic.span)} for note in diagnostic.notes]
     return {
         "code": diagnostic.code,
         "severity": diagnostic.severity,
         "message": diagnostic.message,
-        **_place(diagnostic.span),
+        **as_place(diagnostic.span),
         "label": diagnostic.label or None,
         "notes": notes,
         "help": diagnostic.help,
     }
 
 
-def _place(span: Span | None) -> Json:
+def as_place(span: Span | None) -> Json:
     span = span or Span("")
     return {
         "file": span.file or None,

@@ -57,7 +57,7 @@ class StreamEmitter(Emitter):
             return self.builder.extract(x.stored, [0] * len(self.wrap(x.stored).shape))
         number = as_signed(x.known("value")).item()
         value = self.builder.constant(number, element_for(x.dtype))
-        if isinstance(x, Quoted) and x.exact is not None and x.exact != x.item("value"):
+        if isinstance(x, Quoted) and x.exact is not None and x.exact != number:
             assert isinstance(value.owner, Operation)
             value.owner.attributes[LITERAL] = StringAttr(str(x.exact))
         if x.name:

@@ -11,6 +11,7 @@ from lus.analysis.state import StateEntry
 from lus.analysis.symbols import nodes_of
 from lus.arrays import Array, dtype_of
 from lus.base.cases import Case
+from lus.diagnostics import Diagnostic
 from lusc.numerics import EvaluationError, ExternalTable
 from lusc.runtime.machine import Fault, StateValues, Stream
 from lusc.runtime.reference.equations import EquationSystem
@@ -34,10 +35,36 @@ class ReferenceMachine:
         for memory in self._system.memories.values():
             memory.reset()
 
-    def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
+    def _slots_for(self, inputs: Sequence[Array | None]) -> list[Any]:
         slots = self._system.blank.copy()
         for slot, port, value in zip(self._ports, self._interface.inputs, inputs, strict=False):
             slots[slot] = None if value is None else port.inward(np.array(value))[()]
+        return slots
+
+    def faults_in_step(self, inputs: Sequence[Array | None]) -> list[Diagnostic]:
+        """Runs one cycle past all that would stop it, and leaves out only what needs a lost value.
+
+        Afterwards the state is whole if nothing but assumptions and checks have failed.
+        """
+        slots = self._slots_for(inputs)
+        faults: list[Diagnostic] = []
+        lost: set[int] = set()
+        for equation in self._equations:
+            if not lost.isdisjoint((equation.tick, equation.after, *equation.reads)):
+                lost.update(equation.writes)
+            elif slots[equation.tick]:
+                try:
+                    results = equation.rule([slots[slot] for slot in equation.reads])
+                except EvaluationError as problem:
+                    faults += problem.diagnostics
+                    lost.update(equation.writes)
+                    continue
+                for slot, result in zip(equation.writes, results, strict=True):
+                    slots[slot] = result
+        return faults
+
+    def step(self, inputs: Sequence[Array | None]) -> list[Array | None]:
+        slots = self._slots_for(inputs)
         for equation in self._equations:
             if slots[equation.tick]:
                 values = [slots[slot] for slot in equation.reads]

@@ -1,0 +1,48 @@
+"""k-induction over all open goals of a system at once, with the lemmas found so far."""
+
+from collections.abc import Sequence
+
+from lusc.prover.engines.certificates import Certificate, is_sound
+from lusc.prover.engines.knowledge import Knowledge
+from lusc.prover.engines.messages import Proved, View
+from lusc.prover.engines.solver import IDLE, Script, Turns, Unrolling, all_hold
+
+_DEEPEST = 100
+
+
+def induce(known: Knowledge, view: View, script: Script) -> Turns[None]:
+    """Goes deeper and deeper, and starts again when there is a new lemma or verdict."""
+    system = script.system
+
+    def situation() -> tuple[Sequence[object], ...]:
+        return known.lemmas.get(view, ()), known.provable_goals(system)
+
+    while goals := known.provable_goals(system):
+        began_with = situation()
+        lemmas = known.lemmas.get(view, ())
+        facts = known.facts(system)
+        run = Unrolling(script, from_start=False)
+        for depth in range(_DEEPEST):
+            cycle = run.extend()
+            run.add(script.formula(lemmas, cycle))
+            run.add(all_hold(facts, [cycle]))
+            if inductive := (yield from _inductive_among(goals, run)):
+                if not (yield from is_sound(script, Certificate(inductive, depth, lemmas), facts)):
+                    break  # One fails early in a run, which is for the search to find.
+                yield Proved(frozenset(inductive))
+            if situation() != began_with:
+                break
+        while situation() == began_with:
+            yield IDLE
+
+
+def _inductive_among(goals: Sequence[int], run: Unrolling) -> Turns[list[int]]:
+    """Finds the most goals that hold in the last cycle if they all did in those before."""
+    *before, last = run.cycles
+    left = list(goals)
+    while left and (
+        yield from run.allows(all_hold(left, before), f"(not {all_hold(left, [last])})")
+    ):
+        broken = run.broken(left, last)
+        left = [goal for goal in left if goal not in broken]
+    return left

@@ -1,0 +1,99 @@
+"""Asks z3's Spacer for an invariant, one goal at a time."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import z3
+
+from lusc.prover.engines.certificates import Certificate, is_sound
+from lusc.prover.engines.counterexamples import Polisher
+from lusc.prover.engines.knowledge import Knowledge
+from lusc.prover.engines.messages import Proved, View
+from lusc.prover.engines.search import solve_at
+from lusc.prover.engines.solver import Script, Turns, all_hold, holds
+from lusc.prover.logic.smtlib import name_of
+from lusc.prover.logic.terms import Term
+
+_FIRST_TRY_SECONDS = 1.5
+_GROWTH = 1.7
+_MOST_ATTEMPTS = 20
+_AS_WRITTEN = {
+    "engine": "spacer",
+    "xform.slice": False,
+    "xform.inline_linear": False,
+    "xform.inline_eager": False,
+}
+"""With these, the invariant is over the very states that were given."""
+_STYLES: Sequence[dict[str, object]] = [{}, {}, {}, {"spacer.global": True}]
+
+
+def ask_spacer(
+    known: Knowledge, view: View, script: Script, goal: int, polisher: Polisher
+) -> Turns[None]:
+    """Tries again and again, each time for longer, in another style and with the latest lemmas."""
+    system = script.system
+    for attempt in range(_MOST_ATTEMPTS):
+        if goal not in known.provable_goals(system):
+            return
+        lemmas = known.lemmas.get(view, ())
+        facts = known.facts(system)
+        engine = z3.Fixedpoint(ctx=z3.Context())
+        engine.set(**_AS_WRITTEN, **_STYLES[attempt % len(_STYLES)])
+        engine.set(timeout=int(1000 * _FIRST_TRY_SECONDS * _GROWTH**attempt))
+        engine.set("spacer.random_seed", attempt)
+        (query,) = engine.parse_string(_clauses(script, goal, lemmas, facts))
+        try:
+            answer = engine.query(query)
+        except z3.Z3Exception:  # That is how it says that the time is up.
+            answer = z3.unknown
+        if answer == z3.unsat:
+            claim = Certificate([goal], 0, lemmas, _invariant(engine, script))
+            if (yield from is_sound(script, claim, facts)):
+                yield Proved(frozenset([goal]))
+        elif answer == z3.sat:
+            rules = engine.get_rule_names_along_trace()
+            cycles = sum(name in ("first", "later", "fails", "fails_first") for name in rules)
+            nominal = known.job.tasks[view.task].nominal
+            yield from solve_at(goal, max(cycles, 1), Script(nominal), polisher)
+            return
+        yield None
+
+
+def _clauses(script: Script, goal: int, lemmas: Sequence[Term], facts: Sequence[int]) -> str:
+    """Writes the system as Horn clauses, whose one unknown is the set of states between cycles."""
+
+    def reached(cycle: int) -> str:
+        return f"(reached {' '.join(name for name, _ in script.state_names(cycle))})"
+
+    def rules(cycle: int, given: str, step: str, failure: str) -> str:
+        body = f"{given} {script.relation(cycle)} {all_hold(facts, [cycle])}"
+        goes_on = f"survives_{cycle} {holds(goal, cycle)}"
+        return (
+            f"(rule (=> (and {body} {goes_on}) {reached(cycle + 1)}) {step})"
+            f"(rule (=> (and {body} (not {holds(goal, cycle)})) broken) {failure})"
+        )
+
+    names = (*script.names(0), *script.names(1))
+    before = f"{reached(1)} {script.state_limits(1)} {script.formula(lemmas, 1)}"
+    return "".join(
+        [
+            f"(declare-rel reached ({' '.join(sort for _, sort in script.state_names(1))}))",
+            "(declare-rel broken ())",
+            *(f"(declare-var {name} {sort})" for name, sort in names),
+            rules(0, "", "first", "fails_first"),
+            rules(1, before, "later", "fails"),
+            "(query broken)",
+        ]
+    )
+
+
+def _invariant(engine: z3.Fixedpoint, script: Script) -> str:
+    """Gives Spacer's invariant in SMT-LIB, over the names of the states."""
+    rules = (rule for rule in engine.get_rules() if isinstance(rule, z3.QuantifierRef))
+    heads: Iterator[Any] = (rule.body().arg(1) for rule in rules)
+    reached = next((head.decl() for head in heads if head.num_args()), None)
+    if reached is None:
+        return "true"
+    states = enumerate(script.system.states)
+    constants = [z3.Const(name_of(state), reached.domain(n)) for n, state in states]
+    return z3.substitute_vars(engine.get_cover_delta(-1, reached), *constants).sexpr()
