@@ -7,6 +7,7 @@ then told apart. An odd length is transformed in full, with imaginary parts of z
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lusc.codegen import c
 from lusc.codegen.kernels.fft.transform import Transform, factored, roots
@@ -24,6 +25,21 @@ def scratch_size(length: int, lanes: int) -> int:
 def _points(length: int) -> int:
     """The length of the complex transform."""
     return length if length % 2 else length // 2
+
+
+def mixing_weights(length: int) -> NDArray[np.complex128]:
+    """What `mixed` takes for each bin of an even length, from the second to the middle one."""
+    return (1 - 1j * roots(np.arange(1, max(1, length // 4) + 1), length)) / 2
+
+
+def mixed(
+    writer: Writer, low: Complex, high: Complex, weight: Complex, inverse: bool
+) -> tuple[Complex, Complex]:
+    """Two mirrored bins of the real transform from those of the complex one, or the reverse."""
+    difference = writer.subtract(low, high.conjugate())
+    turned = writer.multiply(difference, weight.conjugate() if inverse else weight)
+    lower = writer.add(high.conjugate(), turned)
+    return lower, writer.pair(low.real - turned.real, turned.imag - low.imag)
 
 
 class RealTransform:
@@ -88,34 +104,32 @@ class RealTransform:
         ends = [c.Assign(part[0], value) for part, value in zip(data, first, strict=True)]
         return [*before, *ends, *passes, after]
 
-    def _separate(self, mixed: Complex, spectrum: c.Expr) -> list[c.Statement]:
+    def _separate(self, data: Complex, spectrum: c.Expr) -> list[c.Statement]:
         writer, up, down = self._from_both_ends()
-        ends = writer.load(mixed.at(up)), writer.reverse(writer.load(mixed.at(down)))
+        ends = writer.load(data.at(up)), writer.reverse(writer.load(data.at(down)))
         low, high = self._mix(writer, *ends, inverse=False)
         writer.store_pairs(spectrum + up * 2, low)
         writer.store_pairs(spectrum + down * 2, high, backwards=True)
         return self._to_the_middle(writer)
 
-    def _combine(self, spectrum: c.Expr, mixed: Complex) -> list[c.Statement]:
+    def _combine(self, spectrum: c.Expr, data: Complex) -> list[c.Statement]:
         writer, up, down = self._from_both_ends()
         low = writer.load_pairs(spectrum + up * 2)
         high = writer.load_pairs(spectrum + down * 2, backwards=True)
         low, high = self._mix(writer, low, high, inverse=True)
-        writer.store(mixed.at(up), low)
-        writer.store(mixed.at(down), writer.reverse(high))
+        writer.store(data.at(up), low)
+        writer.store(data.at(down), writer.reverse(high))
         return self._to_the_middle(writer)
 
     def _mix(
         self, writer: Writer, low: Complex, high: Complex, inverse: bool
     ) -> tuple[Complex, Complex]:
         """Bins `k + 1` and `points - k - 1` of one side, from the same two of the other."""
-        count = max(1, self._points // 2)
-        weights = (1 - 1j * roots(np.arange(1, count + 1), self._length)) / 2
+        weights = mixing_weights(self._length)
+        count = len(weights)
         table = self._transform.table(weights[None], count)
         weight = writer.load(Complex(table, table + count).at(_K))
-        difference = writer.subtract(low, high.conjugate())
-        turned = writer.multiply(difference, weight.conjugate() if inverse else weight)
-        return writer.add(high.conjugate(), turned), writer.subtract(low, turned).conjugate()
+        return mixed(writer, low, high, weight, inverse)
 
     def _from_both_ends(self) -> tuple[Writer, c.Expr, c.Expr]:
         writer = self._writer(self._points // 2)

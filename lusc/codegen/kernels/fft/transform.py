@@ -43,10 +43,10 @@ def factored(length: int, lanes: int) -> Factoring:
     """Chooses the passes for a length, on a target whose vectors have so many lanes."""
     lanes = lanes if length >= _SHORTEST_FOR_VECTORS else 1
     widest = 8 if lanes > 1 else 4
-    is_smooth = np.prod(_radices(length, widest)) == length
+    is_smooth = np.prod(radices_of(length, widest)) == length
     size = length if is_smooth else 1 << (2 * length - 2).bit_length()
     padding = -size % lanes + widest * lanes if lanes > 1 else 0
-    return Factoring(size, _radices(size, widest), lanes, size + padding)
+    return Factoring(size, radices_of(size, widest), lanes, size + padding)
 
 
 class Transform:
@@ -166,7 +166,7 @@ def _times(term: c.Term, count: int) -> c.Term:
     return term * count if count else 0
 
 
-def _radices(length: int, widest: int) -> list[int]:
+def radices_of(length: int, widest: int) -> list[int]:
     """Those factors of `length` that have a butterfly, powers of two first."""
     radices: list[int] = []
     twos = length & -length
