@@ -1,4 +1,4 @@
-"""Int8 models on emulated Cortex-M boards: instructions, flash and RAM, beside CMSIS-NN's counts.
+"""Instructions, flash and RAM on emulated Cortex-M boards, beside those of Arm's libraries.
 
-Start with `measuring`. `boards` builds and runs any C program, and the tests use it too.
+`measuring` takes int8 models, against CMSIS-NN. `racing` takes `signals`, against CMSIS-DSP.
 """

@@ -1,6 +1,6 @@
-"""Counts the instructions of int8 models under QEMU, beside those recorded for CMSIS-NN.
+"""Counts the instructions of int8 models and of filters under QEMU, beside those of CMSIS.
 
-python -m benchmarks.mcu [MODEL…] [--models FOLDER] [--target TARGET]
+python -m benchmarks.mcu [ROW…] [--models FOLDER] [--target TARGET]
 """
 
 import argparse
@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import lusc
-from benchmarks.mcu import models, report
+from benchmarks.mcu import models, racing, report, signals
 from benchmarks.mcu.measuring import STEPS, Figures, measure
 from lusc.firmware import boards
+from samples.models import fetch
 
 
 def main() -> int:
@@ -22,15 +23,19 @@ def main() -> int:
     for program in boards.COMPILER, boards.EMULATOR:
         if shutil.which(program) is None:
             sys.exit(f"{program} is not installed")
-    paths = [path for name in args.names or models.CMSIS_NN if (path := _find(name, args.models))]
-    if not paths:
-        return 1
+    names = args.names or [*models.CMSIS_NN, *signals.WORK]
+    targets = args.target or boards.BOARDS
+    files = (name for name in names if name not in signals.WORK)
+    paths = [path for name in files if (path := _find(name, args.models))]
     tables = [
         report.table(target, [_measured(path, target) for path in paths] + _slid(paths, target))
-        for target in args.target or boards.BOARDS
+        for target in targets
+        if paths
     ]
+    if racing.TARGET in targets:
+        tables += _raced([name for name in names if name in signals.WORK])
     print("\n\n".join(tables))
-    return int(any(report.MISSED in table for table in tables))
+    return int(not tables or any(report.MISSED in table for table in tables))
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -38,8 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "names",
         nargs="*",
-        metavar="MODEL",
-        help=f"a .tflite file, or its name in the folder; default: {', '.join(models.CMSIS_NN)}",
+        metavar="ROW",
+        help="a .tflite file, its name in the folder, or a filter; default: "
+        + ", ".join([*models.CMSIS_NN, *signals.WORK]),
     )
     parser.add_argument(
         "--models",
@@ -58,6 +64,20 @@ def _find(name: str, folder: Path | None) -> Path | None:
     except FileNotFoundError as reason:
         print(f"{name} is left out: {reason}", file=sys.stderr)
         return None
+
+
+def _raced(names: Sequence[str]) -> list[str]:
+    """The table against CMSIS-DSP, unless it would have no row."""
+    rows: list[report.SignalRow] = []
+    try:
+        for name in names:
+            print(f"{name} on {racing.TARGET}…", file=sys.stderr)
+            work = signals.WORK[name]()
+            with tempfile.TemporaryDirectory() as folder:
+                rows.append(report.SignalRow(name, work.title, racing.race(work, Path(folder))))
+    except fetch.Unreachable as reason:
+        print(f"CMSIS-DSP is left out: {reason}", file=sys.stderr)
+    return [report.signal_table(rows)] if rows else []
 
 
 def _slid(paths: Sequence[Path], target: str) -> list[report.ModelRow]:

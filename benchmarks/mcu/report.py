@@ -5,8 +5,9 @@ from math import inf
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.mcu import models
+from benchmarks.mcu import models, signals
 from benchmarks.mcu.measuring import Figures
+from benchmarks.mcu.racing import Race
 
 MISSED = "**missed**"
 _COLUMNS = ("Instructions", "CMSIS-NN", "Ratio", "Constants", "File", "Flash", "RAM", "Stack")
@@ -44,6 +45,29 @@ def table(target: str, rows: Sequence[ModelRow]) -> str:
     if len(ratios) == len(models.CMSIS_NN):
         mean = _ratio(geometric_mean(ratios), models.MEAN_GOALS[target])
         lines.append(_line(["geometric mean", "", "", mean, *[""] * 5]))
+    return "\n".join(lines)
+
+
+class SignalRow(NamedTuple):
+    name: str
+    title: str
+    race: Race
+
+
+def signal_table(rows: Sequence[SignalRow]) -> str:
+    columns = ("Instructions", "CMSIS-DSP", "Ratio", "Goal", "Flash", "Its", "RAM", "Its")
+    lines = [_line(["Row", "A call", *columns, "Its routine"])]
+    lines.append("|---|---|" + "--:|" * len(columns) + "---|")
+    for name, title, (ours, theirs, routine) in rows:
+        goal = signals.GOALS.get(name, 0)
+        counts = [f"{cost.instructions:,.0f}" for cost in (ours, theirs)]
+        counts += [_ratio(theirs.instructions / ours.instructions, goal), f"{goal:g}×" * bool(goal)]
+        sizes = [_bytes(ours.flash), _bytes(theirs.flash)]
+        sizes += [
+            _bytes(ours.ram, theirs.ram + signals.MORE_RAM.get(name, inf)),
+            _bytes(theirs.ram),
+        ]
+        lines.append(_line([f"`{name}`", title, *counts, *sizes, f"`{routine}`"]))
     return "\n".join(lines)
 
 

@@ -8,6 +8,7 @@ import pytest
 import lusc
 from benchmarks.mcu import models, report
 from benchmarks.mcu.measuring import Figures, measure
+from benchmarks.mcu.racing import Cost, Race
 from lusc.firmware.boards import COMPILER, EMULATOR
 from tests.machines import MICROCONTROLLERS, compile_for
 from tests.support import tool
@@ -62,3 +63,13 @@ def test_missed_goals_show_in_the_table():
     assert table(1.8, 18_000) == []
     assert table(1.6, 18_001) == ["`mlperf_kws`", "geometric mean"]
     assert len(table(1.2, 9)) == 6
+
+
+def test_missed_goals_show_in_the_table_of_filters():
+    def is_missed(name, ours):
+        row = report.SignalRow(name, "", Race(ours, Cost(1000, 9, 4000), "theirs"))
+        return report.MISSED in report.signal_table([row])
+
+    assert not is_missed("rfft", Cost(800, 9, 6000))
+    assert is_missed("rfft", Cost(801, 9, 6000))
+    assert is_missed("rfft", Cost(800, 9, 6001))
