@@ -140,11 +140,11 @@ def optimizing(node: str, options: "Options") -> Iterator["Stage"]:
         yield DropUnitAxes()
         # A kernel may skip the padding of an input that keeps its zero point.
         yield FoldZeroPoints(padded=False)
-    # A user's kernel is a call out, and without vectors a block is only more work and more RAM.
+    # A user's kernel is a call out. Where RAM is dear, only an FPU's registers repay a block.
     has_room = options.target.vector_bytes and not options.target.spares_memory
     if options.fast_convolution and not options.kernels and has_room:
         yield PartitionLongFilters(node)
-    if options.blocks and not options.kernels and has_room:
+    if options.blocks and not options.kernels and (has_room or options.target.has_scalar_fpu):
         yield AddBlockStep(node, options.target.vector_bytes, options.target.fma_bits)
 
 
@@ -195,6 +195,7 @@ def generating(node: str, options: "Options") -> Iterator[CompilerPass]:
     yield passes.fuse
     yield passes.form_multiply_adds
     yield passes.place_flushes
+    yield passes.find_cascades
     yield Allocate()
     yield Emit()
 

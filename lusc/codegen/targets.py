@@ -48,6 +48,11 @@ class Target:
         return self.spares_memory or not self.vector_bytes
 
     @property
+    def has_scalar_fpu(self) -> bool:
+        """Whether its floats go through the 32 registers of an Arm FPU, and no vectors."""
+        return self.has_dsp and not self.vector_bytes
+
+    @property
     def defines(self) -> dict[str, int]:
         """The macros that must come before any file of `include/`."""
         return {

@@ -72,13 +72,13 @@ def test_allocation_shows_state_outputs_and_a_fourier_kernels_scratch(source):
       %y = lus.composite "rfft"(%late) : (tensor<64xf32>) -> tensor<33xcomplex<f32>>
       lus.yield(%y : tensor<33xcomplex<f32>>)
     }""")
-    flags = "--target", "portable", "--print-after", "allocate"
+    flags = "--target", "sse2", "--no-blocks", "--print-after", "allocate"
     cycle = lusc("compile", source, *flags, status=0).out.partition("routine main.cycle")[2]
-    rfft = r"(%\d+): f32\[66\] = rfft 64 of (%\d+).* scratch\((%\d+): f32\[128\]\)"
+    rfft = r"(%\d+): f32\[66\] = rfft 64 of (%\d+).* scratch\((%\d+): f32\[256\]\)"
     result, state, scratch = re.search(rfft, cycle).groups()
     assert re.search(rf"state: .*{state}\b", cycle)
     assert re.search(rf"output: .*{result}\b", cycle)
-    assert re.search(rf"scratch of 512 bytes, live \d+\.\.\d+: {scratch}\n", cycle)
+    assert re.search(rf"scratch of 1,?024 bytes, live \d+\.\.\d+: {scratch}\n", cycle)
 
 
 def test_lus_lower_blocks_gives_the_step_functions_that_are_compiled(source):

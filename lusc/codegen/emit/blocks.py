@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute
 
 from lusc.codegen import c
-from lusc.codegen.emit import kernels, nests
+from lusc.codegen.emit import cascades, kernels, nests
 from lusc.codegen.emit.moves import copy, moves
 from lusc.codegen.emit.places import Places
 from lusc.codegen.generated import External
@@ -28,6 +28,7 @@ from lusc.codegen.ir.ops import (
 from lusc.codegen.ir.origins import charged_to, weights_origin
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value, View
+from lusc.codegen.kernels.cascade import Cascade
 from lusc.codegen.storage.memory import STATE
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.vectors import Vectors
@@ -75,6 +76,8 @@ def _op(places: Places, op: Op) -> Statements:
             return nests.emit(places, op)
         case Branch():
             return _if(places, op)
+        case Loop(kernel=Cascade() as kernel):
+            return cascades.emit(places, op, kernel)
         case Loop():
             entry = moves(places, op.carried, op.inits)
             return [

@@ -109,7 +109,7 @@ class EntryPoints:
         ports = [pointer.from_run for pointer in self.pointers]
 
         def caller(routine: str) -> mixing.Call:
-            return lambda cycles, done: c.call(routine, *self._memory, cycles, *ports, done)
+            return lambda cycles, *done: c.call(routine, *self._memory, cycles, *ports, *done)
 
         if not self.block_cycles:
             return mixing.single_cycles(caller(ONE_BY_ONE))

@@ -11,8 +11,8 @@ FAULT = c.Name("fault")
 _SINGLE = c.Name("single")
 _MOVED = c.Name("moved")
 
-Call = Callable[[c.Term, c.Expr], c.Expr]
-"""Calls a routine for so many cycles, with the address of what counts them."""
+Call = Callable[..., c.Expr]
+"""Calls a routine for so many cycles, with the address of what counts them if it does."""
 
 
 def single_cycles(one_by_one: Call) -> list[c.Statement]:
@@ -26,8 +26,13 @@ def blocks_first(
     """For a block that never declines, and ports that are all on `base`."""
     whole = CYCLES - c.Binary("%", CYCLES, span)
     skips = [c.Assign(c.Name(p.name), COUNT * p.step, "+=") for p in pointers if p.step]
-    blocks = [c.Do(in_blocks(whole, c.Unary("&", COUNT))), *skips]
-    return [c.If(c.Binary(">=", CYCLES, span), blocks), *single_cycles(one_by_one)]
+    blocks = [c.Do(in_blocks(whole)), c.Assign(COUNT, whole)]
+    singles = [*skips, c.Assign(FAULT, one_by_one(CYCLES - COUNT, c.Unary("&", COUNT)))]
+    return [
+        c.Declare("int", FAULT.text, 0),
+        c.If(c.Binary(">=", CYCLES, span), blocks),
+        c.If(c.Binary("<", COUNT, CYCLES), singles),
+    ]
 
 
 def by_turns(

@@ -39,8 +39,13 @@ def _in_words(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statem
     if (source := words.copied_view(nest, places.unit.target)) is None:
         return None
     target = nest.writes[0].target
+    is_in_place = places.identity(source.base) is places.identity(target.base)
+    is_in_place &= replace(source, base=target.base, shift=None) == target
+    if is_in_place and not source.shift:
+        return [c.Comment("The rows are in place.")]
     function = words.copy_function(places.unit, source, target)
-    return [c.Do(c.call(function, targets[target], places.address(source)))]
+    call = c.Do(c.call(function, targets[target], places.address(source)))
+    return [c.If(places.scalar(source.shift), [call]) if is_in_place and source.shift else call]
 
 
 def _transposed(places: Places, nest: Nest, targets: dict[View, c.Expr]) -> Statements | None:

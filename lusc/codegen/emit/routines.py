@@ -10,6 +10,7 @@ from lusc.codegen.emit.places import Places
 from lusc.codegen.emit.ports import Pointer, counter_places
 from lusc.codegen.emit.sites import own_mark
 from lusc.codegen.emit.variables import CVariable, Define, Placer, divide, variables_in
+from lusc.codegen.ir.ops import Loop
 from lusc.codegen.ir.values import Value
 from lusc.codegen.storage.allocation import Allocation
 from lusc.codegen.storage.memory import Buffer
@@ -68,7 +69,8 @@ class RoutineEmitter:
         """Writes the routine in a loop.
 
         Each turn takes `span` cycles, and `*done` grows by those that are complete. With a tally,
-        or `counts_ticks`, `done` goes on with the ticks of each port on a subclock.
+        or `counts_ticks`, `done` goes on with the ticks of each port on a subclock. A block
+        without a tally takes all the cycles, so it has no `done`.
         """
         places = self.places
         routine = self._routine
@@ -87,7 +89,8 @@ class RoutineEmitter:
             self._tallied(used, span) if self._tally else self._advances(used, span, counts_ticks)
         )
         may_stop = can_fault or bool(self._tally)
-        counted = [c.Assign(DONE[0], span if may_stop else CYCLES, "+=")]
+        has_done = may_stop or span == 1
+        counted = [c.Assign(DONE[0], span if may_stop else CYCLES, "+=")] * has_done
         loop = c.For("cycle", 0, CYCLES, turn + counted * may_stop, span, "size_t")
         tally = (
             [c.Declare("int32_t", f"tally[{t.size}]", c.Braces([0]))] if (t := self._tally) else []
@@ -106,13 +109,16 @@ class RoutineEmitter:
             c.Return(_TALLY[0] if tally else 0),
         ]
         parameters = [*self._memory, c.Declare("size_t", "cycles")]
-        parameters += [*(p.for_run for p in self._pointers.values()), c.Declare("size_t *", "done")]
+        parameters += [pointer.for_run for pointer in self._pointers.values()]
+        parameters += [c.Declare("size_t *", DONE.text)] * has_done
         return c.Function("LUS_APART int", name, parameters, statements)
 
     def _registers(self) -> dict[Value, CVariable]:
         places = self.places
         registers = dict[Value, CVariable]()
-        room = REGISTER_STATES
+        # A loop's kernel finds its states in memory.
+        has_kernel = any(isinstance(op, Loop) and op.kernel for op in self._routine.ops)
+        room = 0 if has_kernel else REGISTER_STATES
         for value, home in self._homes.items():
             room -= max(2, value.dtype.itemsize // 2) if self._target.has_small_stack else 1
             if room < 0:

@@ -5,12 +5,16 @@ A microcontroller's C library copies byte by byte unless both sides happen to be
 
 from lusc.codegen import c
 from lusc.codegen.ir.ops import Load, Nest
-from lusc.codegen.ir.values import IOTA, View
+from lusc.codegen.ir.values import F32, IOTA, View
 from lusc.codegen.targets import Target
 from lusc.codegen.writing.unit import Unit
 
 _WORD_BYTES = 4
 _WORDS_A_TURN = 8
+_FLOATS_BYTES = 32
+"""A run of floats this long goes through the FPU's registers, many at a time."""
+_FLOATS_AT_ONCE = 16
+_STRAIGHT_FLOATS = 128
 
 
 def copied_view(nest: Nest, target: Target) -> View | None:
@@ -26,6 +30,8 @@ def copied_view(nest: Nest, target: Target) -> View | None:
             if target.has_helium and run >= target.vector_bytes:
                 return view
             if width < _WORD_BYTES <= run and not view.is_static:
+                return view
+            if target.has_scalar_fpu and view.dtype == F32 and run >= _FLOATS_BYTES:
                 return view
     return None
 
@@ -45,6 +51,8 @@ def copy_function(unit: Unit, source: View, target: View) -> str:
     body: list[c.Statement]
     if unit.target.has_helium:
         body = [c.Do(c.call("lus_copy", *ends, source.shape[-1] * width))]
+    elif source.dtype == F32:
+        body = _floats(unit, *ends, source.shape[-1])
     else:
         body = _run(*ends, source.shape[-1], _WORD_BYTES // width)
     for loop in reversed(outer):
@@ -52,6 +60,25 @@ def copy_function(unit: Unit, source: View, target: View) -> str:
     element = c.storage_type(source.dtype)
     parameters = [c.Declare(f"{element} *", to.text), c.Declare(f"const {element} *", start.text)]
     return unit.function("copy", parameters, body)
+
+
+def _floats(unit: Unit, to: c.Expr, start: c.Expr, count: int) -> list[c.Statement]:
+    unit.include("fpu.h")
+    target = c.Name("target")
+    source = c.Name("source")
+
+    def moved(floats: int) -> c.Statement:
+        return c.Do(c.call("LUS_MOVE_FLOATS", target, source, floats - 1))
+
+    turns, rest = divmod(count, _FLOATS_AT_ONCE)
+    whole = [moved(_FLOATS_AT_ONCE)]
+    return [
+        c.Declare("float *", target.text, to),
+        c.Declare("const float *", source.text, start),
+        *(whole * turns if count <= _STRAIGHT_FLOATS else [c.For("j", 0, turns, whole)]),
+        *[moved(rest)] * (rest > 1),
+        *[c.Assign(target[0], source[0])] * (rest == 1),
+    ]
 
 
 def _run(to: c.Expr, start: c.Expr, count: int, word: int) -> list[c.Statement]:

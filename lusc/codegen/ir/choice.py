@@ -1,4 +1,4 @@
-"""The kernel that was chosen for a contraction or a Fourier transform."""
+"""The kernel that was chosen for a contraction, a Fourier transform or a loop of filters."""
 
 from dataclasses import dataclass
 

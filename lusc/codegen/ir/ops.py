@@ -226,6 +226,7 @@ class Loop(Op):
     results: list[Value]
     trips: int | None = None
     """Where it is static."""
+    kernel: KernelChoice | None = None
 
     def reads(self) -> Iterable[Value]:
         return self.inits

@@ -35,8 +35,10 @@ def combiner_of(nest: Nest, write: Write) -> Prim | None:
 
 def reads_ahead(view: View, target: View) -> bool:
     """Whether a load stays ahead of a write, provided that the loops run in memory order."""
-    same_steps = (view.strides, view.shift) == (target.strides, target.shift)
-    return same_steps and view.offset > target.offset and min(view.strides, default=0) >= 0
+    is_ahead = view.shift == target.shift and view.offset > target.offset
+    if view.shift and view.shift.bounds and not target.shift:
+        is_ahead = view.offset + view.shift.bounds[0] >= target.offset and target.is_contiguous
+    return is_ahead and view.strides == target.strides and min(view.strides, default=0) >= 0
 
 
 def overwritable(nest: Nest) -> set[Value]:

@@ -123,6 +123,7 @@ class RoutinePrinter:
                 yield "}"
             case Loop():
                 yield f"loop ({self.typed(op.carried)}) from ({self.names(op.inits)}) {{"
+                yield from [f"  {self._kernel(op.kernel)}"] if op.kernel else ()
                 yield from self.block(op.body)
                 yield "}"
             case ExternalCall():

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from lusc.codegen.ir.node import NodeCode
-from lusc.codegen.ir.ops import ExternalCall
+from lusc.codegen.ir.ops import ExternalCall, Loop
 from lusc.codegen.ir.printer import code_text
+from lusc.codegen.kernels import cascade
 from lusc.codegen.passes import (
     compacting,
     convolutions,
@@ -140,3 +141,11 @@ def form_multiply_adds(code: NodeCode) -> None:
 def place_flushes(code: NodeCode) -> None:
     """Chooses where subnormals are flushed. It comes last, since no op may move past a switch."""
     code.is_flushing = flushing.place_flushes([code.cycle, *filter(None, [code.block])])
+
+
+@_named
+def find_cascades(code: NodeCode) -> None:
+    """Gives a block's loops of scalar filters their kernel, on an FPU without vectors."""
+    if code.block and code.options.target.has_scalar_fpu:
+        for loop in (op for op in code.block.ops if isinstance(op, Loop)):
+            loop.kernel = cascade.kernel_for(loop)

@@ -93,7 +93,8 @@ def plan(
 ) -> MemoryMap:
     """Gives each buffer its place.
 
-    `scratch` has a list for each routine. `for_users`: some state is an external node's.
+    `scratch` has a list for each routine. `for_users`: some state is an external node's. The
+    scalar states of one type lie side by side, in their order.
     """
     struct = _Struct()
     has_lines = target.vector_bytes and not target.spares_memory

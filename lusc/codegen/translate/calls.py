@@ -27,7 +27,8 @@ def special(ctx: Context, op: Operation, callee: Operation, externals: Externals
         return _external(ctx, op, externals.function(callee))
     if tags.WINDOW in callee.attributes:
         window, newest = (ctx.items[value] for value in op.operands)
-        return [windows.advance(ctx.b, window, newest, Layout.of(op.results[0].type))]
+        layout = Layout.of(op.results[0].type)
+        return [windows.advance(ctx.b, window, newest, layout, ctx.target)]
     name = composite_name(callee)
     if name is not None and (kernel := externals.kernel(name, callee, op)):
         return _external(ctx, op, kernel)

@@ -25,6 +25,7 @@ from lusc.codegen.ir.printer import code_text
 from lusc.codegen.ir.values import BOOL, Value, View
 from lusc.codegen.options import Options
 from lusc.codegen.translate.flow import Items, branch
+from lusc.codegen.translate.histories import find_histories, grow_histories
 from lusc.codegen.translate.items import Item, Layout, as_scalar, as_view, flatten_all, new_items
 from lusc.codegen.translate.rings import find_rings, store_once
 from lusc.codegen.translate.translator import Translator
@@ -76,13 +77,19 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
     spares_memory = options.target.spares_memory
     translated = routines()
     rings = find_rings(translated, state)
+    # A block of such a target builds each window's history in the window's own storage.
+    histories = find_histories(translated[-1], state) if block and spares_memory else []
+    room = {history.window: history.size for history in histories}
     if spares_memory and (busy := [ring for ring in rings if not ring.is_mostly_idle]):
         # Reading all of a window at each tick costs more than shifting it does.
         for number in (number for ring in busy for number in ring.layouts):
-            state[number] = replace(state[number], stored=0, granule=0)
+            state[number] = replace(state[number], stored=room.get(number, 0), granule=0)
         translated = routines()
         rings = find_rings(translated, state)
     single = [x for x in rings if (x.is_plain if spares_memory else x.is_sparse)]
+    if room:
+        grow_histories(translated[-1], state)
+        single = [ring for ring in single if ring.layouts.isdisjoint(room)]
     store_once(translator.b.constants, translated, single)
     cycle, reset, *many = translated
     return NodeCode(

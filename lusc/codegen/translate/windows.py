@@ -90,7 +90,7 @@ def _granule(call: Operation) -> int:
     return gcd(window, pushed) if 0 < SHIFTED_HOPS * pushed < window else 0
 
 
-def advance(b: OpBuilder, window: Item, newest: Item, layout: Layout) -> Item:
+def advance(b: OpBuilder, window: Item, newest: Item, layout: Layout, target: Target) -> Item:
     """The window without its oldest rows, and with `newest` after the rest."""
     pushed = as_view(b, newest)
     if not pushed.size:
@@ -98,6 +98,8 @@ def advance(b: OpBuilder, window: Item, newest: Item, layout: Layout) -> Item:
     if isinstance(window, Window) and pushed.size < layout.size:
         if window.granule and not pushed.size % window.granule:
             return _push_all(b, window, b.reshape(pushed, (pushed.size,)), layout)
+        if not window.granule and not target.vector_bytes:
+            return _shift(b, window, b.reshape(pushed, (pushed.size,)), layout.size)
         if not window.granule and pushed.size == 1:
             storage = b.value(pushed.dtype, window.storage.size)
             b.append(Slide(window.storage, layout.size, b.load(pushed), storage))
@@ -105,6 +107,15 @@ def advance(b: OpBuilder, window: Item, newest: Item, layout: Layout) -> Item:
     rows = b.reshape(pushed, (pushed.size // prod(layout.shape[1:]), *layout.shape[1:]))
     older = as_view(b, window).narrowed(0, rows.shape[0], layout.shape[0] - rows.shape[0])
     return b.concat([older, rows], 0)
+
+
+def _shift(b: OpBuilder, window: Window, pushed: View, size: int) -> Window:
+    """Moves the rows down in a storage that has room to spare after them."""
+    staying = size - pushed.size
+    moved, filled = (b.value(pushed.dtype, window.storage.size) for _ in range(2))
+    older = View(window.storage, (staying,), (1,), pushed.size)
+    kept = b.copy(older, View.of(moved, older.shape))
+    return replace(window, storage=b.copy(pushed, View(filled, pushed.shape, (1,), staying), kept))
 
 
 def _push_all(b: OpBuilder, ring: Window, elements: View, layout: Layout) -> Item:

@@ -5,5 +5,6 @@ get a leading axis of ticks, linear recurrences become state-space blocks, and t
 in a loop. Both step functions work on one state, so `run` can mix them freely.
 
 Start at `passes`. `timetable` finds the periodic clocks, `stages` cuts the node, `lowering` writes
-the stages, and `rounding` says which recurrences stay accurate.
+the stages, and `rounding` says which recurrences stay accurate. `short_blocks` plans for a
+microcontroller.
 """

@@ -246,7 +246,8 @@ class BlockStep:
         newest = self._operand(op)
         # The oldest rows are of use only to a delay of the window.
         users = self._flow.users.get(op.result, ())
-        kept = length if any(windows.delays_window(x, self._flow) for x in users) else length - hop
+        is_delayed = any(windows.delays_window(x, self._flow) for x in users)
+        kept = length if is_delayed or self._plan.keeps_windows_whole else length - hop
         history = b.concat([rows(b, state, length - kept, kept), newest]) if kept else newest
         starts = range(kept + hop - length, count_of(history) - length + 1, hop)
         self._streams[op.result] = Sliding.of(history, starts, shape_of(state.type))

@@ -20,6 +20,7 @@ from lusc.transforms.blocks.flattening import flattened, replace_contents
 from lusc.transforms.blocks.long_filters import partitioned_call
 from lusc.transforms.blocks.lowering import BlockStep
 from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
+from lusc.transforms.blocks.short_blocks import ShortPlanner
 from lusc.transforms.blocks.stages import BlockPlan, Planner
 from lusc.transforms.blocks.tempo import Tempo
 from lusc.transforms.blocks.timetable import Timetable, find_timetable
@@ -65,7 +66,7 @@ def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int
         flow.require_plain_ports()
         users_own = (op for op in flow.ops if not partitioned_call(op))
         eligibility.require_no_fault(users_own, symbols_of(module))
-        plan = Planner(flow, statics, vector_bytes).plan()
+        plan = (Planner if vector_bytes else ShortPlanner)(flow, statics, vector_bytes).plan()
         BlockStep(module, flow, plan).add()
         return plan
 

@@ -84,6 +84,8 @@ class BlockPlan:
     """How many stages it takes to compute those."""
     stepped: list[BlockStage]
     """The loops and the ops that are stepped for a reason of their own."""
+    keeps_windows_whole: bool = False
+    """Whether each history starts with all of its window, which may then stay where it lies."""
 
 
 class Planner:
@@ -124,10 +126,13 @@ class Planner:
         self._require_inputs_in_step(first)
         for stage in stages:
             self._require_cheap_steps(stage)
-        cuts_a_loop = any(s.kind is Kind.LINE and s.ops[0] in self._fed_back for s in stages)
-        if not cuts_a_loop and not _gains(stages):
+        if not self._gains(stages):
             raise NoBlock(None, "nothing would be gained")
         return BlockPlan(stages, resets, len(first), stepped)
+
+    def _gains(self, stages: Sequence[BlockStage]) -> bool:
+        cuts_a_loop = any(s.kind is Kind.LINE and s.ops[0] in self._fed_back for s in stages)
+        return cuts_a_loop or _gains(stages)
 
     def _is_plain(self, op: FbyOp | WindowOp | DelayOp) -> bool:
         """Whether it starts from a static value, and a block knows when it ticks or is reset."""

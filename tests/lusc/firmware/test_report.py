@@ -41,7 +41,7 @@ tel
 )
 def test_the_largest_arrays_have_their_lines(name, text, table, window, tmp_path):
     (path := tmp_path / name).write_text(text)
-    compile = "compile", path, "--target", "cortex-m4", "-o", tmp_path / "out"
+    compile = "compile", path, "--target", "cortex-m4", "--no-blocks", "-o", tmp_path / "out"
     error = cli.lusc(*compile, "--flash-limit", "1199", status=1).err
     assert "1,200 bytes of flash" in error and re.search(rf"f32\[300\] at \S+{name}:{table}", error)
     assert not (tmp_path / "out").exists()
