@@ -97,6 +97,9 @@ def _op(places: Places, op: Op) -> Statements:
             return [c.Do(c.call("lus_flush", STATE, int(is_on)))]
         case Pin(value):
             return [c.Do(c.call("LUS_PIN", places.scalar(value)))]
+        case Output(port, value, Value() as count):
+            size = c.Cast("size_t", places.scalar(count)) * value.dtype.itemsize
+            return [c.Do(c.call("memcpy", places.ports[port], places.pointer(value), size))]
         case Output(port, value):
             if value.is_scalar:
                 return [c.Assign(places.ports[port][0], places.scalar(value))]

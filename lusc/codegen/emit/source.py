@@ -14,6 +14,7 @@ from lusc.codegen.emit.named_state import named_state
 from lusc.codegen.emit.ports import Pointer, pointers_of
 from lusc.codegen.emit.routines import RoutineEmitter
 from lusc.codegen.emit.sites import DEFINITION, Sites
+from lusc.codegen.emit.slow_parts import slow_parts
 from lusc.codegen.emit.stack import stack_bound
 from lusc.codegen.generated import Generated, StoredState
 from lusc.codegen.ir.node import LabelledState, NodeCode
@@ -107,6 +108,7 @@ def _emit(allocated: AllocatedCode) -> Generated:
         cycle_work=cadence and work_of_cycles(tally, cadence),
         largest_constants=largest_constants(unit.pool),
         largest_buffers=largest_buffers(code, slots, chain(*scratch)),
+        slow_parts=slow_parts(code) if options.for_users else (),
         sites=sites.resolved(tally) if sites else (),
     )
 

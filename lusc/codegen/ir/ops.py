@@ -311,9 +311,11 @@ class Output(Op):
 
     port: Value
     value: Value
+    count: Value | None = None
+    """How many of its first elements to write, if not all."""
 
     def reads(self) -> Iterable[Value]:
-        return (self.value,)
+        return (self.value, self.count) if self.count else (self.value,)
 
     def defines(self) -> Sequence[Value]:
         return ()

@@ -136,7 +136,8 @@ class RoutinePrinter:
                 kernel = f", {self._kernel(op.kernel)}" if op.kernel else ""
                 yield f"{name} {op.length} of {self.tensor(op.source)}{kernel}"
             case Output():
-                yield f"output {self.name(op.port)} = {self.name(op.value)}"
+                first = f" first {self.name(op.count)}" if op.count else ""
+                yield f"output {self.name(op.port)} = {self.name(op.value)}{first}"
             case Flush():
                 yield f"flush {'on' if op.is_on else 'off'}"
             case Pin():

@@ -46,7 +46,9 @@ def coalesce(routine: Routine, liveness: Liveness) -> dict[Value, Coalesced]:
             _join(groups, groups[one], groups[other])
     for block in routine.body.walk():
         for op in block.ops:
-            if isinstance(op, Output) and not op.value.is_scalar and op.value in groups:
+            if not isinstance(op, Output) or op.count:
+                continue
+            if not op.value.is_scalar and op.value in groups:
                 # An output on a subclock must not be written outside its guard.
                 homes = {liveness.home.get(member) for member in groups[op.value].members}
                 if block is routine.body or homes == {block}:

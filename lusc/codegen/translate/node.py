@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from lus.base import tags
 from lus.base.cases import Case
 from lus.base.locations import span_of
+from lus.base.remarks import stepped_in
 from lus.base.spelled import spelled_symbol
 from lus.diagnostics import Code, error
 from lusc.codegen import names
@@ -102,6 +103,7 @@ def _translate(module: ModuleOp, name: str, options: Options) -> NodeCode:
         cycle=cycle,
         block=many[0] if many else None,
         block_cycles=_block_cycles(block),
+        stepped=stepped_in(module),
         faults=tuple(translator.faults),
         labelled_state=_labelled(step, state),
     )
@@ -184,11 +186,22 @@ def _outputs(interface: Interface, b: OpBuilder, inputs: Items, results: Items) 
 
 def _block_outputs(interface: Interface, b: OpBuilder, _: Items, results: Items) -> list[Value]:
     """Writes all of a block's results: each output before its flags, and last any tally."""
-    rest = iter(results[len(interface.outputs) :])
-    ordered: list[Item] = []
+    flags = iter(results[len(interface.outputs) :])
+    places = count(1 + sum(bool(port.clock) for port in interface.inputs))
+    pointers: list[Value] = []
     for port, item in zip(interface.outputs, results, strict=False):
-        ordered += [item, next(rest)] if port.clock else [item]
-    return [_output(b, (), item, ())[0] for item in (*ordered, *rest)]
+        if not port.clock:
+            pointers += _output(b, (), item, ())
+            continue
+        # Nothing may be written past its last tick.
+        view = as_view(b, item)
+        ticks = b.load(as_view(b, results[-1]).narrowed(0, next(places), 1).take_axes(()))
+        pointers.append(Value(view.dtype, view.size))
+        if view.size:
+            elements = b.compute(Prim.MUL, ticks, view.size // view.shape[0])
+            b.append(Output(pointers[-1], b.whole(view), elements))
+        pointers += _output(b, (), next(flags), ())
+    return pointers + [pointer for tally in flags for pointer in _output(b, (), tally, ())]
 
 
 def _output(b: OpBuilder, clock: Sequence[Case[int]], item: Item, ports: Items) -> list[Value]:

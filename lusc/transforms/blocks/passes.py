@@ -10,6 +10,8 @@ from clocks.recorded import NodeClocks
 from lus.analysis.symbols import reachable, symbols_of
 from lus.analysis.top_node import top_node
 from lus.base.cloning import module_of
+from lus.base.locations import span_of
+from lus.base.remarks import Remark, note_stepped
 from lusc.numerics import Evaluator
 from lusc.numerics.runnable import require_runnable
 from lusc.numerics.static_values import StaticValues
@@ -46,10 +48,13 @@ class AddBlockStep(Stage):
         name = top_node(module, self.node).sym_name.data
         trial = module_of(module.ops)  # Finding out flattens the node, even if it gains nothing.
         try:
-            add_block_step(trial, name, self.vector_bytes, self.fma_bits)
-        except NoBlock:
+            plan = add_block_step(trial, name, self.vector_bytes, self.fma_bits)
+        except NoBlock as refusal:
+            note_stepped(module, [Remark(str(refusal))])
             return
         replace_contents(module, trial)
+        places = ((stage.reason, span_of(stage.culprit)) for stage in plan.stepped)
+        note_stepped(module, (Remark(reason, span) for reason, span in places if span))
 
 
 def add_block_step(module: ModuleOp, name: str, vector_bytes: int, fma_bits: int = 0) -> BlockPlan:
