@@ -44,10 +44,14 @@ class TrialLength:
 
     axes: Mapping[str, int]
     length: int
+    is_forced: bool = False
+    """Whether it also takes the place of a length that the model fixes."""
     is_used: bool = False
     """Set once an axis has taken it."""
     given: int | None = None
     """Set to the size from `shapes` in whose place it was taken."""
+    strides: list[int] = field(default_factory=list[int])
+    """Set to those of the model's layers, where its format tells them before it is translated."""
 
 
 @dataclass(frozen=True)
@@ -242,7 +246,7 @@ def _at_trial_length(
         axis = axes.get(declared.name)
         if axis is not None and sizes and not -len(sizes) <= axis < len(sizes):
             raise no_such_axis(declared.name, axis, sizes)
-        if axis is not None and sizes and not isinstance(sizes[axis], int):
+        if axis is not None and sizes and (trial.is_forced or not isinstance(sizes[axis], int)):
             trial.is_used = True
             if len(shape) == len(sizes):
                 trial.given = shape[axis]

@@ -21,6 +21,7 @@ from lus.ops import FbyOp, NodeOp, YieldOp
 from lus.ops.port_attributes import SCALE, UNSIGNED, ZERO_POINT
 from lus.text.printer import to_text
 from lusc.arrays.dtypes import as_signed
+from lusc.arrays.far_ends import drop_marks
 from lusc.files import StrPath
 from lusc.importers import tidy
 from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
@@ -161,6 +162,7 @@ def polished(draft: Imported) -> Imported:
     """Runs the late passes on a draft, and makes its node fit to read."""
     node = draft.node
     block = node.block
+    drop_marks(draft.module)
     for rewrite in LATE_PASSES:
         rewrite.transform(draft.module)
     tidy.remove_dead_ops(block)

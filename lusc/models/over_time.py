@@ -1,9 +1,9 @@
 """Imports a model as a stream. If it leaves its length open, that takes a few tries."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from math import lcm
+from math import lcm, prod
 from numbers import Integral
 
 from lus.arrays import Array, to_array
@@ -39,6 +39,9 @@ _TRIAL_LENGTHS = (
     2**4 * 3 * 5**2 * 11 * 13,
 )
 """Branches may meet again only if the strides divide the length, and only an import shows those."""
+
+_MORE_POSITIONS = 6
+"""How many a sequence of one position gains, when its model is read at a greater length."""
 
 Drafter = Callable[[TrialLength | None], Imported]
 """Reads the model anew."""
@@ -76,7 +79,7 @@ def streamed(draft: Drafter, wanted: OverTime) -> Imported:
         return _transformed(draft(None), wanted)[0]
     trial, probe = _first_that_fits(draft, wanted)
     if trial is None:
-        return _transformed(probe, wanted)[0]
+        return _at_own_length(draft, probe, wanted)
 
     def at(length: int) -> tuple[Imported, streaming.Streamed]:
         return _transformed(draft(TrialLength(wanted.axes, length)), wanted, trial.length)
@@ -90,11 +93,47 @@ def streamed(draft: Drafter, wanted: OverTime) -> Imported:
     return imported
 
 
+def _at_own_length(draft: Drafter, drafted: Imported, wanted: OverTime) -> Imported:
+    """Streams a model of fixed length.
+
+    A mean, a reversal or a total over a single position leaves no trace in a draft. So a model
+    that has such a sequence is also read at a greater length, where it must stream too.
+    """
+    imported, result = _transformed(drafted, wanted)
+    if result.shortest > 1:
+        return imported
+    origin = origin_of(result.node)
+    assert origin is not None and origin.over_time is not None
+    name, axis, length = min(origin.over_time.inputs, key=lambda each: each.length)
+    trial = TrialLength(wanted.axes, length + _MORE_POSITIONS * result.stride, is_forced=True)
+    longer: Imported | None = None
+    with suppress(Error):
+        longer = draft(trial)
+    # StableHLO keeps a length that it fixes.
+    if longer and shape_of(longer.node.inputs[origin.inputs.index(name)].type)[axis] > length:
+        _transformed(longer, wanted, trial.length)
+    elif length == 1:
+        message = f"the input `{name}` has a single position, which hides what works along time"
+        help = "export the model at a greater length, or import it as it is, for one step a cycle"
+        raise error(Code.UNSUPPORTED, message, help=help)
+    return imported
+
+
+def _trials(axes: Mapping[str, int]) -> Iterator[TrialLength]:
+    """Yields the usual lengths, and after the first any that the model's own strides ask for."""
+    usual, *others = _TRIAL_LENGTHS
+    yield (first := TrialLength(axes, usual))
+    strides = [stride for stride in first.strides if stride > 1]
+    own = (total * -(-usual // total) for total in (lcm(*strides), prod(strides)))
+    for length in dict.fromkeys([*own, *others]):
+        if usual != length <= max(others):
+            yield TrialLength(axes, length)
+
+
 def _first_that_fits(draft: Drafter, wanted: OverTime) -> tuple[TrialLength | None, Imported]:
     """Reads a model at a length that suits it. There is no trial if it has one of its own."""
     failure: Error | None = None
-    for length in _TRIAL_LENGTHS:
-        trial = TrialLength(wanted.axes, length)
+    for trial in _trials(wanted.axes):
         try:
             drafted = draft(trial)
         except Error as problem:
@@ -133,8 +172,10 @@ def _transformed(
     for rewrite in (InlineCalls(ops=limits.OPS), streaming.GathersToStrides(), *SIMPLIFY):
         rewrite.transform(draft.module)
     tidy.remove_dead_ops(node.block)
-    transform = streaming.slide if wanted.slides else streaming.stream
-    result = transform(draft.module, node, axes, wanted.hop)
+    if wanted.slides:
+        result = streaming.slide(draft.module, node, axes, wanted.hop)
+    else:
+        result = streaming.stream(draft.module, node, axes, wanted.hop, is_fixed=trial is None)
     tidy.remove_dead_ops(result.node.block)
     record = TimeRecord(
         "slide" if wanted.slides else "open" if trial else "stream",

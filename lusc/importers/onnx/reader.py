@@ -31,6 +31,9 @@ def read(request: Request) -> Model:
     problems = converter.problems
     files = data_files(model, request.storage.path) if request.storage.path else []
 
+    if request.trial is not None:
+        stated = (a.ints for node in graph.node for a in node.attribute if a.name == "strides")
+        request.trial.strides = [stride for strides in stated for stride in strides]
     _take_defaults(graph, request.fixed)
     defaults: dict[str, Array] = {}
     for name, proto in _take_defaults(graph, request.state).items():

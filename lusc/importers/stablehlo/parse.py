@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from io import BytesIO
 from itertools import islice
 from typing import Any
 
+from jaxlib import _jax
 from jaxlib.mlir import ir
 from jaxlib.mlir._mlir_libs import _jax_mlir_ext
 from jaxlib.mlir.dialects import chlo, mhlo, sdy, stablehlo
@@ -39,6 +41,7 @@ def parse(data: bytes, file: str, shapes: Shapes) -> HloProgram:
             names = _input_names(main, payload)
             if shapes:
                 _pin_shapes(module, main, names, shapes, file)
+                module = _without_sized_calls(module, file)
             _run(_EXPAND, module)
             if any(op.name.startswith(("shape.", "tensor.")) for op in _ops(module)):
                 # CHLO and torch-mlir leave shape arithmetic, which folds once shapes are static.
@@ -219,3 +222,19 @@ def _pin_shapes(
         reasons = _explain(failure, file).diagnostics
         lead = "the model does not take the given shapes"
         raise Error(replace(d, message=f"{lead}: {d.message}") for d in reasons) from None
+
+
+def _without_sized_calls(module: ir.Module, file: str) -> ir.Module:
+    """Makes plain ops of XLA's own calls that take sizes as operands, such as JAX's `cumsum`."""
+    calls: list[Any] = [op for op in _ops(module) if op.name == "stablehlo.custom_call"]
+    targets = (op.attributes["call_target_name"].value for op in calls)
+    if not any(target.startswith("stablehlo.dynamic_") for target in targets):
+        return module
+    data = BytesIO()
+    module.operation.write_bytecode(data)
+    try:
+        refined = _jax.mlir.refine_polymorphic_shapes(data.getvalue(), validate_static_shapes=False)
+    except RuntimeError as failure:
+        message = f"the model does not take the given shapes: {str(failure).splitlines()[0]}"
+        raise error(Code.INPUT, message, Span(file)) from None
+    return ir.Module.parse(refined)

@@ -25,6 +25,7 @@ from lusc.importers.model import (
     pin_inputs,
     shape_text,
 )
+from lusc.importers.tflite.dilations import with_dilations
 from lusc.importers.tflite.early_ends import without_early_ends
 from lusc.importers.tflite.flatbuffer import parse
 from lusc.importers.tflite.graph import Translation
@@ -36,7 +37,7 @@ from lusc.transforms.windows import WindowOfDelay
 def read(request: Request) -> Model:
     graphs = without_early_ends(parse(request.data))
     main = graphs[0]
-    translation = Translation(graphs)
+    translation = Translation([with_dilations(graph) for graph in graphs])
     emitter = translation.emitter
     problems = translation.problems
     inputs = list(zip(main.input_names, main.inputs, strict=True))

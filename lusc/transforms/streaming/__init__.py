@@ -5,6 +5,7 @@ memories and periodic clocks leaves. Start with `flows.py`, and then `Timeline.s
 
     preparing.py             rewrites that come first, since exporters hide what moves in time
     whole.py, sliding.py     the two modes: each walks the ops, and then makes the outputs
+    far_end.py               slices from the end, in a model of fixed length
     rules/                   what each kind of op does along time
     timeline.py              what stands for each sequence; moving a layer along some
     axes.py, positionwise.py, resizing.py, steady.py

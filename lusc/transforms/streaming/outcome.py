@@ -68,6 +68,8 @@ class Streamed:
     """The least number of input positions that gives every layer a whole number."""
     layers: Sequence[tuple[Operation, Hashable]] = ()
     """For each op over time, what must not depend on the model's length."""
+    shortest: int = 0
+    """The fewest positions that any of the model's sequences has."""
 
 
 def multiply_adds(op: Operation) -> int:

@@ -16,6 +16,7 @@ from lus.ops import NodeOp, StatefulOp
 from lusc.arrays.refusals import Refusal, Unsupported
 from lusc.transforms.streaming.beats import BASE
 from lusc.transforms.streaming.cadence import Cadence
+from lusc.transforms.streaming.far_end import slice_of_last_positions
 from lusc.transforms.streaming.outcome import (
     Streamed,
     StreamedOutput,
@@ -27,15 +28,24 @@ from lusc.transforms.streaming.outcome import (
 )
 from lusc.transforms.streaming.pasts import Recall
 from lusc.transforms.streaming.rules import has_time, tracks_of
-from lusc.transforms.streaming.rules.borders import bordered_by, bordered_track
+from lusc.transforms.streaming.rules.borders import border_of
 from lusc.transforms.streaming.rules.single import require_no_lookalike
 from lusc.transforms.streaming.timeline import Timeline
 
 _TRY_SLIDING = "--slide runs any model on a window of the latest positions"
+_AT_THE_END = (
+    f"{_TRY_SLIDING}; if that is only a next state, pair it with --state;"
+    " if it drops a fixed number in front, export with the length open"
+)
 
 
-def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) -> Streamed:
-    """Replaces a node by one that takes `hop` positions a cycle. `axes` is by input."""
+def stream(
+    module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int, is_fixed: bool
+) -> Streamed:
+    """Replaces a node by one that takes `hop` positions a cycle. `axes` is by input.
+
+    Unless its length `is_fixed`, the caller finds what depends on that, with `require_same`.
+    """
     line = Timeline(module, node, slides=False)
     inputs = {node.inputs[n]: axis for n, axis in axes.items()}
     *ops, end = node.block.ops
@@ -52,7 +62,12 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
             shortfall = ratio * length - track.time.length(result)
             layers.append((op, (track.time, track.flow.arrived, track.flow.known, shortfall)))
 
+    if is_fixed and (cut := slice_of_last_positions(line, ops)):
+        with _blaming(cut):
+            raise Unsupported("it keeps the last positions, and a stream has none", _AT_THE_END)
+
     line.turn_to(end)
+    shortest = min(track.time.length(value) for value, track in line.tracks.items())
     outputs: list[StreamedOutput] = []
     latency = 0
     for label, value in zip(node.header.output_labels, end.operands, strict=True):
@@ -64,14 +79,14 @@ def stream(module: ModuleOp, node: NodeOp, axes: Mapping[int, int], hop: int) ->
     model = Fraction(sum(multiply_adds(op) for op in ops if has_time(line, op)), length)
     node = finish(line, node, outputs)
     report = StreamReport(latency, state_bytes(module, node), own, model)
-    return Streamed(node, outputs, report, stride, layers)
+    return Streamed(node, outputs, report, stride, layers, shortest)
 
 
 def _streamed_in_turn(
     line: Timeline, ops: Sequence[Operation], outputs: Sequence[SSAValue]
 ) -> Iterator[Operation]:
-    """Streams each op, and then yields it. A piece of a mirrored border waits until needed."""
-    borders = {op: border for op in ops if (border := bordered_by(op))}
+    """Streams each op, and then yields it. A piece of a border waits until needed."""
+    borders = {op: border for op in ops if (border := border_of(op))}
     waiting = {piece for border in borders.values() for piece in border.pieces}.difference(borders)
 
     def awaited(values: Sequence[SSAValue]) -> Iterator[Operation]:
@@ -82,12 +97,13 @@ def _streamed_in_turn(
 
     def streamed(op: Operation) -> Iterator[Operation]:
         border = borders.get(op)
-        yield from awaited([border.source] if border else ())
-        track = border and line.tracks.get(border.source)
-        if border and track and track.time.axis == border.axis:
+        sources = border.sources if border else ()
+        yield from awaited(sources)
+        tracks = map(line.tracks.get, sources)
+        if border and all(track and track.time.axis == border.axis for track in tracks):
             line.turn_to(op)
             with _blaming(op):
-                line.tracks[op.results[0]] = bordered_track(line, border)
+                line.tracks[op.results[0]] = border.track(line)
         else:
             yield from awaited(inputs_of(op))
             with _blaming(op):

@@ -8,6 +8,7 @@ import numpy as np
 from lusc.arrays import arithmetic as a
 from lusc.arrays.algebra import total
 from lusc.arrays.dtypes import BOOL, INT64
+from lusc.arrays.far_ends import counted_from_end
 from lusc.arrays.indexing import (
     flat,
     from_front,
@@ -44,7 +45,9 @@ _COMBINE = {"add": a.add, "mul": a.multiply, "max": a.maximum, "min": a.minimum}
 
 @rule("Gather")
 def gather(x: Tensor, indices: Tensor, *, axis: int = 0) -> Tensor:
-    return take(x, indices, axis_of(axis, x.rank))
+    axis = axis_of(axis, x.rank)
+    is_from_end = indices.array is not None and bool(np.all(indices.array < 0))
+    return counted_from_end(take(x, indices, axis), x, [axis] if is_from_end else [])
 
 
 @rule("GatherElements")

@@ -11,6 +11,7 @@ from lusc.arrays import arithmetic as a
 from lusc.arrays import layout
 from lusc.arrays.distances import distance
 from lusc.arrays.dtypes import FLOAT, HALVES, INT64, require_room
+from lusc.arrays.far_ends import counted_from_end
 from lusc.arrays.indexing import read_block, take
 from lusc.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
 from lusc.arrays.refusals import require
@@ -180,7 +181,8 @@ def slice_(
         stop = None if step < 0 and end in _TO_THE_END else end
         # Unlike Python, ONNX starts a backward slice at 0 when its start lies before that.
         ranges[axis] = ranges[axis][max(start, -x.shape[axis]) : stop : step]
-    return layout.section(x, ranges)
+    from_end = (axis for axis, start in zip(axes, starts, strict=True) if start < 0)
+    return counted_from_end(layout.section(x, ranges), x, from_end)
 
 
 def _sliding(x: Tensor, axis: int, start: Tensor, length: int) -> Tensor:

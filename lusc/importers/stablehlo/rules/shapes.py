@@ -10,6 +10,7 @@ from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.builder import Builder, Values
 from lusc.arrays import layout
 from lusc.arrays.dtypes import element_for
+from lusc.arrays.far_ends import counted_from_end
 from lusc.arrays.tensor import Emitter, Tensor, constant
 from lusc.importers.stablehlo.rules.base import Rule, Site, known
 from lusc.transforms.matching import uniform
@@ -87,7 +88,10 @@ def _pad(b: Builder, site: Site, x: SSAValue, fill: SSAValue) -> SSAValue:
 def _slice(b: Builder, site: Site, x: SSAValue) -> SSAValue:
     bounds = zip(site["start_indices"], site["limit_indices"], site["strides"], strict=True)
     ranges = [range(*axis) for axis in bounds]
-    return moved(b, lambda x: layout.section(x, ranges), x)
+    # All bounds count from the front here. One in the latter half was most likely negative.
+    pairs = enumerate(zip(ranges, shape_of(x.type), strict=True))
+    from_end = [axis for axis, (kept, size) in pairs if 2 * kept.start > size]
+    return moved(b, lambda x: counted_from_end(layout.section(x, ranges), x, from_end), x)
 
 
 def _concatenate(b: Builder, site: Site, *parts: SSAValue) -> SSAValue:

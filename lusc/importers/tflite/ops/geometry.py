@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from lusc.arrays.refusals import require
 from lusc.importers.tflite.registry import Edge, OpCall
 
-_SAME = 0
-_VALID = 1
+SAME = 0
+VALID = 1
 
 
 def require_images(*edges: Edge) -> None:
@@ -23,12 +23,12 @@ def strides_of(op: OpCall) -> list[int]:
 def padding_of(op: OpCall, sizes: Sequence[int], spans: Sequence[int]) -> list[list[int]]:
     """Returns what goes before and after each axis. An odd element goes after."""
     kind = op.options["padding"]
-    require(kind in (_SAME, _VALID), "its padding is neither SAME nor VALID")
+    require(kind in (SAME, VALID), "its padding is neither SAME nor VALID")
     widths = []
     for size, span, stride in zip(sizes, spans, strides_of(op), strict=True):
-        require(kind == _SAME or span <= size, f"its window spans {span}, but an axis has {size}")
+        require(kind == SAME or span <= size, f"its window spans {span}, but an axis has {size}")
         last_start = (size - 1) // stride * stride
-        total = max(last_start + span - size, 0) if kind == _SAME else 0
+        total = max(last_start + span - size, 0) if kind == SAME else 0
         widths.append([total // 2, total - total // 2])
     return widths
 

@@ -3,6 +3,7 @@
 from math import prod
 
 from lusc.arrays import layout
+from lusc.arrays.far_ends import counted_from_end
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Tensor
 from lusc.importers.tflite.records import TensorRecord
@@ -63,6 +64,7 @@ def strided_slice(op: OpCall, x: Edge, begin: Edge, end: Edge, strides: Edge) ->
     require(named <= x.value.rank, f"it slices {named} axes of {x.value.rank}")
     ranges: list[range] = []
     shape: list[int] = []
+    from_end: list[int] = []
     for position, (start, stop, step) in entries:
         rest = x.shape[len(ranges) :]
         if is_set("ellipsis", position):
@@ -73,6 +75,8 @@ def strided_slice(op: OpCall, x: Edge, begin: Edge, end: Edge, strides: Edge) ->
         else:
             require(step, "a stride is 0")
             first = None if is_set("begin", position) else start
+            if first is not None and first < 0:
+                from_end.append(len(ranges))
             if is_set("shrink_axis", position):
                 index = range(rest[0])[first or 0]
                 ranges.append(range(index, index + 1))
@@ -81,7 +85,8 @@ def strided_slice(op: OpCall, x: Edge, begin: Edge, end: Edge, strides: Edge) ->
             ranges.append(range(rest[0])[first : None if is_set("end", position) else stop : step])
             shape.append(len(ranges[-1]))
     rest = x.shape[len(ranges) :]
-    return layout.reshape(layout.section(x.value, [*ranges, *map(range, rest)]), [*shape, *rest])
+    part = layout.section(x.value, [*ranges, *map(range, rest)])
+    return layout.reshape(counted_from_end(part, x.value, from_end), [*shape, *rest])
 
 
 @rule("SQUEEZE")

@@ -2,7 +2,8 @@
 
 layout.py        ops on each position alone; slices, padding, joins and reshapes of time
 single.py        sequences of a single position
-borders.py       padding by reflection or repetition
+borders.py       padding by reflection or repetition, and a start from another sequence
+picks.py         which positions the pieces of those pick
 windows.py       convolutions, pools, and loop nests that slide
 recurrences.py   loops over time
 """

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import gcd, prod
 
+import numpy as np
 from xdsl.ir import Operation
 
 from lus.base.regions import inputs_of
@@ -11,7 +12,7 @@ from lus.upstream.attributes import integer_of
 from lus.upstream.slices import Mixed, padding_of, slice_of
 from lusc.arrays import layout
 from lusc.arrays.refusals import Unsupported
-from lusc.arrays.tensor import Tensor
+from lusc.arrays.tensor import Tensor, constant, full
 from lusc.transforms.matching import RESHAPES
 from lusc.transforms.streaming.axes import TimeAxis, kept_axes
 from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
@@ -144,6 +145,15 @@ def thinned(line: Timeline, flow: SequenceFlow, stride: int) -> SequenceFlow:
         return [layout.along(rows[0], flow.axis, slice(None, None, stride))]
 
     return line.sweep([flow], Reach(stride=stride), compute, [flow.axis])[0] if stride > 1 else flow
+
+
+def ones_behind_zeros(line: Timeline, flow: SequenceFlow, count: int) -> SequenceFlow:
+    """Tells, for a sequence with `count` positions of padding, which positions are its own."""
+
+    def compute(rows: Sequence[Tensor], batch: Batch) -> list[Tensor]:
+        return [full([batch.steps], 1, np.dtype(np.int8))]
+
+    return line.sweep([flow], Reach(), compute, [0])[0].padded(count, constant(0, np.int8))
 
 
 def _numbers(mixed: Mixed) -> list[int]:

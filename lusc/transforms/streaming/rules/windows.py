@@ -18,11 +18,11 @@ from lusc.arrays import arithmetic as a
 from lusc.arrays.computing import composite
 from lusc.arrays.layout import aligned
 from lusc.arrays.refusals import Unsupported
-from lusc.arrays.tensor import Tensor, constant, full
+from lusc.arrays.tensor import Tensor, constant
 from lusc.transforms.convolutions.form import form_of
 from lusc.transforms.streaming.axes import TimeAxis
 from lusc.transforms.streaming.flows import Batch, Reach, SequenceFlow
-from lusc.transforms.streaming.rules.layout import thinned
+from lusc.transforms.streaming.rules.layout import ones_behind_zeros, thinned
 from lusc.transforms.streaming.timeline import WHOLE_SEQUENCE, Timeline, Track
 
 
@@ -116,15 +116,10 @@ def pool(line: Timeline, op: Operation) -> list[Track]:
     flows = [line.padded(flow, window.padding[0], fill)]
     is_uneven = kind == "mean" and not counts_padding and window.padding[0] > 0
     if is_uneven:
-        [ones] = line.sweep([flow], Reach(), _ones, [0])
-        flows.append(ones.padded(window.padding[0], constant(0, np.int8)))
+        flows.append(ones_behind_zeros(line, flow, window.padding[0]))
     compute = without_padding if is_uneven else plain
     [result] = line.sweep(flows, _reach_of(window), compute, [flow.axis])
     return [Track(result.cut(window.result_size), TimeAxis(flow.axis))]
-
-
-def _ones(rows: Sequence[Tensor], batch: Batch) -> list[Tensor]:
-    return [full([batch.steps], 1, np.dtype(np.int8))]
 
 
 def _ties_away(mean: Tensor, count: int) -> Tensor:

@@ -101,6 +101,11 @@ def pooled_total(x):
     return jnp.cumsum(lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 1), (1, 2, 1), "SAME"), 1)
 
 
+def emphasized(x):
+    x = jnp.concatenate([x[:, :1], x[:, 1:] - 0.97 * x[:, :-1]], 1)
+    return jnp.cumsum(conv(jnp.pad(x, [(0, 0), (2, 1), (0, 0)], "edge"), KERNELS[0], "VALID"), 1)
+
+
 @pytest.mark.parametrize(
     ("function", "length", "is_open", "least"),
     [
@@ -109,6 +114,8 @@ def pooled_total(x):
         (denoiser, 80, True, 60),
         (front_end, 80, False, 15),
         (pooled_total, 80, False, 30),
+        (emphasized, 40, False, 40),
+        (emphasized, 40, True, 40),
     ],
 )
 def test_a_jax_export_streams(function, length, is_open, least):
@@ -117,3 +124,16 @@ def test_a_jax_export_streams(function, length, is_open, least):
     exported = jax.export.export(jax.jit(function))(jax.ShapeDtypeStruct(shape, x.dtype))
     whole = np.asarray(jax.jit(function)(x))
     assert_streams(exported, "arg0", x, (1, 1), 5 if length < 100 else 50, whole, least)
+
+
+@pytest.mark.parametrize(
+    ("function", "length", "reason"),
+    [
+        (lambda x: x[:, -2:], 12, "it keeps the last positions"),
+        (lambda x: jnp.cumsum(x, 1), 1, "has a single position"),
+    ],
+)
+def test_what_a_jax_export_of_fixed_length_hides_is_refused(function, length, reason):
+    exported = jax.export.export(jax.jit(function))(floats(1, length, 4))
+    with pytest.raises(lusc.Error, match=reason):
+        lusc.import_model(exported, stream={"arg0": 1})

@@ -43,6 +43,11 @@ FAR = {
     "Gemm `gemm_1`": lambda s: s.op("Gemm", s.op("Flatten", "x"), s.floats(24, 3)),
     "Gather `gather_0`": lambda s: s.op("Gather", "x", np.array(-1), axis=2),
     "Slice `slice_0`": lambda s: s.op("Slice", "x", [-1], [-99], [2], [-1]),
+    "Slice `slice_0` cannot be streamed: it keeps": lambda s: s.op("Slice", "x", [-8], [99], [2]),
+    "Gather `gather_0` cannot be streamed: it keeps": lambda s: s.op(
+        "Gather", "x", [-2, -1], axis=2
+    ),
+    "Concat `concat_0`": lambda s: s.op("Concat", "x", "x", axis=2),
     "Pad `pad_0`": lambda s: s.op("Pad", "x", [0, 0, 3, 0, 0, 0], mode="wrap"),
     "Add `add_0` cannot be streamed: it reads a constant": lambda s: s.op("Add", "x", s.floats(12)),
 }
