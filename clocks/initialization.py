@@ -1,14 +1,22 @@
-"""Warns where the first value of a `lus.pre` can show."""
+"""Warns where the first value of a `lus.pre`, or of a Lustre `current`, can show."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from clocks.held import Hold, late_holds
 from lus.analysis.symbols import callee_of, is_declaration
 from lus.base.locations import span_of, use_span
 from lus.base.names import op_name
-from lus.base.spelled import phrases_for, spelled, spelled_in_code, spelled_op, spelled_symbol
+from lus.base.spelled import (
+    phrases_for,
+    spelled,
+    spelled_case_value,
+    spelled_in_code,
+    spelled_op,
+    spelled_symbol,
+)
 from lus.base.types import index
 from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import (
@@ -32,18 +40,29 @@ from lus.ops import (
 )
 from lus.upstream.faults import DIVISIONS, index_operands
 
+_Source = PreOp | Hold
+
 
 def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Diagnostic]:
-    unset: dict[SSAValue, PreOp] = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
-    if not unset:
-        return
+    delays = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
+    # A `->` hides only a first tick, so what is unset for longer is followed on its own.
+    for sources in (delays, {hold.value: hold for hold in late_holds(node)}):
+        if sources:
+            yield from _shown(node, symbols, dict[SSAValue, _Source](sources))
+
+
+def _shown(
+    node: NodeOp, symbols: Mapping[str, Operation], unset: dict[SSAValue, _Source]
+) -> Iterator[Diagnostic]:
     users = _uses_by_equation(node)
     followed: dict[Operation, set[SSAValue]] = defaultdict(set)
     queue, warned = deque(unset), set[Operation]()
     while queue:
         value = queue.popleft()
+        source = unset[value]
         for op, uses in users[value].items():
-            if isinstance(op, SubclockOp) or op in warned:
+            is_harmless = isinstance(source, Hold) and source.is_harmless_in(op, value)
+            if isinstance(op, SubclockOp) or op in warned or is_harmless:
                 continue
             is_ordinary = not isinstance(op, LusOp) or isinstance(op, CompositeOp)
             role = (
@@ -54,10 +73,10 @@ def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Di
             if role:
                 if not isinstance(op, YieldOp):
                     warned.add(op)
-                yield _warning(op, value, role, unset[value])
-            elif not isinstance(op, ArrowOp) or value is op.first:
+                yield _warning(op, value, role, source)
+            elif not isinstance(op, ArrowOp) or value is op.first or isinstance(source, Hold):
                 queue += (result for result in op.results if result not in unset)
-                unset |= {result: unset[value] for result in op.results if result not in unset}
+                unset |= {result: source for result in op.results if result not in unset}
 
 
 _Use = tuple[Operation, int]
@@ -152,15 +171,23 @@ def _argument_for(op: Operation, position: int, arguments: Sequence[SSAValue]) -
     return list(arguments[position : position + 1])
 
 
-def _warning(op: Operation, value: SSAValue, role: str, source: PreOp) -> Diagnostic:
-    name = spelled(value)
-    start = span_of(source)
+def _warning(op: Operation, value: SSAValue, role: str, source: _Source) -> Diagnostic:
+    if isinstance(source, PreOp):
+        start = span_of(source)
+        state = "unset on its first tick"
+        cause = "there is no earlier tick at first, so this gives zero"
+        help = phrases_for(op).first_value.format(spelled_in_code(value))
+    else:
+        start = span_of(source.memory)
+        state = f"unset until {spelled(source.case.carrier)} is {spelled_case_value(source.case)}"
+        cause = "there is nothing to hold at first, so this gives zero"
+        help = phrases_for(op).first_held
     return Diagnostic(
         Code.UNINITIALIZED,
-        f"{name} is unset on its first tick, but is used as {role}",
+        f"{spelled(value)} is {state}, but is used as {role}",
         use_span(op, value),
-        "unset on its first tick",
-        (Label(start, "there is no earlier tick at first, so this gives zero"),) if start else (),
-        help=phrases_for(op).first_value.format(spelled_in_code(value)),
+        state,
+        (Label(start, cause),) if start else (),
+        help=help,
         severity=Severity.WARNING,
     )

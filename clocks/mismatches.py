@@ -1,12 +1,13 @@
 """Explains a clash: both clocks, where each came from, a cycle that shows it, and a fix."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from clocks.implied import explain_implied
 from clocks.inference import Clash, Inference
-from clocks.remedies import Party, counterexample, fix_operands, fix_value
+from clocks.remedies import Party, counterexample, fix_operands, fix_value, namesakes
 from clocks.rules import Role
 from clocks.terms import On, head
 from lus.base.cases import cases_of
@@ -31,8 +32,26 @@ from lus.ops import CompositeOp, InstanceOp, MergeOp, NodeOp, OnClockOp, WhenOp
 
 
 def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]) -> Diagnostic:
-    if implied := explain_implied(clash, inference):
-        return implied
+    found = explain_implied(clash, inference) or _explain_written(clash, inference, symbols)
+    clocks = inference.clock_of(clash.demand.value), inference.resolve(clash.demand.clock)
+    carriers = namesakes(*clocks)
+    if carriers is None:
+        return found
+    name = spelled(carriers[0])
+    places = zip(carriers, (f"one {name}", f"another {name}"), strict=True)
+    labels = [label for x, text in places for label in _labels(definition_span(x), text)]
+    return replace(
+        found,
+        message=f"{found.message}: two variables are called {name}",
+        labels=(*found.labels, *labels),
+        notes=(f"a local {name} hides the outer one, and each makes a clock of its own",),
+        help="give the local one another name",
+    )
+
+
+def _explain_written(
+    clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
+) -> Diagnostic:
     op, (value, wanted, role, _), anchor = clash.op, clash.demand, clash.anchor
     found = Party(spelled_use(op, value), inference.clock_of(value))
     expected = Party(_expectation(clash), inference.resolve(wanted))

@@ -7,6 +7,7 @@ from xdsl.ir import SSAValue
 
 from clocks.clock import Clock
 from lus.base.cases import Case
+from lus.base.names import meaning_of
 from lus.base.spelled import phrases_for, spelled, spelled_case, spelled_case_value, spelled_in_code
 
 
@@ -26,6 +27,17 @@ def _split(
     shared = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
     shared = min(len(a), len(b)) if shared is None else shared
     return a[:shared], a[shared:], b[shared:]
+
+
+def namesakes(first: Clock, second: Clock) -> tuple[SSAValue, SSAValue] | None:
+    """The carriers at which two clocks part, if they are variables of one name."""
+    _, rest, other_rest = _split(first, second)
+    if not rest or not other_rest:
+        return None
+    one, other = rest[0].carrier, other_rest[0].carrier
+    are_variables = meaning_of(one).is_declared and meaning_of(other).is_declared
+    is_hidden = are_variables and one is not other and spelled(one) == spelled(other)
+    return (one, other) if is_hidden else None
 
 
 def counterexample(first: Party, second: Party, both_are_values: bool) -> Iterator[str]:

@@ -19,6 +19,7 @@ class Phrasebook(NamedTuple):
     branching: str
     pin: str
     first_value: str
+    first_held: str
     delay_loop: str
 
 
@@ -34,6 +35,7 @@ IR_PHRASES = Phrasebook(
     branching="a region does not change clocks: use `lus.merge {}` for scf.if",
     pin="give {} a clock with `lus.on_clock`, and output that as the carrier",
     first_value="give it a first value with `lus.arrow %first {}`, or use lus.fby for lus.pre",
+    first_held="remove `lus.unset`, so that the first value counts",
     delay_loop=(
         "break the loop with `%previous = lus.fby %initial {value} : {type}`,\n"
         "and use %previous for {value}{where}"
@@ -52,5 +54,6 @@ LUSTRE_PHRASES = Phrasebook(
     branching="`if` needs both branches on every tick: use `merge {}` for sampled ones",
     pin="make {} an output too, with a declared clock",
     first_value="give it a first value with `first -> {}`, or use `fby` for `pre`",
+    first_held="give it a first value, as in `y = merge(c; x; (first fby y) when not c)`",
     delay_loop="break the loop with `initial fby {value}`, in place of {value}{where}",
 )

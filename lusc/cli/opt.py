@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lus.diagnostics import Code, Error, Span
 from lusc.cli.overwriting import program_files, require_unread
-from lusc.cli.shared import STDIN_NAME, emit, read_stdin
+from lusc.cli.shared import emit, read_stdin
 from lusc.cli.usage import add_constants, add_further_files, constants_of
 
 _SEPARATOR = "// -----"
@@ -62,8 +62,7 @@ def execute(args: Namespace) -> int:
     passes = opt_passes.parse(args.passes, available)
     path = None if args.file == "-" else Path(args.file)
     require_unread(args.output_file, [args.file, *args.load])
-    name = str(path or STDIN_NAME)
-    text = read_source(path, Span(name)) if path else read_stdin()
+    text, name = (read_source(path, Span(str(path))), str(path)) if path else read_stdin()
     folder = path.parent if path else Path()
     outputs: list[str] = []
     for part in _parts(text) if args.split_input_file else [text]:

@@ -1,6 +1,7 @@
 """The first and last steps of the commands that turn one program into some text."""
 
 import gc
+import re
 import sys
 from argparse import Namespace, _ActionsContainer  # pyright: ignore[reportPrivateUsage]
 from collections.abc import Mapping, Sequence
@@ -22,10 +23,16 @@ if TYPE_CHECKING:
 
 STANDARD_STREAM = Path("-")
 STDIN_NAME = "<stdin>"
+_LUSTRE_START = re.compile(
+    r"(?:\s|//.*)*+(?:--|[(/]\*|(?:node|function|external|const|type|include|open)\b(?!\.))"
+)
+"""A comment or a declaration with which no IR starts."""
 
 
-def read_stdin() -> str:
-    return decoded(sys.stdin.buffer.read())
+def read_stdin() -> tuple[str, str]:
+    """Returns the program on standard input, and a name that says which language it is in."""
+    text = decoded(sys.stdin.buffer.read())
+    return text, f"{STDIN_NAME}.lus" if _LUSTRE_START.match(text) else STDIN_NAME
 
 
 @cache
@@ -47,7 +54,7 @@ def check_path(
     from lusc.pipeline import check_file, check_text
 
     if path == STANDARD_STREAM:
-        return check_text(read_stdin(), STDIN_NAME, constants=constants, with_files=with_files)
+        return check_text(*read_stdin(), constants=constants, with_files=with_files)
     return check_file(path, constants, with_files)
 
 

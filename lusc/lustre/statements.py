@@ -4,7 +4,7 @@ from lus.diagnostics import Code, Error
 from lus.ops import AssumeOp, CheckOp
 from lusc.lustre.core.body import StreamVariable
 from lusc.lustre.core.environment import Environment, rule
-from lusc.lustre.core.sampling import block_condition, has_open_clock
+from lusc.lustre.core.sampling import block_condition
 from lusc.lustre.syntax import tree
 from lusc.lustre.variables import claim, define
 
@@ -20,9 +20,6 @@ def _equation(env: Environment, equation: tree.EquationStmt) -> None:
             variables.append(None)
     ranks = tuple(len(each.type.shape) if each and each.type else 0 for each in variables)
     terms = env.within(ranks=ranks).evaluate(equation.value)
-    if not terms and not variables and has_open_clock(env, equation.value):
-        message = "nothing ties this call to its branch or state, so it would run on every tick"
-        raise env.error(Code.UNSUPPORTED, message, equation.value, "give it a variable as an input")
     if len(terms) != len(variables):
         named = f"{len(variables)} variable{'s' * (len(variables) != 1)}"
         message = (

@@ -81,7 +81,9 @@ class Port:
 
     @property
     def type_text(self) -> str:
-        """`shown_type`, as the program's source spells it."""
+        """`shown_type`, as the program's source spells it, or the cases of a Lustre enumeration."""
+        if self.enum and self.notation != IR_NOTATION:
+            return f"enum {{ {', '.join(self.enum)} }}{list(self.shape) or ''}"
         return spelled_type(self.shown_type, self.notation)
 
     @cached_property

@@ -34,6 +34,7 @@ _KIND_WORDS = {
     "b": "bool",
     "biu": "integers or bool",
 }
+_BITWISE = {"`and`": "`land`", "`or`": "`lor`", "`xor`": "`lxor`", "`not`": "`lnot`"}
 
 
 def mismatch(env: Environment, term: Term, demand: str, wanted: DataType | None = None) -> Error:
@@ -148,6 +149,10 @@ def unified(
     for flow in flows:
         if flow.type.kind not in kinds:
             demand = f"{what} needs {_KIND_WORDS.get(kinds, 'numbers')}"
+            if what in _BITWISE and all(each.type.kind in INTEGERS for each in flows):
+                message = f"{demand}, but {env.quote(flow)} is {flow.type}"
+                help = f"to work on bits write {_BITWISE[what]}, or else compare, as in `… <> 0`"
+                raise env.error(Code.TYPE, message, flow, help)
             raise mismatch(env, flow, demand, DataType(np.dtype(bool)) if kinds == "b" else None)
     leader = typed[0] if typed else flows[0]
     for flow in flows:
@@ -208,7 +213,8 @@ def uniform(
     numerals = [term for term in terms if isinstance(term, Numeral)]
     numbers = None
     if folds and len(numerals) == len(terms):
-        numbers = built(REAL if is_real else INT64).tensor.array  # A guarded fault has none.
+        widest = default if default == np.uint64 else INT64
+        numbers = built(REAL if is_real else widest).tensor.array  # A guarded fault has none.
     if numbers is None:
         return Pending(built, extent, default, max((term.type.shape for term in terms), key=prod))
     is_truncated = any(numeral.is_truncated for numeral in numerals)

@@ -112,7 +112,9 @@ def has_open_clock(env: Environment, written: tree.Expression) -> bool:
 def block_condition(env: Environment, written: tree.Expression, role: str) -> Flow:
     """Evaluates a condition whose user takes any clock. If it has none, it gets its block's."""
     flag = conformed(env, env.scalar().single(written), BOOLEAN, role)
-    if not has_open_clock(env, written):
-        return flag
-    (pinned,) = env.add(OnClockOp(env.value(flag), env.clock), written.extent, [flag])
-    return env.flow(pinned, BOOLEAN, flag.extent)
+    return on_block_clock(env, flag) if has_open_clock(env, written) else flag
+
+
+def on_block_clock(env: Environment, flow: Flow) -> Flow:
+    (pinned,) = env.add(OnClockOp(env.value(flow), env.clock), flow.extent, [flow])
+    return env.flow(pinned, flow.type, flow.extent)

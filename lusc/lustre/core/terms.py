@@ -12,7 +12,7 @@ import numpy as np
 from xdsl.dialects.builtin import LocationAttr
 
 from lus.arrays import Array
-from lusc.arrays.dtypes import DType, Shape
+from lusc.arrays.dtypes import INT64, DType, Shape
 from lusc.arrays.tensor import Tensor, full
 from lusc.lustre.core.types import INT, REAL, DataType, Enumeration
 
@@ -55,7 +55,11 @@ class Numeral:
 
     @classmethod
     def of(cls, number: int | Fraction, extent: range) -> "Numeral":
-        return cls(np.array(number, object), extent, INT if isinstance(number, int) else REAL)
+        """An integer that no `int` holds is 64 bits wide, where nothing asks for a type."""
+        default = INT if isinstance(number, int) else REAL
+        if default == INT and number > 2**31:  # That one may yet be negated.
+            default = INT64 if number <= 2**63 else np.dtype(np.uint64)
+        return cls(np.array(number, object), extent, default)
 
     @property
     def type(self) -> DataType:

@@ -11,12 +11,21 @@ from lus.ops import InstanceOp
 from lusc.lustre.core.conversions import conformed
 from lusc.lustre.core.environment import Environment, evaluate_each
 from lusc.lustre.core.frames import DeclaredNode
-from lusc.lustre.core.sampling import block_condition, case_position, case_values, merge, sample
+from lusc.lustre.core.sampling import (
+    block_condition,
+    case_position,
+    case_values,
+    has_open_clock,
+    merge,
+    on_block_clock,
+    sample,
+)
 from lusc.lustre.core.statics import as_type, constant_of, require_constant, type_of
 from lusc.lustre.core.terms import Flow, Term, known_array, zeros
 from lusc.lustre.expressions.faults import arrow, as_a_whole, unguarded
 from lusc.lustre.expressions.folding import folded_call
 from lusc.lustre.expressions.tuples import arguments_of
+from lusc.lustre.expressions.unclocked import with_input
 from lusc.lustre.inference import StaticInference, spread_over_channels
 from lusc.lustre.nodes import StaticArguments, use_of
 from lusc.lustre.ports import NodeUse, use_of_ir
@@ -31,6 +40,9 @@ def instantiate(
         terms = arguments_of(env.within(ranks=()), call.arguments)
         return folded_call(env, call, node, _statics(env, call, node, terms), terms)
     use, flows = prepare(as_a_whole(env) if is_function else unguarded(env), call, node)
+    if not use.outputs and has_open_clock(env, call):
+        use, flows = with_input(env, use, flows, call.extent)
+        flows = [on_block_clock(env, flows[0]), *flows[1:]]
     env = restarted(env, call)
     if is_function and use.may_fault and env.guard and not use.has_clocks:
         return [*_on_demand(env, call, use, flows)]

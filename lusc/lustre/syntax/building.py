@@ -20,11 +20,6 @@ def _spread(method: Callable[..., Any], parts: list[Any]) -> Any:
 
 
 class TreeBuilder(ExpressionBuilder):
-    def callbacks(self) -> SimpleNamespace:
-        """Returns the methods as lark calls them: with a rule's parts in one list."""
-        rules = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
-        return SimpleNamespace(**{name: partial(_spread, f) for name, f in rules.items()})
-
     def program(self, *groups: list[Any]) -> list[tree.Declaration | tree.BrokenStmt]:
         return joined(groups)
 
@@ -206,3 +201,16 @@ class TreeBuilder(ExpressionBuilder):
     def transition(self, condition: Any, how: Token, target: Token) -> tree.Transition:
         restarts = how in ("then", "restart")
         return tree.Transition(extent(condition, target), condition, lexeme(target), restarts)
+
+
+class RuleCallbacks(SimpleNamespace):
+    """The methods of a `TreeBuilder` as lark calls them: with a rule's parts in one list."""
+
+    def __init__(self) -> None:
+        builder = TreeBuilder()
+        rules = (name for name in dir(builder) if not name.startswith("_"))
+        super().__init__(**{name: partial(_spread, getattr(builder, name)) for name in rules})
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A saved parser holds none of the methods, and so outlives a change to them."""
+        return type(self), ()

@@ -10,12 +10,23 @@ from lusc.lustre.syntax.parts import extent, lexeme, named, only
 
 _LONGEST_NUMBER = 1000
 _LONGEST_EXPONENT = 3
+_LARGEST_POWER_OF_TWO = 3000
 
 Items = list[tree.Expression]
 
 
 def _tupled(items: Items) -> tree.Expression:
     return items[0] if len(items) == 1 else tree.TupleExpr(extent(*items), items)
+
+
+def _hexadecimal_real(word: Token, digits: str) -> tree.NumberExpr | tree.UnsupportedExpr:
+    """Reads C's `0x1.8p3`, which Vélus takes too."""
+    mantissa, _, exponent = digits.removeprefix("0x").partition("p")
+    if len(digits) > _LONGEST_NUMBER or abs(int(exponent)) > _LARGEST_POWER_OF_TWO:
+        return tree.UnsupportedExpr(extent(word), "numbers of more than 1000 digits")
+    whole, _, fraction = mantissa.partition(".")
+    value = int(whole + fraction, 16) * Fraction(2) ** (int(exponent) - 4 * len(fraction))
+    return tree.NumberExpr(extent(word), value, is_single=digits != word.lower())
 
 
 class ExpressionBuilder:
@@ -142,6 +153,8 @@ class ExpressionBuilder:
     def number(self, word: Token) -> tree.NumberExpr | tree.UnsupportedExpr:
         text = word.lower()
         digits = text.rstrip("ul" if word.type == "INTEGER" else "f")
+        if "p" in digits:
+            return _hexadecimal_real(word, digits)
         exponent = digits.partition("e")[2].lstrip("+-0") if word.type == "REAL" else ""
         if len(digits) > _LONGEST_NUMBER or len(exponent) > _LONGEST_EXPONENT:
             return tree.UnsupportedExpr(extent(word), "numbers of more than 1000 digits")

@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import pairwise
-from pathlib import Path
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.utils import TextSlice
 
 from lus.base.locations import Source
 from lus.diagnostics import Diagnostic
 from lusc.lustre.syntax import tree
-from lusc.lustre.syntax.building import TreeBuilder
 from lusc.lustre.syntax.comments import without_block_comments
 from lusc.lustre.syntax.mistakes import explain
 from lusc.lustre.syntax.parts import only
+from lusc.lustre.syntax.tables import lustre_parser
 from lusc.lustre.syntax.words import is_keyword, is_word, starts_arm
 from lusc.lustre.syntax.wrecks import wreck_of
 
@@ -38,18 +36,6 @@ class ParsedFile:
     """What had been read of the header and variables of each node that was skipped."""
 
 
-@cache
-def _lark() -> Lark:
-    return Lark(
-        Path(__file__).with_name("lustre.lark").read_text(encoding="utf-8"),
-        start="program",
-        parser="lalr",
-        lexer="basic",
-        keep_all_tokens=True,
-        transformer=TreeBuilder().callbacks(),
-    )
-
-
 def parse(source: Source) -> ParsedFile:
     """Reads all that can be read of a file."""
     return _Reading(source).run()
@@ -60,7 +46,7 @@ def _tokens(text: str) -> Iterator[Token]:
     position = 0
     for _ in range(_MOST_ERRORS):
         try:
-            yield from _lark().lex(TextSlice(text, position, len(text)))
+            yield from lustre_parser().lex(TextSlice(text, position, len(text)))
             break
         except UnexpectedCharacters as problem:
             start = problem.pos_in_stream or 0
@@ -76,7 +62,7 @@ class _Reading:
         self.result = ParsedFile()
         self.tokens = list(_tokens(without_block_comments(source, self.result.diagnostics)))
         self.nodes = {str(b) for a, b in pairwise(self.tokens) if a.type in _NODE_STARTS}
-        self.parser = _lark().parse_interactive()
+        self.parser = lustre_parser().parse_interactive()
         self.state = self.parser.parser_state
 
     def run(self) -> ParsedFile:

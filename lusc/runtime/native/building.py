@@ -18,10 +18,10 @@ from lusc import pipeline
 from lusc.codegen import Generated, Options, targets
 from lusc.codegen.options import MOST_BYTES_IN_C
 from lusc.files import StrPath, atomic_write
-from lusc.runtime import cache
 from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
+from lusc.support import cache
 
 _BRIDGE = "lus_bridge.c"
 _OBJECT = "lus_code.o"

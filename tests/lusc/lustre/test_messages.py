@@ -41,8 +41,8 @@ def said(*arguments, **options):
         ("y = merge(c; x; x + 1);", "x", "use `if`"),
         ("y = merge(c; x when not c; z);", "x when not c", "swap the branches"),
         ("y = (x when Idle(m)) + (x when Busy(m));", "x when Busy(m)", "when m is Busy"),
-        ("y = current slow(c, x * 2 + 0 * (x when c));", "0 * (x when c)", "`x * 2`"),
-        ("y = current slow(c, x * 2);", "x * 2", "the input x of slow"),
+        ("y = merge(c; slow(c, x * 2 + 0 * (x when c)); 0);", "0 * (x when c)", "`x * 2`"),
+        ("y = merge(c; slow(c, x * 2); 0);", "x * 2", "the input x of slow"),
         ("y = merge(c; slow(c, x * 2); 0);", "x * 2", "the input x of slow"),
         ("switch m | Idle do y = z; | Busy do y = 0; end;", "z", "this `switch` runs on `base`"),
         ("switch z > 0 | true do y = 1; | false do y = 0; end;", "z > 0", "chooses variables"),
@@ -175,3 +175,50 @@ def test_current_finds_the_clock_that_a_callee_declares():
     instance = lusc.loads(text, "test.lus").instantiate(backend="reference")
     ticks = [(True, 1), (False, 2), (True, 3)]
     assert [instance.step({"c": c, "x": x})["y"] for c, x in ticks] == [1, 1, 3]
+
+
+@pytest.mark.parametrize(
+    ("body", "until"),
+    [
+        ("y = current z;", "c is true"),
+        ("y = 0 -> current (x when not c) + 1;", "c is false"),
+        ("y = current (x when Busy(m));", "m is Busy"),
+        ("y = if c then 0 else current z;", "c is true"),
+        ("y = if c then current z else 0;", None),
+        ("y = merge(c; (current z) when c; 0);", None),
+        ("y = merge(c; z; (7 fby y) when not c);", None),
+        ("var d: bool; let d = true -> c; y = current (x when d); tel", None),
+        ("var d: bool; let d = false fby c; y = current (x when not d); tel", None),
+        ('var d: bool; let d = periodic("(10)"); y = current (x when d); tel', None),
+        ('var d: bool; let d = periodic("(01)"); y = current (x when d); tel', "d is true"),
+        ("var d: bool; let d = true -> c; reset y = current (x when d) every c; tel", "d is true"),
+    ],
+)
+def test_current_warns_where_it_may_have_nothing_to_hold(body, until):
+    found = sources.checked(f"{HEADER}let {body} tel").diagnostics
+    expected = [f"y is unset until {until}, but is used as an output"] if until else []
+    assert [each.message for each in found] == expected
+
+
+def test_a_local_that_hides_a_carrier_is_told_from_it():
+    body = "var c: bool; w: int when c; let c = x > 0; w = z; y = 0; tel"
+    [found] = sources.checked(f"{HEADER}let {body} tel").diagnostics
+    assert found.message.endswith("two variables are called c")
+    assert {label.span.line for label in found.labels if label.message.endswith(" c")} == {3, 4}
+
+
+def test_a_logical_operator_on_integers_names_the_bitwise_one():
+    [found] = sources.checked(f"{HEADER}let y = x xor 3; tel").diagnostics
+    assert "`lxor`" in found.help
+
+
+def test_a_port_of_an_enumeration_is_not_called_an_int():
+    instance = sources.program(f"{HEADER}let y = x; tel").instantiate(backend="reference")
+    assert instance.interface.inputs[1].type_text == "enum { Idle, Busy }"
+
+
+@pytest.mark.parametrize("start", ["", "-- Modes.\n", "// Modes.\n\n", "(* Modes. *)"])
+def test_standard_input_may_be_lustre(start):
+    text = f"{start}{HEADER}let y = x; tel"
+    command("check", "-", stdin=text, status=0)
+    assert "lus.node @main" in command("opt", stdin=text, status=0).out

@@ -31,7 +31,8 @@ def test_delays_and_clocks(backend):
         tel
     """
     inputs = {"c": [F, T, F, T], "r": [F, F, T, F], "m": [1, 0, 2, 1], "x": [1, 2, 3, 4]}
-    assert trace(text, backend, **inputs) == {
+    loaded = lusc.loads(text, "test.lus")  # It warns of each `current`.
+    assert programs.trace(loaded, backend, **inputs) == {
         "late": [7, 1, 2, 3],
         "a": [0, 1, 1, 2],
         "b": [1, 1, 2, 3],
@@ -278,3 +279,40 @@ def test_ports_say_what_their_types_add_to_their_bits():
         "u": {"unsigned": "unit"},
     }
     assert node.rate == 31.25
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "() = condact(c, twice());",
+        "switch c | true do () = twice(); | false do end;",
+        "switch c | true do () = at_most(2); | false do end;",
+        "automaton state A do unless c then B state B do () = twice(); unless not c continue A end",
+    ],
+)
+def test_a_call_with_no_outputs_runs_only_on_the_ticks_of_its_clock(statement, backend):
+    text = f"""
+        node at_most(most: int) returns (); var n: int; let n = 1 fby (n + 1); check n <= most; tel
+        node twice() returns (); let () = at_most(2); tel
+        node main(c: bool) returns (y: bool); let y = c; {statement} tel
+    """
+    assert trace(text, backend, c=[F, F, T, T, F]) == {"y": [F, F, T, T, F]}
+    with pytest.raises(lusc.Error, match="at cycle 4"):
+        trace(text, backend, c=[F, F, T, T, T])
+
+
+@pytest.mark.parametrize(
+    ("type", "written", "value"),
+    [
+        ("real", "0x1.8p3 + 0X.1P-2 + 0xap0", 12 + 1 / 64 + 10),
+        ("f32", "0x1.fp1f", 3.875),
+        ("int64", "int64(if c then 5000000000 else 1)", 5_000_000_000),
+        ("bool", "(4294967296L fby 0) > 3", T),
+        ("uint64", "0xFFFFFFFFFFFFFFFF lsr 1", 2**63 - 1),
+        ("int", "-2147483648", -(2**31)),
+    ],
+)
+def test_numbers_as_c_writes_them(type, written, value):
+    text = f"node main(c: bool) returns (y: {type}); let y = {written}; tel"
+    assert trace(text, c=[T]) == {"y": [value]}

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from lusc.lustre.syntax.tables import lustre_parser
 from lusc.lustre.syntax.words import RESERVED
 from tests.lusc.lustre.sources import program, trace
 from tests.support import ROOT
@@ -103,3 +104,15 @@ def test_long_chains_and_deep_nests_are_read():
 def test_checking_ir_loads_no_parser_for_lustre():
     script = "import sys; from lusc import pipeline; pipeline.check_text(''); print('lark' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+def test_the_parser_is_read_from_the_cache_unless_that_is_damaged(tmp_path, monkeypatch):
+    monkeypatch.setenv("LUSC_CACHE_DIR", str(tmp_path))
+    fresh = lustre_parser.__wrapped__()
+    kept = lustre_parser.__wrapped__()
+    assert kept.source_path != fresh.source_path
+    text = "node f(x: i8) returns (y: i8); let y = 0 fby x + 1; tel"
+    assert repr(kept.parse(text)) == repr(fresh.parse(text))
+    [entry] = tmp_path.iterdir()
+    entry.write_bytes(entry.read_bytes()[:-1])
+    assert lustre_parser.__wrapped__().source_path == fresh.source_path

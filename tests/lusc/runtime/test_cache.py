@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from lusc.runtime import cache, ownership
+from lusc.support import cache, ownership
 
 
 @pytest.fixture(autouse=True)

@@ -29,6 +29,7 @@ from lusc.lustre.expressions.functions.casts import converted
 from lusc.lustre.expressions.functions.registry import BuiltInCall, built_in
 from lusc.lustre.expressions.instances import add_instance, prepare, restarted
 from lusc.lustre.expressions.tuples import arguments_of
+from lusc.lustre.expressions.unclocked import with_input
 from lusc.lustre.syntax import tree
 
 _SHORT_WINDOW = 4
@@ -248,9 +249,8 @@ def _condact(call: BuiltInCall) -> list[Term]:
     if starts and len(starts) != len(use.outputs):
         counts = f"{len(use.outputs)} outputs, but there are {len(starts)} defaults"
         raise env.error(Code.TYPE, f"{inner.callee.text} has {counts}", call.written)
-    if not flows and not use.outputs:
-        message = f"{inner.callee.text} has no port that `condact` could put on a clock"
-        raise env.error(Code.UNSUPPORTED, message, inner, "give it an input")
+    if not use.outputs:
+        use, flows = with_input(env, use, flows, inner.extent)
     flows = [sample(env, flow, carrier, True, flow.extent) for flow in flows]
     results = add_instance(restarted(env, inner), inner, use, flows)
     held: list[Term] = []

@@ -1,4 +1,4 @@
-"""Compiled code, kept under a digest of all that went into it.
+"""Compiled code and parser tables, kept under a digest of all that went into it.
 
 An entry is one file that starts with its checksum and is renamed into place, so builds need no
 lock. It is code that gets run, so it is read only if no other user could have written it. The cache
@@ -18,7 +18,7 @@ from typing import BinaryIO
 
 from platformdirs import user_cache_path
 
-from lusc.runtime.ownership import is_private, is_private_folder, weak_point
+from lusc.support.ownership import is_private, is_private_folder, weak_point
 
 CAPACITY = 2**30
 """In bytes. Beyond it, the entries that were used longest ago go."""
