@@ -1,8 +1,8 @@
 """Between attributes and NumPy arrays. `lusc check` never imports this module."""
 
+from functools import cache
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from xdsl.dialects.builtin import (
@@ -29,31 +29,46 @@ from lus.upstream import elements
 Array = NDArray[Any]
 """A value of its type's dtype and shape; a scalar is 0-d, or a NumPy scalar."""
 
-_DTYPES: dict[Attribute, np.dtype[Any]] = {
-    i1: np.dtype(np.bool_),
-    i8: np.dtype(np.int8),
-    i16: np.dtype(np.int16),
-    i32: np.dtype(np.int32),
-    index: np.dtype(np.int64),
-    i64: np.dtype(np.int64),
-    f16: np.dtype(np.float16),
-    bf16: np.dtype(ml_dtypes.bfloat16),
-    f32: np.dtype(np.float32),
-    f64: np.dtype(np.float64),
-    c64: np.dtype(np.complex64),
-    c128: np.dtype(np.complex128),
+_NUMPY_NAMES: dict[Attribute, str] = {
+    i1: "bool",
+    i8: "int8",
+    i16: "int16",
+    i32: "int32",
+    index: "int64",
+    i64: "int64",
+    f16: "float16",
+    bf16: "bfloat16",
+    f32: "float32",
+    f64: "float64",
+    c64: "complex64",
+    c128: "complex128",
 }
-_ELEMENTS = {dtype: element for element, dtype in _DTYPES.items() if element != index}
+_ELEMENTS = {name: element for element, name in _NUMPY_NAMES.items() if element != index}
+
+
+@cache
+def dtype_named(name: str) -> np.dtype[Any]:
+    """Returns one of NumPy's dtypes, or `bfloat16`."""
+    if name != "bfloat16":
+        return np.dtype(name)
+    import ml_dtypes  # Slow to import, and most programs do without.
+
+    return np.dtype(ml_dtypes.bfloat16)
 
 
 def dtype_of(type: Attribute) -> np.dtype[Any]:
     """Returns the dtype of a scalar type or a tensor's elements. KeyError unless `is_data`."""
-    return _DTYPES[element_of(type)]
+    return dtype_named(_NUMPY_NAMES[element_of(type)])
 
 
 def element_type(dtype: DTypeLike) -> Attribute:
     """Returns the scalar type of a dtype in either byte order. KeyError if there is none."""
-    return _ELEMENTS[np.dtype(dtype).newbyteorder("=")]
+    return _element_type(np.dtype(dtype))
+
+
+@cache
+def _element_type(dtype: np.dtype[Any]) -> Attribute:
+    return _ELEMENTS[dtype.name]
 
 
 def to_array(attr: Attribute) -> Array:
@@ -74,7 +89,7 @@ def to_array(attr: Attribute) -> Array:
 
 def _from_bytes(data: bytes, element: Attribute) -> Array:
     if element != i1:
-        return np.frombuffer(data, _DTYPES[element])
+        return np.frombuffer(data, dtype_of(element))
     truths = np.frombuffer(data, np.int8) != 0
     truths.flags.writeable = False
     return truths

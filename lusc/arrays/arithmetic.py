@@ -13,10 +13,10 @@ from lusc.arrays.computing import emit, emitter_of
 from lusc.arrays.dtypes import (
     BOOL,
     FLOAT,
-    HALVES,
     INT64,
     DType,
     element_for,
+    is_half,
     is_packed,
     require_room,
 )
@@ -200,7 +200,7 @@ def reinterpret(x: Tensor, dtype: DType) -> Tensor:
 
 
 def widened(x: Tensor) -> Tensor:
-    return astype(x, FLOAT) if x.dtype in HALVES else x
+    return astype(x, FLOAT) if is_half(x.dtype) else x
 
 
 def counting(count: int) -> Tensor:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from math import prod
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from xdsl.ir import Attribute
 
@@ -19,7 +18,6 @@ Shape = tuple[int, ...]
 BOOL = np.dtype(np.bool_)
 INT64 = np.dtype(np.int64)
 FLOAT = np.dtype(np.float32)
-HALVES = (np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16))
 
 
 def element_for(dtype: DType) -> Attribute:
@@ -29,6 +27,11 @@ def element_for(dtype: DType) -> Attribute:
     except KeyError:
         name = "string" if dtype.kind == "O" else dtype.name
         raise Unsupported(f"tensors of {name} are not supported") from None
+
+
+def is_half(dtype: DType | None) -> bool:
+    """Tells the floats of 16 bits."""
+    return dtype is not None and dtype.type.__name__ in ("float16", "bfloat16")
 
 
 def is_packed(dtype: DType) -> bool:

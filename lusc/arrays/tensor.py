@@ -17,7 +17,7 @@ from lus.base.names import given_name, set_name
 from lus.base.regions import inputs_of
 from lus.base.types import shape_of
 from lus.builder import Builder
-from lusc.arrays.dtypes import HALVES, DType, Shape, as_signed, element_for, require_room, type_for
+from lusc.arrays.dtypes import DType, Shape, as_signed, element_for, is_half, require_room, type_for
 from lusc.arrays.refusals import NotKnown
 
 
@@ -52,7 +52,7 @@ class Tensor:
     @property
     def kind(self) -> str:
         """`b`, `i`, `u`, `f` or `c`, as in NumPy."""
-        return "f" if self.dtype in HALVES else self.dtype.kind
+        return "f" if is_half(self.dtype) else self.dtype.kind
 
     def call(self, name: str) -> None:
         """Names the value in the text, unless it has a name."""

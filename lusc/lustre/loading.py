@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import ml_dtypes
 import numpy as np
 
-from lus.arrays import Array
+from lus.arrays import Array, dtype_named
 from lus.diagnostics import Code
 from lus.ops import WeightsOp
 from lus.weights import WeightFiles, file_of
@@ -13,11 +12,10 @@ from lusc.arrays.dtypes import BOOL
 from lusc.arrays.tensor import constant
 from lusc.lustre.core.environment import Environment
 from lusc.lustre.core.terms import FileEntry, Flow, Numeral
-from lusc.lustre.core.types import BOOLEAN, BUILT_IN_TYPES, INT, DataType
+from lusc.lustre.core.types import BOOLEAN, INT, DataType, has_lustre_type
 
 SUFFIXES = (".npy", ".npz", ".safetensors")
 
-_DTYPES = {type.dtype for type in BUILT_IN_TYPES.values()}
 _SAFETENSORS_KINDS = {"I": "int", "U": "uint", "F": "float", "C": "complex"}
 
 
@@ -37,16 +35,16 @@ def loaded_constant(env: Environment, path: str, key: str | None, extent: range)
 
 def _dtype_named(name: str) -> np.dtype | None:
     if name == "BF16":
-        return np.dtype(ml_dtypes.bfloat16)
+        return dtype_named("bfloat16")
     if name[:1] in _SAFETENSORS_KINDS:
         name = _SAFETENSORS_KINDS[name[0]] + name[1:]
-    return next((dtype for dtype in _DTYPES if dtype.name == name.lower()), None)
+    return dtype_named(name.lower()) if has_lustre_type(name.lower()) else None
 
 
 def constant_from(env: Environment, array: Array, extent: range, has_width: bool) -> Flow | Numeral:
     """Makes a term that takes the type that it needs, and else the array's, if it `has_width`."""
     dtype = array.dtype.newbyteorder("=") if not array.dtype.isnative else array.dtype
-    if dtype not in _DTYPES or array.size == 0:
+    if not has_lustre_type(dtype.name) or array.size == 0:
         raise env.error(
             Code.INPUT, "a constant holds at least one number, and only numbers", extent
         )

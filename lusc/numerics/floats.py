@@ -4,7 +4,6 @@ import math
 import operator
 from fractions import Fraction
 
-import ml_dtypes
 import numpy as np
 
 from lus.arrays import Array
@@ -72,6 +71,8 @@ def _fma(a: Array, b: Array, c: Array) -> Array:
 
 
 def _is_normal(x: Array) -> Array:
+    import ml_dtypes  # Slow to import.
+
     return np.isfinite(x) & (np.abs(x) >= ml_dtypes.finfo(x.dtype).smallest_normal)
 
 

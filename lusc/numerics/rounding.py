@@ -1,12 +1,9 @@
 """Conversions that round exactly once, where NumPy's would round twice or be undefined."""
 
-import ml_dtypes
 import numpy as np
 
 from lus.arrays import Array
 from lusc.numerics.integers import DType, width, wrap
-
-_BF16 = np.dtype(ml_dtypes.bfloat16)
 
 
 def to_odd(nearest: Array, excess: Array) -> Array:
@@ -21,7 +18,7 @@ def to_odd(nearest: Array, excess: Array) -> Array:
 
 def to_float(x: Array, dtype: DType) -> Array:
     """Converts any number to a float, to nearest with ties to even."""
-    if dtype != _BF16 or x.dtype == np.float32:
+    if dtype.type.__name__ != "bfloat16" or x.dtype == np.float32:
         return x.astype(dtype)
     # ml_dtypes goes by way of f32.
     wide = _without_low_bits(x) if x.dtype.kind in "iu" and x.itemsize == 8 else x.astype(float)

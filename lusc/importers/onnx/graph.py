@@ -13,7 +13,7 @@ from lus.base.locations import name_origin
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.arrays.arithmetic import astype, widened
 from lusc.arrays.computing import built_since, verify
-from lusc.arrays.dtypes import HALVES, Shape
+from lusc.arrays.dtypes import Shape, is_half
 from lusc.arrays.recipes import is_weights, unfolded
 from lusc.arrays.refusals import Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant
@@ -123,7 +123,7 @@ class Converter:
 
     def _unknown_if_large(self, x: Any) -> Any:
         """Hides the numbers of large 16-bit weights, of which a rule would make a wide copy."""
-        if not isinstance(x, Tensor) or x.dtype not in HALVES or x.recipe or not is_weights(x):
+        if not isinstance(x, Tensor) or not is_half(x.dtype) or x.recipe or not is_weights(x):
             return x
         return self.emitter.wrap(self.emitter.value(x)) if x.size > _MOST_HALVES else x
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from lusc.arrays.arithmetic import astype, widened
-from lusc.arrays.dtypes import FLOAT, HALVES, Shape
+from lusc.arrays.dtypes import FLOAT, Shape, is_half
 from lusc.arrays.refusals import NotKnown
 from lusc.arrays.tensor import Emitter, Tensor
 from lusc.importers.onnx.generator import Generator
@@ -81,7 +81,7 @@ class Rule:
         self, inputs: Sequence[Any], attributes: Mapping[str, Any], node: Node
     ) -> Sequence[Value | None]:
         keywords = {**attributes, "node": node} if "node" in self._keywords else attributes
-        half = inputs[0].dtype if self.widens and inputs[0].dtype in HALVES else None
+        half = inputs[0].dtype if self.widens and is_half(inputs[0].dtype) else None
         if half is not None:
             inputs = [x and widened(x) for x in inputs]
         result = self.function(*inputs, **keywords)

@@ -7,7 +7,7 @@ import onnx
 from onnx import defs, helper
 
 from lusc.arrays.arithmetic import astype
-from lusc.arrays.dtypes import HALVES, INT64, DType
+from lusc.arrays.dtypes import INT64, DType, is_half
 from lusc.arrays.refusals import Malformed, Unsupported, require
 from lusc.arrays.tensor import Tensor
 from lusc.importers.onnx.protos import code_for
@@ -70,7 +70,7 @@ def half_outputs(schema: defs.OpSchema, inputs: Sequence[Any]) -> list[DType | N
     """
     bound = {_formal(schema, n).type_str: x.dtype for n, x in enumerate(inputs) if x}
     types = (bound.get(formal.type_str, inputs[0].dtype) for formal in schema.outputs)
-    return [dtype if dtype in HALVES else None for dtype in types]
+    return [dtype if is_half(dtype) else None for dtype in types]
 
 
 def _formal(schema: defs.OpSchema, position: int) -> defs.OpSchema.FormalParameter:

@@ -1,11 +1,13 @@
 """The types of streams."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from xdsl.ir import Attribute
 
-from lusc.arrays.dtypes import BOOL, HALVES, DType, Shape, element_for, type_for
+from lus.arrays import dtype_named
+from lusc.arrays.dtypes import BOOL, DType, Shape, element_for, is_half, type_for
 
 INT = np.dtype(np.int32)
 REAL = np.dtype(np.float64)
@@ -37,7 +39,7 @@ class DataType:
         """`b`, `i`, `u`, `f` or `c`, as in NumPy, or `e` for an enumeration."""
         if self.enumeration:
             return "e"
-        return "f" if self.dtype in HALVES else self.dtype.kind
+        return "f" if is_half(self.dtype) else self.dtype.kind
 
     @property
     def element(self) -> "DataType":
@@ -60,30 +62,48 @@ class DataType:
         return ("true", "false") if self.dtype == BOOL else ()
 
     def __str__(self) -> str:
-        name = self.enumeration.name if self.enumeration else _SHOWN[self.dtype]
+        name = self.enumeration.name if self.enumeration else _NAMES[self.dtype.name][0]
         return f"{name}{list(self.shape)}" if self.shape else name
 
 
 BOOLEAN = DataType(BOOL)
 
-# The first name of each is the one that messages use.
+# By NumPy's name. The first of each is the one that messages use.
 _NAMES = {
-    BOOL: ("bool", "i1"),
-    np.dtype(np.int8): ("int8", "i8"),
-    np.dtype(np.int16): ("int16", "i16"),
-    INT: ("int", "int32", "i32"),
-    np.dtype(np.int64): ("int64", "i64", "index"),
-    np.dtype(np.uint8): ("uint8", "ui8"),
-    np.dtype(np.uint16): ("uint16", "ui16"),
-    np.dtype(np.uint32): ("uint32", "ui32", "uint"),
-    np.dtype(np.uint64): ("uint64", "ui64"),
-    HALVES[0]: ("f16", "float16"),
-    HALVES[1]: ("bf16",),
-    np.dtype(np.float32): ("f32", "float32", "float"),
-    REAL: ("real", "float64", "f64", "double"),
-    np.dtype(np.complex64): ("complex<f32>", "complex64"),
-    np.dtype(np.complex128): ("complex<f64>", "complex128"),
+    "bool": ("bool", "i1"),
+    "int8": ("int8", "i8"),
+    "int16": ("int16", "i16"),
+    "int32": ("int", "int32", "i32"),
+    "int64": ("int64", "i64", "index"),
+    "uint8": ("uint8", "ui8"),
+    "uint16": ("uint16", "ui16"),
+    "uint32": ("uint32", "ui32", "uint"),
+    "uint64": ("uint64", "ui64"),
+    "float16": ("f16", "float16"),
+    "bfloat16": ("bf16",),
+    "float32": ("f32", "float32", "float"),
+    "float64": ("real", "float64", "f64", "double"),
+    "complex64": ("complex<f32>", "complex64"),
+    "complex128": ("complex<f64>", "complex128"),
 }
-_SHOWN = {dtype: names[0] for dtype, names in _NAMES.items()}
+_NUMPY_NAMES = {name: numpy_name for numpy_name, names in _NAMES.items() for name in names}
 
-BUILT_IN_TYPES = {name: DataType(dtype) for dtype, names in _NAMES.items() for name in names}
+
+def has_lustre_type(numpy_name: str) -> bool:
+    return numpy_name in _NAMES
+
+
+class _BuiltInTypes(Mapping[str, DataType]):
+    """Makes a type only when it is named, since `bf16` is slow to load."""
+
+    def __getitem__(self, name: str) -> DataType:
+        return DataType(dtype_named(_NUMPY_NAMES[name]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NUMPY_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NUMPY_NAMES)
+
+
+BUILT_IN_TYPES = _BuiltInTypes()

@@ -116,3 +116,10 @@ def test_the_parser_is_read_from_the_cache_unless_that_is_damaged(tmp_path, monk
     [entry] = tmp_path.iterdir()
     entry.write_bytes(entry.read_bytes()[:-1])
     assert lustre_parser.__wrapped__().source_path == fresh.source_path
+
+
+def test_a_program_without_bf16_does_not_wait_for_that_type():
+    text = "open time; node f(x: f16) returns (y: bool); let y = rising(x > 0.5); tel"
+    script = f"import lusc.pipeline, sys; lusc.pipeline.check_text({text!r}, 'f.lus').require()"
+    script += "; print('ml_dtypes' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

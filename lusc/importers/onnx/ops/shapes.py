@@ -10,7 +10,7 @@ from lus.arrays import Array
 from lusc.arrays import arithmetic as a
 from lusc.arrays import layout
 from lusc.arrays.distances import distance
-from lusc.arrays.dtypes import FLOAT, HALVES, INT64, require_room
+from lusc.arrays.dtypes import FLOAT, INT64, is_half, require_room
 from lusc.arrays.far_ends import counted_from_end
 from lusc.arrays.indexing import read_block, take
 from lusc.arrays.layout import axes_of, axis_of, broadcast, reshape, transpose
@@ -61,7 +61,7 @@ def range_(start: Tensor, limit: Tensor, delta: Tensor, *, stash_type: Literal[1
     if (length := distance(start, limit)) is not None:
         offsets = range_(constant(0, start.dtype), constant(length, start.dtype), delta)
         return a.add(offsets, reshape(start, ()))
-    dtype = FLOAT if start.dtype in HALVES else start.dtype
+    dtype = FLOAT if is_half(start.dtype) else start.dtype
     first = start.item("start")
     last = limit.item("limit")
     step = delta.item("delta")
