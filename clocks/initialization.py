@@ -41,19 +41,20 @@ from lus.ops import (
 from lus.upstream.faults import DIVISIONS, index_operands
 
 _Source = PreOp | Hold
+_Sources = dict[SSAValue, _Source]
+"""Unset values, each with where that comes from."""
 
 
 def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Diagnostic]:
-    delays = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
+    delays: _Sources = {op.result: op for op in node.block.ops if isinstance(op, PreOp)}
+    holds: _Sources = {hold.value: hold for hold in late_holds(node)}
     # A `->` hides only a first tick, so what is unset for longer is followed on its own.
-    for sources in (delays, {hold.value: hold for hold in late_holds(node)}):
+    for sources in (delays, holds):
         if sources:
-            yield from _shown(node, symbols, dict[SSAValue, _Source](sources))
+            yield from _shown(node, symbols, sources)
 
 
-def _shown(
-    node: NodeOp, symbols: Mapping[str, Operation], unset: dict[SSAValue, _Source]
-) -> Iterator[Diagnostic]:
+def _shown(node: NodeOp, symbols: Mapping[str, Operation], unset: _Sources) -> Iterator[Diagnostic]:
     users = _uses_by_equation(node)
     followed: dict[Operation, set[SSAValue]] = defaultdict(set)
     queue, warned = deque(unset), set[Operation]()

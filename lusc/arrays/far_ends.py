@@ -17,8 +17,9 @@ _MARK = "lus.from_end"
 def counted_from_end(part: Tensor, whole: Tensor, axes: Iterable[int]) -> Tensor:
     """Notes the axes of `whole` along which a new slice of it does so. Returns the slice."""
     cut = part.stored
-    is_new = isinstance(cut, OpResult) and cut is not whole.stored
-    if is_new and cut.op.name == "tensor.extract_slice" and (listed := list(axes)):
+    if not isinstance(cut, OpResult) or cut is whole.stored:
+        return part
+    if cut.op.name == "tensor.extract_slice" and (listed := list(axes)):
         cut.op.attributes[_MARK] = integers(listed)
     return part
 
