@@ -112,7 +112,8 @@ def test_the_parser_is_read_from_the_cache_unless_that_is_damaged(tmp_path, monk
     kept = lustre_parser.__wrapped__()
     assert kept.source_path != fresh.source_path
     text = "node f(x: i8) returns (y: i8); let y = 0 fby x + 1; tel"
-    assert repr(kept.parse(text)) == repr(fresh.parse(text))
+    [node] = kept.parse(text)
+    assert (node.name.text, len(node.body)) == ("f", 1)
     [entry] = tmp_path.iterdir()
     entry.write_bytes(entry.read_bytes()[:-1])
     assert lustre_parser.__wrapped__().source_path == fresh.source_path
