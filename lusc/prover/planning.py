@@ -35,7 +35,7 @@ def nominal(system: System) -> System:
 
 def tasks_for(system: System, goals: Sequence[int]) -> Iterator[Task]:
     for group in _groups(system, goals):
-        part = system.cut_to(group.goals)
+        part = system.cut_to(group.goals).without_excused_runs()
         covering = part.fixing([Role.ROUGH], t.TRUE).cut_to(group.goals)
         yield Task(
             nominal(part), [covering] if covering.is_linear else [covering.coarse(), covering]

@@ -10,7 +10,7 @@ from lusc.prover.logic.evaluation import Calculator, Trace, Valuation, plain_val
 from lusc.prover.logic.system import Step, System
 from lusc.prover.logic.terms import Number, Role, Sort, Term
 
-_TRIES = 6
+_TRIES = 8
 """For inputs that meet the assumptions of one cycle."""
 
 
@@ -62,17 +62,20 @@ class Simulator:
         inputs = [self.inputs(0), self.inputs(1)]
         odds = random.choice([(0.5,), (0.1,), (0.9,), (0, 1, 0.5), (0, 1, 0.02, 0.98), (0, 1)])
         biases = {x: random.choice(odds) for x in (*inputs[0], *inputs[1])}
+        restlessness = random.choice([0, 0.02, 0.1])
         change = random.choice([1, 1, 0.2, 0.01])
         is_tame = random.random() < 0.7
         state = start or {}
         row: Valuation = {}
         for cycle in range(1, cycles + 1) if start else range(cycles):
             step = self.system.step(cycle)
+            if random.random() < restlessness:
+                biases = {x: random.choice(odds) for x in biases}
             for attempt in range(_TRIES):
                 row = {
                     x: row[x]
                     if x in row and random.random() > change + attempt / 3
-                    else self._draw(x, biases[x] if attempt < 2 else 1 / attempt, is_tame)
+                    else self._draw(x, biases[x] if attempt < 2 else 0.6**attempt, is_tame)
                     for x in inputs[bool(cycle)]
                 }
                 values = self._calculators[bool(cycle)].run(row | state)

@@ -9,6 +9,8 @@ from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Role, Sort, Term
 
 _MOST_REFINEMENTS = 12
+_MOST_EXCUSES = 200
+"""Of the flags that are tried."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,41 @@ class System:
         hard = (term for term in self.terms if not t.is_linear(term))
         free = {term: t.variable(Role.OPAQUE, term.sort, term.low, term.high) for term in hard}
         return self.substituted(free).cut_to(self.goals)
+
+    def without_excused_runs(self) -> "System":
+        """Makes an assumption of each flag that excuses all goals for good, as `sofar(a) => b` has.
+
+        No run matters once such a flag has fallen, so the engines need not follow it.
+        """
+        system = self
+        for flag in [state for state in self.states if state.sort is Sort.BOOL][:_MOST_EXCUSES]:
+            for fallen in (t.FALSE, t.TRUE):
+                if flag in system.later.nexts and system._excuses(flag, fallen):
+                    first, later = (
+                        replace(
+                            step,
+                            assumed=t.and_(step.assumed, t.not_(t.equal(step.nexts[flag], fallen))),
+                        )
+                        for step in (system.first, system.later)
+                    )
+                    system = System(first, later.substituted({flag: t.not_(fallen)}))
+                    system = system.cut_to(self.goals)
+        return system
+
+    def _excuses(self, flag: Term, fallen: Term) -> bool:
+        """Tells whether a flag keeps a value, and all goals hold in each cycle that ends with it."""
+
+        def become(roots: Collection[Term], given: Term, wanted: Term) -> bool:
+            if given.is_constant:
+                return given is not fallen or all(root is wanted for root in roots)
+            new = t.substituted(roots, {given: fallen})
+            return all(new[root] is wanted for root in roots)
+
+        following = self.later.nexts[flag]
+        if flag not in following.args or not become([following], flag, fallen):
+            return False
+        steps = (self.first, self.later)
+        return all(become(step.holds.values(), step.nexts[flag], t.TRUE) for step in steps)
 
     def merged(self) -> "System":
         """Keeps one of the states that are always equal, and none that is constant.

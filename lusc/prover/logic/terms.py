@@ -199,6 +199,8 @@ def ite(condition: Term, x: Term, y: Term) -> Term:
         return ite(condition.args[0], y, x)
     if x.op == "ite" and x.args[0] is condition:
         x = x.args[1]
+    if x.op == "+" and x.args[0].op == "ite" and x.args[0].args[0] is condition:
+        x = add(x.args[0].args[1], x.args[1])
     if y.op == "ite" and y.args[0] is condition:
         y = y.args[2]
     if x is y:
@@ -242,6 +244,8 @@ def equal(x: Term, y: Term) -> Term:
 def at_most(x: Term, y: Term) -> Term:
     if x is y or x.high <= y.low:
         return TRUE
+    if x is ZERO and y.op == "ite" and y.args[1].high < 0 <= y.args[2].low:
+        return not_(y.args[0])  # So a Euclidean division comes down to one `div` or `mod`.
     return FALSE if x.low > y.high else _apply("<=", (x, y), Sort.BOOL)
 
 
@@ -267,6 +271,8 @@ def _product_of(x: Bound, y: Bound) -> Bound:
 def add(x: Term, y: Term) -> Term:
     if x.is_constant:
         x, y = y, x
+    if y.is_constant and x.op == "+" and x.args[1].is_constant:
+        x, y = x.args[0], constant(x.args[1].value + y.value)
     if y.is_constant and y.value == 0:
         return x
     return _apply("+", (x, y), x.sort, (_sum_of(x.low, y.low), _sum_of(x.high, y.high)))
@@ -315,6 +321,8 @@ def modulo(x: Term, y: Term) -> Term:
     """Gives what `floor_divide` leaves over."""
     if x.low >= 0 and x.high < y.low:
         return x
+    if y is ONE:
+        return ZERO
     return _apply("mod", (x, y), Sort.INT, (0, _sum_of(y.high, -1)))
 
 

@@ -36,11 +36,14 @@ def machine_from(random):
     equations += "".join(f"{x} = {flag(before, 1)}; p{x} = false fby {x};\n" for x in "pq")
     assumption = random.choice(["true", f"a or {flag(before, 1)}"])
     now = ["p", "q", "pp", "m", "n"]
-    return equations, assumption, [f"{flag(now, 2)} or {flag(now, 0)}" for _ in range(CHECKS)]
+    equations += f"ever = {flag(now, 1)} and (true fby ever);\n"
+    premise = random.choice(["", "ever => "])
+    checks = [f"{premise}{flag(now, 2)} or {flag(now, 0)}" for _ in range(CHECKS)]
+    return equations, assumption, checks
 
 
 def node(outputs, body):
-    variables = "var p, q, pp, pq: bool; m, n, pm, pn: int8;"
+    variables = "var p, q, pp, pq, ever: bool; m, n, pm, pn: int8;"
     return lusc.loads(
         f"node main(a, b: bool) returns ({outputs}); {variables}\nlet {body} tel", "m.lus"
     )
