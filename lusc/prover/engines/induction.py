@@ -5,35 +5,41 @@ from collections.abc import Sequence
 from lusc.prover.engines.certificates import Certificate, is_sound
 from lusc.prover.engines.knowledge import Knowledge
 from lusc.prover.engines.messages import Proved, View
-from lusc.prover.engines.solver import IDLE, Script, Turns, Unrolling, all_hold
+from lusc.prover.engines.solver import IDLE, Script, Turns, Undecided, Unrolling, all_hold
+from lusc.prover.logic.terms import Term
 
 _DEEPEST = 100
 
 
 def induce(known: Knowledge, view: View, script: Script) -> Turns[None]:
     """Goes deeper and deeper, and starts again when there is a new lemma or verdict."""
-    system = script.system
 
-    def situation() -> tuple[Sequence[object], ...]:
-        return known.lemmas.get(view, ()), known.provable_goals(system)
+    def situation() -> tuple[Sequence[Term], Sequence[int]]:
+        return known.lemmas.get(view, ()), known.provable_goals(script.system)
 
-    while goals := known.provable_goals(system):
-        began_with = situation()
-        lemmas = known.lemmas.get(view, ())
-        facts = known.facts(system)
-        run = Unrolling(script, from_start=False)
-        for depth in range(_DEEPEST):
-            cycle = run.extend()
-            run.add(script.formula(lemmas, cycle))
-            run.add(all_hold(facts, [cycle]))
-            if inductive := (yield from _inductive_among(goals, run)):
-                if not (yield from is_sound(script, Certificate(inductive, depth, lemmas), facts)):
-                    break  # One fails early in a run, which is for the search to find.
-                yield Proved(frozenset(inductive))
-            if situation() != began_with:
-                break
+    while known.provable_goals(script.system):
+        lemmas, goals = began_with = situation()
+        turns = _deepen(script, lemmas, goals, known.facts(script.system))
         while situation() == began_with:
-            yield IDLE
+            try:
+                yield next(turns, IDLE)
+            except Undecided:
+                continue
+
+
+def _deepen(
+    script: Script, lemmas: Sequence[Term], goals: Sequence[int], facts: Sequence[int]
+) -> Turns[None]:
+    run = Unrolling(script, from_start=False)
+    for depth in range(_DEEPEST):
+        cycle = run.extend()
+        run.add(script.formula(lemmas, cycle))
+        run.add(all_hold(facts, [cycle]))
+        if inductive := (yield from _inductive_among(goals, run)):
+            # If this fails, so does a goal early in some run, which is for the search to find.
+            if (yield from is_sound(script, Certificate(inductive, depth, lemmas), facts)):
+                yield Proved(frozenset(inductive))
+            return
 
 
 def _inductive_among(goals: Sequence[int], run: Unrolling) -> Turns[list[int]]:

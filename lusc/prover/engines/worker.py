@@ -31,6 +31,8 @@ from lusc.prover.engines.spacer import ask_spacer
 
 MOST_BYTES = 4 << 30
 _SPARE_SECONDS = 5
+_HEAD_START_SECONDS = 0.5
+"""For putting new lemmas to use, before more are sought."""
 
 
 @dataclass
@@ -39,6 +41,7 @@ class _Line:
 
     turns: Turns[None]
     share: float = 1
+    awaits_lemmas: bool = False
     used: float = 0
     idle_since: int | None = None
     """The version of the knowledge at which it had nothing to do."""
@@ -57,7 +60,7 @@ def _inducing(known: Knowledge) -> Iterator[_Line]:
         for level, system in enumerate(task.covering):
             view = messages.View(number, level)
             script = Script(system)
-            yield _Line(induce(known, view, script), share=0.6)
+            yield _Line(induce(known, view, script), share=0.3, awaits_lemmas=True)
             if system.states:
                 yield _Line(find_lemmas(known, view, script))
         if not task.covering[-1].is_linear or task.covering[-1].terms != task.nominal.terms:
@@ -105,6 +108,10 @@ def _work(known: Knowledge, inbox: SimpleQueue[object]) -> None:
             messages.send(finding, sys.stdout.buffer)
             if not isinstance(finding, messages.Refuted):  # That counts only once it has replayed.
                 known.learn(finding)
+        if isinstance(finding, messages.Lemmas):
+            for other in lines:
+                if other.awaits_lemmas:
+                    other.used = min(other.used, line.used - _HEAD_START_SECONDS / other.share)
 
 
 def _limit(kind: int, most: int) -> None:
