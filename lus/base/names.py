@@ -42,6 +42,7 @@ class Meaning(NamedTuple):
     """Whether it tells which state of an automaton is active."""
     is_declared: bool = False
     """Whether it has a declaration of its own, which a branch's copy of a variable lacks."""
+    is_unsigned: bool = False
 
 
 def set_meaning(value: SSAValue, meaning: Meaning) -> None:

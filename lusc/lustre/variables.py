@@ -38,7 +38,8 @@ def name_after(value: SSAValue, variable: StreamVariable) -> None:
     cases = enumeration.cases if enumeration else ()
     is_state = bool(enumeration and enumeration.is_states)
     is_declared = variable.declaration is not None
-    set_meaning(value, Meaning(variable.name.text, cases, is_state, is_declared))
+    is_unsigned = variable.type is not None and variable.type.kind == "u"
+    set_meaning(value, Meaning(variable.name.text, cases, is_state, is_declared, is_unsigned))
 
 
 def declare(env: Environment, declarations: Sequence[tree.VariableDecl]) -> list[StreamVariable]:

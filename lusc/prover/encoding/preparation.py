@@ -12,7 +12,7 @@ from lus.base import tags
 from lus.base.names import given_name, meaning_of
 from lus.base.spelled import is_ir
 from lus.ops import FbyOp, NodeOp, PreOp
-from lus.ops.port_attributes import ENUM, RANGE, enum_in, range_in
+from lus.ops.port_attributes import ENUM, RANGE, UNSIGNED, enum_in, range_in
 from lusc import pipeline
 from lusc.transforms.watching import expose
 from scheduler.passes import ExpandSugar
@@ -44,12 +44,14 @@ def _expose_variables(nodes: dict[str, NodeOp], name: str) -> None:
     streams = (x for op in node.block.ops for x in op.results if not recorded.is_static(x))
     declared = (x for x in streams if is_ir(node) or meaning_of(x).is_declared)
     variables = {label: x for x in declared if (label := given_name(x)) and label not in ports}
-    expose(nodes, name, list(variables), {x: _cases_of(x) for x in variables.values()})
+    expose(nodes, name, list(variables), {x: _shown_as(x) for x in variables.values()})
 
 
-def _cases_of(value: SSAValue) -> dict[str, Attribute]:
-    cases = meaning_of(value).cases
-    return {ENUM: ArrayAttr(map(StringAttr, cases))} if cases else {}
+def _shown_as(value: SSAValue) -> dict[str, Attribute]:
+    meaning = meaning_of(value)
+    if meaning.cases:
+        return {ENUM: ArrayAttr(map(StringAttr, meaning.cases))}
+    return {UNSIGNED: UnitAttr()} if meaning.is_unsigned else {}
 
 
 def _share_pres(node: NodeOp) -> None:

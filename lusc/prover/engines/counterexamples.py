@@ -32,31 +32,46 @@ class Polisher:
 
     def offer(self, goal: int, trace: Trace, part: Simulator) -> Turns[None]:
         """Yields a finding for a trace of the part of the system that the goal depends on."""
-        if not any(term.role is Role.OPAQUE for term in part.system.terms):
-            trace = self._tidied(goal, trace, part)
-        completed = yield from self._completed(goal, trace)
-        yield Unprovable(goal, is_preempted=True) if completed is None else Refuted(goal, completed)
+        cone = self._job.whole.cone([goal])
+        trace = [{x: value for x, value in row.items() if x in cone} for row in trace]
+        # The values of an opaque goal are left as drawn, in the hope that the next ones replay.
+        is_opaque = goal in self._opaque_goals
+        if not is_opaque:
+            trace = self._tidied(trace, part)
+        filled = self._filled(goal, trace)
+        if filled is None and not is_opaque:
+            try:
+                if (filled := (yield from self._solved(goal, trace))) is None:
+                    yield Unprovable(goal, is_preempted=True)
+                    return
+            except Undecided:
+                pass
+        yield Refuted(goal, filled or trace)
 
-    def _completed(self, goal: int, trace: Trace) -> Turns[Trace | None]:
-        """Chooses the other inputs, so that if possible nothing else stops the run."""
-        others = {*self._whole.inputs(0), *self._whole.inputs(1)}
+    @cached_property
+    def _opaque_goals(self) -> set[int]:
+        whole = self._job.whole
+        opaque = {term for term in whole.terms if term.role is Role.OPAQUE}
+        return {
+            goal for goal in whole.goals if opaque and not opaque.isdisjoint(whole.cone([goal]))
+        }
+
+    def _filled(self, goal: int, trace: Trace) -> Trace | None:
+        """Gives the other inputs plain values with which nothing else stops the run, if any do."""
+        others = [x for n in range(2) for x in self._whole.inputs(n) if x.role is Role.INPUT]
         for choice in range(2):
-            plain = {
-                x: self._simple_values(x)[: choice + 1][-1] for x in others if x.role is Role.INPUT
-            }
+            plain = {x: self._simple_values(x)[: choice + 1][-1] for x in others}
             filled = [plain | row for row in trace]
             if self._is_clean(goal, filled):
                 return filled
-        try:
-            return (yield from self._solved(goal, trace))
-        except Undecided:
-            return trace
+        return None
 
     def _is_clean(self, goal: int, trace: Trace) -> bool:
         cycles = list(self._whole.play(trace))
-        broken = [g for step, values in cycles for g, x in step.holds.items() if not values[x]]
+        others = set(self._job.whole.goals) - self._opaque_goals - {goal}
+        are_kept = all(values[step.holds[other]] for step, values in cycles for other in others)
         is_modest = all(abs(row[x]) <= _most(x) for row in trace for x in row if _is_wild(x))
-        return len(cycles) == len(trace) and broken == [goal] and is_modest
+        return len(cycles) == len(trace) and are_kept and is_modest
 
     def _solved(self, goal: int, trace: Trace) -> Turns[Trace | None]:
         run = Unrolling(self._script, from_start=True)
@@ -78,11 +93,7 @@ class Polisher:
                     run.add(wish)
             except Undecided:
                 break
-        return self._tidied(goal, best, self._whole) if self._is_plain else best
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        return not any(term.role is Role.OPAQUE for term in self._job.whole.terms)
+        return self._tidied(best, self._whole)
 
     def _modesty(self, trace: Trace) -> Iterator[str]:
         """Yields wishes under which an ideal counterexample is also one of a machine."""
@@ -97,7 +108,7 @@ class Polisher:
         plain = [plain_value(variable), plain_value(variable, 1)]
         return list(self._job.simple_values.get(variable, plain))
 
-    def _tidied(self, goal: int, trace: Trace, simulator: Simulator) -> Trace:
+    def _tidied(self, trace: Trace, simulator: Simulator) -> Trace:
         """Gives each input the simplest values with which the same goals fail at the same time."""
 
         def outcome(trace: Trace) -> list[list[bool]]:
@@ -146,7 +157,7 @@ def shortened(goal: int, trace: Trace, simulator: Simulator) -> Trace:
     effort = _EFFORT
     size = len(trace) // 2
     while size and effort > 0:
-        start = 1
+        start = 0
         while start + size < len(trace) and effort > 0:
             effort -= simulator.cost * len(trace)
             shorter = simulator.failure(goal, trace[:start] + trace[start + size :])

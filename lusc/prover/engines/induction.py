@@ -15,7 +15,7 @@ def induce(known: Knowledge, view: View, script: Script) -> Turns[None]:
     """Goes deeper and deeper, and starts again when there is a new lemma or verdict."""
 
     def situation() -> tuple[Sequence[Term], Sequence[int]]:
-        return known.lemmas.get(view, ()), known.provable_goals(script.system)
+        return known.lemmas_of(view), known.provable_goals(script.system)
 
     while known.provable_goals(script.system):
         lemmas, goals = began_with = situation()

@@ -39,5 +39,10 @@ class Knowledge:
     def provable_goals(self, system: System) -> list[int]:
         return [goal for goal in self.open_goals(system) if goal not in self.unprovable]
 
+    def lemmas_of(self, view: View) -> list[Term]:
+        """Lists a system's lemmas, with those of the coarser ones, which hold of it too."""
+        views = (view._replace(level=level) for level in range(view.level + 1))
+        return [lemma for each in views for lemma in self.lemmas.get(each, ())]
+
     def facts(self, system: System) -> list[int]:
         return [goal for goal in system.goals if goal in self.proved]

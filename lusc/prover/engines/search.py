@@ -50,7 +50,7 @@ def search_in_order(known: Knowledge, system: System, polisher: Polisher) -> Tur
 
 def search_at_random(known: Knowledge, system: System, polisher: Polisher) -> Turns[None]:
     """Reaches depths, and tries functions, that the solver cannot."""
-    simulator = Simulator(system)
+    simulator = Simulator(system, known.job.simple_values)
     offers = Counter[int]()
     effort = _RANDOM_EFFORT
     for number in count():

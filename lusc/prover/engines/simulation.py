@@ -1,6 +1,6 @@
 """Runs a system on given or random inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from math import inf
 from random import Random
@@ -20,8 +20,12 @@ def constants_in(system: System) -> list[int | Fraction]:
 
 
 class Simulator:
-    def __init__(self, system: System) -> None:
+    def __init__(
+        self, system: System, usual: Mapping[Term, Sequence[Number]] | None = None
+    ) -> None:
+        """`usual` has values that an input should often take."""
         self.system = system
+        self._usual = usual or {}
         self._calculators = [Calculator(step.roots()) for step in (system.first, system.later)]
         self._constants = constants_in(system)
         self._random = Random(0)
@@ -99,6 +103,8 @@ class Simulator:
             return plain_value(
                 variable, int(random.choice(self._constants)) + random.randint(-1, 1)
             )
+        if kind < 0.7 and variable in self._usual:
+            return random.choice(self._usual[variable])
         is_finite = -inf < variable.low and variable.high < inf
         if is_finite and (variable.high - variable.low < 256 or not is_tame):
             return random.randint(int(variable.low), int(variable.high))

@@ -35,7 +35,7 @@ def ask_spacer(
     for attempt in range(_MOST_ATTEMPTS):
         if goal not in known.provable_goals(system):
             return
-        lemmas = known.lemmas.get(view, ())
+        lemmas = known.lemmas_of(view)
         facts = known.facts(system)
         engine = z3.Fixedpoint(ctx=z3.Context())
         engine.set(**_AS_WRITTEN, **_STYLES[attempt % len(_STYLES)])

@@ -62,9 +62,9 @@ def _inducing(known: Knowledge) -> Iterator[_Line]:
             script = Script(system)
             yield _Line(induce(known, view, script), share=0.3, awaits_lemmas=True)
             if system.states:
-                yield _Line(find_lemmas(known, view, script))
+                yield _Line(find_lemmas(known, view, script), share=0.2 if level else 1)
         if not task.covering[-1].is_linear or task.covering[-1].terms != task.nominal.terms:
-            yield _Line(rule_out_proofs(known, Script(task.covering[-1])), share=0.3)
+            yield _Line(rule_out_proofs(known, Script(task.covering[-1])), share=0.1)
 
 
 def _asking_spacer(known: Knowledge) -> Iterator[_Line]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from math import inf
 
 from lusc.prover.logic import terms as t
+from lusc.prover.logic.coarsening import coarsened
 from lusc.prover.logic.terms import Role, Sort, Term
 
 _MOST_REFINEMENTS = 12
@@ -36,7 +37,9 @@ class Step:
         return t.not_(t.any_of(self.faults.values()))
 
     def substituted(self, replacements: Mapping[Term, Term]) -> "Step":
-        new = t.substituted(self.roots(), replacements)
+        return self.mapped(t.substituted(self.roots(), replacements))
+
+    def mapped(self, new: Mapping[Term, Term]) -> "Step":
         return Step(
             {state: new[term] for state, term in self.nexts.items()},
             new[self.assumed],
@@ -123,10 +126,9 @@ class System:
         return self.substituted({term: value for term in self.terms if term.role in roles})
 
     def coarse(self) -> "System":
-        """Frees every result that is not linear. What is then valid was valid before."""
-        hard = (term for term in self.terms if not t.is_linear(term))
-        free = {term: t.variable(Role.OPAQUE, term.sort, term.low, term.high) for term in hard}
-        return self.substituted(free).cut_to(self.goals)
+        """Gives a linear system that has all the runs of this one, and more."""
+        new = coarsened([*self.first.roots(), *self.later.roots()])
+        return System(self.first.mapped(new), self.later.mapped(new)).cut_to(self.goals)
 
     def without_excused_runs(self) -> "System":
         """Makes an assumption of each flag that excuses all goals for good, as `sofar(a) => b` has.
@@ -149,7 +151,7 @@ class System:
         return system
 
     def _excuses(self, flag: Term, fallen: Term) -> bool:
-        """Tells whether a flag keeps a value, and all goals hold in each cycle that ends with it."""
+        """Tells whether a flag keeps a value, and all goals hold in a cycle that ends with it."""
 
         def become(roots: Collection[Term], given: Term, wanted: Term) -> bool:
             if given.is_constant:

@@ -42,8 +42,12 @@ def test_an_invariant_must_be_kept_by_a_cycle():
 
 
 @pytest.mark.parametrize("ideal", [False, True])
-def test_a_trace_counts_only_if_it_fails_last_and_meets_the_assumptions(ideal):
-    program, model = counter("94", "n <> 98 and n <> 100", ideal)
+@pytest.mark.parametrize(
+    ("claim", "cycles", "counts"),
+    [("n <> 98", 1, False), ("n <> 98", 2, True), ("n <> 100", 3, False)],
+)
+def test_a_trace_counts_only_if_it_fails_and_meets_the_assumptions(claim, cycles, counts, ideal):
+    program, model = counter("94", claim, ideal)
     replayer = Replayer(program.module, "main", model, ideal)
-    found = [replayer.counterexample(0, [{model.ports[0]: True}] * n) for n in (1, 2, 3)]
-    assert [each and each.cycles for each in found] == [None, 2, None]
+    found = replayer.counterexample(0, [{model.ports[0]: True}] * cycles)
+    assert (found is not None) == counts

@@ -14,7 +14,9 @@ from lusc.prover.encoding.values import FORMATS, elements_of
 from lusc.prover.engines.simulation import Simulator
 from lusc.prover.engines.solver import Script, Unrolling
 from lusc.prover.logic import terms as t
+from lusc.prover.logic.coarsening import coarsened
 from lusc.prover.logic.evaluation import Calculator
+from lusc.prover.logic.floats import FloatOp, Format
 from lusc.prover.logic.system import Step, System
 from lusc.runtime.machine import Fault
 from lusc.runtime.reference.machine import ReferenceMachine
@@ -139,3 +141,30 @@ def require_solver_to_agree(y, cases):
         fixed = [t.equal(x, t.constant(n)) for x, n in inputs.items() if x in script.inputs(0)]
         assert finished(run.allows(script.formula(fixed, 0)))
         assert run.values([state], 1) == {state: expected}, inputs
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("add", 2), ("mul", 2), ("div", 2), ("fma", 3), ("sqrt", 1), ("floor", 1)]
+)
+def test_a_linear_stand_in_can_give_the_true_result(name, count):
+    """On every float of a tiny format, which has zeros, subnormals, infinities and a NaN."""
+    tiny = Format(exponent_bits=2, fraction_bits=1)
+    codes = range(~tiny.infinity, tiny.nan + 1)
+    op = FloatOp(name, tiny, tiny)
+    inputs = [t.variable(t.Role.INPUT, t.Sort.INT, codes[0], codes[-1]) for _ in range(count)]
+    marks = [t.at_most(inputs[0], t.constant(code)) for code in codes]
+    for row in product(codes, repeat=count):
+        result = op(*row)
+        for operands in (
+            product(*zip(inputs, map(t.constant, row), strict=True)) if count < 3 else [inputs]
+        ):
+            exact = t.rounding(op, *operands)
+            stand_in = coarsened([exact, *marks])[exact]
+            calculator = Calculator([stand_in])
+            guesses = {
+                x: result == tiny.nan if x.sort is t.Sort.BOOL else result
+                for x in calculator.variables
+            }
+            assert (
+                calculator.run(guesses | dict(zip(inputs, row, strict=True)))[stand_in] == result
+            ), row

@@ -124,6 +124,13 @@ def test_what_every_back_end_does_alike_cannot_fail(body, variables):
     assert not can_fail("x: f32", body, variables)
 
 
+def test_a_clamped_sum_stays_in_range_unless_an_input_is_nan():
+    body = "y = clamp((0.0 fby y) + 0.1 * x, -5.0, 5.0); check y <= 5.0;"
+    assert prove("x: f32", f"assert isfinite(x); {body}", "y: f32").valid
+    (found,) = prove("x: f32", body, "y: f32").properties
+    assert str(found.counterexample.inputs["x"].tolist()) == "[nan]"
+
+
 def test_an_external_is_any_value_and_never_the_ground_of_a_counterexample():
     body = """y = sensor(n);
     check "clamped" clamp(y, 0, 9) <= 9;
