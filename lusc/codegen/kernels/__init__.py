@@ -5,9 +5,9 @@ of `FAMILIES`. It reads the target's table and names no target.
 """
 
 from lusc.codegen.kernel_api import Family
-from lusc.codegen.kernels import dots, fir, fpu, helium, integer, sparse, tiled
+from lusc.codegen.kernels import dots, fir, fpu, halves, helium, integer, sparse, tiled
 
 FAMILIES: tuple[Family, ...] = tuple(
-    each.kernel_for for each in (sparse, fir, fpu, dots, helium, integer, tiled)
+    each.kernel_for for each in (sparse, fir, fpu, halves, dots, helium, integer, tiled)
 )
 """The most specialized first. What all decline becomes plain loops."""

@@ -1,11 +1,14 @@
 """Blocks on a Cortex-M4: the bits of single steps however a trace is cut."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy import signal
 
 import lusc
 from lusc.codegen import c
+from lusc.runtime.toolchain import zig_compiler
 from tests.lusc.codegen.rig import reference
 from tests.lusc.firmware.test_stack import deepest_chain
 from tests.lusc.transforms.blocks.filters import cascade
@@ -42,7 +45,7 @@ int main(void) {{
 """
 
 
-def on_board(code, folder, runs, level="-O2", machine=M4):
+def on_board(code, folder, runs, level="-O2", machine=M4, node="main.c"):
     """Each run is a signal and the lengths of its calls. Gives the bytes of all the outputs."""
     (given,) = code.interface.inputs
     cycles = max(len(x) for x, _ in runs)
@@ -60,7 +63,7 @@ def on_board(code, folder, runs, level="-O2", machine=M4):
     (folder / "main.h").write_text(code.header)
     (folder / "main.c").write_text(code.source)
     (folder / "driver.c").write_text(DRIVER.format(**parts))
-    command = compile_for(machine, [folder / "main.c", folder / "driver.c"], folder / "a", [level])
+    command = compile_for(machine, [folder / node, folder / "driver.c"], folder / "a", [level])
     size = np.uint32 if machine == M4 else np.uintp
     data = (np.array([len(x), len(calls), *calls], size).tobytes() + x.tobytes() for x, calls in runs)  # fmt: skip
     return np.frombuffer(run(command, b"".join(data)), np.uint8).reshape(len(runs), -1)
@@ -126,6 +129,13 @@ NODES = {
     "Q15": lambda: lustre(
         "(x: q15) returns (y: q15)", "y = fir_q15(x, h);", h=(taps(31) * 900).astype(np.int16)
     ),
+    "Q15 with wide sums, and a decimator of integers": lambda: lustre(
+        "(x: q15) returns (y: q15; tick: bool; z: int32 when tick)",
+        """y = fir_q15(x, g); tick = periodic("(1 0)");
+        z = einsum<<int32>>("k,k->", h, window<<26>>(x) when tick);""",
+        g=(taps(23) * 9000).astype(np.int16),
+        h=(taps(26) * 900).astype(np.int16),
+    ),
     "textbook forms": lambda: lusc.loads(
         cascade(
             "f32",
@@ -156,7 +166,7 @@ def split(data, like):
 def test_blocks_have_the_bits_of_steps_and_the_values_of_the_interpreter(name, tmp_path):
     program = NODES[name]()
     code = program.compile("main", target=M4)
-    assert "lus_blocks" in code.source
+    assert "lus_blocks" in code.source and re.search("lus_(fir|cascade)_", code.source)
     x = noise_for(code)
     if x.dtype.kind == "f":
         x[330] = np.inf
@@ -197,6 +207,21 @@ def test_offsets_and_loud_tones_give_the_bits_that_they_do_without_blocks(stages
     codes = [program.compile(target=M4, blocks=each) for each in (True, False)]
     assert ["lus_cascade" in code.source for code in codes] == [True, False]
     np.testing.assert_array_equal(*(on_board(code, tmp_path, runs) for code in codes))
+
+
+def test_clang_gives_the_bits_of_gcc(tmp_path):
+    if (clang := zig_compiler()) is None:
+        pytest.skip("needs ziglang")
+    code = NODES["a chain"]().compile("main", target=M4)
+    runs = [(noise_for(code), CUT)]
+    expected = on_board(code, tmp_path, runs)
+    flags = (
+        "-target thumb-linux-musleabihf -mcpu=cortex_m4+vfp4d16sp -fno-PIC -g0 -O2 -Wall -Werror"
+    )
+    flags += " -fno-stack-protector -fno-sanitize=undefined -fno-unwind-tables"
+    flags += " -fno-asynchronous-unwind-tables"
+    clang.run([*flags.split(), "-c", "main.c", "-o", "main.o"], tmp_path)
+    np.testing.assert_array_equal(on_board(code, tmp_path, runs, node="main.o"), expected)
 
 
 def test_a_window_takes_one_block_more_of_ram():
