@@ -20,8 +20,7 @@ from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Planner, 
 _CYCLES = 16
 _FILTER_OUTPUTS = 8
 """A filter on a slow clock needs so many at once to share its loads."""
-_CYCLES_FOR_OUTPUTS = 32
-_MOST_CYCLES = 64
+_MOST_CYCLES = 32
 _BLOCK_BYTES = 512
 """For any one value over a block."""
 _TAPS_WORTH_IT = 5
@@ -37,7 +36,10 @@ class ShortPlanner(Planner):
     """Takes FIR filters in tiles, and leaves all scalar arithmetic to one loop."""
 
     def plan(self) -> BlockPlan:
-        return replace(super().plan(), keeps_windows_whole=True)
+        plan = super().plan()
+        # A loop of plain scalars gets a kernel, so it is nothing to report.
+        stepped = [stage for stage in plan.stepped if not all(map(_is_plain, stage.ops))]
+        return replace(plan, stepped=stepped, keeps_windows_whole=True)
 
     def _block_length(self) -> int:
         tempo = self._tempo
@@ -45,7 +47,7 @@ class ShortPlanner(Planner):
         views = {x for each in self._readers.values() for x in set(each.views) - each.spelled_out}
         filters = {op for x in views for op in self._flow.users.get(x, ()) if op.results}
         fewest = min(map(self._ticks, filters), default=period)
-        wanted = min(ceil(_FILTER_OUTPUTS / fewest), _CYCLES_FOR_OUTPUTS // period)
+        wanted = min(ceil(_FILTER_OUTPUTS / fewest), _MOST_CYCLES // period)
         periods = max(wanted, _CYCLES // period, 2 if fewest == 1 else 1)
         if periods * period > _MOST_CYCLES:
             raise NoBlock(None, "its clocks have too long a period for a short block")
