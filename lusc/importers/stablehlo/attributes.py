@@ -1,8 +1,10 @@
 """jaxlib's types, attributes and locations as plain data."""
 
 import re
+from math import prod
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
@@ -24,6 +26,7 @@ _RECORDS: tuple[Any, ...] = (
     stablehlo.ScatterDimensionNumbers,
     stablehlo.ResultAccuracyAttr,
 )
+_HEX = 'dense<"0x'
 _SIMPLE = (ir.BoolAttr, ir.IntegerAttr, ir.FloatAttr, ir.StringAttr, ir.FlatSymbolRefAttr)
 
 
@@ -79,8 +82,18 @@ def _constant(op: ir.Operation) -> np.ndarray[Any, Any] | Text:
         attribute: Any = op.attributes["value"]
         array = np.asarray(memoryview(attribute))
     except (TypeError, ValueError, BufferError):
-        return _constant_text(op)
-    return np.array(array.flat[0] if array.size and attribute.is_splat else array)
+        text = _constant_text(op)
+        return _brain_floats(op, text) if text.text.startswith(_HEX) else text
+    return np.array(array.flat[0]) if array.size and attribute.is_splat else array
+
+
+def _brain_floats(op: ir.Operation, text: Text) -> np.ndarray[Any, Any] | Text:
+    """Reads weights of `bf16` at once, since their text is twice their size."""
+    [type] = leaves_of(op.result.type)
+    data = bytes.fromhex(text.text[len(_HEX) : -2]) if type.element == "bf16" else b""
+    if len(data) != 2 * prod(type.shape):
+        return text
+    return np.frombuffer(data, ml_dtypes.bfloat16).reshape(type.shape)
 
 
 def _constant_text(op: ir.Operation) -> Text:

@@ -6,14 +6,17 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from tempfile import TemporaryFile
+from typing import IO
 
 from lus.diagnostics import Code, Error, Span, error
+from lusc.importers.stablehlo.formats import unwrap
 from lusc.importers.stablehlo.source import HloProgram
 
 _SECONDS = 120
 _BYTES_A_SECOND = 100_000
 _SOUND_MODEL = b"func.func @main(%x: tensor<f32>) -> tensor<f32> { return %x : tensor<f32> }"
-_ANSWER = b"\0answer\0"
+_ANSWER = b"\0answer\0\n"
 """Starts the child's answer, since a library may print as it loads."""
 _SIGNALS = {number.value: number.name for number in signal.Signals}
 _CRASHES = ("SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSEGV", "SIGTRAP")
@@ -48,24 +51,36 @@ def _explain(failure: _NoAnswer, file: str) -> Error:
 
 
 def _ask_child(data: bytes, file: str, shapes: Mapping[str, Sequence[int]]) -> HloProgram:
+    # Through files, since pipes would hold several copies of the weights in memory.
+    with TemporaryFile() as question, TemporaryFile() as reply:
+        pickle.dump((unwrap(data), file, dict(shapes)), question)
+        question.seek(0)
+        child = _run_child(question, reply, _SECONDS + len(data) / _BYTES_A_SECOND)
+        reply.seek(0)
+        if child.returncode or not any(line.endswith(_ANSWER) for line in reply):
+            raise _ending(child)
+        answer: HloProgram | Error = pickle.load(reply)
+    if isinstance(answer, Error):
+        raise answer
+    return answer
+
+
+def _run_child(
+    question: IO[bytes], reply: IO[bytes], seconds: float
+) -> subprocess.CompletedProcess[bytes]:
     try:
-        child = subprocess.run(
+        return subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps((data, file, dict(shapes))),
-            capture_output=True,
+            stdin=question,
+            stdout=reply,
+            stderr=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            timeout=_SECONDS + len(data) / _BYTES_A_SECOND,
+            timeout=seconds,
         )
     except subprocess.TimeoutExpired as late:
         raise _Crashed(f"no answer in {late.timeout:.0f} s") from None
     except OSError as failure:
         raise _NoAnswer(f"its process did not start: {failure.strerror}") from None
-    if child.returncode or _ANSWER not in child.stdout:
-        raise _ending(child)
-    answer: HloProgram | Error = pickle.loads(child.stdout.partition(_ANSWER)[2])
-    if isinstance(answer, Error):
-        raise answer
-    return answer
 
 
 def _ending(child: subprocess.CompletedProcess[bytes]) -> _NoAnswer:
@@ -79,15 +94,15 @@ def _ending(child: subprocess.CompletedProcess[bytes]) -> _NoAnswer:
 
 
 def _serve() -> None:
-    from lusc.importers.stablehlo.parse import parse
+    from lusc.importers.stablehlo.parse import parse_payload
 
-    data, file, shapes = pickle.load(sys.stdin.buffer)
+    payload, file, shapes = pickle.load(sys.stdin.buffer)
     try:
-        answer = parse(data, file, shapes)
+        answer = parse_payload(payload, file, shapes)
     except Error as failure:
         answer = failure
     sys.stdout.buffer.write(_ANSWER)
-    pickle.dump(answer, sys.stdout.buffer)
+    pickle.dump(answer, sys.stdout.buffer, protocol=5)  # which copies no array
 
 
 if __name__ == "__main__":

@@ -33,7 +33,10 @@ _REFINE = (
 
 def parse(data: bytes, file: str, shapes: Shapes) -> HloProgram:
     """`shapes` has all inputs or none. Damaged data can crash jaxlib: see `isolated.py`."""
-    payload = unwrap(data)
+    return parse_payload(unwrap(data), file, shapes)
+
+
+def parse_payload(payload: Payload, file: str, shapes: Shapes) -> HloProgram:
     with _context(), ir.Location.unknown():
         try:
             module = _module(payload.module, file)

@@ -7,8 +7,8 @@ import numpy as np
 from lus.diagnostics import Error
 from lusc.importers.model import Declared, Model, Request, pin_inputs
 from lusc.importers.stablehlo.isolated import parse_isolated
-from lusc.importers.stablehlo.source import DYNAMIC, HloProgram, Type
-from lusc.importers.stablehlo.survey import survey
+from lusc.importers.stablehlo.source import DYNAMIC, HloOp, HloProgram, HloValue, Type
+from lusc.importers.stablehlo.survey import is_usual_call, survey
 from lusc.importers.stablehlo.translate import translate
 from lusc.importers.stablehlo.types import ELEMENTS, own_dtype
 
@@ -28,7 +28,21 @@ def read(request: Request, parse: Parse = parse_isolated) -> Model:
         source = parse(request.data, file, shapes)
     if problems := survey(source, is_pinned=True):
         raise Error(problems)
+    _search_for_top_k(source)
     return translate(source, fixed)
+
+
+def _search_for_top_k(source: HloProgram) -> None:
+    """Replaces the whole sort into which JAX decomposes its `top_k`."""
+    for block in [source.main, *source.functions.values()]:
+        for op in block.walk():
+            if op.name == "composite" and op["name"] == "chlo.top_k":
+                body = source.functions[op["decomposition"]]
+                results = [HloValue(value.type) for value in body.returned]
+                search = HloOp("@mhlo.topk", body.arguments, results, span=op.span)
+                if is_usual_call(search):
+                    body.ops = [search]
+                    body.returned = results
 
 
 def _declared(name: str, type: Type) -> Declared:

@@ -68,7 +68,7 @@ def _problems(op: HloOp, is_pinned: bool) -> Iterator[Diagnostic]:
 
 def _refusal(op: HloOp) -> tuple[str, str | None] | None:
     """Why this use of a supported op is not supported."""
-    if op.name.startswith("@") and not _is_usual_call(op):
+    if op.name.startswith("@") and not is_usual_call(op):
         return "is not supported with these types", None
     elements = [value.type.element for value in (*op.operands, *op.results)]
     has_complex = any(element.startswith("complex") for element in elements)
@@ -96,7 +96,7 @@ def _refusal(op: HloOp) -> tuple[str, str | None] | None:
     return None
 
 
-def _is_usual_call(op: HloOp) -> bool:
+def is_usual_call(op: HloOp) -> bool:
     """MLIR checks the types of every other op, but takes a custom call on trust."""
     given, types = ([value.type for value in values] for values in (op.operands, op.results))
     if op.name == "@AllocateBuffer":

@@ -11,7 +11,8 @@ from xdsl.ir import SSAValue
 
 from lus.base.types import element_of, index, shape_of, tensor
 from lus.builder import Builder, Values
-from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, any_of
+from lus.upstream.elements import width_of
+from lusc.importers.stablehlo.rules.base import Rule, Site, all_of, any_of, composite
 from lusc.importers.stablehlo.rules.elementwise import total_order
 
 Precedes = Callable[[Builder, Values, Values], SSAValue]
@@ -128,12 +129,14 @@ def _sort(b: Builder, site: Site, *operands: SSAValue) -> Values:
 
 
 def _top_k(b: Builder, site: Site, x: SSAValue) -> Sequence[SSAValue]:
-    """Gives the greatest elements and their places, as earlier JAX exports `chlo.top_k`."""
+    """Gives the greatest elements and their places, as `chlo.top_k` does."""
     axis = len(site.shape) - 1
-    greater = "ugt" if site.is_unsigned() else "sgt"
-    keys = [total_order(b, x)]
-    order = _order(b, keys, axis, lambda b, p, q: b.compare(greater, *p, *q), site.shape[axis])
-    best = b.slice(order, [0] * len(site.shape), site.shape)
+    keys = total_order(b, x)
+    if site.is_unsigned():  # With its top bit flipped, it is in order as a signed number.
+        keys = b.apply("arith.xori", keys, b.like(-(2 ** (width_of(element_of(x.type)) - 1)), keys))
+    if element_of(keys.type) == i1:
+        keys = b.apply("arith.extsi", keys, element=i32)
+    best = composite(b, "top_k", [keys], tensor(site.shape, i32), k=site.shape[axis])
     return [_take(b, x, axis, best), best]
 
 

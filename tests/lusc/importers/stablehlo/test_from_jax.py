@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import lusc
+from lus.text.printer import to_text
 from tests.lusc.importers.stablehlo.harness import assert_same, normal
 
 
@@ -119,3 +120,8 @@ def test_unsigned_numbers_stay_unsigned(dtype):
         program = lusc.from_jax(lambda s, x: (x, jnp.minimum(s, x)), dtype(largest - 1), dtype(0))
     [y] = program.instantiate(backend="reference").step({"x": largest}).values()
     assert (y.dtype, y) == (dtype, largest - 1)
+
+
+def test_top_k_is_a_search_and_no_sort():
+    program = lusc.from_jax(lambda s, x: (s, jax.lax.top_k(x, 50)), (), np.zeros(5000, "f4"))
+    assert 'lus.composite "top_k"' in to_text(program.module)

@@ -197,6 +197,7 @@ GROUPS = {
         "long_sort": (jnp.argsort, np.round(normal(301) * 9)),
         "two_keys": (lambda x: lax.sort((x[0], -x[1]), num_keys=2), TIES),
         "top_k": (lambda x, y: [lax.top_k(x, 3), lax.top_k(x, 6), lax.top_k(y, 4)[1]], TIES, EDGES),
+        "top_k_types": (lambda x, y: [lax.top_k(x, 3), lax.top_k(x > 9, 4), lax.top_k(y, 5)], np.uint8([3, 200, 128, 0, 127]), np.round(normal(2, 300) * 3).astype(np.float16)),
         "parts_of_sorts": (lambda x: [jnp.argsort(x.T, 0)[1:4:2], jnp.sort(-x)[1:], jnp.argsort(x, 0)[:1]], TIES),
     },
     "products": {
