@@ -6,6 +6,7 @@ Any MLIR tool can run such a function's plain body. Our code generator goes by t
 import re
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -17,13 +18,16 @@ from lus.base.names import UniqueNames, copy_name
 from lus.base.types import shape_of
 from lus.builder import Body, Builder, Values, function
 from lus.ops import CompositeOp, WeightsOp, WindowOp
-from lus.weights import WeightFiles
+from lus.weights import WeightFiles, file_of
 
 
 def embed_weights(module: ModuleOp) -> None:
     files = WeightFiles()
+    loaded: dict[Hashable, Any] = {}  # A block step names all the weights a second time.
     for op in [op for op in module.walk() if isinstance(op, WeightsOp)]:
-        _replace(op, lambda b, op=op: [b.constant(files.load(op), op.result.type)])
+        if (key := (file_of(op), op.key, op.result.type)) not in loaded:
+            loaded[key] = files.load(op)
+        _replace(op, lambda b, op=op, key=key: [b.constant(loaded[key], op.result.type)])
 
 
 def outline_composites(module: ModuleOp) -> None:

@@ -109,8 +109,9 @@ def fuse_convolutions(code: NodeCode) -> None:
 @_named
 def choose_kernels(code: NodeCode) -> None:
     """Gives each contraction its kernel, its epilogue and its place in a concatenation."""
+    tables: kernel_choice.Tables = {}
     for routine in code.routines.values():
-        kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins)
+        kernel_choice.choose_kernels(routine.body, code.options.target, code.has_twins, tables)
         interleaving.interleave_results(routine.body, code.options, code.has_twins)
 
 

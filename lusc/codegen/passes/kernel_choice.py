@@ -7,15 +7,17 @@ A Fourier transform has only one kernel, which states here what scratch it needs
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from lusc.codegen import kernels
 from lusc.codegen.ir.builder import OpBuilder
-from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.constants import Constants, fingerprint
 from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.ops import Block, Fft, Op
 from lusc.codegen.ir.uses import Uses
-from lusc.codegen.ir.values import is_integer
+from lusc.codegen.ir.values import DType, is_integer
 from lusc.codegen.kernels import fft
 from lusc.codegen.passes.copies import with_padding_copied, with_zero_point_subtracted
 from lusc.codegen.passes.epilogues import Followers
@@ -30,7 +32,11 @@ class _Operands(NamedTuple):
     copies: list[Op]
 
 
-def choose_kernels(body: Block, target: Target, has_twin: bool) -> None:
+Tables = dict[tuple[DType, bytes], NDArray[Any]]
+"""The constants that kernels have packed so far, by their fingerprints."""
+
+
+def choose_kernels(body: Block, target: Target, has_twin: bool, tables: Tables) -> None:
     uses = Uses(body)
     for block in body.walk():
         followers = Followers(block, uses)
@@ -39,11 +45,19 @@ def choose_kernels(body: Block, target: Target, has_twin: bool) -> None:
         for op in block.ops:
             if isinstance(op, Contraction) and not op.kernel:
                 ops += _chosen(op, followers, absorbed, target, has_twin)
+                _share_tables(ops[-1], tables)
             elif isinstance(op, Fft):
                 ops.append(replace(op, kernel=fft.kernel(op, target)))
             else:
                 ops.append(op)
         block.ops = [op for op in ops if op not in absorbed]
+
+
+def _share_tables(op: Op, tables: Tables) -> None:
+    """Frees a packed copy of weights at once if there is one like it, as a step's and a block's."""
+    for constant in op.kernel.constants if isinstance(op, Contraction) and op.kernel else ():
+        if constant.data is not None:
+            constant.data = tables.setdefault(fingerprint(constant.data), constant.data)
 
 
 def _chosen(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import onnx
 
 from lus.base import limits
@@ -26,7 +27,7 @@ from lusc.importers.onnx.registry import Node, Value
 from lusc.importers.onnx.scopes import Attributes, GraphScope, op_name, short_name
 from lusc.importers.problems import Blocked, Problems
 
-_MOST_HALVES = 2**15
+_MOST_WIDENED = 2**15
 
 
 class _Endless(Exception):
@@ -107,7 +108,7 @@ class Converter:
             inputs.pop()
         block = self.emitter.builder.block
         last_before = block.last_op
-        results = compute(_keeping_weights(list(map(self._unknown_if_large, inputs))))
+        results = compute(_keeping_weights([self._unknown_if_large(x, node) for x in inputs]))
         for op in built_since(block, last_before):
             verify(op)
             name_origin(op, scope.culprit(node))
@@ -121,11 +122,15 @@ class Converter:
                         result.call(short_name(name))
                 scope.values[name] = result
 
-    def _unknown_if_large(self, x: Any) -> Any:
-        """Hides the numbers of large 16-bit weights, of which a rule would make a wide copy."""
-        if not isinstance(x, Tensor) or not is_half(x.dtype) or x.recipe or not is_weights(x):
+    def _unknown_if_large(self, x: Any, reader: onnx.NodeProto) -> Any:
+        """Hides the numbers of large narrow weights, of which a rule would make a wide copy."""
+        if not isinstance(x, Tensor) or x.recipe or x.array is None:
             return x
-        return self.emitter.wrap(self.emitter.value(x)) if x.size > _MOST_HALVES else x
+        is_dequantized = x.dtype == np.int8 and reader.op_type == "DequantizeLinear"
+        is_large = x.size > _MOST_WIDENED and any(x.array.strides)
+        if is_large and (is_half(x.dtype) or is_dequantized):
+            return self.emitter.wrap(self.emitter.value(x))
+        return x
 
     def _plan(
         self, node: onnx.NodeProto, scope: GraphScope, used: set[str]

@@ -37,8 +37,8 @@ _OPTIONS = _names_of(tflite.BuiltinOptions)
 _TYPES = _names_of(tflite.TensorType)
 
 
-class _WholeBytes(bytes):
-    """Bytes that refuse a slice past their end, where others would shorten it."""
+class _WholeBytes(np.ndarray[Any, Any]):
+    """A view of bytes that refuses a slice past their end, where others would shorten it."""
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice) and key.stop > len(self):
@@ -58,7 +58,7 @@ def parse(data: bytes) -> list[GraphRecord]:
 
 class _FileReader:
     def __init__(self, data: bytes) -> None:
-        self._data = _WholeBytes(data)
+        self._data = np.frombuffer(data, np.uint8).view(_WholeBytes)
         self._entries_left = len(data)
         self._model: Any = tflite.Model.GetRootAs(self._data)
         self._buffers = self._each(self._model, "Buffers", self._buffer)

@@ -83,7 +83,8 @@ class TensorRecord:
             pairs = np.frombuffer(self.data, np.int8, size)
             return np.stack([pairs << 4 >> 4, pairs >> 4], 1).ravel()[:count].reshape(self.shape)
         stored = np.dtype(np.uint8) if self.type == "bool" else self.dtype.newbyteorder("<")
-        return np.frombuffer(self.data, stored, count).astype(self.dtype).reshape(self.shape)
+        own = bytes(self.data[:size])  # A constant can take these over, with no second copy.
+        return np.frombuffer(own, stored).astype(self.dtype, copy=False).reshape(self.shape)
 
 
 class OpOptions(dict[str, Any]):

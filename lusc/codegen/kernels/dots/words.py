@@ -25,7 +25,7 @@ class Words:
     dtype: DType
     """Of a term in a word."""
     routine: str
-    weights: NDArray[np.int64]
+    weights: NDArray[np.signedinteger[Any]]
     """By part, group, channel and term. Wide sums take weights of 16 bits a byte at a time."""
     is_wide: bool = False
     """Whether the sums are added to ones of 64 bits, after each stretch of terms."""

@@ -64,7 +64,7 @@ class PackedPanels:
     ) -> None:
         """`order` lists the terms as they are read. The first are `quads`, and the rest single."""
         assert layer.weight_values is not None
-        values = layer.weight_values[..., order]
+        values = layer.weight_values[..., order].astype(np.int32)
         self._channels, self._terms = values.shape[1:]
         self._zero_point = 0 if _are_bytes(values) else layer.weights.zero_point
         values = values + self._zero_point

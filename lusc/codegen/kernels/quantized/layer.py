@@ -62,13 +62,18 @@ class QuantizedLayer:
         return None if len(run.strides) > 1 else sum(run.strides)
 
     @cached_property
-    def weight_values(self) -> NDArray[np.int64] | None:
-        """If they are static: by group, channel and term, less their zero point."""
+    def weight_values(self) -> NDArray[np.signedinteger[Any]] | None:
+        """If they are static: by group, channel and term, less their zero point.
+
+        They may be most of the memory that there is, so they stay narrow: widen them to compute.
+        """
         if not _is_static(self.weights, self.terms):
             return None
         parts = self.groups, self.channels, self.terms
         values = self.weights.view.take_axes([loop for part in parts for loop in part]).array()
-        return values.astype(np.int64).reshape(*map(self.size, parts)) - self.weights.zero_point
+        if zero_point := self.weights.zero_point:
+            values = np.subtract(values, zero_point, dtype=I16 if values.dtype == I8 else I32)
+        return values.reshape(*map(self.size, parts))
 
     @property
     def input_zero_point(self) -> int:
@@ -107,7 +112,7 @@ class QuantizedLayer:
         """For each channel of each group, a magnitude that no part of its sum exceeds."""
         largest = max(_largest(self.input, self.input_zero_point), abs(self.padding_value))
         if self.weight_values is not None:
-            return largest * abs(self.weight_values).sum(-1).ravel()
+            return largest * np.abs(self.weight_values, dtype=I32).sum(-1).ravel()
         weights = _largest(self.weights, self.weights.zero_point) * self.size(self.terms)
         return np.full(self.size(self.groups + self.channels), largest * weights)
 
