@@ -11,7 +11,7 @@ from lus.base.regions import nested_ops
 from lus.base.types import shape_of
 from lus.ops import AssertionOp, DelayOp, MergeOp
 from lus.upstream.faults import DIVISIONS, index_operands
-from lusc.transforms.matching import uniform
+from lusc.transforms.matching import made_by, uniform
 
 MOST_OPS = 5000
 """With its instances inlined. A larger node would take too long to compile twice."""
@@ -63,10 +63,18 @@ def can_fault(op: Operation) -> bool:
         divisor = uniform(op.operands[1])
         return divisor is None or int(divisor) in (0, -1)
     if isinstance(op, MergeOp):
-        return op.is_enumerated
+        return op.is_enumerated and not _has_every_case(op)
     if isinstance(op, DelayOp):
         return op.amount is not None
     return isinstance(op, AssertionOp) or op.name == "math.ipowi" or not _stays_in_range(op)
+
+
+def _has_every_case(merge: MergeOp) -> bool:
+    """Whether the carrier is clamped to the cases, as that of an imported `switch` is."""
+    clamp = made_by(merge.carrier, "arith.minui")
+    last = constant_integer(clamp.operands[1]) if clamp else None
+    values = sorted(case.value for case in merge.cases)
+    return last == len(values) - 1 and values == list(range(len(values)))
 
 
 def _stays_in_range(op: Operation) -> bool:

@@ -154,6 +154,23 @@ def test_counters_that_no_output_reads_advance_in_their_branch_only(backend):
     assert list(node.state().values()) == jax.tree.leaves(lax.scan(step, start, XS)[0])
 
 
+def test_a_switch_leaves_the_rest_of_a_model_its_blocks():
+    weights = RANDOM.standard_normal((256, 256), np.float32) / 16
+
+    def step(s, x):
+        h = jnp.tanh(x["x"] @ weights)
+        s = lax.switch(x["mode"], [lambda s: s / 2, lambda s: s + h[:3], jnp.sin], s)
+        return s, s + h[3:6]
+
+    xs = {"mode": np.tile(XS["mode"], 5), "x": RANDOM.standard_normal((200, 256), np.float32)}
+    program = lusc.from_jax(step, START["w"], jax.tree.map(lambda x: x[0], xs))
+    assert (
+        program.compile(target="avx2").source != program.compile(target="avx2", blocks=False).source
+    )
+    ours = program.instantiate(backend="native").run(xs)["y"].values
+    np.testing.assert_allclose(ours, lax.scan(step, START["w"], xs)[1], 1e-4, 1e-4)
+
+
 def test_a_part_of_a_pytree_stands_for_its_leaves():
     def step(s, x):
         after, loss = lax.cond(x["batch_ok"], train, rest, s, x["batch"])
