@@ -18,3 +18,12 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def give_memory_back() -> None:
+    """Frees what lies in cycles, and has glibc return the room, which it would otherwise keep."""
+    import ctypes
+
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

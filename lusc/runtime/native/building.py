@@ -1,6 +1,5 @@
 """From a checked program to a loaded library, by way of the cache."""
 
-import gc
 import pickle
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -22,6 +21,7 @@ from lusc.runtime.native import bridge, digests
 from lusc.runtime.native.library import NativeLibrary
 from lusc.runtime.toolchain import CODE_FLAGS, Compiler, require_compiler
 from lusc.support import cache
+from lusc.support.collector import give_memory_back
 
 _BRIDGE = "lus_bridge.c"
 _OBJECT = "lus_code.o"
@@ -106,7 +106,7 @@ def _write_sources(module: ModuleOp, node: str, options: Options, folder: Path) 
 
 def _compile(generated: Generated, options: Options, compiler: Compiler, product: Path) -> None:
     if generated.constant_bytes > MOST_BYTES_IN_C:
-        gc.collect()  # The passes' copies of the weights lie in cycles.
+        give_memory_back()  # that of the passes' copies of the weights
     kind = ["-c"] if product.name == _OBJECT else compiler.library_flags
     flags = [*CODE_FLAGS, *options.target.flags, "-fno-semantic-interposition"]
     compiler.run([*flags, _BRIDGE, "-o", product.name, *kind], product.parent)

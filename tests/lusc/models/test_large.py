@@ -4,6 +4,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import ml_dtypes
 import numpy as np
@@ -193,3 +194,36 @@ def test_a_large_model_that_is_cut_short_is_refused(cut):
     data = model_of(TIED, table=TABLE.astype("f4")).SerializeToString()
     with pytest.raises(lusc.Error, match="cut short"):
         lusc.import_model(data[:-cut])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_import_and_compile_hold_few_copies_of_the_weights(dtype, tmp_path):
+    width, layers = 768, 6
+    random = np.random.default_rng(0)
+    weights = {
+        f"w{n}": random.integers(-128, 128, (width, width)).astype(dtype) for n in range(layers)
+    }
+    layer = "x{m} = MatMul(x{n}, w{n})\n"
+    if dtype == "int8":
+        layer = """q{n} = QuantizeLinear(x{n}, step, zero) d{n} = DequantizeLinear(q{n}, step, zero)
+            f{n} = DequantizeLinear(w{n}, scale, zero) x{m} = MatMul(d{n}, f{n})\n"""
+    model = onnx.parser.parse_model(
+        f"""<ir_version: 10, opset_import: ["" : 21]>
+        m (float[1, {width}] x0) => (float[1, {width}] x{layers})
+        <float step = {{0.1}}, float scale = {{0.001}}, int8 zero = {{0}}>
+        {{ {"".join(layer.format(n=n, m=n + 1) for n in range(layers))} }}"""
+    )
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(w, k) for k, w in weights.items())
+    onnx.save(model, tmp_path / "m.onnx")
+    commands = [
+        ["import", tmp_path / "m.onnx", "-o", tmp_path / "m.mlir"],
+        ["compile", tmp_path / "m.mlir", "-o", tmp_path, "--constants", "binary"],
+    ]
+    for command in commands:
+        cli.lusc(*command, status=0)  # so that the next loads no module
+        tracemalloc.start()
+        try:
+            cli.lusc(*command, status=0)
+            assert tracemalloc.get_traced_memory()[1] < 3.6 * model.ByteSize()
+        finally:
+            tracemalloc.stop()
