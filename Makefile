@@ -6,7 +6,7 @@ CORE = $(VENV)/core.installed
 FULL = $(VENV)/full.installed
 OLDEST ?= .venv-oldest
 
-.PHONY: demo test test-long test-oldest lint bench bench-mcu firmware docs constraints clean
+.PHONY: demo test test-long test-oldest lint bench bench-large bench-mcu firmware docs constraints clean
 
 demo: $(CORE)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python samples/demo.py
@@ -31,6 +31,9 @@ lint: $(FULL)
 bench: $(FULL)
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m benchmarks $(if $(DTLN),--dtln $(DTLN)) \
 		$(if $(TFLITE),--models "$(TFLITE)") $(ROWS)
+
+bench-large: $(FULL)
+	$(BIN)/python -m benchmarks.large_model $(ROWS)
 
 bench-mcu: $(FULL)
 	$(BIN)/python -m benchmarks.mcu $(if $(TFLITE),--models "$(TFLITE)") $(ROWS)

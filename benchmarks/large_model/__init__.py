@@ -1,0 +1,1 @@
+"""What models of 200 MB take to import, compile and first run."""
