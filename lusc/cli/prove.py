@@ -127,6 +127,8 @@ def _as_csv(found: "Counterexample") -> str:
     from lusc.traces.csv_writer import CsvWriter
 
     text = StringIO()
+    if not found.interface.inputs:
+        text.write('""')  # A blank line would not be read as the header.
     CsvWriter(text, found.interface.inputs).write(Chunk(0, found.cycles, found.streams))
     return text.getvalue()
 

@@ -1,5 +1,6 @@
 """Runs the engines on a node until each goal has a verdict, or the time is up."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from time import monotonic
@@ -24,7 +25,7 @@ _LONGEST_SECONDS = 10**7
 _SHORTENING_SHARE = 0.15
 """Of the time allowed: how long a search may go on for a shorter counterexample."""
 _LIFETIME_SHARE = 0.1
-"""Likewise, for finding out whether the assumptions can hold."""
+"""Likewise, for finding out for how many cycles the assumptions can hold."""
 
 _TIME_IS_UP = "the time ran out"
 _NO_REPLAY = (
@@ -71,12 +72,15 @@ class _Referee:
             waits = [
                 each.waits_until(deadline, "search" in self.running) for each in self.standings
             ]
-            if self.lifetime is None and any(each.is_proved for each in self.standings):
-                waits.append(last_news + max(2, _LIFETIME_SHARE * self.seconds))
+            if "search" in self.running and any(each.is_proved for each in self.standings):
+                if self.lifetime is None:
+                    waits.append(deadline)
+                elif not self.lifetime.is_final:
+                    waits.append(last_news + _LIFETIME_SHARE * self.seconds)
             finding = self.engines.next_finding(min(max(waits), deadline))
             if finding is None:
                 return
-            if isinstance(finding, messages.Proved):
+            if isinstance(finding, messages.Proved | messages.Lifetime):
                 last_news = monotonic()
             self._weigh(finding)
 
@@ -87,7 +91,8 @@ class _Referee:
                     self.standings[goal].is_proved = True
                 self.engines.tell(finding)
             case messages.Refuted():
-                self._replay(finding)
+                with suppress(TimeoutError):
+                    self._replay(finding)
             case messages.Searched(goals, cycles):
                 for goal in goals:
                     self.standings[goal].searched = cycles
@@ -97,7 +102,7 @@ class _Referee:
                 self.engines.tell(finding)
             case messages.Lemmas():
                 self.engines.tell(finding)
-            case messages.Lifetime():
+            case messages.Lifetime() if not (self.lifetime and self.lifetime.is_final):
                 self.lifetime = finding
             case messages.Ended(engine, reason):
                 self.running.remove(engine)
@@ -133,7 +138,8 @@ def prove(module: ModuleOp, node: str, seconds: float, is_ideal: bool) -> Proof:
             return _unread(module, node, is_ideal)
         posed = {goal for task in job.tasks for goal in task.nominal.goals}
         standings = [_Standing(is_proved=goal not in posed) for goal in job.whole.goals]
-        referee = _Referee(engines, Replayer(module, node, model, is_ideal), standings, seconds)
+        replayer = Replayer(module, node, model, is_ideal, deadline)
+        referee = _Referee(engines, replayer, standings, seconds)
         if job.whole.first.assumed is t.TRUE and job.whole.later.assumed is t.TRUE:
             referee.lifetime = messages.Lifetime(None)
         if standings:

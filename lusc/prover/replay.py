@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 from math import inf
+from time import monotonic
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,18 @@ _MOST_VARIABLES = 10
 
 
 class Replayer:
-    def __init__(self, module: ModuleOp, node: str, model: Model, is_ideal: bool) -> None:
+    def __init__(
+        self, module: ModuleOp, node: str, model: Model, is_ideal: bool, deadline: float = inf
+    ) -> None:
         self._module = module
         self._node = node
         self._model = model
         self._is_ideal = is_ideal
-        self._system = System.of(model.starts, model.step)
+        self._deadline = deadline
+
+    @cached_property
+    def _system(self) -> System:
+        return System.of(self._model.starts, self._model.step)
 
     @cached_property
     def _calculator(self) -> Calculator:
@@ -73,6 +80,10 @@ class Replayer:
             len(trace), model.interface, streams, self._relevant(streams, cone), notes
         )
 
+    def _keep_time(self) -> None:
+        if monotonic() > self._deadline:
+            raise TimeoutError
+
     def _computed(self, trace: Trace) -> list[Valuation]:
         """Runs the model in exact arithmetic. What rests on an opaque value is `None`."""
         model = self._model
@@ -80,6 +91,7 @@ class Replayer:
         state = {x: starts[term] for x, term in model.starts.items()}
         cycles: list[Valuation] = []
         for row in trace:
+            self._keep_time()
             cycles.append(self._calculator.run_warily(row | state))
             state = {x: cycles[-1][term] for x, term in model.step.nexts.items()}
         return cycles
@@ -154,6 +166,7 @@ class Replayer:
         feeds = [iter(stream.values) for stream in given]
         stops: list[tuple[int, Diagnostic]] = []
         for cycle in range(cycles):
+            self._keep_time()
             row = [next(x) if s.present[cycle] else None for x, s in zip(feeds, given, strict=True)]
             found = machine.faults_in_step(row)
             stops += [(cycle, each) for each in found]

@@ -11,7 +11,7 @@ from lusc.prover.encoding.context import Context
 from lusc.prover.encoding.floats import FloatRules
 from lusc.prover.encoding.integers import IntegerRules
 from lusc.prover.encoding.reals import RealRules
-from lusc.prover.encoding.values import FORMATS, Symbolic, elements_of, is_vast, packed
+from lusc.prover.encoding.values import FORMATS, MOST_FLOATS, Symbolic, elements_of, is_vast, packed
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Term
 
@@ -33,6 +33,8 @@ class ElementRules:
             return None
         rules = self.integers
         if any(element_of(each) in FORMATS for each in types):
+            if prod(shape_of(type)) > MOST_FLOATS:
+                return None
             rules = self._reals if self._context.is_ideal else self.floats
         columns = [elements_of(x) for x in operands]
         rows: list[list[Term]] = []

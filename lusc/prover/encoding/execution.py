@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -16,20 +17,21 @@ from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.base.spelled import is_ir
-from lus.base.types import is_tensor
+from lus.base.types import is_tensor, shape_of
 from lus.builder.expand import expansion
 from lus.diagnostics import Error
 from lus.ops.port_attributes import range_in
 from lus.upstream.attributes import integer_of, integers_of
-from lus.upstream.faults import DIVISIONS
+from lus.upstream.faults import DIVISIONS, index_operands
 from lusc.numerics import Evaluator
 from lusc.numerics.execution import finish
 from lusc.prover.encoding.context import Context
 from lusc.prover.encoding.elementwise import ElementRules
-from lusc.prover.encoding.loops import Frame, Loops, Work
+from lusc.prover.encoding.loops import MOST_ROUGH_POINTS, Frame, Loops, Work
 from lusc.prover.encoding.tensors import moved
 from lusc.prover.encoding.values import (
     Symbolic,
+    elements_of,
 )
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Role, Sort, Term
@@ -118,6 +120,8 @@ class Execution:
                 return operands
             return (yield self.block(block, {}, operands))
         if op.name.startswith("tensor."):
+            if not all(frame[index].is_constant for index in index_operands(op)):
+                self._loops.spend(max(len(elements_of(x)) for x in operands))
             result = moved(self.context, op, operands)
             return None if result is None else [result]
         return self.rules.apply(op, operands)
@@ -143,15 +147,22 @@ class Execution:
             results = [self.context.any_value(type) for type in op.result_types]
             self.from_outside += results
             return results
-        stop_count = len(self.context.stops)
-        results = yield self.block(callee.regions[0].block, {}, arguments)
-        if not _is_built_in(callee):
-            return results
-        for stop in self.context.stops[stop_count:]:  # A built-in composite cannot fault.
-            self.context.poisons = {p: w for p, w in self.context.poisons.items() if w != stop.when}
-        del self.context.stops[stop_count:]
-        has_floats = any(map(_is_inexact, (*op.operands, *op.results)))
-        return list(map(self.context.roughly, results, op.result_types)) if has_floats else results
+        if _is_built_in(callee):
+            return (yield from self._composite(op, callee.regions[0].block, arguments))
+        return (yield self.block(callee.regions[0].block, {}, arguments))
+
+    def _composite(self, op: Operation, body: Block, arguments: Sequence[Symbolic]) -> Work:
+        """Runs a built-in composite. It cannot fault, and a kernel may round as it likes."""
+        context = self.context
+        values = (*op.operands, *op.results)
+        is_rough = any(map(_is_inexact, values)) and not context.is_ideal
+        if is_rough and any(prod(shape_of(x.type)) > MOST_ROUGH_POINTS for x in values):
+            return self.any_results(op)
+        recorded = context.stops, context.poisons
+        context.stops, context.poisons = [], {}
+        results = yield self.block(body, {}, arguments)
+        context.stops, context.poisons = recorded
+        return list(map(context.roughly, results, op.result_types)) if is_rough else results
 
     def _branches(
         self, op: Operation, frame: Frame, tests: Sequence[Term], regions: Sequence[Any]

@@ -7,13 +7,21 @@ from typing import Any, Protocol
 import numpy as np
 from xdsl.ir import Block, Operation, SSAValue
 
-from lus.base.types import shape_of
+from lus.base.types import element_of, shape_of
 from lus.upstream.slices import padding_of
 from lus.upstream.structured import Structured, structured
 from lusc.prover.encoding.context import Context
 from lusc.prover.encoding.elementwise import ElementRules
 from lusc.prover.encoding.integers import signed
-from lusc.prover.encoding.values import MOST_ELEMENTS, Symbolic, VastTensor, element_at, is_vast
+from lusc.prover.encoding.values import (
+    FORMATS,
+    MOST_ELEMENTS,
+    MOST_FLOATS,
+    Symbolic,
+    VastTensor,
+    element_at,
+    is_vast,
+)
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Role, Sort, Term
 
@@ -24,7 +32,8 @@ Work = Generator[Any, Any, Any]
 
 _MOST_UNROLLED = 20_000
 """In ops, for a loop and all within it."""
-_MOST_ROUGH_POINTS = 64
+MOST_ROUGH_POINTS = 64
+"""Past this, not even a search follows what a proof takes for any value."""
 _MOST_OPEN_TRIPS = 64
 """Of a loop whose length depends on data."""
 _REGROUPED = ("arith.addf", "arith.subf", "arith.mulf", "math.fma")
@@ -153,7 +162,10 @@ class Loops:
             and not self._context.is_ideal
             and any(inner.name in _REGROUPED for inner in self._runner.reached(op))
         )
-        if prod(form.sizes) > (_MOST_ROUGH_POINTS if is_rough else 2 * MOST_ELEMENTS):
+        has_floats = any(element_of(x.type) in FORMATS for x in form.operands)
+        rounds = has_floats and len(form.body.ops) > 1
+        most = MOST_ROUGH_POINTS if is_rough else MOST_FLOATS if rounds else 2 * MOST_ELEMENTS
+        if prod(form.sizes) > most:
             raise _TooLong
         outputs = [frame[value].copy() for value in form.outputs]
         arrays = [*(frame[value] for value in form.inputs), *outputs]

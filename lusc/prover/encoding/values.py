@@ -15,6 +15,8 @@ from lusc.prover.logic.floats import F64, Format
 from lusc.prover.logic.terms import Term
 
 MOST_ELEMENTS = 2048
+MOST_FLOATS = 256
+"""In an op that computes with them. No solver would get through more."""
 FORMATS: dict[Attribute, Format] = {
     f16: Format(5, 10),
     bf16: Format(8, 7),

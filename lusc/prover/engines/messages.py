@@ -85,6 +85,8 @@ class Lifetime:
     """The most cycles for which the assumptions can hold, or `None` if no end was found."""
 
     cycles: int | None
+    is_final: bool = True
+    """If not, only the first cycle has been tried so far."""
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,8 @@ def measure_lifetime(assumptions: System) -> Turns[None]:
                 if not (yield from run.allows()):
                     yield Lifetime(cycle)
                     return
+                if cycle == 0:
+                    yield Lifetime(None, is_final=False)
         except Undecided:
             pass
     yield Lifetime(None)

@@ -62,6 +62,15 @@ def test_annotations_and_sarif_point_at_the_property(program):
     assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 6
 
 
+def test_the_trace_of_a_node_without_inputs_has_all_its_cycles(program):
+    Path(program).write_text(
+        'node main() returns (n: int); let n = 0 fby (n + 1); check "c" n < 2; tel'
+    )
+    lusc("prove", program, "-o", ".", status=1)
+    result = lusc("run", program, "--input", "c.csv", "--backend", "reference", status=1)
+    assert "fails at cycle 2" in result.err
+
+
 def test_a_bad_program_or_call(program):
     Path("bad.lus").write_text("node main(x: int) returns (y: bool); let y = x; tel")
     found = json.loads(lusc("prove", "bad.lus", "--format", "json", status=1).out)
