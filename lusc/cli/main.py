@@ -26,12 +26,12 @@ COMMANDS = {
     "clocks": "show the source with each value's clock and rate",
     "graph": "draw a node's dataflow graph, grouped by clock",
     "run": "run a node over a trace",
-    "verify": "compare native code with the reference interpreter or ONNX Runtime",
+    "verify": "compare native code with the reference interpreter or a model's own runtime",
     "compile": "write a node as C, and report its RAM, constants and work",
     "profile": "run a node here or on an emulated Cortex-M, and show where the time goes",
     "lower": "print the step functions as upstream MLIR",
     "opt": "run named passes, as xdsl-opt does",
-    "import": "turn an ONNX or StableHLO model into a node",
+    "import": "turn an ONNX, TensorFlow Lite or StableHLO model into a node",
     "lsp": "serve diagnostics, clocks and definitions to an editor",
 }
 
@@ -74,7 +74,7 @@ def parse_arguments(argv: Sequence[str]) -> Namespace:
     """Parses a command line. It exits as argparse does on `--help` and on a wrong call."""
     parser = ArgumentParser(
         prog="lusc",
-        description="Checks, runs and compiles clocked stream programs in the lus dialect.",
+        description="Checks, runs and compiles clocked stream programs, in Lustre or in lus IR.",
         epilog="Exit status: 0 for success, 1 when a program or its data is at fault, "
         "2 for a wrong call. `lusc COMMAND --help` describes a command.",
     )

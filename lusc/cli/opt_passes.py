@@ -30,11 +30,12 @@ _STOCK = get_all_passes().keys()
 
 def listing(available: PassTable) -> str:
     """Our passes and the user's, each with its summary, and then the names of xDSL's."""
+    names = [name for name in dict.fromkeys([*PASSES, *available]) if name not in _STOCK]
+    width = max(map(len, names))
     lines: list[str] = []
-    for name in dict.fromkeys([*PASSES, *available]):
-        if name not in _STOCK:
-            summary = (available[name]().__doc__ or "").strip().partition("\n")[0]
-            lines.append(f"{name:<23} {summary}")
+    for name in names:
+        summary = (available[name]().__doc__ or "").strip().partition("\n")[0]
+        lines.append(f"{name:<{width}}  {summary}")
     stock = "From xDSL, for lowered IR: " + ", ".join(_STOCK)
     return "\n".join([*lines, "", textwrap.fill(stock, 100, break_on_hyphens=False)])
 

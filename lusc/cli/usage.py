@@ -48,9 +48,10 @@ def constants_of(args: Namespace) -> dict[str, str]:
     return by_name(args.const, "--const")
 
 
-def add_node(
-    parser: ArgumentParser, default: str = "@main, else the only one that no other instantiates"
-) -> None:
+_DEFAULT_NODE = "the one marked --%%MAIN, else main, else one that no other uses"
+
+
+def add_node(parser: ArgumentParser, default: str = _DEFAULT_NODE) -> None:
     parser.add_argument("--node", metavar="N", type=node_name, help=f"the node; default: {default}")
 
 
