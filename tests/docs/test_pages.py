@@ -10,6 +10,7 @@ from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+LINKING = [*PAGES, ROOT / "CHANGELOG.md", *sorted((ROOT / "samples").rglob("README.md"))]
 
 
 @each_page
@@ -32,7 +33,7 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-@each_page
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     inline = [child for token in tokens_of(page) for child in token.children or ()]
     for link in filter(None, (t.attrGet("href") or t.attrGet("src") for t in inline)):
