@@ -68,8 +68,8 @@ class Replayer:
             if (stream := self._stream(n, cycles)) is not None
         }
         stops = [] if self._is_ideal else self._run(streams, len(trace))
-        first = next((n for n, stop in stops if _is_failure_of(model.goals[number], stop)), inf)
-        if first + 1 < len(trace):
+        first = next((n for n, stop in stops if _is_failure_of(model.goals[number], stop)), None)
+        if first is not None and first + 1 < len(trace):
             return self.counterexample(number, trace[: first + 1])
         notes = self._notes(model.goals[number], stops, len(trace))
         if notes is None:

@@ -1,6 +1,8 @@
 """Asks z3's Spacer for an invariant, one goal at a time."""
 
 from collections.abc import Iterator, Sequence
+from threading import Event, Thread
+from time import process_time
 from typing import Any
 
 import z3
@@ -39,13 +41,9 @@ def ask_spacer(
         facts = known.facts(system)
         engine = z3.Fixedpoint(ctx=z3.Context())
         engine.set(**_AS_WRITTEN, **_STYLES[attempt % len(_STYLES)])
-        engine.set(timeout=int(1000 * _FIRST_TRY_SECONDS * _GROWTH**attempt))
         engine.set("spacer.random_seed", attempt)
         (query,) = engine.parse_string(_clauses(script, goal, lemmas, facts))
-        try:
-            answer = engine.query(query)
-        except z3.Z3Exception:  # That is how it says that the time is up.
-            answer = z3.unknown
+        answer = _answer(engine, query, _FIRST_TRY_SECONDS * _GROWTH**attempt)
         if answer == z3.unsat:
             claim = Certificate([goal], 0, lemmas, _invariant(engine, script))
             if (yield from is_sound(script, claim, facts)):
@@ -57,6 +55,29 @@ def ask_spacer(
             yield from solve_at(goal, max(cycles, 1), Script(nominal), polisher)
             return
         yield None
+
+
+def _answer(engine: z3.Fixedpoint, query: Any, seconds: float) -> z3.CheckSatResult:
+    """Runs a query for some seconds of processor time, so a busy machine loses no attempt."""
+    is_over = Event()
+    end = process_time() + seconds
+
+    def watch() -> None:
+        while not is_over.wait(0.05):
+            if process_time() > end:
+                engine.ctx.interrupt()
+
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        answer = engine.query(query)
+    except z3.Z3Exception:  # That is how it takes an interrupt.
+        return z3.unknown
+    finally:
+        is_over.set()
+        watcher.join()
+    # After an interrupt that came too late, the answer could not be read.
+    return answer if process_time() <= end else z3.unknown
 
 
 def _clauses(script: Script, goal: int, lemmas: Sequence[Term], facts: Sequence[int]) -> str:

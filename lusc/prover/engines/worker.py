@@ -127,6 +127,7 @@ def main() -> None:
     assert isinstance(job, messages.Job)
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_CPU, ceil(job.seconds) + _SPARE_SECONDS)
+    _limit(resource.RLIMIT_AS, 2 * MOST_BYTES)  # z3's own limit comes first, and ends it cleanly.
     z3.set_param("memory_max_size", MOST_BYTES >> 20)
     try:
         _work(Knowledge(job), inbox)
