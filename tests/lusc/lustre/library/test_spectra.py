@@ -134,3 +134,9 @@ def test_a_mel_bank_costs_what_it_holds():
 def test_a_use_that_makes_no_sense_is_refused_where_it_stands(call):
     source = f"open spectra; node main(z: complex<f32>[5]) returns (y: f32[8]); let y = {call}; tel"
     assert blamed(source) == [("type", call)]
+
+
+@pytest.mark.parametrize("call", ["mel<<4>>(p, 16000, 60, 7600)", "log_mel<<4>>(p, 8000, 0, 4000)"])
+def test_a_single_bin_has_no_mel_bands(call):
+    source = f"open spectra; node main(p: f32[1]) returns (y: f32[4]); let y = {call}; tel"
+    assert blamed(source) == [("type", call)]
