@@ -57,6 +57,22 @@ static inline int NODE_named_state_read(const NODE_state *lus_state, const char 
   return 0;
 }
 
+/* Gives an entry its own copy of the one that it equals, which is about to be replaced. */
+static inline void NODE_named_state_detach(NODE_state *lus_state, const NODE_named_state *lus_entry,
+    const NODE_named_state *lus_source) {
+  unsigned char *lus_memory = (unsigned char *)lus_state;
+  uint32_t lus_turned = 0;
+  size_t lus_n;
+  if (lus_entry->equal_to < 0 || !lus_memory[lus_entry->derived_flag]) return;
+  if (NODE_named_state_at((size_t)lus_entry->equal_to) != lus_source) return;
+  if (lus_source->position >= 0)
+    lus_turned = *(const uint32_t *)(const void *)(lus_memory + lus_source->position);
+  for (lus_n = 0; lus_n < lus_entry->bytes; lus_n++)
+    lus_memory[NODE_named_state_place(lus_entry, 0, lus_n)] =
+        lus_memory[NODE_named_state_place(lus_source, lus_turned, lus_n)];
+  lus_memory[lus_entry->derived_flag] = 0;
+}
+
 /* Replaces an entry, after the reset or between cycles. It gives 0; or 1 or 2, and changes nothing. */
 static inline int NODE_named_state_write(NODE_state *lus_state, const char *lus_name,
     const void *lus_from, size_t lus_bytes) {
@@ -65,6 +81,8 @@ static inline int NODE_named_state_write(NODE_state *lus_state, const char *lus_
   size_t lus_n;
   if (!lus_entry) return 1;
   if (lus_entry->bytes != lus_bytes) return 2;
+  for (lus_n = 0; NODE_named_state_at(lus_n); lus_n++)
+    NODE_named_state_detach(lus_state, NODE_named_state_at(lus_n), lus_entry);
   if (lus_entry->unset_flag >= 0) lus_memory[lus_entry->unset_flag] = 0;
   if (lus_entry->derived_flag >= 0) lus_memory[lus_entry->derived_flag] = 0;
   if (lus_entry->position >= 0) *(uint32_t *)(void *)(lus_memory + lus_entry->position) = 0;
