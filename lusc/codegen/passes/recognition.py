@@ -55,8 +55,17 @@ class _Finder:
         may_fuse = nest.writes[0].target.footprint == 1 and not self._has_twin
         # Widened weights take more room, which only a target with vectors gets back in speed.
         has_room = self._target.vector_bytes > 0 and not self._target.spares_memory
+        if has_room and self._is_fed_doubles(nest, term):
+            may_fuse = False
         views = _product(nest, term, may_widen=has_room and not may_fuse)
         return None if views and may_fuse and self._is_fed(views, nest) else views
+
+    def _is_fed_doubles(self, nest: Nest, term: Value) -> bool:
+        """Whether a factor is converted to `f64`. In one pass with that, a sum gets no vectors."""
+        views = _product(nest, term, may_widen=False) if term.dtype == F64 else None
+        feeders = filter(None, (self._uses.feeder(view, nest) for view in views or ()))
+        loads = (op for each in feeders for op in each.body if isinstance(op, Load))
+        return any(load.view.dtype != F64 for load in loads)
 
     def _factors_made_apart(self, nest: Nest, term: Value) -> list[View] | None:
         """The factors of an elementwise product that is made only to be summed here."""

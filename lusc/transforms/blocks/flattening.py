@@ -9,7 +9,7 @@ from lus.analysis.symbols import instances_in, nodes_of
 from lus.builder import Builder
 from lus.ops import InstanceOp, NodeOp
 from lus.text.loader import LIBRARY
-from lusc.transforms.blocks.contractions import join_products_and_sums
+from lusc.transforms.blocks.contractions import join_products_and_sums, reverse_taps_not_signals
 from lusc.transforms.blocks.eligibility import can_fault
 from lusc.transforms.blocks.statics import unclock_statics
 from lusc.transforms.folding import FoldConstants
@@ -29,6 +29,7 @@ def flattened(module: ModuleOp, name: str) -> NodeOp:
     if has_instances:  # Their arguments may be constants that say where a line is read.
         FoldConstants().transform(module)
     join_products_and_sums(node)
+    reverse_taps_not_signals(node)
     return node
 
 

@@ -1,13 +1,11 @@
 """Finds the FIR filters that are long enough for an FFT, and gives each the memory for it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr, f32, i1
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, f32, i1
 from xdsl.ir import Block, Operation, OpResult, SSAValue
-from xdsl.ir.affine import AffineDimExpr
 
 from clocks import recorded
 from clocks.recorded import is_static
@@ -19,18 +17,16 @@ from lus.base.names import UniqueNames
 from lus.base.types import element_of, is_tensor, shape_of
 from lus.builder import Builder, Values, function
 from lus.diagnostics import Error
-from lus.ops import CompositeOp, FbyOp, NodeOp, WindowOp
-from lus.upstream.structured import structured
+from lus.ops import FbyOp, NodeOp, WindowOp
 from lusc.numerics import Evaluator
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import eligibility
-from lusc.transforms.blocks.batching import is_contraction
+from lusc.transforms.blocks.contractions import loops_of
 from lusc.transforms.blocks.flattening import flattened, replace_contents
 from lusc.transforms.blocks.lines import hop_of
 from lusc.transforms.blocks.partitions import Memory, Partitions, Taps
 from lusc.transforms.blocks.rows import count_of
 from lusc.transforms.blocks.sliding import is_view
-from lusc.transforms.rewriting import is_builtin
 from scheduler.passes import Stage
 from scheduler.state_labels import label_derived
 
@@ -141,27 +137,10 @@ def _window_behind(value: SSAValue) -> WindowOp | None:
 
 def _axis_labels(op: Operation, statics: StaticValues) -> list[list[object]] | None:
     """Of a plain sum of products: the loop of each long axis of its factors and its result."""
-    terms: Sequence[Sequence[object]]
-    if isinstance(op, CompositeOp):
-        spec = op.options.data.get("spec")
-        if (
-            not is_builtin(op, "dot")
-            or not isinstance(spec, StringAttr)
-            or len(op.options.data) > 1
-        ):
-            return None
-        terms = spec.data.replace(" ", "").replace("->", ",").split(",")
-    else:
-        form = structured(op)
-        if form is None or not is_contraction(form) or not is_static(form.outputs[0]):
-            return None
-        terms = [indexing.results for indexing in form.maps]
-        are_loops = all(isinstance(index, AffineDimExpr) for term in terms for index in term)
-        if not are_loops or statics[form.outputs[0]].any():
-            return None
-    shapes = [shape_of(value.type) for value in (*op.operands[:2], *op.results)]
-    if list(map(len, terms)) != list(map(len, shapes)):
+    terms = loops_of(op)
+    if terms is None or any(statics[start].any() for start in op.operands[2:]):
         return None
+    shapes = [shape_of(value.type) for value in (*op.operands[:2], *op.results)]
     pairs = zip(terms, shapes, strict=True)
     return [[x for x, size in zip(*pair, strict=True) if size != 1] for pair in pairs]
 

@@ -6,7 +6,8 @@ and takes the rest from sums made when its period began. A block takes a whole p
 
 All of it is in `f64`, so that what a transform spreads of a loud sample stays below the rounding of
 `f32`. Where that might not hold, or a NaN or an infinity would spread, the taps are applied
-directly.
+directly. A step does so whenever the transforms' noise could change how its output rounds. So that
+output follows from the window alone, wherever the periods began.
 """
 
 from collections.abc import Sequence
@@ -33,6 +34,8 @@ _WIDEST_RANGE = 2.0**40
 """Between the energies of two periods, silent ones apart: 120 dB."""
 _NOISE = 2.0**-48
 """A bound on what the transforms leave of exact silence, as a share of the loudest output."""
+_MARGIN = 2.0**-44
+"""Likewise on how far a sum by FFT is from the direct one in `f64`, which has its own error."""
 
 
 class Memory(NamedTuple):
@@ -48,9 +51,8 @@ class Memory(NamedTuple):
     energies: SSAValue
     tails: SSAValue
     """What all parts but the first add to each output of this period."""
-    floors: SSAValue
-    """For each channel: an output below this is zero."""
-    is_trusted: SSAValue
+    levels: SSAValue
+    """For each channel, about the loudest that its outputs can be in this period."""
     has_spectra: SSAValue
     """False in the first period after silence, so that a reset need not clear them."""
 
@@ -104,7 +106,7 @@ class Partitions:
         energies = tensor((self.signals, self._parts), f64)
         tails = tensor((self.period, self.channels), f64)
         recent = tensor((2 * self.period, self.signals), f64)
-        return [i32, i32, recent, spectra, energies, tails, tensor([self.channels], f64), i1, i1]
+        return [i32, i32, recent, spectra, energies, tails, tensor([self.channels], f64), i1]
 
     def constants(self, b: Builder, oldest_first: Array) -> Taps:
         direct = oldest_first.astype(np.float64)
@@ -128,14 +130,15 @@ class Partitions:
         phase = as_index(b, now.phase, period - 1)
         newest = b.cast(rows(b, window, self.length - 1, 1), f64)
         now = now._replace(recent=put_rows(b, newest, now.recent, b.add(phase, b.index(period))))
+        loudness = self._amplified(b, b.apply("math.absf", newest), taps)
+        now = now._replace(levels=b.maximum(now.levels, loudness))
+        head = self._applied(b, rows(b, now.recent, b.add(phase, b.index(1)), period), taps.head)
+        rounded, is_sure = _rounded(b, b.add(head, rows(b, now.tails, phase, 1)), now.levels)
 
-        def in_parts(b: Builder) -> SSAValue:
-            head = self._applied(
-                b, rows(b, now.recent, b.add(phase, b.index(1)), period), taps.head
-            )
-            return _floored(b, b.add(head, rows(b, now.tails, phase, 1)), now.floors)
+        def directly(b: Builder) -> SSAValue:
+            return b.cast(self._applied(b, b.cast(window, f64), b.cast(taps.direct, f64)), f32)
 
-        (output,) = b.if_(now.is_trusted, in_parts, lambda b: self._applied(b, window, taps.direct))
+        (output,) = b.if_(is_sure, lambda _: rounded, directly)
         ends = b.compare("eq", now.phase, b.constant(period - 1, i32))
         stored = b.if_(ends, lambda b: self._ended(b, now), lambda _: now)
         following = b.select(ends, b.zero(i32), b.add(now.phase, b.constant(1, i32)))
@@ -152,7 +155,6 @@ class Partitions:
 
         def one_period(b: Builder, start: SSAValue, outputs: SSAValue, *old: SSAValue) -> Values:
             now = self._taken(b, rows(b, new, start, period), Memory(*old))
-            is_trusted, floors = self._trust(b, taps, now)
 
             def directly(b: Builder) -> SSAValue:
                 history = b.concat([rows(b, window, 1, self.length - 1), new])
@@ -160,9 +162,9 @@ class Partitions:
                 return self._applied(b, needed, taps.direct)
 
             def by_fft(b: Builder) -> SSAValue:
-                return _floored(b, self._summed(b, taps, now), floors)
+                return _floored(b, self._summed(b, taps, now), self._levels(b, taps, now))
 
-            (part,) = b.if_(is_trusted, by_fft, directly)
+            (part,) = b.if_(_is_even(b, now.energies), by_fft, directly)
             return [put_rows(b, part, outputs, start), *now]
 
         blank = b.empty(tensor((ticks, self.channels), f32))
@@ -196,8 +198,7 @@ class Partitions:
         def from_silence(b: Builder) -> Memory:
             return blank._replace(
                 tails=b.zero(memory.tails.type),
-                floors=b.zero(memory.floors.type),
-                is_trusted=b.constant(True, i1),
+                levels=b.zero(memory.levels.type),
                 has_spectra=b.constant(False, i1),
             )
 
@@ -224,8 +225,7 @@ class Partitions:
         turned = self._turned(b, memory)
         silence = b.zero(tensor((self.signals, self._groups, 1, 1, _BINS), f64))
         now = self._with_slot(b, turned, [silence] * 2, b.zero(tensor([self.signals], f64)))
-        is_trusted, floors = self._trust(b, taps, now)
-        return now._replace(tails=self._summed(b, taps, now), floors=floors, is_trusted=is_trusted)
+        return now._replace(tails=self._summed(b, taps, now), levels=self._levels(b, taps, now))
 
     def _turned(self, b: Builder, memory: Memory) -> Memory:
         following = b.add(memory.newest, b.constant(1, i32))
@@ -254,20 +254,15 @@ class Partitions:
         energies = b.insert_slice(b.reshape(energy, (self.signals, 1)), memory.energies, [0, slot])
         return memory._replace(spectra=spectra, energies=energies)
 
-    def _trust(self, b: Builder, taps: Taps, memory: Memory) -> Values:
-        """Whether the spectra may be used, and the floor of each channel."""
+    def _levels(self, b: Builder, taps: Taps, memory: Memory) -> SSAValue:
+        total = _total(b, memory.energies)
+        amplitudes = b.apply("math.sqrt", b.mul(total, b.like(1 / self.period, total)))
+        return self._amplified(b, amplitudes, taps)
 
-        def quieter(b: Builder, energy: SSAValue, least: SSAValue) -> SSAValue:
-            is_heard = b.compare("ogt", energy, b.zero(f64))
-            return b.select(is_heard, b.minimum(energy, least), least)
-
-        total = b.reduce(memory.energies, [1], 0, lambda b, x, total: b.add(total, x))
-        least = b.reduce(memory.energies, [1], float(np.finfo(float).max) / _WIDEST_RANGE, quieter)
-        is_close = b.compare("ole", total, b.mul(least, b.like(_WIDEST_RANGE, least)))
-        are_close = b.reduce(is_close, [0], True, lambda b, x, y: b.apply("arith.andi", x, y))
-        level = b.apply("math.sqrt", b.mul(total, b.like(_NOISE**2 / self.period, total)))
-        floors = b.mul(*(b.broadcast(each, [self.channels]) for each in (level, taps.gains)))
-        return [b.extract(are_close), floors]
+    def _amplified(self, b: Builder, amplitudes: SSAValue, taps: Taps) -> SSAValue:
+        """The most that each channel makes of a tone of its signal's amplitude."""
+        factors = b.reshape(amplitudes, [self.signals]), taps.gains
+        return b.mul(*(b.broadcast(each, [self.channels]) for each in factors))
 
     def _summed(self, b: Builder, taps: Taps, memory: Memory) -> SSAValue:
         """The outputs of the newest slot's period, by tick and channel."""
@@ -334,9 +329,43 @@ def _add_product(b: Builder, *elements: SSAValue) -> Sequence[SSAValue]:
     ]
 
 
-def _floored(b: Builder, sums: SSAValue, floors: SSAValue) -> SSAValue:
+def _total(b: Builder, energies: SSAValue) -> SSAValue:
+    return b.reduce(energies, [1], 0, lambda b, x, total: b.add(total, x))
+
+
+def _all(b: Builder, flags: SSAValue) -> SSAValue:
+    axes = range(len(shape_of(flags.type)))
+    return b.extract(b.reduce(flags, axes, True, lambda b, x, y: b.apply("arith.andi", x, y)))
+
+
+def _is_even(b: Builder, energies: SSAValue) -> SSAValue:
+    """Whether no signal has a period that the transforms' noise would drown."""
+
+    def quieter(b: Builder, energy: SSAValue, least: SSAValue) -> SSAValue:
+        is_heard = b.compare("ogt", energy, b.zero(f64))
+        return b.select(is_heard, b.minimum(energy, least), least)
+
+    least = b.reduce(energies, [1], float(np.finfo(float).max) / _WIDEST_RANGE, quieter)
+    most = b.mul(least, b.like(_WIDEST_RANGE, least))
+    return _all(b, b.compare("ole", _total(b, energies), most))
+
+
+def _share(b: Builder, share: float, levels: SSAValue, sums: SSAValue) -> SSAValue:
+    """A share of each channel's level, for each of its sums."""
+    return b.broadcast(b.mul(levels, b.like(share, levels)), shape_of(sums.type))
+
+
+def _floored(b: Builder, sums: SSAValue, levels: SSAValue) -> SSAValue:
     """Rounds to `f32`. What is only the transforms' noise becomes the zero that it stands for."""
-    is_noise = b.compare(
-        "ole", b.apply("math.absf", sums), b.broadcast(floors, shape_of(sums.type))
-    )
+    is_noise = b.compare("ole", b.apply("math.absf", sums), _share(b, _NOISE, levels, sums))
     return b.cast(b.select(is_noise, b.zero(sums.type), sums), f32)
+
+
+def _rounded(b: Builder, sums: SSAValue, levels: SSAValue) -> Values:
+    """Rounds to `f32`, and tells whether the direct sums are sure to round to the same bits."""
+    margins = _share(b, _MARGIN, levels, sums)
+    low, high = (b.cast(bound(sums, margins), f32) for bound in (b.sub, b.add))
+    bits = (b.apply("arith.bitcast", each, element=i32) for each in (low, high))
+    # A NaN is unequal to itself, and only their bits tell the two zeros apart.
+    are_same = b.apply("arith.andi", b.compare("oeq", low, high), b.compare("eq", *bits))
+    return [low, _all(b, are_same)]

@@ -7,21 +7,22 @@ import pytest
 from scipy import signal
 
 from tests.lusc.codegen.rig import HOST
-from tests.lusc.transforms.blocks.racing import load, run_in_pieces
+from tests.lusc.transforms.blocks.racing import load, run_in_pieces, takes_blocks
 from tests.lusc.transforms.blocks.test_accuracy import signals
 from tests.machines import compile_for, run
 
 LENGTH = 1100
 CYCLES = 5000
 TAPS = signal.firwin(LENGTH, [0.3, 0.5], pass_zero=False).astype(np.float32)
+ECHOES = np.float32(np.isin(np.arange(LENGTH), [3, 700, LENGTH - 1]))
 NOISE = np.random.default_rng(0).normal(size=CYCLES).astype(np.float32)
 
 
 @cache
-def built(**options):
+def built(echoes=False, **options):
     text = f"""open filters; const h: f32[{LENGTH}] = 0.0^{LENGTH};
         node main(x: f32; r: bool) returns (y: f32); let y = (restart fir every r)(x, h); tel"""
-    return load(text, h=TAPS).instantiate("main", "native", **options)
+    return load(text, h=ECHOES if echoes else TAPS).instantiate("main", "native", **options)
 
 
 def respond(x, cuts=(), resets=(), **options):
@@ -81,6 +82,19 @@ def test_without_blocks_cuts_change_no_bit():
     np.testing.assert_array_equal(cut, respond(NOISE, blocks=False))
 
 
+def test_without_blocks_a_restore_changes_no_bit():
+    """Sums of two samples often lie halfway between two floats, where any noise would decide."""
+    instance = built(echoes=True, blocks=False)
+    x = NOISE * np.float32(np.where(np.arange(CYCLES) % 2500 < 1200, 1, 1e-20))
+    pieces = []
+    for piece in np.split(x, [777, 1500, 3001]):
+        pieces.append(go_on(instance, piece))
+        instance.restore(instance.snapshot())
+    np.testing.assert_allclose(np.concatenate(pieces), exact(x, ECHOES), rtol=6e-8)
+    instance.reset()
+    assert np.concatenate(pieces).tobytes() == go_on(instance, x).tobytes()
+
+
 def test_a_reset_forgets_the_spectra():
     expected = np.concatenate([exact(part) for part in np.split(NOISE, [1700, 1703])])
     y = respond(NOISE, resets=[1700, 1703], blocks=True)
@@ -116,6 +130,22 @@ def test_channels_of_the_signal_or_of_the_taps():
     }
     for name, channels in expected.items():
         np.testing.assert_allclose(results[name].values.T, channels, rtol=2e-7, atol=1e-10)
+
+
+def test_a_reversed_window_is_read_where_it_lies():
+    text = f"""const h: f32[{LENGTH}] = 0.0^{LENGTH}; const g = [i * i - 40 for i in 0 .. 19];
+        node main(x: f32; n: int16) returns (y: f32; c: bool; z: int when c);
+        let
+          y = h @ reverse(window<<{LENGTH}>>(x));
+          c = periodic("(100)");
+          z = sum(g * int(reverse(window<<20>>(n)) when c));
+        tel"""
+    program = load(text, h=TAPS)
+    assert takes_blocks(program)
+    n = np.int16(NOISE * 5000)
+    results = program.instantiate("main", "native").run({"x": NOISE, "n": n})
+    np.testing.assert_allclose(results["y"].values, exact(NOISE), rtol=2e-7, atol=1e-12)
+    np.testing.assert_array_equal(results["z"].values, exact(n, np.arange(20) ** 2 - 40)[::3])
 
 
 WRITING = r"""
