@@ -22,6 +22,7 @@ from lusc.transforms.blocks.linear import SUMS, is_linear
 from lusc.transforms.blocks.lines import lag_of
 from lusc.transforms.blocks.long_filters import partitioned_call
 from lusc.transforms.blocks.state_space import Filter
+from lusc.transforms.blocks.tempo import MOST_PHASES
 
 _MOST_CYCLES = 256
 _FEWEST_CYCLES = 4
@@ -268,10 +269,24 @@ class Planner:
         for op in stage.ops:
             is_tap = op in self._lags and not isinstance(op, DelayOp)
             if is_tap or windows.is_long(op) or op in self._partitioned:
-                raise NoBlock(op, "has a long window that is neither a FIR filter nor a long delay")
+                raise NoBlock(op, f"has a long window that {self._why_kept_whole(op)}")
             holds_tensor = isinstance(op, StatefulOp) and is_tensor(op.results[0].type)
             if holds_tensor and self._tempo.of_op(op) is not clock:
                 raise NoBlock(op, "keeps a tensor on a clock with no short, fixed period")
+
+    def _why_kept_whole(self, op: Operation) -> str:
+        """Why a long window, or a tap of one, would be in a loop over ticks."""
+        found = self._readers.get(op) if isinstance(op, WindowOp) else None
+        views = found.views if found else ()
+        readers = [user for view in views for user in self._flow.users.get(view, ())]
+        clocks = (self._tempo.of_value(x) for each in (op, *readers) for x in each.results)
+        if not all(map(self._tempo.is_known, clocks)):
+            return "is filled or read on a clock with no short, fixed period"
+        for reader in (each for each in readers if not isinstance(each, WhenOp)):
+            has_table = any(map(self._tempo.table.has, reader.operands))
+            if has_table and self._tempo.phases(self._tempo.of_op(reader)) > MOST_PHASES:
+                return f"meets more than {MOST_PHASES} sets of taps in turn"
+        return "is neither a FIR filter nor a long delay"
 
     def _between(self, stages: Sequence[BlockStage]) -> Stages:
         owner = {op: stage for stage in stages for op in stage.ops}

@@ -1,5 +1,7 @@
 """The compile report says what got no block or no vectors."""
 
+import pytest
+
 import lusc
 from lusc.views import resources
 
@@ -34,6 +36,23 @@ def test_a_part_of_the_library_is_charged_to_its_use():
 def test_a_node_without_a_block_names_the_cause():
     (line, *_) = slow_lines(MIXED.replace("n mod 7", "7 div n"))
     assert line.startswith("no block all a.lus:6 might fault")
+
+
+@pytest.mark.parametrize(
+    ("equations", "cause"),
+    [
+        ("c = x > 0.0; y = fir(x when c, h);", "on a clock with no short, fixed period"),
+        (
+            "c = x > 0.0; y = h @ (window<<99>>(x) when c);",
+            "on a clock with no short, fixed period",
+        ),
+        ("(c, y) = resample_down<<9, 10>>(x, h);", "meets more than 8 sets of taps in turn"),
+    ],
+)
+def test_a_fir_filter_without_a_block_names_the_cause(equations, cause):
+    text = f"""open filters; open rates; const h = [f32(i) for i in 0 .. 98];
+        node main(x: f32) returns (c: bool; y: f32 when c); let {equations} tel"""
+    assert slow_lines(text)[0].endswith(cause)
 
 
 def test_options_and_targets_are_causes_too():
