@@ -55,7 +55,7 @@ _UNSIGNED: dict[Prim, Callable[..., Any]] = {
 
 
 @dataclass(frozen=True)
-class Cadence:
+class CycleKinds:
     """Cycles, each as the blocks that may run in it."""
 
     opening: frozenset[frozenset[Block]]
@@ -66,12 +66,12 @@ class Cadence:
     """Whether the pattern was seen to repeat, so that no other cycle can come."""
 
 
-def cadence_of(reset: Routine, cycle: Routine) -> Cadence:
+def cadence_of(reset: Routine, cycle: Routine) -> CycleKinds:
     guards = [op for op in cycle.ops if isinstance(op, Branch) and op.carrier]
-    follower = _Follower(cycle, [guard.condition for guard in guards], guards)
+    follower = _PartialRun(cycle, [guard.condition for guard in guards], guards)
     followed = [n for n, value in enumerate(cycle.state) if value in follower.needed]
     starts = [reset.body.yields[n] for n in followed]
-    state = _Follower(reset, starts, ()).run({}, starts)
+    state = _PartialRun(reset, starts, ()).run({}, starts)
     olds = [cycle.state[n] for n in followed]
     news = [cycle.body.yields[n] for n in followed]
     first_seen: dict[tuple[_Number, ...], int] = {}
@@ -83,10 +83,10 @@ def cadence_of(reset: Routine, cycle: Routine) -> Cadence:
         entered = frozenset(follower.entered)
         cycles.append(kinds.setdefault(entered, entered))
     settled = first_seen.get(state, 0)
-    return Cadence(frozenset(cycles[:settled]), Counter(cycles[settled:]), state in first_seen)
+    return CycleKinds(frozenset(cycles[:settled]), Counter(cycles[settled:]), state in first_seen)
 
 
-class _Follower:
+class _PartialRun:
     """Runs the part of a routine that some values and branches depend on."""
 
     def __init__(self, routine: Routine, wanted: Iterable[Value], kept: Iterable[Op]) -> None:

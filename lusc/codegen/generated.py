@@ -81,7 +81,7 @@ class SlowPart:
 
 
 @dataclass(frozen=True)
-class Site:
+class ProfileSite:
     """What the statements after a `LUS_SITE` in the C are for."""
 
     clock: str
@@ -136,7 +136,7 @@ class Generated:
     largest_buffers: tuple[StoredArray, ...] = ()
     slow_parts: tuple[SlowPart, ...] = ()
     """Only with `Options.for_users`."""
-    sites: tuple[Site, ...] = ()
+    sites: tuple[ProfileSite, ...] = ()
     """By number. Empty without `Options.marks_sites`."""
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import log2, prod
 
 from lus.base.cases import Case, cases_of, on_base
-from lusc.codegen.cadence import Cadence
+from lusc.codegen.cadence import CycleKinds
 from lusc.codegen.generated import CycleWork, Work
 from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.ops import Block, Branch, CarrierName, Compute, Fft, Loop, Nest, Op
@@ -45,7 +45,7 @@ def work_by_clock(tally: "Tally") -> tuple[Work, ...]:
     )
 
 
-def work_of_cycles(tally: "Tally", cadence: Cadence) -> CycleWork:
+def work_of_cycles(tally: "Tally", cadence: CycleKinds) -> CycleWork:
     """Gives the work of the worst cycle and of the mean one."""
     kinds = {*cadence.opening, *cadence.period}
     costs = {kind: tally.dearest({tally.clocks[block] for block in kind}) for kind in kinds}

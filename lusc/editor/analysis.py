@@ -12,7 +12,7 @@ from lus.text.loader import LIBRARY, Files, Loaded, is_lustre, load_text
 from lusc import pipeline
 from lusc.editor.ir_names import ir_names
 from lusc.editor.lustre_names import lustre_names
-from lusc.editor.names import Declared, FileNames, Included, Mention
+from lusc.editor.names import DeclaredName, FileNames, Included, Mention
 from lusc.editor.streams import Streams, ir_streams, lustre_streams
 from lusc.lustre.catalogue import PRIVATE, path_of
 from lusc.lustre.front_end import LustreFrontEnd
@@ -74,7 +74,7 @@ class Analysis:
                 return str(found.type)
         return None
 
-    def declaration_of(self, mention: Mention) -> Declared | None:
+    def declaration_of(self, mention: Mention) -> DeclaredName | None:
         """The innermost declaration that a name in the file can see."""
         start = mention.extent.start
         own = [each for each in self.names.declared() if each.name == mention.name]
@@ -86,7 +86,7 @@ class Analysis:
         fitting = (each for kinds in mention.meanings for each in visible if each.kind in kinds)
         return next(fitting, None)
 
-    def _top_level(self, name: str) -> Iterator[Declared]:
+    def _top_level(self, name: str) -> Iterator[DeclaredName]:
         """The program's own names hide those of the parts of the library that it opens."""
         files = [file for file in self.checked.sources if not file.startswith(LIBRARY)]
         if self._front_end and not name.startswith(PRIVATE):

@@ -7,25 +7,25 @@ from lsprotocol import types
 
 from lus.text.loader import LIBRARY, is_lustre
 from lusc.editor.analysis import Analysis
-from lusc.editor.names import CALLABLES, Declared, Kind, comment_above
-from lusc.editor.places import Places
+from lusc.editor.names import CALLABLES, DeclaredName, NameKind, comment_above
+from lusc.editor.places import EditorPlaces
 from lusc.editor.problems import TOP
 from lusc.editor.streams import StreamFacts
 
 _LONGEST_QUOTE = 600
 _LONGEST_DETAIL = 100
 _SYMBOL_KINDS = {
-    Kind.NODE: types.SymbolKind.Function,
-    Kind.FUNCTION: types.SymbolKind.Function,
-    Kind.TYPE: types.SymbolKind.Struct,
-    Kind.CONSTANT: types.SymbolKind.Constant,
-    Kind.CASE: types.SymbolKind.EnumMember,
-    Kind.VARIABLE: types.SymbolKind.Variable,
-    Kind.STATE: types.SymbolKind.EnumMember,
+    NameKind.NODE: types.SymbolKind.Function,
+    NameKind.FUNCTION: types.SymbolKind.Function,
+    NameKind.TYPE: types.SymbolKind.Struct,
+    NameKind.CONSTANT: types.SymbolKind.Constant,
+    NameKind.CASE: types.SymbolKind.EnumMember,
+    NameKind.VARIABLE: types.SymbolKind.Variable,
+    NameKind.STATE: types.SymbolKind.EnumMember,
 }
 
 
-def hover(places: Places, position: types.Position) -> types.Hover | None:
+def hover(places: EditorPlaces, position: types.Position) -> types.Hover | None:
     analysis = places.analysis
     mention = analysis.names.mention_at(places.offset(position))
     declared = mention and analysis.declaration_of(mention)
@@ -36,20 +36,20 @@ def hover(places: Places, position: types.Position) -> types.Hover | None:
     blocks = [_fenced(_shortened(declared.written, _LONGEST_QUOTE), language)]
     if facts := "\n".join(_facts(analysis, declared, mention.extent)):
         blocks.append(_fenced(facts, "text"))
-    if declared.kind is not Kind.VARIABLE and (comment := comment_above(declared)):
+    if declared.kind is not NameKind.VARIABLE and (comment := comment_above(declared)):
         blocks.append(_fenced(comment, "text"))
     contents = types.MarkupContent(types.MarkupKind.Markdown, "\n".join(blocks))
     return types.Hover(contents, places.range(analysis.names.source, mention.extent))
 
 
-def _facts(analysis: Analysis, declared: Declared, at: range) -> Iterator[str]:
-    if declared.kind is Kind.VARIABLE:
+def _facts(analysis: Analysis, declared: DeclaredName, at: range) -> Iterator[str]:
+    if declared.kind is NameKind.VARIABLE:
         streams = analysis.streams.get(at) or analysis.streams.get(declared.extent, [])
         if types := _joined([each.type for each in streams if each.type]):
             yield f"type   {types}"
         if streams:
             yield f"clock  {_joined([_with_hertz(each) for each in streams])}"
-    elif declared.kind is Kind.CONSTANT and declared.scope is None:
+    elif declared.kind is NameKind.CONSTANT and declared.scope is None:
         if type := analysis.type_of_constant(declared.name):
             yield f"type   {type}"
     elif declared.kind in CALLABLES and not declared.source.name.startswith(LIBRARY):
@@ -78,7 +78,7 @@ def _shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}…"
 
 
-def inlay_hints(places: Places, within: types.Range) -> list[types.InlayHint]:
+def inlay_hints(places: EditorPlaces, within: types.Range) -> list[types.InlayHint]:
     """The clock of each stream that is on neither `base` nor none, where it is defined."""
     analysis = places.analysis
     start = places.offset(within.start)
@@ -95,7 +95,7 @@ def inlay_hints(places: Places, within: types.Range) -> list[types.InlayHint]:
     return hints
 
 
-def definition(places: Places, position: types.Position) -> types.Location | None:
+def definition(places: EditorPlaces, position: types.Position) -> types.Location | None:
     analysis = places.analysis
     offset = places.offset(position)
     for include in analysis.names.includes:
@@ -110,8 +110,8 @@ def definition(places: Places, position: types.Position) -> types.Location | Non
     return types.Location(places.uri(source.name), places.range(source, declared.extent))
 
 
-def outline(places: Places) -> list[types.DocumentSymbol]:
-    def symbol(declared: Declared) -> types.DocumentSymbol:
+def outline(places: EditorPlaces) -> list[types.DocumentSymbol]:
+    def symbol(declared: DeclaredName) -> types.DocumentSymbol:
         return types.DocumentSymbol(
             declared.name or '""',
             _SYMBOL_KINDS[declared.kind],

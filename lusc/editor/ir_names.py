@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from lus.base.locations import Source
 from lus.text.parsing.recovery import end_of_code
 from lus.text.parsing.regions import ParsedRegion, regions_of
-from lusc.editor.names import CALLABLES, TYPES, VALUES, Declared, FileNames, Included, Kind, Mention
+from lusc.editor.names import (
+    CALLABLES,
+    TYPES,
+    VALUES,
+    DeclaredName,
+    FileNames,
+    Included,
+    Mention,
+    NameKind,
+)
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _SKIPPED = rf"{_STRING}|//.*"
@@ -52,16 +61,18 @@ def _bare(name: str) -> str:
     return name.removeprefix("@").strip('"')
 
 
-def _top_level(source: Source, head: re.Match[str], whole: range) -> Declared:
+def _top_level(source: Source, head: re.Match[str], whole: range) -> DeclaredName:
     text = source.text[whole.start : whole.stop]
     if alias := head["alias"]:
-        kind = Kind.TYPE if alias[0] == "!" else Kind.CONSTANT
+        kind = NameKind.TYPE if alias[0] == "!" else NameKind.CONSTANT
         extent = range(*head.span("alias"))
-        return Declared(alias, kind, source, extent, whole, text.strip(), range(len(source.text)))
+        return DeclaredName(
+            alias, kind, source, extent, whole, text.strip(), range(len(source.text))
+        )
     group = "symbol" if head["op"] else "property"
-    kind = Kind.NODE if (head["op"] or head["generic"]) == "lus.node" else Kind.FUNCTION
+    kind = NameKind.NODE if (head["op"] or head["generic"]) == "lus.node" else NameKind.FUNCTION
     header = _BODY.split(text, maxsplit=1)[0].rstrip()
-    return Declared(_bare(head[group]), kind, source, range(*head.span(group)), whole, header)
+    return DeclaredName(_bare(head[group]), kind, source, range(*head.span(group)), whole, header)
 
 
 def _add_values(names: FileNames) -> None:
@@ -78,20 +89,22 @@ def _add_values(names: FileNames) -> None:
         owner.members.sort(key=lambda member: member.extent.start)
 
 
-def _values(source: Source, region: ParsedRegion, scope: range) -> Iterator[Declared]:
+def _values(source: Source, region: ParsedRegion, scope: range) -> Iterator[DeclaredName]:
     for label, definition in region.definitions.items():
         types = ", ".join(str(value.type) for value in definition.values or ())
         name = f"%{label}"
         extent = range(definition.span.start, definition.span.end)
         written = f"{name}: {types}" if types else name
-        yield Declared(name, Kind.VARIABLE, source, extent, extent, written, scope)
+        yield DeclaredName(name, NameKind.VARIABLE, source, extent, extent, written, scope)
 
 
-def _ports(owner: Declared) -> Iterator[Declared]:
+def _ports(owner: DeclaredName) -> Iterator[DeclaredName]:
     """The labels in a header, of which those of outputs need not name a value."""
     start = owner.whole.start
     for port in _PORT.finditer(owner.source.text, start, start + len(owner.written)):
         if name := port["name"]:
             extent = range(*port.span("name"))
             written = f"{name}: {port['type']}"
-            yield Declared(name, Kind.VARIABLE, owner.source, extent, extent, written, owner.whole)
+            yield DeclaredName(
+                name, NameKind.VARIABLE, owner.source, extent, extent, written, owner.whole
+            )

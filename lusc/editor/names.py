@@ -8,7 +8,7 @@ from enum import Enum, auto
 from lus.base.locations import Source
 
 
-class Kind(Enum):
+class NameKind(Enum):
     NODE = auto()
     FUNCTION = auto()
     TYPE = auto()
@@ -18,21 +18,21 @@ class Kind(Enum):
     STATE = auto()
 
 
-CALLABLES = frozenset({Kind.NODE, Kind.FUNCTION})
-VALUES = frozenset({Kind.CONSTANT, Kind.CASE, Kind.VARIABLE})
-TYPES = frozenset({Kind.TYPE})
+CALLABLES = frozenset({NameKind.NODE, NameKind.FUNCTION})
+VALUES = frozenset({NameKind.CONSTANT, NameKind.CASE, NameKind.VARIABLE})
+TYPES = frozenset({NameKind.TYPE})
 
-Meanings = Sequence[frozenset[Kind]]
+Meanings = Sequence[frozenset[NameKind]]
 """What a word may be where it stands, the likeliest first."""
 
 
 @dataclass(eq=False)
-class Declared:
+class DeclaredName:
     """A name, at its declaration. Ranges count characters of the source."""
 
     name: str
     """With its `%`, `!` or `#`, but with no `@`, since both languages call each other's nodes."""
-    kind: Kind
+    kind: NameKind
     source: Source
     extent: range
     whole: range
@@ -40,7 +40,7 @@ class Declared:
     """The declaration as a hover quotes it, without any body."""
     scope: range | None = None
     """Where it can be seen. `None` is in every file of the program."""
-    members: list["Declared"] = field(default_factory=list)
+    members: list["DeclaredName"] = field(default_factory=list)
     """What the outline lists under it."""
 
 
@@ -62,13 +62,13 @@ class Mention:
 @dataclass
 class FileNames:
     source: Source
-    outline: list[Declared] = field(default_factory=list)
-    inner: list[Declared] = field(default_factory=list)
+    outline: list[DeclaredName] = field(default_factory=list)
+    inner: list[DeclaredName] = field(default_factory=list)
     """Those that the outline leaves out, such as the counters of loops."""
     includes: list[Included] = field(default_factory=list)
     mentions: list[Mention] = field(default_factory=list)
 
-    def declared(self) -> Iterator[Declared]:
+    def declared(self) -> Iterator[DeclaredName]:
         for each in self.outline:
             yield each
             yield from each.members
@@ -80,7 +80,7 @@ class FileNames:
         return touching[-1] if touching else None
 
 
-def comment_above(declared: Declared) -> str:
+def comment_above(declared: DeclaredName) -> str:
     """The lines of comment that lead up to a declaration which starts its line."""
     *above, before = declared.source.text[: declared.whole.start].split("\n")
     if before.strip() not in ("", "const", "type", "var"):

@@ -24,7 +24,7 @@ class OpenFile:
 
 
 @dataclass(frozen=True)
-class Places:
+class EditorPlaces:
     """The check drops a byte order mark and counts characters. An editor may do neither."""
 
     analysis: Analysis

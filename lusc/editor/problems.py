@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from lus.diagnostics import Diagnostic, Label, Span
 from lus.text.loader import LIBRARY
-from lusc.editor.places import Places
+from lusc.editor.places import EditorPlaces
 
 Problems = dict[str, list[types.Diagnostic]]
 """By URI."""
@@ -16,7 +16,7 @@ SOURCE = "lusc"
 TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 
-def problems_of(places: Places) -> Problems:
+def problems_of(places: EditorPlaces) -> Problems:
     """One in another file shows there, and also in the checked file, where that leads to it."""
     analysis = places.analysis
     problems: Problems = defaultdict(list)
@@ -32,7 +32,9 @@ def problems_of(places: Places) -> Problems:
     return problems
 
 
-def _converted(places: Places, diagnostic: Diagnostic, where: types.Range) -> types.Diagnostic:
+def _converted(
+    places: EditorPlaces, diagnostic: Diagnostic, where: types.Range
+) -> types.Diagnostic:
     lines = [diagnostic.message, *diagnostic.notes]
     if diagnostic.help:
         lines.append(f"help: {diagnostic.help}")
@@ -50,7 +52,7 @@ def _converted(places: Places, diagnostic: Diagnostic, where: types.Range) -> ty
     )
 
 
-def _from_afar(places: Places, diagnostic: Diagnostic, span: Span) -> types.Diagnostic:
+def _from_afar(places: EditorPlaces, diagnostic: Diagnostic, span: Span) -> types.Diagnostic:
     """Puts a diagnostic at its own label in the checked file, or else at the include."""
     analysis = places.analysis
     where = TOP
@@ -66,6 +68,6 @@ def _from_afar(places: Places, diagnostic: Diagnostic, span: Span) -> types.Diag
     return converted
 
 
-def _related(places: Places, label: Label) -> types.DiagnosticRelatedInformation:
+def _related(places: EditorPlaces, label: Label) -> types.DiagnosticRelatedInformation:
     location = types.Location(places.uri(label.span.file), places.span_range(label.span))
     return types.DiagnosticRelatedInformation(location, label.message)

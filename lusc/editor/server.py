@@ -20,7 +20,7 @@ from pygls.uris import to_fs_path
 from lus.text.loader import Files, is_lustre
 from lusc.editor import answers
 from lusc.editor.analysis import Analysis
-from lusc.editor.places import OpenFile, Places
+from lusc.editor.places import EditorPlaces, OpenFile
 from lusc.editor.problems import SOURCE, TOP, Problems, problems_of
 from lusc.lustre.catalogue import parts
 from lusc.lustre.loading import SUFFIXES
@@ -42,7 +42,7 @@ class Server(LanguageServer):
         self.with_files = with_files
         self.files: dict[str, OpenFile] = {}
         self.has_shut_down = False
-        self._checked: dict[str, Places] = {}
+        self._checked: dict[str, EditorPlaces] = {}
         self._problems: dict[str, Problems] = {}
         """What the check of each open file found, in any file."""
         self._stale: dict[str, asyncio.Event] = {}
@@ -101,7 +101,9 @@ class Server(LanguageServer):
         others = {os.path.realpath(each.path): each for each in named}
         unsaved = {real: other.text for real, other in others.items()}
         analysis = Analysis(file.path, file.text, unsaved, self.with_files)
-        self._checked[file.uri] = Places(analysis, file, others, self.workspace.position_codec)
+        self._checked[file.uri] = EditorPlaces(
+            analysis, file, others, self.workspace.position_codec
+        )
         return problems_of(self._checked[file.uri])
 
     def _publish(self, uris: set[str]) -> None:
@@ -117,7 +119,7 @@ class Server(LanguageServer):
                     types.PublishDiagnosticsParams(uri, list(found.values()), version)
                 )
 
-    async def checked(self, document: types.TextDocumentIdentifier) -> Places | None:
+    async def checked(self, document: types.TextDocumentIdentifier) -> EditorPlaces | None:
         """Waits for the check of the text that a request is about."""
         file = self.files.get(document.uri)
         while over := self._stale.get(document.uri):

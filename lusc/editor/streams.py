@@ -16,7 +16,7 @@ from lus.diagnostics import Error
 from lus.ops import NodeOp
 from lus.ops.rate import rate_in
 from lus.text.loader import Loaded
-from lusc.editor.names import Declared, FileNames
+from lusc.editor.names import DeclaredName, FileNames
 from lusc.lustre.core.body import Elaboration, NodeBody
 from lusc.views.rates import Rates
 
@@ -107,7 +107,7 @@ def ir_streams(names: FileNames, loaded: Loaded, signatures: dict[str, Signature
     return streams
 
 
-def _values(declared: Declared, node: NodeOp, rates: Rates, has_errors: bool) -> Streams:
+def _values(declared: DeclaredName, node: NodeOp, rates: Rates, has_errors: bool) -> Streams:
     clocks = NodeClocks(node)
     extents = {member.name: member.extent for member in declared.members}
     streams: Streams = {}

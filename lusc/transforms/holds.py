@@ -21,7 +21,7 @@ from lusc.transforms.rewriting import RewritePass
 from scheduler.state_labels import pass_label
 
 
-class Hold(NamedTuple):
+class SharedHold(NamedTuple):
     """The delays whose memory always equals that of a `current`."""
 
     current: CurrentOp
@@ -36,7 +36,7 @@ class Hold(NamedTuple):
         return [*self.of_result, self.current, *self.of_update]
 
 
-def hold_of(current: CurrentOp) -> Hold | None:
+def hold_of(current: CurrentOp) -> SharedHold | None:
     """Finds the delays that repeat a `current` of a checked node, if there are any."""
     if not is_tensor(current.result.type) or UNSET in current.attributes:
         return None
@@ -47,7 +47,7 @@ def hold_of(current: CurrentOp) -> Hold | None:
     of_update = [op for op in _delays_of(current.value, current) if _is_same(op.init, start)]
     if recorded.is_static(current.value):  # Its delays may be on any clock.
         of_update = []
-    return Hold(current, start, of_result, of_update) if of_result or of_update else None
+    return SharedHold(current, start, of_result, of_update) if of_result or of_update else None
 
 
 def _delays_of(value: SSAValue, current: CurrentOp) -> list[FbyOp]:

@@ -39,7 +39,7 @@ class _Run(NamedTuple):
 _Axes = list[list[_Run]]
 
 
-class _Reading(NamedTuple):
+class _WindowElements(NamedTuple):
     """A tensor as the elements of a window, after some ops that take each by itself."""
 
     window: WindowOp
@@ -81,7 +81,7 @@ def _rewrite(
     op: CompositeOp,
     rewriter: PatternRewriter,
     side: int,
-    reading: _Reading,
+    reading: _WindowElements,
     maps: Sequence[Sequence[int]],
 ) -> None:
     """Gives each run a label of its own. The window has none for a run that only repeats it."""
@@ -111,7 +111,7 @@ def _rewrite(
     replacement.commit(rewriter, [b.reshape(dot.results[0], shape_of(op.result_types[0]))])
 
 
-def _stepped(b: Builder, reading: _Reading) -> SSAValue:
+def _stepped(b: Builder, reading: _WindowElements) -> SSAValue:
     """Gives a window of rows that have been through the steps, each of which keeps a zero."""
     old = reading.window
     if not reading.steps:
@@ -145,7 +145,7 @@ def _source(value: SSAValue) -> SSAValue | None:
     return moved and moved.source
 
 
-def _reading_of(value: SSAValue) -> _Reading | None:
+def _reading_of(value: SSAValue) -> _WindowElements | None:
     chain: list[OpResult] = []
     source: SSAValue | None = value
     while isinstance(source, OpResult) and len(chain) < _LONGEST_CHAIN:
@@ -156,7 +156,7 @@ def _reading_of(value: SSAValue) -> _Reading | None:
     return None
 
 
-def _followed(window: WindowOp, chain: Sequence[OpResult]) -> _Reading | None:
+def _followed(window: WindowOp, chain: Sequence[OpResult]) -> _WindowElements | None:
     shape = shape_of(window.result.type)
     axes = _regrouped([_Run(prod(shape), 1)], shape)
     steps: list[Operation] = []
@@ -171,7 +171,7 @@ def _followed(window: WindowOp, chain: Sequence[OpResult]) -> _Reading | None:
             axes = [placed.get(n, [_Run(size, 0)] * (size > 1)) for n, size in enumerate(shape)]
         else:
             steps.append(value.op)
-    return None if axes is None else _Reading(window, axes, steps)
+    return None if axes is None else _WindowElements(window, axes, steps)
 
 
 def _regrouped(runs: Sequence[_Run], shape: Sequence[int]) -> _Axes | None:

@@ -31,7 +31,7 @@ class Stroke(Enum):
 
 
 @dataclass(frozen=True)
-class Box:
+class DrawnBox:
     number: int
     shape: Shape
     lines: tuple[str, ...]
@@ -39,8 +39,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Arrow:
-    source: Box
-    target: Box
+    source: DrawnBox
+    target: DrawnBox
     stroke: Stroke
     label: str = ""
 
@@ -49,7 +49,7 @@ class Arrow:
 class Group:
     number: int
     title: str
-    boxes: list[Box] = field(default_factory=list[Box])
+    boxes: list[DrawnBox] = field(default_factory=list[DrawnBox])
     groups: "list[Group]" = field(default_factory=list)
 
 

@@ -25,7 +25,7 @@ from lus.base.spelled import (
 )
 from lus.base.types import is_tensor
 from lusc.support.ports import Port
-from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke
+from lusc.views.drawing import Arrow, Drawing, DrawnBox, Group, Shape, Stroke
 from lusc.views.rates import Rates
 
 _SHAPES: dict[type[Operation], Shape] = {
@@ -71,7 +71,7 @@ class _Builder:
         self._numbers = count()
         self._root = Group(next(self._numbers), spelled_symbol(node.sym_name.data, node))
         self._groups: dict[Clock, Group] = {}
-        self._boxes: dict[SSAValue, Box] = {}
+        self._boxes: dict[SSAValue, DrawnBox] = {}
         self._arrows: list[Arrow] = []
         self._attributes = node.header.attributes
         labels = node.header.input_labels + node.header.output_labels
@@ -97,7 +97,7 @@ class _Builder:
             self._connect(value, box, group, Stroke.DATA, "")
         return Drawing(self._root, self._arrows)
 
-    def _port(self, group: Group, label: str, value: SSAValue) -> Box:
+    def _port(self, group: Group, label: str, value: SSAValue) -> DrawnBox:
         port = Port.of(
             label, value.type, (), self._attributes.get(label, {}), notation_of(self._node)
         )
@@ -106,7 +106,7 @@ class _Builder:
         type_text = written if written and port.enum else port.type_text
         return self._box(group, Shape.PORT, port.spelled, type_text)
 
-    def _place(self, op: Operation) -> tuple[Box, Group]:
+    def _place(self, op: Operation) -> tuple[DrawnBox, Group]:
         is_sampling = isinstance(op, ops.WhenOp)
         clock = self._clocks.of_value(op.result) if is_sampling else self._clocks.of_op(op)
         group = self._group(clock)
@@ -115,7 +115,9 @@ class _Builder:
         self._boxes |= dict.fromkeys(op.results, box)
         return box, group
 
-    def _connect(self, value: SSAValue, box: Box, group: Group, stroke: Stroke, label: str) -> None:
+    def _connect(
+        self, value: SSAValue, box: DrawnBox, group: Group, stroke: Stroke, label: str
+    ) -> None:
         # A static value belongs to no clock: a small copy at each use saves long arrows.
         source = self._boxes.get(value)
         if source is None:
@@ -126,8 +128,10 @@ class _Builder:
             label = spelled(value) if is_named(value) else ""
         self._arrows.append(Arrow(source, box, stroke, label))
 
-    def _box(self, group: Group, shape: Shape, *lines: str) -> Box:
-        box = Box(next(self._numbers), shape, tuple(_shortened(line) for line in lines if line))
+    def _box(self, group: Group, shape: Shape, *lines: str) -> DrawnBox:
+        box = DrawnBox(
+            next(self._numbers), shape, tuple(_shortened(line) for line in lines if line)
+        )
         group.boxes.append(box)
         return box
 

@@ -38,7 +38,7 @@ class Define(c.Statement):
     value: c.Term
 
 
-class Mark(c.Do):
+class SiteMark(c.Do):
     """Tells the profiler what follows. It has no say in where functions are cut."""
 
     __slots__ = ()
@@ -122,7 +122,7 @@ def _part_weight(by_bytes: bool) -> int:
 def _weight(statement: c.Statement, by_bytes: bool) -> int:
     """That of a statement, without the bodies that can be cut."""
     match statement:
-        case Mark():
+        case SiteMark():
             return 0
         case c.For(body=body) | c.Compound(body):
             return 1 + sum(_weight(inner, by_bytes) for inner in body)
@@ -139,7 +139,7 @@ def _runs(weighed: Sequence[tuple[c.Statement, int]]) -> Iterator[list[c.Stateme
     for statement, weight in weighed:
         if length and weight and length + weight > LONGEST:
             # The mark of the statement that did not fit goes with it.
-            following = [run.pop()] if isinstance(run[-1], Mark) else []
+            following = [run.pop()] if isinstance(run[-1], SiteMark) else []
             yield run
             run = list[c.Statement](following)
             length = 0

@@ -27,7 +27,7 @@ _CHEAP = ("tensor.", "linalg.", "arith.", "complex.create")
 _DEAR = ("div", "rem")
 
 
-class Derivation(NamedTuple):
+class StaticRecipe(NamedTuple):
     """How a static tensor was made."""
 
     op: Operation
@@ -42,7 +42,7 @@ class Derivations:
     """Remembers how each blown-up static tensor was made."""
 
     def __init__(self) -> None:
-        self._recipes: dict[Item, Derivation] = {}
+        self._recipes: dict[Item, StaticRecipe] = {}
 
     def note(self, op: Operation, items: Mapping[SSAValue, Item], results: Items) -> None:
         """Takes in an op whose inputs and results are static."""
@@ -55,9 +55,9 @@ class Derivations:
         seed = sum(part.seed if part else _stored(x) for part, x in zip(parts, inputs, strict=True))
         steps = 1 + sum(part.steps for part in parts if part)
         if 2 * seed <= result.footprint and steps <= _MOST_STEPS and result not in inputs:
-            self._recipes.setdefault(result, Derivation(op, inputs, seed, steps))
+            self._recipes.setdefault(result, StaticRecipe(op, inputs, seed, steps))
 
-    def __getitem__(self, item: Item) -> Derivation | None:
+    def __getitem__(self, item: Item) -> StaticRecipe | None:
         return self._recipes.get(item)
 
 

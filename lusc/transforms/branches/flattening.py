@@ -11,7 +11,7 @@ from lus.base.regions import inputs_of
 from lus.builder import Builder
 from lus.ops import MergeOp, NodeOp, WhenOp
 from lusc.transforms.branches.conditions import Path
-from lusc.transforms.branches.placement import Placement, common_clock, yielded
+from lusc.transforms.branches.placement import ClockPlacement, common_clock, yielded
 from lusc.transforms.branches.ports import PortClocks
 from lusc.transforms.branches.states import slow_down_states
 
@@ -22,7 +22,7 @@ def branches_to_clocks(node: NodeOp, purity: Purity, on: Mapping[str, Case[str]]
     Raises an `Error` if the model reads such an input where it would be absent. Dead ops may stay.
     """
     ports = PortClocks(node, on)
-    placement = Placement(node, purity, ports.conditions, ports.clocks)
+    placement = ClockPlacement(node, purity, ports.conditions, ports.clocks)
     if on:
         ports.require_guarded(placement)
         ports.declare()
@@ -32,7 +32,7 @@ def branches_to_clocks(node: NodeOp, purity: Purity, on: Mapping[str, Case[str]]
 
 
 class _Flattening:
-    def __init__(self, node: NodeOp, placement: Placement, ports: Sequence[Path]) -> None:
+    def __init__(self, node: NodeOp, placement: ClockPlacement, ports: Sequence[Path]) -> None:
         self._node = node
         self._placement = placement
         self._ports = ports

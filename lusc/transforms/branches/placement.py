@@ -29,7 +29,7 @@ class Read(NamedTuple):
     reader: Operation
 
 
-class Placement:
+class ClockPlacement:
     """The clocks of the ops of a node that has no subclocks yet."""
 
     def __init__(

@@ -16,7 +16,7 @@ from lus.diagnostics import Code, Diagnostic, Error, error
 from lus.ops import NodeOp, StatefulOp, YieldOp
 from lus.ops.attributes import ClockAttr, PortPlace, Side
 from lusc.transforms.branches.conditions import Conditions, Path, implies
-from lusc.transforms.branches.placement import Placement, Read
+from lusc.transforms.branches.placement import ClockPlacement, Read
 
 
 class PortClocks:
@@ -56,7 +56,7 @@ class PortClocks:
         )
         node.declare(clocks[: len(node.inputs)], clocks[len(node.inputs) :])
 
-    def require_guarded(self, placement: Placement) -> None:
+    def require_guarded(self, placement: ClockPlacement) -> None:
         """Raises unless every carrier varies, and no input is read where it may be absent."""
         for case in self._on.values():
             if self._port(case.carrier) in placement.statics:

@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from lusc.views.drawing import Arrow, Box, Drawing, Group, Shape, Stroke, as_dot, as_mermaid
+from lusc.views.drawing import Arrow, Drawing, DrawnBox, Group, Shape, Stroke, as_dot, as_mermaid
 from tests.support import tool
 
 AWKWARD = [
@@ -17,7 +17,7 @@ AWKWARD = [
 
 
 def drawing(text):
-    boxes = [Box(n, shape, (text,)) for n, shape in enumerate(Shape, 2)]
+    boxes = [DrawnBox(n, shape, (text,)) for n, shape in enumerate(Shape, 2)]
     arrows = [Arrow(boxes[0], boxes[1], stroke, text) for stroke in Stroke]
     return Drawing(Group(0, text, boxes[:1], [Group(1, text, boxes[1:])]), arrows)
 

@@ -65,7 +65,7 @@ def choose(op: OpCall, condition: Edge, *inputs: Edge) -> Tensors:
 @rule("WHILE")
 def repeat(op: OpCall, *inputs: Edge) -> Tensors:
     """Builds a loop. One whose shapes depend on its counter is unrolled, if its count is known."""
-    loop = _While(op, inputs)
+    loop = _WhileLoop(op, inputs)
     first = loop.tested([x.value for x in inputs])
     variables = op.variables
     trial = [partial(loop.rehearse, first)]
@@ -86,7 +86,7 @@ def repeat(op: OpCall, *inputs: Edge) -> Tensors:
     return loop.arguments(variables.write_last(keys, last))
 
 
-class _While:
+class _WhileLoop:
     """Carries the condition, and then the inputs but resources, which must stay known."""
 
     def __init__(self, op: OpCall, inputs: Sequence[Edge]) -> None:
