@@ -107,6 +107,11 @@ class Use:
             raise self._misread(name, "true or false")
         return value
 
+    def axis(self) -> int:
+        """Reads `axis`, an axis of the first operand: the last by default, and never negative."""
+        rank = len(self.shape())
+        return self.integer("axis", -rank, rank - 1, default=-1) % rank
+
     def integer(self, name: str, low: int, high: int, default: int) -> int:
         value = self._read(name, str(default), default)
         if type(value) is not int or not low <= value <= high:

@@ -15,13 +15,13 @@ class Softmax(Composite):
     attribute_names = ("axis",)
 
     def infer(self, use: Use) -> Attribute:
-        _axis(use)
+        use.axis()
         return use.float_operand()
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         (type,) = use.operands
         shape = use.shape()
-        axis = _axis(use)
+        axis = use.axis()
         others = [other for other in range(len(shape)) if other != axis]
         x = b.cast(operands[0], working_element(type))
         # Less its maximum, nothing overflows and the sum is at least 1.
@@ -29,11 +29,6 @@ class Softmax(Composite):
         weights = b.apply("math.exp", b.sub(x, peak))
         total = b.broadcast(b.reduce(weights, [axis], 0.0, Builder.add), shape, others)
         return b.cast(b.div(weights, total), type)
-
-
-def _axis(use: Use) -> int:
-    rank = len(use.shape())
-    return use.integer("axis", -rank, rank - 1, default=-1) % rank
 
 
 COMPOSITE = Softmax()

@@ -29,7 +29,7 @@ class TopK(Composite):
 
     def infer(self, use: Use) -> Attribute:
         shape = list(use.shape())
-        axis = _axis(use)
+        axis = use.axis()
         if element_of(use.operands[0]) not in (*FLOATS, *SIGNED):
             raise use.error(f"takes integers or floats, not {use.operands[0]}")
         if 0 in shape:
@@ -41,7 +41,7 @@ class TopK(Composite):
 
     def build(self, b: Builder, use: Use, operands: Sequence[SSAValue]) -> SSAValue:
         type = self.infer(use)
-        axis = _axis(use)
+        axis = use.axis()
         count = shape_of(type)[axis]
         order = [*(other for other in range(len(use.shape())) if other != axis), axis]
         search = _row_by_row if use.shape()[axis] > _LONGEST_UNGROUPED else _in_one_group
@@ -49,11 +49,6 @@ class TopK(Composite):
         places = search(b, b.transpose(operands[0], order), keys_of, count)
         places = b.transpose(places, [order.index(n) for n in sorted(order)])
         return b.cast(places, type)
-
-
-def _axis(use: Use) -> int:
-    rank = len(use.shape())
-    return use.integer("axis", -rank, rank - 1, default=-1) % rank
 
 
 def _keys(b: Builder, x: SSAValue) -> SSAValue:

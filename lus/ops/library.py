@@ -55,6 +55,13 @@ class CompositeOp(LusOp):
         }
         super().__init__(operands=[operands], result_types=[result_types], properties=properties)
 
+    @property
+    def use(self) -> composites.Use:
+        """Its types and attributes, in the form that a built-in composite's readers take."""
+        return composites.Use(
+            self.composite.data, self.operand_types, self.options.data, self.result_types[0]
+        )
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         name = parser.parse_str_literal(" for the composite's name")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, OpResult, SSAValue
@@ -150,6 +150,6 @@ def only_user(value: SSAValue) -> Operation | None:
     return user if user is not None and user.parent is value.owner.parent else None
 
 
-def is_builtin(op: CompositeOp, name: str) -> bool:
-    """Tells whether an op is the named built-in composite, with no decomposition of the user's."""
-    return op.composite.data == name and op.decomposition is None
+def is_builtin(op: object, *names: str) -> TypeGuard[CompositeOp]:
+    """Tells whether an op is a built-in composite of these names, and not the user's own."""
+    return isinstance(op, CompositeOp) and op.composite.data in names and op.decomposition is None

@@ -10,6 +10,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from lus.base.types import element_of, is_tensor, shape_of, tensor
 from lus.composites import Use, read_einsum, to_attributes
 from lus.ops import CompositeOp, WindowOp
+from lusc.transforms.matching import long_sizes
 from lusc.transforms.rewriting import Replacement, RewritePass, is_builtin
 
 
@@ -41,9 +42,9 @@ class _SqueezeDot(RewritePattern):
         options = {**op.options.data, **to_attributes(spec="{},{}->{}".format(*terms))}
         replacement = Replacement(op)
         b = replacement.builder
-        operands = [b.reshape(x, _squeezed(x)) for x in op.operands]
+        operands = [b.reshape(x, long_sizes(x)) for x in op.operands]
         [old] = op.results
-        type = tensor(_squeezed(old), element_of(old.type)) if is_tensor(old.type) else old.type
+        type = tensor(long_sizes(old), element_of(old.type)) if is_tensor(old.type) else old.type
         dot = CompositeOp("dot", operands, [type], options)
         dot.location = op.location
         b.place(dot)
@@ -51,10 +52,6 @@ class _SqueezeDot(RewritePattern):
         replacement.commit(
             rewriter, [new if type == old.type else b.reshape(new, shape_of(old.type))]
         )
-
-
-def _squeezed(value: SSAValue) -> list[int]:
-    return [size for size in shape_of(value.type) if size != 1]
 
 
 def _term(loops: tuple[int, ...], value: SSAValue) -> str:

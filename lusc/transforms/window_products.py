@@ -18,7 +18,6 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from lus.base.names import copy_name
 from lus.base.types import element_of, shape_of, tensor
 from lus.builder import Builder
-from lus.composites import Use
 from lus.composites.dot import read_einsum
 from lus.ops import CompositeOp, WindowOp
 from lusc.transforms.matching import RESHAPES, made_by, rearrangement_of, uniform
@@ -64,7 +63,7 @@ class _DotOfWindow(RewritePattern):
     def match_and_rewrite(self, op: CompositeOp, rewriter: PatternRewriter) -> None:
         if not is_builtin(op, "dot") or set(op.options.data) != {"spec"}:
             return
-        einsum = read_einsum(Use("dot", op.operand_types, op.options.data, op.result_types[0]))
+        einsum = read_einsum(op.use)
         for side in (1, 0):
             reading = _reading_of(op.operands[side])
             if reading is None or reading.window.parent is not op.parent:

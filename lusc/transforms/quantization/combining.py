@@ -19,12 +19,10 @@ from lusc.arrays.tensor import Tensor, constant, full
 from lusc.transforms.quantization.steps import (
     ScaledIntegers,
     TensorPattern,
-    is_composite,
     is_dequantized,
     steps_behind,
-    use_of,
 )
-from lusc.transforms.rewriting import Replacement
+from lusc.transforms.rewriting import Replacement, is_builtin
 
 _LARGEST_WEIGHT = 2**22
 """Two terms of 255 such steps fit in 32 bits, and the lesser scale keeps the precision of f32."""
@@ -43,7 +41,7 @@ class WideSum(NamedTuple):
 
 def combined(op: object, pattern: TensorPattern, replacement: Replacement) -> WideSum | None:
     """Does in integers what an op does to dequantized values, if it is one of those above."""
-    if is_composite(op, "pool"):
+    if is_builtin(op, "pool"):
         value, widths = _before_zeros(op.operands[0], pattern)
         x = _bytes_behind(value, replacement)
         return x and _mean(op, x, widths)
@@ -93,7 +91,7 @@ def _sum(x: ScaledIntegers, y: ScaledIntegers, sign: int) -> WideSum:
 
 def _mean(op: CompositeOp, x: ScaledIntegers, widths: Widths) -> WideSum | None:
     """Sums each window as a depthwise `conv` with ones, so that no padded or wide copy is made."""
-    use = use_of(op)
+    use = op.use
     geometry = read_pooling(use)
     layout = geometry.layout
     axes = geometry.axes.values()

@@ -13,8 +13,7 @@ from lus.upstream.attributes import integer_of, integers_of
 from lusc.arrays.computing import emit
 from lusc.arrays.layout import concat, pad, reshape
 from lusc.arrays.tensor import Tensor
-
-RESHAPES = ("tensor.collapse_shape", "tensor.expand_shape")
+from lusc.transforms.matching import RESHAPES
 
 
 def is_move(op: object) -> TypeGuard[Operation]:

@@ -24,13 +24,11 @@ from lusc.transforms.quantization.moves import is_identity, maps_of
 from lusc.transforms.quantization.steps import (
     ScaledIntegers,
     TensorPattern,
-    is_composite,
     is_dequantized,
     repeated,
     steps_behind,
-    use_of,
 )
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, is_builtin
 
 
 @dataclass(frozen=True)
@@ -48,12 +46,12 @@ class _OnIntegers(TensorPattern):
     def rewritten(self, op: Operation, replacement: Replacement) -> Tensor | None:
         if element_of(op.result_types[0]) != f32:
             return None
-        if is_composite(op, "conv", "dot"):
+        if is_builtin(op, "conv", "dot"):
             if "algorithm" in op.options.data or not all(map(is_dequantized, op.operands)):
                 return None
             x, kernel = (steps_behind(value, replacement) for value in op.operands)
             return x and kernel and _product(op, x, kernel)
-        if is_composite(op, "pool") and (axes := _averaged_axes(op)):
+        if is_builtin(op, "pool") and (axes := _averaged_axes(op)):
             x = steps_behind(op.operands[0], replacement)
             return x and _total(op, x, axes, prod(x.integers.shape[axis] for axis in axes))
         if (axes := _summed_axes(op)) and is_dequantized(op.operands[0]):
@@ -96,10 +94,10 @@ def _product(op: CompositeOp, x: ScaledIntegers, kernel: ScaledIntegers) -> Tens
 def _form(op: CompositeOp, side: int) -> tuple[int, int, dict[int, int]]:
     """Gives the products in a sum, the groups, and where an operand's own axes go in the result."""
     if op.composite.data == "conv":
-        conv = read_convolution(use_of(op))
+        conv = read_convolution(op.use)
         outputs = {conv.kernel_layout.index("o"): conv.result_layout.index("f")}
         return terms_of(op), conv.groups, outputs if side == 1 else {}
-    einsum = read_einsum(use_of(op))
+    einsum = read_einsum(op.use)
     both = (*einsum.lhs, *einsum.rhs)
     kept = [loop for loop in range(len(einsum.result_shape)) if both.count(loop) == 1]
     return terms_of(op), 1, {n: loop for n, loop in enumerate(einsum.maps[side]) if loop in kept}
@@ -109,9 +107,9 @@ def terms_of(op: CompositeOp) -> int:
     """Counts the products in each sum of a `conv` or a `dot`."""
     lhs, rhs = map(shape_of, op.operand_types)
     if op.composite.data == "conv":
-        layout = read_convolution(use_of(op)).kernel_layout
+        layout = read_convolution(op.use).kernel_layout
         return prod(size for label, size in zip(layout, rhs, strict=True) if label != "o")
-    einsum = read_einsum(use_of(op))
+    einsum = read_einsum(op.use)
     sizes = dict(zip((*einsum.lhs, *einsum.rhs), (*lhs, *rhs), strict=True))
     return prod(size for loop, size in sizes.items() if loop >= len(einsum.result_shape))
 
@@ -139,7 +137,7 @@ def _summed_axes(op: Operation) -> list[int]:
 
 def _averaged_axes(op: CompositeOp) -> list[int]:
     """Lists the spatial axes of a pool that takes the mean of all of them at once."""
-    use = use_of(op)
+    use = op.use
     geometry = read_pooling(use)
     axes = geometry.axes.values()
     is_whole = all(axis.window == axis.size and axis.padding == (0, 0) for axis in axes)

@@ -23,15 +23,8 @@ from lusc.arrays.scaling import quantize
 from lusc.arrays.tensor import Tensor, constant
 from lusc.transforms.quantization.combining import combined
 from lusc.transforms.quantization.moves import rebuilt
-from lusc.transforms.quantization.steps import (
-    ScaledIntegers,
-    TensorPattern,
-    is_composite,
-    repeated,
-    steps_behind,
-    use_of,
-)
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
+from lusc.transforms.quantization.steps import ScaledIntegers, TensorPattern, repeated, steps_behind
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, is_builtin
 
 _MOST_DEPTH = 32
 
@@ -51,10 +44,10 @@ class FuseRequantize(RewritePass):
 
 class _Fuse(TensorPattern):
     def rewritten(self, op: Operation, replacement: Replacement) -> Tensor | None:
-        if not is_composite(op, "quantize"):
+        if not is_builtin(op, "quantize"):
             return None
         [type] = op.result_types
-        scaling = read_scaling(use_of(op), type)
+        scaling = read_scaling(op.use, type)
         if scaling.axis is not None:
             return None
         search = _Search(self, replacement, dtype_of(type), scaling)
@@ -85,12 +78,12 @@ class _Search:
         op = value.owner
         if (array := self.pattern.known.array_of(value)) is not None:
             return constant(self._steps_of(array, bounds))
-        if is_composite(op, "dequantize"):
+        if is_builtin(op, "dequantize"):
             steps = steps_behind(value, self.replacement)
             return steps and self._rescaled(value, steps, bounds)
         if wide := combined(op, self.pattern, self.replacement):
             return self._requantized(wide.integers, [wide.scale], 0, bounds)
-        if is_composite(op, "pool"):
+        if is_builtin(op, "pool"):
             x = (
                 self.quantized(op.operands[0], bounds, depth)
                 if self._may_pool(op, bounds)
@@ -111,7 +104,7 @@ class _Search:
 
     def _may_pool(self, op: CompositeOp, bounds: Bounds) -> bool:
         """A window of nothing but padding gives the least integer, whatever the bounds."""
-        use = use_of(op)
+        use = op.use
         is_padded = any(max(axis.padding) > 0 for axis in read_pooling(use).axes.values())
         return use.string("kind", "max") == "max" and (bounds[0] == self.whole[0] or not is_padded)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -11,7 +11,7 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from lus.arrays import Array
 from lus.base.types import is_tensor, shape_of
 from lus.builder import Builder
-from lus.composites import Scaling, Use, read_scaling, to_attributes
+from lus.composites import Scaling, read_scaling, to_attributes
 from lus.ops import CompositeOp
 from lusc.arrays.computing import emit
 from lusc.arrays.dtypes import DType, type_for
@@ -72,14 +72,6 @@ class TensorPattern(RewritePattern):
         return np.asarray(first) if np.all(array == first) else None
 
 
-def is_composite(op: object, *names: str) -> TypeGuard[CompositeOp]:
-    return isinstance(op, CompositeOp) and any(is_builtin(op, name) for name in names)
-
-
-def use_of(op: CompositeOp) -> Use:
-    return Use(op.composite.data, op.operand_types, op.options.data, op.result_types[0])
-
-
 def repeated(
     op: CompositeOp, operands: Sequence[Tensor], shape: Sequence[int], dtype: DType, **changes: Any
 ) -> Tensor:
@@ -97,18 +89,18 @@ def repeated(
 
 
 def is_dequantized(value: SSAValue) -> bool:
-    return is_composite(before_moves(value)[0].owner, "dequantize")
+    return is_builtin(before_moves(value)[0].owner, "dequantize")
 
 
 def steps_behind(value: SSAValue, replacement: Replacement) -> ScaledIntegers | None:
     """Finds the `dequantize` that a value was moved from, and moves its integers instead."""
     origin, moves = before_moves(value)
     op = origin.owner
-    if not is_composite(op, "dequantize") or not is_tensor(origin.type):
+    if not is_builtin(op, "dequantize") or not is_tensor(origin.type):
         return None
     [source] = op.operands
     integers = replacement.wrap(source)
-    scaling = read_scaling(use_of(op), source.type)
+    scaling = read_scaling(op.use, source.type)
     if scaling.axis is not None and moves:
         scaling = _scaling_after(moves, scaling, integers.shape)
     for move in moves:

@@ -18,12 +18,11 @@ from lusc.transforms.quantization.products import terms_of
 from lusc.transforms.quantization.steps import (
     ScaledIntegers,
     TensorPattern,
-    is_composite,
     is_dequantized,
     steps_behind,
     without_constant_axes,
 )
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, is_builtin
 
 _ROUNDING = 2.0**-21
 """How far from a whole number of steps the roundings of f32 can leave a bias, relative to it."""
@@ -81,7 +80,7 @@ class _Absorb(TensorPattern):
         op = value.owner
         if (array := self.known.array_of(value)) is not None:
             return max(-int(array.min()), int(array.max()))
-        if is_composite(op, "conv", "dot"):
+        if is_builtin(op, "conv", "dot"):
             return terms_of(op) * prod(256 ** dtype_of(type).itemsize for type in op.operand_types)
         if isinstance(op, Operation) and depth < _MOST_DEPTH:
             combine = {"arith.addi": sum, "arith.subi": sum, "arith.muli": prod}.get(op.name)
@@ -93,6 +92,6 @@ class _Absorb(TensorPattern):
 def _name_of(bias: SSAValue) -> str | None:
     """Finds what the model calls a bias."""
     source = before_moves(bias)[0]
-    if is_composite(op := source.owner, "dequantize"):
+    if is_builtin(op := source.owner, "dequantize"):
         source = op.operands[0]
     return given_name(source)

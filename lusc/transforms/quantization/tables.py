@@ -18,8 +18,8 @@ from lusc.arrays.indexing import pick
 from lusc.arrays.quantization import INT32
 from lusc.arrays.tensor import Tensor, constant
 from lusc.numerics import EvaluationError, Evaluator
-from lusc.transforms.quantization.steps import TensorPattern, is_composite, use_of
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass
+from lusc.transforms.quantization.steps import TensorPattern
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, is_builtin
 
 _STEPS = np.arange(-128, 128, dtype=np.int8)
 _FEWEST = 8
@@ -43,7 +43,7 @@ class _Tabulate(TensorPattern):
     evaluator: Evaluator
 
     def rewritten(self, op: Operation, replacement: Replacement) -> Tensor | None:
-        if not is_composite(op, "quantize") or prod(shape_of(op.result_types[0])) < _FEWEST:
+        if not is_builtin(op, "quantize") or prod(shape_of(op.result_types[0])) < _FEWEST:
             return None
         found = self._function_of(op)
         table = found and self._table(*found)
@@ -60,14 +60,14 @@ class _Tabulate(TensorPattern):
         def makers(op: Operation) -> list[Operation]:
             seen.append(op)
             varying = [value for value in inputs_of(op) if self.number_in(value) is None]
-            if is_composite(op, "dequantize") or len(seen) > _MOST_OPS:
+            if is_builtin(op, "dequantize") or len(seen) > _MOST_OPS:
                 sources.update(varying)
                 return []
             sources.update(value for value in varying if not _is_elementwise(value.owner))
             return [x.owner for x in varying if isinstance(x.owner, Operation) and x not in sources]
 
         ops = list(postorder([last], makers)) if _is_elementwise(last) else []
-        if len(sources) != 1 or not any(is_composite(op, "dequantize") for op in ops):
+        if len(sources) != 1 or not any(is_builtin(op, "dequantize") for op in ops):
             return None
         (source,) = sources
         is_alike = shape_of(source.type) == shape_of(last.result_types[0])
@@ -95,10 +95,10 @@ class _Tabulate(TensorPattern):
 
 def _is_elementwise(op: object) -> bool:
     """Tells whether an op does the same to each element, wherever that lies."""
-    if is_composite(op, "quantize"):
-        return read_scaling(use_of(op), op.result_types[0]).axis is None
-    if is_composite(op, "dequantize"):
-        return read_scaling(use_of(op), op.operand_types[0]).axis is None
+    if is_builtin(op, "quantize"):
+        return read_scaling(op.use, op.result_types[0]).axis is None
+    if is_builtin(op, "dequantize"):
+        return read_scaling(op.use, op.operand_types[0]).axis is None
     if not isinstance(op, Operation) or len(op.results) != 1:
         return False
-    return op.name.startswith(("arith.", "math.")) or is_composite(op, "sigmoid")
+    return op.name.startswith(("arith.", "math.")) or is_builtin(op, "sigmoid")

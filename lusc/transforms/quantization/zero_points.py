@@ -22,14 +22,9 @@ from lusc.arrays.arithmetic import add
 from lusc.arrays.layout import reshape
 from lusc.arrays.tensor import constant
 from lusc.transforms.convolutions.form import has_numbers
-from lusc.transforms.quantization.moves import RESHAPES
-from lusc.transforms.quantization.steps import (
-    is_composite,
-    repeated,
-    use_of,
-    without_constant_axes,
-)
-from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, only_user
+from lusc.transforms.matching import RESHAPES
+from lusc.transforms.quantization.steps import repeated, without_constant_axes
+from lusc.transforms.rewriting import KnownValues, Replacement, RewritePass, is_builtin, only_user
 
 
 @dataclass(frozen=True)
@@ -52,14 +47,14 @@ class _Fold(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CompositeOp, rewriter: PatternRewriter) -> None:
-        if not is_composite(op, "conv", "dot") or "zero_points" not in op.options.data:
+        if not is_builtin(op, "conv", "dot") or "zero_points" not in op.options.data:
             return
         if op.composite.data == "conv" and not self.padded and _padding_value(op) is not None:
             return
         [sums] = op.results
         if not is_tensor(sums.type) or not all(map(has_numbers, (*op.operands, sums))):
             return
-        points = list(read_zero_points(use_of(op)))
+        points = list(read_zero_points(op.use))
         arrays = [self.known.array_of(operand) for operand in op.operands]
         side = 0 if op.composite.data == "dot" and arrays[1] is None else 1
         weights = arrays[side]
@@ -103,7 +98,7 @@ class _Fold(RewritePattern):
 
 def _padding_value(op: CompositeOp) -> int | None:
     """Returns what a conv pads with, unless that is 0 or it has no padding."""
-    conv = read_convolution(use_of(op))
+    conv = read_convolution(op.use)
     is_padded = any(axis.largest_size > axis.size for axis in conv.geometry.axes.values())
     return conv.padding_value if is_padded and conv.padding_value else None
 
@@ -111,10 +106,10 @@ def _padding_value(op: CompositeOp) -> int | None:
 def _weight_sums(op: CompositeOp, side: int, weights: Array) -> Array:
     """Adds up the weights that meet in each element of the result, in a shape that broadcasts."""
     if op.composite.data == "conv":
-        conv = read_convolution(use_of(op))
+        conv = read_convolution(op.use)
         totals = np.einsum(weights, range(weights.ndim), [conv.kernel_layout.index("o")])
         return totals.reshape([-1 if label == "f" else 1 for label in conv.result_layout])
-    einsum = read_einsum(use_of(op))
+    einsum = read_einsum(op.use)
     rank = len(einsum.result_shape)
     own = einsum.maps[side]
     totals = np.einsum(weights, own, [loop for loop in range(rank) if loop in own])

@@ -4,6 +4,7 @@ from math import inf, pi, sqrt
 
 import numpy as np
 
+from lus.composites.requantize import reduced_multiplier
 from lusc.arrays import arithmetic as a
 from lusc.arrays.quantization import INT16, INT32, fixed_point, requantize
 from lusc.arrays.refusals import require
@@ -126,7 +127,7 @@ def _hard_swish_in_16_bits(op: OpCall, x: Edge) -> Tensor:
 
 def _short_fixed_point(scale: float) -> tuple[int, int]:
     multiplier, shift = fixed_point(scale)
-    return min((multiplier + 2**15) >> 16, 2**15 - 1), shift
+    return reduced_multiplier(multiplier), shift
 
 
 def _short_product(x: Tensor, multiplier: int) -> Tensor:
