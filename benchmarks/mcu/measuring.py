@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -102,7 +101,7 @@ def _c_type(port: Port) -> str:
 
 def _main(name: str, ports: Interface, steps: int) -> str:
     buffers = [
-        f"static {_c_type(port)} port{n}[{prod(port.shape)}];" for n, port in enumerate(ports.ports)
+        f"static {_c_type(port)} port{n}[{port.size}];" for n, port in enumerate(ports.ports)
     ]
     names = [f"port{n}" for n in range(len(buffers))]
     inputs = names[: len(ports.inputs)]

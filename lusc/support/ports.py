@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -89,6 +90,11 @@ class Port:
     @cached_property
     def shape(self) -> tuple[int, ...]:
         return shape_of(self.type)
+
+    @cached_property
+    def size(self) -> int:
+        """The number of elements in one value."""
+        return prod(self.shape)
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:

@@ -9,7 +9,6 @@ from lus.arrays import Array
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Interface, Port
 from lusc.support.values import kind_of
-from lusc.traces.chunk import size_of
 
 
 def inputs_on(interface: Interface, carrier: Port) -> list[tuple[Port, int]]:
@@ -18,7 +17,7 @@ def inputs_on(interface: Interface, carrier: Port) -> list[tuple[Port, int]]:
         (port, case.value)
         for port in interface.inputs
         for case in port.clock
-        if interface.ports[case.carrier] is carrier and size_of(port)
+        if interface.ports[case.carrier] is carrier and port.size
     ]
 
 

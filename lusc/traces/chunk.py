@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from math import prod
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -49,13 +48,9 @@ class Sink(Protocol):
     def finish(self) -> None: ...
 
 
-def size_of(port: Port) -> int:
-    return prod(port.shape)
-
-
 def chunk_length(ports: Iterable[Port]) -> int:
     """A power of two, so that chunks end where a filter's blocks do."""
-    fitting = _MOST_ELEMENTS // max(1, sum(map(size_of, ports)))
+    fitting = _MOST_ELEMENTS // max(1, sum(port.size for port in ports))
     return min(_MOST_CYCLES, 1 << max(0, fitting.bit_length() - 1))
 
 
@@ -76,4 +71,4 @@ def by_cycle(on_ticks: list[T], stream: Stream, absent: T) -> list[T]:
 
 def element_labels(port: Port) -> list[str]:
     """A tensor's elements count in row-major order, whatever its rank."""
-    return [f"{port.label}[{n}]" for n in range(size_of(port))] if port.shape else [port.label]
+    return [f"{port.label}[{n}]" for n in range(port.size)] if port.shape else [port.label]

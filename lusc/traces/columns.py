@@ -9,7 +9,6 @@ from xdsl.dialects.builtin import i64
 
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Port
-from lusc.traces.chunk import size_of
 from lusc.traces.sources import listing, quoted
 
 
@@ -99,7 +98,7 @@ class NamedColumns:
                 columns = self._time_column(lookup, span)
             else:
                 whole = lookup.columns(self.headers[port], 1) if nests else None
-                columns = whole or lookup.columns(self.headers[port], size_of(port))
+                columns = whole or lookup.columns(self.headers[port], port.size)
             if columns:
                 found[port] = columns
         return found

@@ -16,7 +16,6 @@ from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, kind_of, overflow_bound
 from lusc.traces.cells import ABSENT, absent_cells, cell_reader
-from lusc.traces.chunk import size_of
 from lusc.traces.columns import TIME
 from lusc.traces.decimals import MAYBE_THOUSANDS, DecimalMarks
 from lusc.traces.times import is_date
@@ -96,7 +95,7 @@ class BlockParser:
         """`cells` are the port's, row after row."""
         if " " in text:
             cells = _compute.ascii_trim(cells, " ")
-        is_given = _are_given(cells, port).reshape(-1, size_of(port))
+        is_given = _are_given(cells, port).reshape(-1, port.size)
         present = is_given[:, 0].copy()
         if (is_given != present[:, None]).any():
             raise _Declined

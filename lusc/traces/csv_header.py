@@ -10,7 +10,7 @@ import numpy as np
 
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
-from lusc.traces.chunk import element_labels, size_of
+from lusc.traces.chunk import element_labels
 from lusc.traces.columns import TIME, NamedColumns
 from lusc.traces.lines import Lines
 from lusc.traces.sources import listing, port_named, quoted
@@ -51,7 +51,7 @@ def find_header(
     lines: Lines, ports: Sequence[Port], needs_all: bool, named: NamedColumns, advise: Advise
 ) -> CsvHeader:
     """Reads up to the first line that names all of `ports`, or else any of them, and any time."""
-    ports = [port for port in ports if size_of(port)] + [TIME] * bool(named.times)
+    ports = [port for port in ports if port.size] + [TIME] * bool(named.times)
     labelled = [port for port in ports if not named.covers(port)]
     best: _Candidate | None = None
     for line in islice(lines, _MOST_TITLE_LINES):
@@ -99,13 +99,13 @@ def _in_order(port: Port, names: Sequence[str], columns: list[int], span: Span) 
     # Beside `x` itself, an `X` is some other quantity.
     exact = [n for n in columns if names[n].removeprefix("%").startswith(port.label)]
     found: dict[int, int] = {}
-    for column in exact if len(exact) >= size_of(port) else columns:
+    for column in exact if len(exact) >= port.size else columns:
         element = _element(names[column], port, span)
         if found.setdefault(element, column) != column:
             pair = f"{found[element] + 1} and {column + 1}"
             raise error(Code.INPUT, f"columns {pair} are both {quoted(names[column])}", span)
-    if len(found) < size_of(port):
-        missing = next(n for n in range(size_of(port)) if n not in found)
+    if len(found) < port.size:
+        missing = next(n for n in range(port.size) if n not in found)
         raise error(
             Code.INPUT, f"there is no column `{port.label}[{missing}]`", span, _spread(port)
         )
@@ -116,9 +116,9 @@ def _element(name: str, port: Port, span: Span) -> int:
     """`x[5]`, `x[1][2]` and `x[1,2]` are all the last element of a 2 by 3 tensor."""
     indexed = _INDEXED.fullmatch(name) if port.shape else None
     indices = [int(n) for n in re.findall(r"[0-9]+", indexed[2])] if indexed else []
-    if not indices and size_of(port) == 1:
+    if not indices and port.size == 1:
         return 0
-    shape = (size_of(port),) if len(indices) == 1 else port.shape
+    shape = (port.size,) if len(indices) == 1 else port.shape
     if len(indices) != len(shape) or any(n >= size for n, size in zip(indices, shape, strict=True)):
         message = f"the column {quoted(name)} is no element of {port.spelled}"
         raise error(Code.INPUT, message, span, _spread(port))
@@ -126,7 +126,7 @@ def _element(name: str, port: Port, span: Span) -> int:
 
 
 def _spread(port: Port) -> str:
-    last = f"{port.label}[{size_of(port) - 1}]"
+    last = f"{port.label}[{port.size - 1}]"
     return f"{port.spelled} is a {port.type_text}, with the columns `{port.label}[0]` to `{last}`"
 
 
@@ -144,7 +144,7 @@ def _no_header(
     if missing[0] is TIME:
         help = "name each file's time column, with one --time for each name"
     elif missing[0] in named.headers:
-        help = f"{missing[0].spelled} takes {size_of(missing[0])} of them, spelled as in the file"
+        help = f"{missing[0].spelled} takes {missing[0].size} of them, spelled as in the file"
     else:
         help += f"; `--column {missing[0].label}=HEADER` takes another"
     derivable = advise([port for port in missing if not named.covers(port)])

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import enum_names, widened
-from lusc.traces.chunk import Chunk, by_cycle, element_labels, size_of, time_label
+from lusc.traces.chunk import Chunk, by_cycle, element_labels, time_label
 
 _STARTS_FORMULA = ("=", "+", "-", "@", "\t", "\r", "#")
 
@@ -18,7 +18,7 @@ class CsvWriter:
     ) -> None:
         self._file = file
         self._delimiter = delimiter
-        self._ports = [port for port in ports if size_of(port)]
+        self._ports = [port for port in ports if port.size]
         labels = [_as_text(label) for port in self._ports for label in element_labels(port)]
         if label := time_label(time, ports):
             labels.insert(0, _as_text(label))
@@ -43,7 +43,7 @@ class CsvWriter:
         else:
             spell = _SPELLINGS.get(port.dtype.kind, repr)
             cells = list(map(spell, widened(stream.values).ravel().tolist()))
-        size = size_of(port)
+        size = port.size
         if size > 1:
             cells = [self._delimiter.join(cells[n : n + size]) for n in range(0, len(cells), size)]
         return by_cycle(cells, stream, self._delimiter * (size - 1))

@@ -11,7 +11,7 @@ from lusc.runtime.machine import Stream
 from lusc.runtime.presence import carriers_first, ticks_of, wrong_presence
 from lusc.support.ports import Interface, Port
 from lusc.traces.carriers import Derived, derive_help, false_on, without_fillers
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 from lusc.traces.joining import Join
 from lusc.traces.rows import Cells, RowSource, Source
 from lusc.traces.sources import ENDLESS, Problem, TickSource
@@ -109,7 +109,7 @@ class Feed:
         for position in carriers_first(self._interface):
             port = self._interface.inputs[position]
             ticks = ticks_of(port, streams, cycles)
-            if not size_of(port):  # it has no cell or sample in which to be seen
+            if not port.size:  # it has no cell or sample in which to be seen
                 empty = np.zeros((np.count_nonzero(ticks), *port.shape), port.dtype)
                 streams[position] = Stream(empty, ticks)
             elif port.label in rows:
@@ -179,7 +179,7 @@ class Feed:
                 message = f"this trace goes on, but {name} ends after {self.done} cycles"
                 raise error(Code.INPUT, message, source.next_place(), help)
         for source in self._finite:
-            if source.ready(1) and size_of(source.port):
+            if source.ready(1) and source.port.size:
                 message = (
                     f"{source.port.spelled} has {source.total} values, but its clock "
                     f"`{self._interface.clock_text(source.port)}` has ticked {source.taken} times "

@@ -17,7 +17,7 @@ from lus.arrays import Array
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.support.values import BFLOAT16, widened
-from lusc.traces.chunk import Chunk, size_of, time_label
+from lusc.traces.chunk import Chunk, time_label
 from lusc.traces.sources import TickSource, listing, port_named, quoted
 from lusc.traces.spool import Spool
 from lusc.traces.times import BILLION, TimeKind
@@ -43,7 +43,7 @@ class NpyReader(TickSource):
         self._require_fit(shape)
         start = file.tell()
         self._file = file
-        self._is_by_element = is_fortran and size_of(port) > 1
+        self._is_by_element = is_fortran and port.size > 1
         if self._is_by_element and isinstance(file, zipfile.ZipExtFile):
             self._file = scratch()  # to seek back in an archive is to unpack it all again
             with _decoding(name):
@@ -53,7 +53,7 @@ class NpyReader(TickSource):
         self._require_whole(size - start)
 
     def _require_whole(self, data_bytes: int) -> None:
-        stated = self.total * size_of(self.port) * self._dtype.itemsize
+        stated = self.total * self.port.size * self._dtype.itemsize
         if data_bytes < stated:
             raise self.error(f"the file is cut short: it should hold {self.total} ticks")
         if data_bytes > stated:
@@ -79,7 +79,7 @@ class NpyReader(TickSource):
             raise self.error(message, f"the port's type is {port.type_text}")
 
     def _read(self, ticks: int) -> Array:
-        size = size_of(self.port)
+        size = self.port.size
         if not self._is_by_element:
             return self._elements(ticks * size)
         starts = (element * self.total + self.taken for element in range(size))

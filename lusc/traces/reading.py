@@ -15,7 +15,6 @@ from typing import IO, Any, NamedTuple
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Interface, Port
 from lusc.traces.carriers import derive_help
-from lusc.traces.chunk import size_of
 from lusc.traces.columns import NamedColumns
 from lusc.traces.csv_header import find_header
 from lusc.traces.csv_reader import CsvReader
@@ -172,7 +171,7 @@ class Opener:
                     message = f"both {first.name} and {source.name} hold {port.spelled}"
                     help = f"say which is meant, as in `--input {port.label}={source.name}`"
                     raise error(Code.INPUT, message, Span(source.name), help)
-        if missing := [port for port in missing_inputs(self.interface, sources) if size_of(port)]:
+        if missing := [port for port in missing_inputs(self.interface, sources) if port.size]:
             message = (
                 f"no input file holds {listing([self.named.wanted(port) for port in missing])}"
             )

@@ -18,7 +18,7 @@ from lus.base.names import UniqueNames
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.support.values import kind_of
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 
 
 class _Signal(NamedTuple):
@@ -68,7 +68,7 @@ class VcdWriter:
         """A tensor is a scope, so that a viewer folds its elements away."""
         if not port.shape:
             return [self._writer.register_var(self._scope, name, type, size)]
-        names = (f"{name}_{element}" for element in range(size_of(port)))
+        names = (f"{name}_{element}" for element in range(port.size))
         return [self._writer.register_var((*self._scope, name), n, type, size) for n in names]
 
     def write(self, chunk: Chunk) -> None:

@@ -13,7 +13,6 @@ from lus.base.spelled import spelled_type
 from lus.base.types import element_of
 from lusc.support.ports import Port
 from lusc.support.values import kind_of
-from lusc.traces.chunk import size_of
 from lusc.traces.riff import RiffFile
 from lusc.traces.sources import TickSource
 
@@ -41,7 +40,7 @@ class WavReader(TickSource):
         self.channels = self._sound.channels if is_by_channel else 1
         """How many channels reach the port, along its last axis."""
         self._require_fit()
-        self.frames_per_tick = size_of(port) // self.channels
+        self.frames_per_tick = port.size // self.channels
         self.total = -(-self._sound.frames // self.frames_per_tick)
         self.rate: int = self._sound.samplerate
         self.ticks_per_second = Fraction(self.rate, self.frames_per_tick)
@@ -64,7 +63,7 @@ class WavReader(TickSource):
         port = self.port
         kind = kind_of(port.dtype)
         channels = self._sound.channels
-        if kind not in "fi" or not size_of(port):
+        if kind not in "fi" or not port.size:
             raise self.error(f"{port.spelled} is a {port.type_text}, which cannot take samples")
         if kind == "i" and (self.bits is None or self.bits > 8 * port.dtype.itemsize):
             samples = self._sound.subtype_info.lower()

@@ -9,7 +9,7 @@ import numpy as np
 from lus.arrays import Array
 from lus.diagnostics import Code, error
 from lusc.support.ports import Port
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 from lusc.traces.pace import Pace
 from lusc.traces.spool import Spool
 
@@ -19,7 +19,7 @@ _LARGEST_BYTES = 2**32 - 64
 
 
 def can_hold(port: Port) -> bool:
-    return size_of(port) > 0 and port.dtype.kind != "c"
+    return port.size > 0 and port.dtype.kind != "c"
 
 
 class WavWriter:
@@ -64,7 +64,7 @@ class WavWriter:
         if is_beyond.any():
             place = int(np.argmax(is_beyond))
             cycles = np.flatnonzero(chunk.streams[port.label].present)
-            cycle = chunk.start + cycles[place // size_of(port)]
+            cycle = chunk.start + cycles[place // port.size]
             message = (
                 f"at cycle {cycle}, {port.spelled} is {values.flat[place]}, "
                 f"which does not fit the {bits}-bit samples of its WAV file"
@@ -78,7 +78,7 @@ class WavWriter:
     def finish(self) -> None:
         rate = self._rate
         if isinstance(rate, Pace):
-            frames_per_tick = Fraction(size_of(self._port), self._channels)
+            frames_per_tick = Fraction(self._port.size, self._channels)
             rate = max(1, round(rate.ticks_per_second() * frames_per_tick))
         size = self._spool.size
         bits = self._bits or 8 * self._spool.dtype.itemsize

@@ -16,7 +16,7 @@ from lus.arrays import Array
 from lusc.runtime.machine import Fault, Stream
 from lusc.support.ports import Port
 from lusc.support.values import widened
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 
 TOLERANCES = {
     "float16": 4e-3,
@@ -107,7 +107,7 @@ class Comparison:
     ) -> Difference | None:
         unequal = np.flatnonzero(ours.present != theirs.present)
         cycles = start + np.flatnonzero(ours.present[: unequal[0] if len(unequal) else None])
-        a, b = (s.values[: len(cycles)].reshape(len(cycles), size_of(port)) for s in (ours, theirs))
+        a, b = (s.values[: len(cycles)].reshape(len(cycles), port.size) for s in (ours, theirs))
         if difference := self._compare_values(port, a, b, cycles, leeway):
             return difference
         for cycle in unequal[:1]:

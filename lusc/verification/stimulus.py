@@ -8,7 +8,7 @@ from ml_dtypes import finfo
 from lus.arrays import Array
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 from lusc.traces.synthetic import Random
 from lusc.verification.comparison import TOLERANCES
 
@@ -46,7 +46,7 @@ class Stimulus(Random):
         levels = np.array([_OFFSETS, _TONES])
         if self.port.dtype.itemsize == 2:
             levels = np.sign(levels) * np.abs(levels) ** (1 / _ROOT_FOR_HALVES)
-        size = size_of(self.port)
+        size = self.port.size
         tick = self.taken + np.arange(ticks)[:, None]
         offset, amplitude = levels[:, np.searchsorted(self._starts, tick, side="right")]
         # A tensor may be a frame of samples, so the tone runs on through its elements.

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import TextIO
 
 from lusc.support.ports import Interface, Port
-from lusc.traces.chunk import Chunk, by_cycle, size_of
+from lusc.traces.chunk import Chunk, by_cycle
 from lusc.views import terminal
 from lusc.views.glyphs import ABSENT, for_stream, spell_at
 from lusc.views.overview import overview
@@ -121,7 +121,7 @@ class LiveTable:
 def _live_width(port: Port) -> int:
     if port.enum and not port.shape:
         return max(map(len, port.enum))
-    return 1 if port.dtype.kind == "b" else _LIVE_CELL_WIDTH * min(size_of(port), 2)
+    return 1 if port.dtype.kind == "b" else _LIVE_CELL_WIDTH * min(port.size, 2)
 
 
 def _titles(ports: Sequence[Port], time: str | None) -> list[Piece]:

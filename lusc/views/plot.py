@@ -10,7 +10,7 @@ from lus.arrays import Array
 from lus.diagnostics import Code, error
 from lusc.support import packages
 from lusc.support.ports import Port
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 from lusc.views.summary import Summary, is_flag
 from lusc.views.terminal import visible
 
@@ -107,7 +107,7 @@ class _Panel:
             self._flag()
         elif is_audio:
             self._curve(np.fmin.reduce(self._low, 1), np.fmax.reduce(self._high, 1), "C0")
-        elif size_of(self._port) <= _MOST_CURVES:
+        elif self._port.size <= _MOST_CURVES:
             self._curves()
         else:
             self._heat_map()
@@ -128,7 +128,7 @@ class _Panel:
         self._axes.set_yticks([0, 1], ["false", "true"])
 
     def _curves(self) -> None:
-        size = size_of(self._port)
+        size = self._port.size
         for lane in range(size):
             self._curve(self._low[:, lane], self._high[:, lane], f"C{lane}", f"[{lane}]")
         if size > 1:
@@ -149,7 +149,7 @@ class _Panel:
     def _heat_map(self) -> None:
         """Draws a tensor port as a heat map. Each cell shows its value of the largest magnitude."""
         values = np.where(abs(self._low) > abs(self._high), self._low, self._high)
-        elements = np.linspace(0, size_of(self._port), values.shape[1] + 1)
+        elements = np.linspace(0, self._port.size, values.shape[1] + 1)
         mesh = self._axes.pcolormesh(self._edges, elements, values.T, rasterized=True)
         self._axes.set_ylabel("element")
         self._axes.locator_params(axis="y", integer=True)

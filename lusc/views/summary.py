@@ -9,7 +9,7 @@ from lus.arrays import Array
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Interface, Port
 from lusc.support.values import widened
-from lusc.traces.chunk import Chunk, size_of
+from lusc.traces.chunk import Chunk
 
 _MOST_BUCKETS = 4096
 _MOST_LANES = 64
@@ -24,7 +24,7 @@ class Envelope:
     """
 
     def __init__(self, port: Port) -> None:
-        self._size = size_of(port)
+        self._size = port.size
         lanes = max(1, min(self._size, _MOST_LANES))
         self._lane_starts = np.arange(lanes) * self._size // lanes
         self.width = 1
@@ -130,4 +130,4 @@ class Summary:
 
 
 def is_flag(port: Port) -> bool:
-    return port.dtype.kind == "b" and size_of(port) == 1
+    return port.dtype.kind == "b" and port.size == 1

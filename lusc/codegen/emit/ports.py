@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import count
-from math import prod
 
 from lusc.codegen import c, names
 from lusc.codegen.externals import goes_by_value, port_type
@@ -22,9 +21,7 @@ class Pointer:
     @property
     def step(self) -> int:
         """The elements that one tick takes."""
-        return (
-            1 if self.is_presence else prod(self.port.shape) * (1 + (self.port.dtype.kind == "c"))
-        )
+        return 1 if self.is_presence else self.port.size * (1 + (self.port.dtype.kind == "c"))
 
     @property
     def for_run(self) -> c.Declare:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from math import prod
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,7 @@ def _sites_header(generated: Generated) -> str:
 
 
 def _room(port: Port, length: int) -> int:
-    size = max(1, length * prod(port.shape) * port.dtype.itemsize)
+    size = max(1, length * port.size * port.dtype.itemsize)
     return size + -size % _WORD
 
 

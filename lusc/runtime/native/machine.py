@@ -154,7 +154,7 @@ class NativeMachine:
 
 
 def _size(port: Port) -> int:
-    return prod(port.shape) * port.dtype.itemsize
+    return port.size * port.dtype.itemsize
 
 
 def _buffer_maker(port: Port) -> Callable[..., Array]:
