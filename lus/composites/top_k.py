@@ -10,6 +10,7 @@ from math import inf, isqrt, prod
 from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
+from lus.base.multiples import round_up
 from lus.base.types import FLOATS, element_of, index, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.composites._base import Composite
@@ -196,7 +197,7 @@ def _bests(b: Builder, x: SSAValue, keys_of: _Keys, size: int) -> SSAValue:
 
 
 def _whole_vectors(count: int) -> int:
-    return -(-count // _LANES) * _LANES
+    return round_up(count, _LANES)
 
 
 COMPOSITE = TopK()

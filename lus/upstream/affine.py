@@ -15,6 +15,7 @@ from xdsl.parser.affine_parser import AffineParser
 from xdsl.utils.mlir_lexer import MLIRToken
 
 from lus.base.limits import NESTING
+from lus.base.multiples import ceil_div
 from lus.upstream.lexer import limit_error
 
 _TOO_DEEP = f"this affine expression is nested more than {NESTING} deep"
@@ -92,6 +93,6 @@ def _interval(expression: AffineExpr, loops: Sequence[int]) -> tuple[int, int]:
         case AffineBinaryOpKind.FloorDiv:
             return low // right, high // right
         case AffineBinaryOpKind.CeilDiv:
-            return -(-low // right), -(-high // right)
+            return ceil_div(low, right), ceil_div(high, right)
         case AffineBinaryOpKind.Mod:
             return (low % right, high % right) if low // right == high // right else (0, right - 1)

@@ -8,6 +8,7 @@ from numbers import Integral
 
 from lus.arrays import Array, to_array
 from lus.base import limits
+from lus.base.multiples import round_up
 from lus.base.types import byte_size, shape_of
 from lus.diagnostics import Code, Error, error
 from lus.ops import FbyOp, NodeOp
@@ -124,7 +125,7 @@ def _trials(axes: Mapping[str, int]) -> Iterator[TrialLength]:
     usual, *others = _TRIAL_LENGTHS
     yield (first := TrialLength(axes, usual))
     strides = [stride for stride in first.strides if stride > 1]
-    own = (total * -(-usual // total) for total in (lcm(*strides), prod(strides)))
+    own = (round_up(usual, total) for total in (lcm(*strides), prod(strides)))
     for length in dict.fromkeys([*own, *others]):
         if usual != length <= max(others):
             yield TrialLength(axes, length)

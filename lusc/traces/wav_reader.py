@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 
 from lus.arrays import Array, dtype_of
+from lus.base.multiples import ceil_div
 from lus.base.spelled import spelled_type
 from lus.base.types import element_of
 from lusc.support.ports import Port
@@ -41,7 +42,7 @@ class WavReader(TickSource):
         """How many channels reach the port, along its last axis."""
         self._require_fit()
         self.frames_per_tick = port.size // self.channels
-        self.total = -(-self._sound.frames // self.frames_per_tick)
+        self.total = ceil_div(self._sound.frames, self.frames_per_tick)
         self.rate: int = self._sound.samplerate
         self.ticks_per_second = Fraction(self.rate, self.frames_per_tick)
 

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from lus.analysis.top_node import top_node
 from lus.arrays import Array
+from lus.base.multiples import round_up
 from lus.ops.periodic import Word
 from lusc.importers.origin import TimeRecord, origin_of
 from lusc.runtime.machine import Fault, Stream
@@ -118,7 +119,7 @@ class _SequenceOracle(_OracleOverTime):
         present = self._take_in(inputs)
         given = {name: inputs.streams[port.label].values[0] for name, port in self._ports.items()}
         stride = self._record.stride
-        more = -(-self._cycle * self._hop // stride) * stride if self._record.mode == "open" else 0
+        more = round_up(self._cycle * self._hop, stride) if self._record.mode == "open" else 0
         for name, axis, length in self._record.inputs:
             widths = [(0, 0)] * given[name].ndim
             widths[axis] = (0, length + more - self._cycle * self._hop)

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.multiples import ceil_div
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Interface, Port
 from lusc.support.values import widened
@@ -73,7 +74,7 @@ class Envelope:
         self.width *= 2
 
     def buckets(self, cycles: int) -> int:
-        return -(-cycles // self.width)
+        return ceil_div(cycles, self.width)
 
 
 class TrueSpans:

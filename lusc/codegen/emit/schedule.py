@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from math import prod
 
+from lus.base.multiples import ceil_div
 from lusc.codegen.ir.ops import Compute, Load, Nest, ScalarOp, Write
 from lusc.codegen.ir.patterns import combiner_of, reads_ahead
 from lusc.codegen.ir.values import IOTA, Value
@@ -70,7 +71,7 @@ def row_passes(nest: Nest, schedule: Schedule, loop: int) -> int:
     views = [*sources, *(write.target for write in nest.writes)]
     if not sources or any(replace(view, base=target.base) != target for view in views):
         return 1
-    return min(max(2, -(-lanes // row)), nest.sizes[loop])
+    return min(max(2, ceil_div(lanes, row)), nest.sizes[loop])
 
 
 def are_paired(writes: list[Write], loop: int, width: int) -> bool:
@@ -155,7 +156,7 @@ def _cost(nest: Nest, choice: Schedule) -> int:
     size = nest.sizes[loop]
     outputs = nest.writes[0].target.footprint
     lanes = min(size, vectors.lanes)
-    turns = -(-size // vectors.lanes)
+    turns = ceil_div(size, vectors.lanes)
     body = sum(map(_weight, nest.body))
     for load in nest.loads:
         stride = load.view.strides[loop]

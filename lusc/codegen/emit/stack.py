@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from math import prod
 
+from lus.base.multiples import round_up
 from lusc.codegen import c
 from lusc.codegen.emit.variables import nodes_in
 from lusc.codegen.targets import Target
@@ -38,7 +39,7 @@ def stack_bound(
         frames.add(function, frames.saved_integer_bytes)
     deepest = max(frames.depths[function.name] for function in entries)
     deepest += _LINKER_BYTES if frames.is_host else 0
-    return deepest + -deepest % 16
+    return round_up(deepest, 16)
 
 
 class _Frames:

@@ -6,6 +6,7 @@ from math import inf, sqrt
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.multiples import ceil_div
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import MAXIMA, MULTIPLY_ADDS, Prim
 from lusc.codegen.ir.values import Value, is_half
@@ -58,7 +59,7 @@ class Magnitudes:
         return max(map(abs, self._intervals.get(value, _ANY)))
 
     def _add_constant(self, value: Value, data: Array) -> None:
-        pieces = np.array_split(data, -(-data.size // _ELEMENTS_AT_ONCE))
+        pieces = np.array_split(data, ceil_div(data.size, _ELEMENTS_AT_ONCE))
         least, low, high = np.array(list(map(_extremes, pieces))).T
         self.least[value] = float(least.min())
         if not np.isnan(low).any():

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lus.base.multiples import ceil_div
 from lusc.codegen.ir.values import F32, I8, I32, DType, Value, View, row_major
 
 _FEWEST = 32
@@ -74,7 +75,7 @@ def _scales(values: Array) -> Array | None:
     largest = abs(values).max(1)
     scales = np.where(largest == 0, 1.0, 0.0)
     ratios = values / np.where(largest == 0, 1, largest)[:, None]
-    sample = ratios[:, :: -(-ratios.shape[1] // _SAMPLE)]
+    sample = ratios[:, :: ceil_div(ratios.shape[1], _SAMPLE)]
     for steps in range(1, 256):
         rows = np.flatnonzero(scales == 0)
         rows = rows[_are_whole(sample[rows] * steps)]

@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Attribute
 
+from lus.base.multiples import round_up
 from lusc.codegen import c
 from lusc.codegen.ir.values import BOOL, I8, I64, DType
-from lusc.codegen.storage.packing import Claim, pack, round_up
+from lusc.codegen.storage.packing import Claim, pack
 from lusc.codegen.targets import Target
 
 STATE = c.Name("state")

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from lus.base.multiples import round_up
+
 _MOST_TRIES = 64
 _WORK_A_CLAIM = 64
 _FREE_WORK = 200_000
@@ -30,10 +32,6 @@ class Packing(NamedTuple):
 
     size: int
     offsets: list[int]
-
-
-def round_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
 
 
 def pack(claims: Sequence[Claim]) -> Packing:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from lus.base.multiples import round_up
 from lus.diagnostics import Code, Error, error
 from lusc.codegen import Generated, c
 from lusc.codegen.emit.ports import pointers_of
@@ -45,7 +46,7 @@ def _sites_header(generated: Generated) -> str:
 
 def _room(port: Port, length: int) -> int:
     size = max(1, length * port.size * port.dtype.itemsize)
-    return size + -size % _WORD
+    return round_up(size, _WORD)
 
 
 def _ports_header(generated: Generated, length: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.multiples import ceil_div
 from lusc.arrays import arithmetic as a
 from lusc.arrays import layout
 from lusc.arrays.distances import distance
@@ -151,7 +152,7 @@ def split_(
     axis = axis_of(axis, x.rank)
     count = num_outputs or len(node.wanted)
     require(count == len(node.wanted), "`num_outputs` is not the number of its outputs")
-    each = -(-x.shape[axis] // count)
+    each = ceil_div(x.shape[axis], count)
     even = [each] * (count - 1) + [x.shape[axis] - each * (count - 1)]
     return tuple(layout.split(x, either(listed, split, "sizes") or even, axis))
 

@@ -7,6 +7,7 @@ holds what has come so far.
 from collections.abc import Hashable
 from math import prod
 
+from lus.base.multiples import ceil_div
 from lusc.arrays import arithmetic as a
 from lusc.arrays.layout import along, broadcast, concat, move_axis, pad_axis, reshape, restride
 from lusc.arrays.loops import Tensors, scan
@@ -67,7 +68,7 @@ def framer(op: OpCall, x: Edge) -> list[Tensor]:
     steps_missing = 0 if is_prefilled else (size - 1) // step
     samples = after_past(op, op.record, new, size - step if is_prefilled else steps_missing * step)
     frames = restride(samples, [0, 0], [(new.shape[1], 1, 1), (count, 0, step), (size, 0, 1)])
-    is_valid = _is_due(op, (steps_missing + count - 1) // count, 1)
+    is_valid = _is_due(op, ceil_div(steps_missing, count), 1)
     return [reshape(frames, [*x.shape[:-1], count, size]), is_valid]
 
 
