@@ -29,11 +29,6 @@ class Clash:
     anchor: Demand | None
 
 
-def _is_beside(op: Operation) -> bool:
-    """Whether this is the pin by which Lustre holds a variable to its declared clock."""
-    return isinstance(op, OnClockOp) and not is_ir(op) and not op.result.first_use
-
-
 @dataclass
 class Inference:
     node: NodeOp
@@ -97,7 +92,12 @@ class Inference:
         seen: set[Operation] = set()
         for op in order:
             users = (use.operation for result in op.results for use in result.uses)
-            pins = [user for user in users if _is_beside(user) and user.operands[0] in op.results]
+            pins = [
+                user
+                for user in users
+                if (isinstance(user, OnClockOp) and user.is_declaration)
+                and user.operands[0] in op.results
+            ]
             for each in (op, *pins):
                 if each not in seen and each not in self.static:
                     seen.add(each)
@@ -118,7 +118,9 @@ class Inference:
         """Takes an op's results out of the inference, and whatever else would repeat its clash."""
         self._failed.add(op)
         self._failed_expressions.add(expression_of(op))
-        if _is_beside(op) and isinstance(held := op.operands[0], OpResult):
+        if (isinstance(op, OnClockOp) and op.is_declaration) and isinstance(
+            held := op.operands[0], OpResult
+        ):
             self._failed.add(held.op)
 
     def has_clock(self, value: SSAValue) -> bool:

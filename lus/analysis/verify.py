@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from lus.analysis.declarations import LabelPositions, declare_one_thing, merge_port_attributes
@@ -21,6 +21,7 @@ from lus.ops import CompositeOp, IncludeOp, InstanceOp, LusOp, NodeOp, YieldOp
 from lus.ops.base import InvalidOp
 from lus.ops.node import ENDINGS
 from lus.ops.rate import RATE
+from lus.upstream.checks import listed
 from lus.upstream.verify import verify_op
 
 
@@ -214,9 +215,6 @@ def _verify_call(
     def fail(message: str, value: SSAValue | None = None) -> Error:
         span = symbol_span(op, name) if value is None else use_span(op, value)
         return Error([Diagnostic(Code.TYPE, message, span, labels=labels)])
-
-    def listed(types: Sequence[Attribute]) -> str:
-        return f"({', '.join(map(str, types))})"
 
     if len(arguments) != len(type.inputs):
         given = listed([value.type for value in arguments])

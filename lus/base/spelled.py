@@ -13,11 +13,11 @@ from lus.base.cases import Case
 from lus.base.locations import IR_NOTATION, Notation, PartKey, origin_of
 from lus.base.names import given_name, meaning_of, name_of, op_name
 from lus.base.phrases import IR_PHRASES, LUSTRE_PHRASES, Phrasebook
+from lus.base.shortening import LONGEST_QUOTE
 from lus.base.types import element_of, shape_of
 
 LUSTRE_NOTATION = Notation("", "")
 _LUSTRE_TYPES: dict[Attribute, str] = {i1: "bool", i32: "int", f64: "real"}
-_LONGEST_QUOTE = 40
 _OPERATOR = re.compile(r"\w+|[-+*/@=<>#^]+")
 
 
@@ -188,7 +188,7 @@ def spelled_type(type: Attribute, notation: Notation) -> str:
 
 def _quoted(text: str, start: int, stop: int) -> str:
     """A part of a text on one line, with the middle of a long one left out."""
-    if stop - start > _LONGEST_QUOTE:
-        half = _LONGEST_QUOTE // 2 - 1
+    if stop - start > LONGEST_QUOTE:
+        half = LONGEST_QUOTE // 2 - 1
         return f"{_quoted(text, start, start + half)} … {_quoted(text, stop - half, stop)}"
     return " ".join(text[start:stop].split())

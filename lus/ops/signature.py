@@ -15,6 +15,7 @@ from lus.ops.attributes import ClockAttr, Side
 from lus.ops.carriers import case_problem
 from lus.ops.header import Clocks, Header
 from lus.ops.port_attributes import objections
+from lus.upstream.checks import counted
 
 
 class Problem(NamedTuple):
@@ -71,8 +72,8 @@ def _clock_problems(header: Header, clocks: Clocks, node: Operation) -> Iterator
     for side, (labels, _, given) in sides.items():
         if len(given) != len(labels):
             yield Problem(
-                f"the node has {_count(len(labels), side)}, "
-                f"but its signature gives {_count(len(given), side + ' clock')}",
+                f"the node has {counted(len(labels), side)}, "
+                f"but its signature gives {counted(len(given), side + ' clock')}",
                 f"write one clock for each {side}, in order",
                 (Part.CLOCK_CLAUSE, 0),
             )
@@ -112,7 +113,3 @@ def _clock_problems(header: Header, clocks: Clocks, node: Operation) -> Iterator
                         "in `ck on %c`, the carrier %c is itself on ck",
                         place,
                     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

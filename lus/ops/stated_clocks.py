@@ -17,6 +17,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from lus.base.cases import Case
+from lus.base.spelled import is_ir
 from lus.ops.attributes import parse_clock
 from lus.ops.base import LusOp, Value, print_result_type
 from lus.ops.carriers import (
@@ -62,6 +63,11 @@ class OnClockOp(LusOp):
         """The cases of the stated clock, from `base` inwards."""
         pairs = zip(self.carriers, self.polarities, strict=True)
         return [Case(carrier, _value_of(stated)) for carrier, stated in pairs]
+
+    @property
+    def is_declaration(self) -> bool:
+        """Whether it only holds a Lustre variable to its declared clock, and passes nothing on."""
+        return not is_ir(self) and self.result.first_use is None
 
     def restate(self, steps: Sequence[Case[SSAValue]]) -> None:
         """Changes the stated clock."""

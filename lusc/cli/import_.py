@@ -9,7 +9,7 @@ from typing import Any
 
 from lus.diagnostics import Code, Span, error
 from lusc.cli.overwriting import require_unread
-from lusc.cli.usage import UsageError, assignment, by_name, node_name
+from lusc.cli.usage import UsageError, assignment, by_name, node_name, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--cache-position", metavar="IN", help="the input that is fed the count of positions so far"
     )
-    add("--hop", metavar="N", type=_hop, help="the positions that a cycle takes; default: 1")
+    add("--hop", metavar="N", type=positive, help="the positions that a cycle takes; default: 1")
 
 
 def execute(args: Namespace) -> int:
@@ -112,12 +112,6 @@ def _axis(text: str) -> tuple[str, int]:
     if not re.fullmatch(r"-?[0-9]{1,2}", axis):
         raise ArgumentTypeError(f"expected the number of the time axis, not {axis!r}")
     return name, int(axis)
-
-
-def _hop(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text) or not int(text):
-        raise ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
-    return int(text)
 
 
 def _fixed(text: str) -> tuple[str, Any]:

@@ -2,8 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from lusc.cli.tracing import add_build_options, add_inputs, positive
-from lusc.cli.usage import add_node, add_source
+from lusc.cli.tracing import add_build_options, add_inputs
+from lusc.cli.usage import add_node, add_source, positive
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """The arguments that `run` and `verify` share: inputs, and how to build the node."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,7 +10,7 @@ from lus.base.suggest import did_you_mean
 from lus.diagnostics import Code, Diagnostic, error
 from lusc.cli.log_options import add_log_options, require_logs
 from lusc.cli.shared import add_fast_convolution
-from lusc.cli.usage import UsageError, assignment, by_name
+from lusc.cli.usage import UsageError, assignment, by_name, count
 
 if TYPE_CHECKING:
     from lusc.support.ports import Interface, Port
@@ -96,18 +96,6 @@ def build_options(args: Namespace) -> dict[str, Any]:
         "blocks": not args.no_blocks,
         "fast_convolution": args.fast_convolution,
     }
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or len(text) > 18:
-        raise ArgumentTypeError(f"expected a whole number from 0 up, not {text!r}")
-    return int(text)
-
-
-def positive(text: str) -> int:
-    if count(text) == 0:
-        raise ArgumentTypeError("expected a whole number from 1 up, not 0")
-    return int(text)
 
 
 def warn(diagnostic: Diagnostic) -> None:

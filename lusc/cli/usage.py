@@ -8,6 +8,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_MOST_DIGITS = 18
+"""So that a number fits 64 bits."""
 _SIZE_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
 
 
@@ -58,6 +60,22 @@ def add_node(parser: ArgumentParser, default: str = _DEFAULT_NODE) -> None:
 def node_name(text: str) -> str:
     """Reads a node's name, with or without its `@`."""
     return text.removeprefix("@")
+
+
+def count(text: str) -> int:
+    """Reads a whole number from 0 up."""
+    return _whole_number(text, 0)
+
+
+def positive(text: str) -> int:
+    """Reads a whole number from 1 up."""
+    return _whole_number(text, 1)
+
+
+def _whole_number(text: str, least: int) -> int:
+    if not text.isdecimal() or len(text) > _MOST_DIGITS or int(text) < least:
+        raise ArgumentTypeError(f"expected a whole number from {least} up, not {text!r}")
+    return int(text)
 
 
 def assignment(text: str) -> tuple[str, str]:

@@ -4,8 +4,8 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from lusc.cli.tracing import add_build_options, add_inputs, count
-from lusc.cli.usage import add_node, add_source
+from lusc.cli.tracing import add_build_options, add_inputs
+from lusc.cli.usage import add_node, add_source, count
 
 RANDOM_CYCLES = 1000
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
 
+from lus.base.shortening import shortened
 from lus.text.loader import LIBRARY, is_lustre
 from lusc.editor.analysis import Analysis
 from lusc.editor.names import CALLABLES, DeclaredName, NameKind, comment_above
@@ -33,7 +34,7 @@ def hover(places: EditorPlaces, position: types.Position) -> types.Hover | None:
         return None
     file = declared.source.name
     language = "lustre" if is_lustre(file) or file.startswith(LIBRARY) else "mlir"
-    blocks = [_fenced(_shortened(declared.written, _LONGEST_QUOTE), language)]
+    blocks = [_fenced(shortened(declared.written, _LONGEST_QUOTE), language)]
     if facts := "\n".join(_facts(analysis, declared, mention.extent)):
         blocks.append(_fenced(facts, "text"))
     if declared.kind is not NameKind.VARIABLE and (comment := comment_above(declared)):
@@ -72,10 +73,6 @@ def _fenced(text: str, language: str) -> str:
     """A block of Markdown that no text can end early."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[:limit]}…"
 
 
 def inlay_hints(places: EditorPlaces, within: types.Range) -> list[types.InlayHint]:
@@ -117,7 +114,7 @@ def outline(places: EditorPlaces) -> list[types.DocumentSymbol]:
             _SYMBOL_KINDS[declared.kind],
             places.range(declared.source, declared.whole),
             places.range(declared.source, declared.extent),
-            detail=" ".join(_shortened(declared.written, _LONGEST_DETAIL).split()),
+            detail=" ".join(shortened(declared.written, _LONGEST_DETAIL).split()),
             children=[symbol(member) for member in declared.members],
         )
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
+from lus.base.shortening import quoted
 from lusc.support.ports import Port
 from lusc.support.values import Misfit, does_not_fit, integer_range, kind_of, overflow_bound
-from lusc.traces.sources import quoted
 
 # A wrong guess here cannot pass unseen, since the clocks say which cells must be absent.
 ABSENT = frozenset(["", "_", "-", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None"])

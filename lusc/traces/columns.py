@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from xdsl.dialects.builtin import i64
 
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Span, error
 from lusc.support.ports import Port
-from lusc.traces.sources import listing, quoted
+from lusc.traces.sources import listing
 
 
 class _TimePort(Port):

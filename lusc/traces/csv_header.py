@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.traces.chunk import element_labels
 from lusc.traces.columns import TIME, NamedColumns
 from lusc.traces.lines import Lines
-from lusc.traces.sources import listing, port_named, quoted
+from lusc.traces.sources import listing, port_named
 
 _DELIMITERS = ",;\t| "
 _MOST_TITLE_LINES = 100

@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
+from lus.base.shortening import quoted
 from lusc.support.values import Misfit
-from lusc.traces.sources import quoted
 
 MAYBE_THOUSANDS = r"^[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _OTHER_MARK = {".": ",", ",": "."}

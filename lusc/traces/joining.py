@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Error, Span, error
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
 from lusc.traces.logs import Log, TimedRows
 from lusc.traces.rows import Cells, RowSource
-from lusc.traces.sources import Problem, Warn, quoted, warning
+from lusc.traces.sources import Problem, Warn, warning
 from lusc.traces.times import TimeKind, Times
 
 _ROWS_TO_SKIP = 2**12

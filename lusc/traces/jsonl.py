@@ -9,6 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Span, error
 from lusc.runtime.machine import Stream
 from lusc.support.ports import Port
@@ -26,7 +27,7 @@ from lusc.traces.chunk import Chunk, by_cycle, time_label
 from lusc.traces.columns import TIME, NamedColumns
 from lusc.traces.lines import Lines
 from lusc.traces.rows import Row, RowSource
-from lusc.traces.sources import Warn, listing, port_named, quoted
+from lusc.traces.sources import Warn, listing, port_named
 from lusc.traces.times import TimeKind
 
 # An object comes as a tuple of pairs, which keeps a repeated key. A number with a fraction stays

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lus.arrays import Array
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Error, error
 from lusc.support.values import Misfit
 from lusc.traces.chunk import Chunk
 from lusc.traces.columns import TIME
 from lusc.traces.rows import RowSource
-from lusc.traces.sources import quoted
 from lusc.traces.times import TimeKind, Times, read_time
 
 

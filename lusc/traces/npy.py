@@ -14,11 +14,12 @@ import numpy as np
 from numpy.lib import format as npy_format
 
 from lus.arrays import Array
+from lus.base.shortening import quoted
 from lus.diagnostics import Code, Error, Span, error
 from lusc.support.ports import Port
 from lusc.support.values import BFLOAT16, widened
 from lusc.traces.chunk import Chunk, time_label
-from lusc.traces.sources import TickSource, listing, port_named, quoted
+from lusc.traces.sources import TickSource, listing, port_named
 from lusc.traces.spool import Spool
 from lusc.traces.times import BILLION, TimeKind
 

@@ -29,10 +29,6 @@ def port_named(name: str, ports: Iterable[Port]) -> Port | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def quoted(text: str) -> str:
-    return f"`{text}`" if len(text) <= 40 else f"`{text[:39]}…`"
-
-
 def listing(names: Sequence[str]) -> str:
     return ", ".join(names[:8]) + (", …" if len(names) > 8 else "")
 

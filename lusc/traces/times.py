@@ -8,8 +8,8 @@ from enum import Enum
 from functools import lru_cache
 from typing import Self
 
+from lus.base.shortening import quoted
 from lusc.support.values import Misfit
-from lusc.traces.sources import quoted
 
 BILLION = 10**9
 _DIGITS = 9

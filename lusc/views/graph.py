@@ -11,6 +11,7 @@ from lus import ops
 from lus.base.locations import Part
 from lus.base.names import op_name
 from lus.base.regions import inputs_of
+from lus.base.shortening import shortened
 from lus.base.spelled import (
     expression_of,
     is_ir,
@@ -85,7 +86,11 @@ class _Builder:
             group = self._group(clocks.of_value(value))
             self._boxes[value] = self._port(group, label, value)
         drawn = (op for op in equations(node) if clocks.of_op(op) is not None)
-        placed = [(op, *self._place(op)) for op in drawn if not _is_declaration(op)]
+        placed = [
+            (op, *self._place(op))
+            for op in drawn
+            if not (isinstance(op, ops.OnClockOp) and op.is_declaration)
+        ]
         for op, box, group in placed:
             # A declared clock already shows as the group.
             is_declared = isinstance(op, ops.OnClockOp) and not is_ir(op)
@@ -130,7 +135,9 @@ class _Builder:
 
     def _box(self, group: Group, shape: Shape, *lines: str) -> DrawnBox:
         box = DrawnBox(
-            next(self._numbers), shape, tuple(_shortened(line) for line in lines if line)
+            next(self._numbers),
+            shape,
+            tuple(shortened(line, _LONGEST_LABEL) for line in lines if line),
         )
         group.boxes.append(box)
         return box
@@ -143,11 +150,6 @@ class _Builder:
             self._groups[clock] = Group(next(self._numbers), self._rates.describe(clock))
             parent.groups.append(self._groups[clock])
         return self._groups[clock]
-
-
-def _is_declaration(op: Operation) -> bool:
-    """Whether an op only holds a Lustre variable, which has a box of its own, to its clock."""
-    return isinstance(op, ops.OnClockOp) and not is_ir(op) and op.result.first_use is None
 
 
 def _is_implied(value: OpResult) -> bool:
@@ -205,7 +207,3 @@ def _static_text(value: SSAValue) -> str:
     if isinstance(literal, IntegerAttr):
         return str(literal).partition(" ")[0]
     return spelled(value).strip("`")
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: _LONGEST_LABEL - 1]}…"

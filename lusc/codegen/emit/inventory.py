@@ -8,10 +8,9 @@ from xdsl.ir import Attribute
 from lus.base.locations import span_at
 from lusc.codegen.generated import StoredArray
 from lusc.codegen.ir.node import NodeCode
-from lusc.codegen.ir.values import DType
+from lusc.codegen.ir.values import DType, short_name
 from lusc.codegen.storage.memory import Buffer
 from lusc.codegen.writing.pool import Pool
-from lusc.codegen.writing.scalars import short_name
 
 _LISTED = 5
 

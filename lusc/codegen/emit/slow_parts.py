@@ -13,9 +13,8 @@ from lusc.codegen.ir.node import NodeCode
 from lusc.codegen.ir.ops import Compute, Nest, Op
 from lusc.codegen.ir.origins import charged_to
 from lusc.codegen.ir.patterns import combiner_of
-from lusc.codegen.ir.values import BOOL, IOTA, DType
+from lusc.codegen.ir.values import IOTA, element_name
 from lusc.codegen.writing.helium import vectors_for
-from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 
 _FEWEST_TURNS = 32
@@ -68,12 +67,8 @@ def _why_scalar(op: Op, unit: Unit) -> str | None:
     computes = [each for each in nest.body if isinstance(each, Compute)]
     for each in computes:
         if not any(vectors_for(unit, width).computes(each) for width in (4, 8)):
-            types = dict.fromkeys(_name(x.dtype) for x in (each.operands[-1], each.result))
+            types = dict.fromkeys(element_name(x.dtype) for x in (each.operands[-1], each.result))
             return f"there is no vector form of {each.kind.spelling} for {' to '.join(types)}"
     if nest.reduced and not all(combiner_of(nest, write) for write in nest.writes):
         return "the order of this reduction matters"
     return "its strides or its mix of widths make scalars as fast" if computes else None
-
-
-def _name(dtype: DType) -> str:
-    return "i1" if dtype == BOOL else short_name(dtype)

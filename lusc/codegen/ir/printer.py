@@ -22,7 +22,7 @@ from lusc.codegen.ir.ops import (
     Slide,
     Write,
 )
-from lusc.codegen.ir.values import IOTA, DType, Shape, Value, View
+from lusc.codegen.ir.values import IOTA, DType, Shape, Value, View, element_name
 
 Lines = Iterator[str]
 
@@ -36,7 +36,7 @@ def code_text(code: NodeCode) -> str:
 
 
 def _type(dtype: DType, size: int = 1) -> str:
-    element = dtype.name.replace("float", "f").replace("int", "i").replace("bool", "i1")
+    element = element_name(dtype)
     return element if size == 1 else f"{element}[{size}]"
 
 

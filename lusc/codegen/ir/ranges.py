@@ -14,6 +14,11 @@ def limits(dtype: DType) -> Bounds:
     return -half, half - 1
 
 
+def known_bounds(value: Value) -> Bounds:
+    """The bounds recorded for an integer, or else those of its type."""
+    return value.bounds or limits(value.dtype)
+
+
 def _product(a: Bounds, b: Bounds) -> Bounds:
     corners = [x * y for x in a for y in b]
     return min(corners), max(corners)
@@ -85,7 +90,7 @@ def bounds_of(kind: Prim, operands: Sequence[Value], dtype: DType) -> Bounds | N
         operands = operands[1:]
     if dtype.kind not in "ib" or not all(is_integer(value.dtype) for value in operands):
         return None
-    known = [value.bounds or limits(value.dtype) for value in operands]
+    known = [known_bounds(value) for value in operands]
     if kind is Prim.SELECT:
         return min(low for low, _ in known), max(high for _, high in known)
     if kind in _WITH_ITSELF and operands[0] is operands[1]:

@@ -35,6 +35,16 @@ def is_half(dtype: DType) -> bool:
     return dtype.itemsize == 2 and not is_integer(dtype)
 
 
+def short_name(dtype: DType) -> str:
+    """A number type's name as in `f32` and `lus_f32_bits`."""
+    return dtype.name.replace("float", "f").replace("int", "i")
+
+
+def element_name(dtype: DType) -> str:
+    """An element type's name as IR spells it, where a truth value is `i1`."""
+    return "i1" if dtype == BOOL else short_name(dtype)
+
+
 def integer_like(dtype: DType) -> DType:
     return np.dtype(f"int{8 * dtype.itemsize}")
 

@@ -6,14 +6,12 @@ from typing import NamedTuple
 from lusc.codegen import c
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import ROUNDINGS, Prim
-from lusc.codegen.ir.ranges import limits
-from lusc.codegen.ir.values import F32, I8, I16, I32, DType, Value, is_integer
-from lusc.codegen.writing.integer_lanes import IntegerLanes
-from lusc.codegen.writing.scalars import short_name
+from lusc.codegen.ir.ranges import known_bounds, limits
+from lusc.codegen.ir.values import F32, I8, I16, I32, DType, Value, is_integer, short_name
+from lusc.codegen.writing.integer_lanes import LANE_RESCALINGS, IntegerLanes
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
 
-_RESCALINGS = Prim.RESCALE_TWICE, Prim.RESCALE_ONCE
 _GATHERED = I8, I16, I32, F32
 _COMPARISONS = {"<": "lt", "==": "eq", "!=": "ne"}
 _SPELLED = Prim.ADD, Prim.SUB, Prim.MUL, Prim.DIV, Prim.LT, Prim.LE, Prim.EQ, Prim.NE
@@ -37,11 +35,11 @@ def may_flush(op: Compute) -> bool:
 
 class HeliumVectors(Vectors):
     def computes(self, op: Compute) -> bool:
-        return op.kind in _RESCALINGS or _is_short_division(op) or super().computes(op)
+        return op.kind in LANE_RESCALINGS or _is_short_division(op) or super().computes(op)
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         self.unit.include("helium.h")
-        if op.kind in _RESCALINGS:
+        if op.kind in LANE_RESCALINGS:
             pairs = zip(operands[1:], op.operands[1:], strict=True)
             multiplier, shift = (LaneFactor(lanes, *_bounds(value)) for lanes, value in pairs)
             return rescaled(op.kind, operands[0], multiplier, shift)
@@ -122,7 +120,7 @@ def _divided(x: c.Expr, divisor: int) -> c.Expr:
 def _bounds(value: Value) -> tuple[int, int]:
     if value.number is not None:
         return value.number, value.number
-    return value.bounds or limits(value.dtype)
+    return known_bounds(value)
 
 
 def _fits(value: Value, dtype: DType) -> bool:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from lusc.codegen import c
 from lusc.codegen.ir.ops import Compute
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.ranges import Bounds, limits
-from lusc.codegen.ir.values import I8, I16, I32, DType, Value, is_integer
-from lusc.codegen.writing.scalars import short_name
+from lusc.codegen.ir.ranges import Bounds, known_bounds, limits
+from lusc.codegen.ir.values import I8, I16, I32, DType, is_integer, short_name
 from lusc.codegen.writing.vectors import Vectors
 
-_RESCALINGS = Prim.RESCALE_TWICE, Prim.RESCALE_ONCE
+LANE_RESCALINGS = Prim.RESCALE_TWICE, Prim.RESCALE_ONCE
 _HALF = 2**30
 """As a multiplier."""
 
@@ -22,16 +21,16 @@ class IntegerLanes(Vectors):
         # Compilers turn a division by a constant into a product.
         is_quotient = op.kind is Prim.DIV and op.result.dtype == I32
         is_by_constant = is_quotient and (op.operands[1].number or 0) > 0
-        return op.kind in _RESCALINGS or is_by_constant or super().computes(op)
+        return op.kind in LANE_RESCALINGS or is_by_constant or super().computes(op)
 
     def expression(self, op: Compute, operands: Sequence[c.Expr]) -> c.Expr:
         if not all(is_integer(each.dtype) for each in (*op.operands, op.result)):
             return super().expression(op, operands)
-        if op.kind in _RESCALINGS:
-            return self.rescaled(op.kind, operands, [*map(_bounds, op.operands)])
+        if op.kind in LANE_RESCALINGS:
+            return self.rescaled(op.kind, operands, [*map(known_bounds, op.operands)])
         if op.kind in (Prim.MAX, Prim.MIN):
             return self.routine(op.kind.spelling, *operands)
-        low, high = _bounds(op.operands[0])
+        low, high = known_bounds(op.operands[0])
         least, greatest = limits(op.result.dtype)
         if op.kind is Prim.CONVERT and least <= low and high <= greatest:
             return operands[0]
@@ -76,7 +75,3 @@ class IntegerLanes(Vectors):
         if stride == 1 and dtype in (I8, I16):
             return [c.Do(self.routine(f"store_{short_name(dtype)}", pointer, x, count))]
         return super().store(pointer, x, dtype, stride, count)
-
-
-def _bounds(value: Value) -> Bounds:
-    return value.bounds or limits(value.dtype)

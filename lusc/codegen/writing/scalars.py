@@ -13,7 +13,7 @@ from lusc.codegen.ir.primitives import (
     RESCALINGS,
     Prim,
 )
-from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
+from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer, short_name
 from lusc.codegen.writing.unit import Unit
 
 OPERATORS = {
@@ -53,11 +53,6 @@ POLYNOMIALS = {
 """The `f32` functions that have a vector form, and a scalar form with the same bits."""
 
 _LOGICAL = {Prim.AND: "&&", Prim.OR: "||", Prim.XOR: "!="}
-
-
-def short_name(dtype: DType) -> str:
-    """A type's name as in `lus_f32_bits`."""
-    return dtype.name.replace("float", "f").replace("int", "i")
 
 
 def constant(value: Value) -> c.Expr:

@@ -20,8 +20,8 @@ from lusc.codegen.ir.primitives import (
     ROUNDINGS,
     Prim,
 )
-from lusc.codegen.ir.ranges import limits
-from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer
+from lusc.codegen.ir.ranges import known_bounds, limits
+from lusc.codegen.ir.values import BOOL, F32, F64, DType, Value, is_half, is_integer, short_name
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.scalars import OPERATORS, POLYNOMIALS
 from lusc.codegen.writing.unit import Unit
@@ -77,7 +77,7 @@ class Vectors:
             return self.width == 4
         if not is_integer(value.dtype):
             return value.dtype == BOOL or value.dtype == np.dtype(f"float{8 * self.width}")
-        low, high = value.bounds or limits(value.dtype)
+        low, high = known_bounds(value)
         return limits(self.integer)[0] <= low and high <= limits(self.integer)[1]
 
     def computes(self, op: Compute) -> bool:
@@ -158,7 +158,7 @@ class Vectors:
     def _convert(self, x: c.Expr, source: DType, result: DType, unsigned: bool) -> c.Expr:
         if is_half(source) or is_half(result):
             self.unit.include("half_lanes.h")
-            return c.call(f"lus_v{scalars.short_name(source)}_to_{scalars.short_name(result)}", x)
+            return c.call(f"lus_v{short_name(source)}_to_{short_name(result)}", x)
         if unsigned:
             x = c.Binary("&", x, self.splat(c.Name(str(256**source.itemsize - 1)), self.integer))
         if source.kind != result.kind:

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import LocationAttr, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from lus.base.locations import PartKey, Source
+from lus.base.shortening import LONGEST_QUOTE, quoted
 from lus.base.suggest import did_you_mean
 from lus.base.tags import UNSIGNED_STATE
 from lus.diagnostics import Code, Diagnostic, Error, Label, Span
@@ -27,7 +28,6 @@ from lusc.lustre.syntax import tree
 R = TypeVar("R", bound=Callable[..., Any])
 
 _RULES: dict[type[tree.Phrase], Callable[["Environment", Any], Any]] = {}
-_LONGEST_QUOTE = 40
 _MOST_SUGGESTIONS = 100
 
 
@@ -191,8 +191,7 @@ class Environment:
 
     def quote(self, place: "range | tree.Phrase | Term") -> str:
         extent = place if isinstance(place, range) else place.extent
-        text = self.text(extent[: 10 * _LONGEST_QUOTE])
-        return f"`{text}`" if len(text) <= _LONGEST_QUOTE else f"`{text[: _LONGEST_QUOTE - 1]}…`"
+        return quoted(self.text(extent[: 10 * LONGEST_QUOTE]))
 
     def error(
         self,

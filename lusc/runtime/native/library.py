@@ -9,7 +9,7 @@ from pathlib import Path
 from lus.arrays import Array
 from lus.base.spelled import notation_of_file
 from lus.diagnostics import Code, Error, Span, error
-from lusc.codegen.externals import is_from_libm
+from lusc.codegen.externals import is_in_c_library
 from lusc.codegen.generated import External, Generated
 from lusc.runtime.native.bridge import is_python
 
@@ -33,15 +33,8 @@ class NativeLibrary:
         addresses = (ctypes.c_void_p * len(generated.externals)).in_dll(self.code, "lus_addresses")
         for external, address in zip(generated.externals, addresses, strict=True):
             # An unbound @time or @read would otherwise call the C library's.
-            if address == _in_process(external.symbol) and not _is_math(external):
+            if address == _in_process(external.symbol) and not is_in_c_library(external):
                 raise _unbound(external, places)
-
-
-def _is_math(external: External) -> bool:
-    types = [parameter.type for parameter in external.parameters]
-    return external.returns is not None and is_from_libm(
-        external.symbol, [*types, external.returns]
-    )
 
 
 def _unbound(external: External, places: Mapping[str, Span | None]) -> Error:

@@ -11,7 +11,7 @@ from math import ceil
 import numpy as np
 
 from lusc.codegen import c
-from lusc.codegen.ir.values import I8, Value, View
+from lusc.codegen.ir.values import I8, Value, View, short_name
 from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.dots.ending import LaneEnding, Spot, ending_views
 from lusc.codegen.kernels.dots.taps import Tap, Taps, taps_of
@@ -19,7 +19,6 @@ from lusc.codegen.kernels.dots.words import SUMS, Words, zero
 from lusc.codegen.kernels.integer.steps import Statements, is_inside, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
 from lusc.codegen.targets import Target
-from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 
 _INPUT, _WEIGHTS, _PADDING = map(c.Name, ("input", "weights", "padding"))

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 from lusc.codegen import c
-from lusc.codegen.ir.values import DType, is_integer
+from lusc.codegen.ir.values import DType, is_integer, short_name
 from lusc.codegen.writing.helium import vectors_for
-from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 
 

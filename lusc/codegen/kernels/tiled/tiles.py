@@ -7,14 +7,13 @@ from math import ceil
 from typing import Any
 
 from lusc.codegen import c
-from lusc.codegen.ir.values import is_half
+from lusc.codegen.ir.values import is_half, short_name
 from lusc.codegen.kernels.tiled.arithmetic import element
 from lusc.codegen.kernels.tiled.borders import tap_range
 from lusc.codegen.kernels.tiled.finishing import Finisher, Finishing
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.kernels.tiled.packing import TILE_START, for_tiles
 from lusc.codegen.kernels.tiled.plan import Form, Section, Tiling, sections
-from lusc.codegen.writing.scalars import short_name
 from lusc.codegen.writing.unit import Unit
 
 _Position = Mapping[Any, c.Term]
