@@ -39,13 +39,6 @@ def atomic_write_all(contents: Mapping[Any, Content]) -> None:
             files.open(path).writelines([data] if isinstance(data, bytes) else data)
 
 
-@contextmanager
-def atomic_open(path: StrPath) -> Iterator[BinaryIO]:
-    """A file to write to, which takes its place if the block ends without an exception."""
-    with Transaction() as files:
-        yield files.open(path)
-
-
 def same_file(first: StrPath, second: StrPath) -> bool:
     """Whether writing one path would replace the other. Neither has to exist."""
     try:

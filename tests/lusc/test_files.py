@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from lusc.files import atomic_open, atomic_write, atomic_write_all, same_file
+from lusc.files import Transaction, atomic_write, atomic_write_all, same_file
 
 
 def names(folder):
@@ -20,8 +20,8 @@ def test_text_is_utf8_with_its_own_line_ends(tmp_path):
 def test_an_interrupted_write_keeps_the_old_file(tmp_path):
     path = tmp_path / "a"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic_open(path) as file:
-        file.write(b"new" * 10_000)
+    with pytest.raises(KeyboardInterrupt), Transaction() as files:
+        files.open(path).write(b"new" * 10_000)
         assert path.read_text() == "old"
         raise KeyboardInterrupt
     assert path.read_text() == "old"
