@@ -8,7 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from lus.diagnostics import Diagnostic, Error
 from lusc.arrays.refusals import Malformed, NotKnown, Refusal
-from lusc.importers.model import flag
+from lusc.importers.labels import flag
 
 # What NumPy and the verifiers raise on sizes and attributes that make no sense together.
 _NONSENSE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, VerifyException)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute, SSAValue
 
 from lus.base.types import shape_of
-from lusc.importers.model import find_ports, flag
+from lusc.importers.labels import find_ports, flag
 
 Ports = Sequence[tuple[str, SSAValue]]
 

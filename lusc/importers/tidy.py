@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation
 
 from lus.base import tags
 from lus.base.names import UniqueNames, given_name, set_name
-from lusc.importers.model import label_for
+from lusc.importers.labels import label_for
 
 
 def remove_dead_ops(block: Block) -> None:

@@ -7,7 +7,7 @@ from lus.base.cases import Case
 from lus.diagnostics import Code, error
 from lus.ops import NodeOp
 from lusc.importers import tidy
-from lusc.importers.model import find_port
+from lusc.importers.labels import find_port
 from lusc.importers.origin import origin_of
 from lusc.models.node import Imported
 from lusc.support.collector import collector_paused

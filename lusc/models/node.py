@@ -24,8 +24,10 @@ from lusc.arrays.dtypes import as_signed
 from lusc.arrays.far_ends import drop_marks
 from lusc.files import StrPath
 from lusc.importers import tidy
-from lusc.importers.model import Model, cast_exactly, find_port, flag, label_for, labels_for
+from lusc.importers.labels import find_port, flag, label_for, labels_for
+from lusc.importers.model import Model
 from lusc.importers.origin import ORIGIN, Provenance, StatePair
+from lusc.importers.pinning import cast_exactly
 from lusc.importers.saving import save
 from lusc.importers.suggestions import cache_flags, growing_axis, likely_pairs
 from lusc.pipeline import simplifying

@@ -13,7 +13,8 @@ from lus.base.types import byte_size, shape_of
 from lus.diagnostics import Code, Error, error
 from lus.ops import FbyOp, NodeOp
 from lusc.importers import tidy
-from lusc.importers.model import TrialLength, find_port, no_such_axis
+from lusc.importers.labels import find_port
+from lusc.importers.model import TrialLength
 from lusc.importers.origin import (
     ORIGIN,
     InputOverTime,
@@ -22,6 +23,7 @@ from lusc.importers.origin import (
     TimeRecord,
     origin_of,
 )
+from lusc.importers.pinning import no_such_axis
 from lusc.models.node import SIMPLIFY, Imported
 from lusc.support.collector import collector_paused
 from lusc.transforms import streaming

@@ -12,7 +12,8 @@ from lus.diagnostics import Code, Error, error
 from lusc.arrays.dtypes import element_for
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import Tensor, constant
-from lusc.importers.model import Declared, Model, PortScale, Request, label_for, pin_inputs
+from lusc.importers.labels import label_for
+from lusc.importers.model import Declared, Model, PortScale, Request
 from lusc.importers.onnx.external_data import data_files
 from lusc.importers.onnx.graph import Converter
 from lusc.importers.onnx.port_scales import stated_scales
@@ -20,6 +21,7 @@ from lusc.importers.onnx.protos import Stored, array_of, dtype_for
 from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
 from lusc.importers.onnx.scopes import standard_opset
+from lusc.importers.pinning import pin_inputs
 
 
 def read(request: Request) -> Model:

@@ -10,7 +10,7 @@ import onnx
 
 from lus.base import limits
 from lusc.arrays.refusals import TooLarge, require
-from lusc.importers.model import label_for
+from lusc.importers.labels import label_for
 from lusc.importers.onnx import protos
 from lusc.importers.onnx.registry import Value
 

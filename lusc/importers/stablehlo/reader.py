@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from lus.diagnostics import Error
-from lusc.importers.model import Declared, Model, Request, pin_inputs
+from lusc.importers.model import Declared, Model, Request
+from lusc.importers.pinning import pin_inputs
 from lusc.importers.stablehlo.isolated import parse_isolated
 from lusc.importers.stablehlo.source import DYNAMIC, HloOp, HloProgram, HloValue, Type
 from lusc.importers.stablehlo.survey import is_usual_call, survey

@@ -10,7 +10,7 @@ from jax import export
 
 from lus.arrays import Array
 from lus.diagnostics import Code, error
-from lusc.importers.model import label_for
+from lusc.importers.labels import label_for
 
 _PLATFORM = "generic"
 """For a platform that it does not know, JAX writes plain ops instead of calls to LAPACK."""

@@ -12,7 +12,7 @@ from lusc.arrays.dtypes import type_for
 from lusc.arrays.layout import reshape
 from lusc.arrays.refusals import Malformed, NotKnown, TooLarge, Unsupported, require
 from lusc.arrays.tensor import Emitter, Tensor, constant, full
-from lusc.importers.model import label_for
+from lusc.importers.labels import label_for
 from lusc.importers.problems import Blocked, Problems
 from lusc.importers.tflite.ops import RULES
 from lusc.importers.tflite.records import GraphRecord, OpRecord, TensorRecord

@@ -15,16 +15,9 @@ from lus.ops import YieldOp
 from lusc.arrays.dtypes import Shape, require_room
 from lusc.arrays.refusals import Unsupported
 from lusc.arrays.tensor import constant
-from lusc.importers.model import (
-    Declared,
-    Model,
-    PortScale,
-    Request,
-    flag,
-    label_for,
-    pin_inputs,
-    shape_text,
-)
+from lusc.importers.labels import flag, label_for
+from lusc.importers.model import Declared, Model, PortScale, Request
+from lusc.importers.pinning import pin_inputs, shape_text
 from lusc.importers.tflite.dilations import with_dilations
 from lusc.importers.tflite.early_ends import without_early_ends
 from lusc.importers.tflite.flatbuffer import parse

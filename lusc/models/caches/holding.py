@@ -13,7 +13,8 @@ from lus.builder import Builder
 from lus.ops import FbyOp, WindowOp
 from lus.upstream.attributes import integer_of
 from lusc.arrays.layout import replaced
-from lusc.importers.model import Model, label_for
+from lusc.importers.labels import label_for
+from lusc.importers.model import Model
 from lusc.importers.origin import CachePair, CacheRecord
 from lusc.models.caches.trial import evaluated
 from lusc.transforms.matching import RESHAPES, made_by, rearrangement_of, values_behind

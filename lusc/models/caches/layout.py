@@ -6,8 +6,10 @@ from xdsl.ir import SSAValue
 
 from lus.base.types import element_of, shape_of
 from lus.diagnostics import Code, error
-from lusc.importers.model import Model, find_port, find_ports, flag, shape_text
+from lusc.importers.labels import find_port, find_ports, flag
+from lusc.importers.model import Model
 from lusc.importers.origin import CachePair, CacheRecord
+from lusc.importers.pinning import shape_text
 from lusc.importers.suggestions import growing_axis
 from lusc.models.caches.options import Caching, no_mask
 

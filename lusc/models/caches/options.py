@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from lus.diagnostics import Code, Error, error
-from lusc.importers.model import Declared, Sizes, find_port, find_ports, flag
+from lusc.importers.labels import find_port, find_ports, flag
+from lusc.importers.model import Declared, Sizes
 
 
 @dataclass(frozen=True)
