@@ -1,7 +1,5 @@
 """Downloads CMSIS-DSP in Arm's source package, and says how to build it."""
 
-import subprocess
-import sys
 import tarfile
 import tempfile
 from collections.abc import Iterable
@@ -21,11 +19,7 @@ def folder() -> Path:
     if not home.exists():
         home.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
-            options = ["--quiet", "--no-deps", "--no-binary", "cmsisdsp", "--dest", scratch]
-            command = [sys.executable, "-m", "pip", "download", *options, f"cmsisdsp=={VERSION}"]
-            pip = subprocess.run(command, capture_output=True, text=True)
-            if pip.returncode:
-                raise fetch.Unreachable(f"pip could not download cmsisdsp:\n{pip.stderr}")
+            fetch.download(f"cmsisdsp=={VERSION}", scratch, "--no-binary", "cmsisdsp")
             with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
                 archive.extractall(scratch, filter="data")
             Path(scratch, home.name).rename(home)

@@ -1,7 +1,5 @@
 """Runs a node on a board, checks its outputs, and takes its figures."""
 
-import re
-import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import lusc
-from lusc.firmware import boards
-from lusc.support.ports import Interface, Port
+from benchmarks.mcu.emulating import emulate
+from lusc.codegen import c
+from lusc.support.ports import Interface
 
 STEPS = 4
 
@@ -59,26 +58,16 @@ def measure(program: lusc.Program, target: str, folder: Path, steps: int = STEPS
     source.with_suffix(".h").write_text(code.header)
     driver = folder / "the driver.c"
     driver.write_text(_main(code.name, code.interface, steps))
-    image = folder / "image.elf"
-    subprocess.run(boards.build_command(target, image, ["-O2", source, driver]), check=True)
 
     inputs = _random_inputs(code.interface, steps)
-    command = boards.run_command(target, image)
-    ended = subprocess.run(command, input=_by_step(inputs, steps), capture_output=True, timeout=300)
-    reports = ended.stderr.decode(errors="replace")
-    assert ended.returncode == 0, reports
+    ran = emulate(target, ["-O2", source, driver], _by_step(inputs, steps), folder)
     expected = program.instantiate(backend="reference").run(inputs)
     layout = np.dtype([(port.label, port.dtype, port.shape) for port in code.interface.outputs])
-    written = np.frombuffer(ended.stdout, layout)
+    written = np.frombuffer(ran.written, layout)
     for label, stream in expected.items():
         is_same = np.array_equal(written[label][stream.present], stream.values)
         assert is_same, f"{target} differs from the reference back end"
-
-    def reported(label: str) -> int:
-        return max(map(int, re.findall(rf"{label}=(\d+)", reports)))
-
-    flash, ram = boards.footprint(image)
-    return Figures(reported("instructions"), flash, code.constant_bytes, ram, reported("stack"))
+    return Figures(max(ran.instructions), ran.flash, code.constant_bytes, ran.ram, ran.stack)
 
 
 def _random_inputs(ports: Interface, steps: int) -> dict[str, NDArray[Any]]:
@@ -95,13 +84,10 @@ def _by_step(streams: dict[str, NDArray[Any]], steps: int) -> bytes:
     return b"".join(values[step].tobytes() for step in range(steps) for values in streams.values())
 
 
-def _c_type(port: Port) -> str:
-    return "bool" if port.dtype == bool else f"{port.dtype.name}_t"
-
-
 def _main(name: str, ports: Interface, steps: int) -> str:
     buffers = [
-        f"static {_c_type(port)} port{n}[{port.size}];" for n, port in enumerate(ports.ports)
+        f"static {c.storage_type(port.dtype)} port{n}[{port.size}];"
+        for n, port in enumerate(ports.ports)
     ]
     names = [f"port{n}" for n in range(len(buffers))]
     inputs = names[: len(ports.inputs)]

@@ -1,9 +1,6 @@
 """Runs a filter or a transform on the Cortex-M4, as our node and as calls of CMSIS-DSP."""
 
-import re
-import subprocess
 from collections.abc import Sequence
-from math import prod
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -12,9 +9,9 @@ import numpy as np
 
 import lusc
 from benchmarks.mcu import cmsis_dsp
+from benchmarks.mcu.emulating import emulate
 from benchmarks.mcu.signals import Array, Routine, Work
 from lusc.codegen import c
-from lusc.firmware import boards
 
 TARGET = "cortex-m4"
 CALLS = 12
@@ -67,7 +64,7 @@ def _ours(work: Work, inputs: Array, folder: Path) -> tuple[Cost, Array]:
     definitions = f"static work_state it; static bool ticks[{work.cycles}], present[{work.cycles}];"
     routine = Routine("work", (), definitions, "work_reset(&it);", call)
     # Room for a value in each cycle, as the header asks.
-    room = work.cycles * prod(result.shape) * result.dtype.itemsize // work.dtype.itemsize
+    room = work.cycles * result.size * result.dtype.itemsize // work.dtype.itemsize
     header = _header("work.h", routine, work, inputs.shape[1], room)
     cost, outputs = _run(header, ["-O2", folder / "work.c"], inputs, folder)
     return cost, outputs[:, : work.outputs] if result.clock else outputs
@@ -89,17 +86,6 @@ def _run(
 ) -> tuple[Cost, Array]:
     """Builds and runs an image. Gives its cost, and the outputs of each call."""
     (folder / "calls.h").write_text(header)
-    image = folder / "image.elf"
-    command = boards.build_command(TARGET, image, [f"-I{folder}", _DRIVER, *arguments])
-    subprocess.run(command, check=True)
-    command = boards.run_command(TARGET, image)
-    ended = subprocess.run(command, input=inputs.tobytes(), capture_output=True, timeout=60)
-    reports = ended.stderr.decode(errors="replace")
-    assert ended.returncode == 0, reports
-
-    def reported(label: str) -> list[int]:
-        return [*map(int, re.findall(rf"{label}=(\d+)", reports))]
-
-    flash, ram = boards.footprint(image)
-    cost = Cost(fmean(reported("instructions")), flash, ram + max(reported("stack")))
-    return cost, np.frombuffer(ended.stdout, inputs.dtype).reshape(CALLS, -1)
+    ran = emulate(TARGET, [f"-I{folder}", _DRIVER, *arguments], inputs.tobytes(), folder)
+    cost = Cost(fmean(ran.instructions), ran.flash, ran.ram + ran.stack)
+    return cost, np.frombuffer(ran.written, inputs.dtype).reshape(CALLS, -1)
