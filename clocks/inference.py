@@ -92,12 +92,7 @@ class Inference:
         seen: set[Operation] = set()
         for op in order:
             users = (use.operation for result in op.results for use in result.uses)
-            pins = [
-                user
-                for user in users
-                if (isinstance(user, OnClockOp) and user.is_declaration)
-                and user.operands[0] in op.results
-            ]
+            pins = [user for user in users if _declared_by(user) in op.results]
             for each in (op, *pins):
                 if each not in seen and each not in self.static:
                     seen.add(each)
@@ -118,9 +113,7 @@ class Inference:
         """Takes an op's results out of the inference, and whatever else would repeat its clash."""
         self._failed.add(op)
         self._failed_expressions.add(expression_of(op))
-        if (isinstance(op, OnClockOp) and op.is_declaration) and isinstance(
-            held := op.operands[0], OpResult
-        ):
+        if isinstance(held := _declared_by(op), OpResult):
             self._failed.add(held.op)
 
     def has_clock(self, value: SSAValue) -> bool:
@@ -154,3 +147,8 @@ class Inference:
                 recorded.set_numbers(op, recorded.RESULTS_ON, numbers(op.results))
             elif op.results:
                 self.clock_of(op.results[0])  # A `lus.when` may be what goes past the limit.
+
+
+def _declared_by(op: Operation) -> SSAValue | None:
+    """The Lustre variable that an op holds to its declared clock, if that is what it does."""
+    return op.value if isinstance(op, OnClockOp) and op.is_declaration else None
