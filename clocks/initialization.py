@@ -57,7 +57,8 @@ def uninitialized(node: NodeOp, symbols: Mapping[str, Operation]) -> Iterator[Di
 def _shown(node: NodeOp, symbols: Mapping[str, Operation], unset: _Sources) -> Iterator[Diagnostic]:
     users = _uses_by_equation(node)
     followed: dict[Operation, set[SSAValue]] = defaultdict(set)
-    queue, warned = deque(unset), set[Operation]()
+    queue = deque(unset)
+    warned = set[Operation]()
     while queue:
         value = queue.popleft()
         source = unset[value]

@@ -52,7 +52,9 @@ def explain(clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
 def _explain_written(
     clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
 ) -> Diagnostic:
-    op, (value, wanted, role, _), anchor = clash.op, clash.demand, clash.anchor
+    op = clash.op
+    value, wanted, role, _ = clash.demand
+    anchor = clash.anchor
     found = Party(spelled_use(op, value), inference.clock_of(value))
     expected = Party(_expectation(clash), inference.resolve(wanted))
     labels = list(_provenance(value, op, inference))
@@ -168,7 +170,8 @@ def _reason(
     clash: Clash, inference: Inference, symbols: Mapping[str, Operation]
 ) -> Iterator[Label]:
     """Where the clock that the op wants came from."""
-    op, anchor = clash.op, clash.anchor
+    op = clash.op
+    anchor = clash.anchor
     if clash.demand.role is Role.OUTPUT:
         message = f"the signature declares {spelled_label(clash.demand.port, op)} on "
         yield from _labels(
@@ -180,7 +183,8 @@ def _reason(
             yield from _labels(use_span(op, anchor.value), f"on {clock}")
             yield from _provenance(anchor.value, op, inference)
     if isinstance(op, InstanceOp):
-        signature, port = inference.signature_of(op), clash.demand.port
+        signature = inference.signature_of(op)
+        port = clash.demand.port
         position = signature.input_labels.index(port)
         clock = signature.text(signature.inputs[position], op)
         span = part_span(symbols[op.callee_name], (Part.PORT, position))
@@ -191,7 +195,8 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
     """For branches that are swapped, and for a merge that is used as a select."""
     if not isinstance(op := clash.op, MergeOp):
         return None
-    carrier, clock = spelled(op.carrier), inference.clock_of(op.carrier)
+    carrier = spelled(op.carrier)
+    clock = inference.clock_of(op.carrier)
     if op.is_enumerated:
         found = inference.clock_of(clash.demand.value)
         if found.parent is clock and found.case and found.case.carrier is op.carrier:
@@ -199,7 +204,8 @@ def _fix_merge(clash: Clash, inference: Inference) -> str | None:
             branch = spelled_case_value(found.case)
             return f"give {name} as the branch {branch}, or sample it on this case"
         return None
-    first, second = inference.clock_of(op.if_true), inference.clock_of(op.if_false)
+    first = inference.clock_of(op.if_true)
+    second = inference.clock_of(op.if_false)
     if [second, first] == [clock.on(case) for case in cases_of(op.carrier)]:
         return f"swap the branches: the one that is on {carrier} comes first"
     is_unsampled = first is clock or inference.variables[op.if_true].root().cause is op

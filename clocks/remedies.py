@@ -23,7 +23,8 @@ def _split(
     first: Clock, second: Clock
 ) -> tuple[list[Case[SSAValue]], list[Case[SSAValue]], list[Case[SSAValue]]]:
     """The steps that two clocks share, and what remains of each."""
-    a, b = first.steps, second.steps
+    a = first.steps
+    b = second.steps
     shared = next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), None)
     shared = min(len(a), len(b)) if shared is None else shared
     return a[:shared], a[shared:], b[shared:]
@@ -34,7 +35,8 @@ def namesakes(first: Clock, second: Clock) -> tuple[SSAValue, SSAValue] | None:
     _, rest, other_rest = _split(first, second)
     if not rest or not other_rest:
         return None
-    one, other = rest[0].carrier, other_rest[0].carrier
+    one = rest[0].carrier
+    other = other_rest[0].carrier
     are_variables = meaning_of(one).is_declared and meaning_of(other).is_declared
     is_hidden = are_variables and one is not other and spelled(one) == spelled(other)
     return (one, other) if is_hidden else None

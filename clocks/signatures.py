@@ -69,7 +69,8 @@ _BASE = ClockAttr(())
 def stated_signature(node: NodeOp) -> Signature | None:
     """What the node's header says; `None` where it is left to the body."""
     header = node.header
-    inputs, outputs = tuple(header.input_labels), tuple(header.output_labels)
+    inputs = tuple(header.input_labels)
+    outputs = tuple(header.output_labels)
     if header.clocks is not None:
         clocks = tuple(header.clocks[0]), tuple(header.clocks[1])
         return Signature(inputs, outputs, *clocks, attributes=header.attributes)
@@ -84,7 +85,8 @@ def signature_of(node: NodeOp, clocks: NodeClocks | None = None) -> Signature:
 
 
 def _derive(node: NodeOp, clocks: NodeClocks) -> Signature:
-    header, outputs = node.header, node.outputs
+    header = node.header
+    outputs = node.outputs
     # Later entries win: an input before an output, and the first of equal outputs.
     ports = {v: (Side.OUTPUT, n) for n, v in reversed(list(enumerate(outputs))) if not is_static(v)}
     ports |= {value: (Side.INPUT, n) for n, value in enumerate(node.inputs)}

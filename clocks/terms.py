@@ -78,7 +78,8 @@ def _bind(variable: ClockVariable, term: Term, cause: Operation) -> bool:
     elif _chain(term)[1] is variable:
         return False
     else:
-        variable.binding, variable.cause = term, cause
+        variable.binding = term
+        variable.cause = cause
     return True
 
 

@@ -30,7 +30,8 @@ def check_causality(module: ModuleOp, clocks: Mapping[NodeOp, NodeClocks]) -> li
     nodes = callees_first(module)
     instantiated = {callee_of(op) for node in nodes for op in instances_in(node)}
     summaries: dict[str, Summary] = {}
-    teller, diagnostics = LoopTeller(), list[Diagnostic]()
+    teller = LoopTeller()
+    diagnostics = list[Diagnostic]()
     for node in nodes:
         name = node.sym_name.data
         if node.is_external:

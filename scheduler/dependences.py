@@ -56,7 +56,9 @@ class Dependences:
     def __init__(
         self, node: NodeOp, clocks: NodeClocks, summaries: Mapping[str, Summary] | None = None
     ) -> None:
-        self.node, self.clocks, self._summaries = node, clocks, summaries
+        self.node = node
+        self.clocks = clocks
+        self._summaries = summaries
         self._subclocks: set[Clock] = set()
         self.graph: nx.DiGraph[Vertex] = nx.DiGraph()
         for op in equations(node):

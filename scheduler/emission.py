@@ -107,7 +107,8 @@ class _Emitter:
         return self.value(builder, variable)
 
     def _branch(self, outer: Builder, fill: _Fill) -> _Branch:
-        builder, undo = Builder(Block(), outer.location), _Undo()
+        builder = Builder(Block(), outer.location)
+        undo = _Undo()
         fill(builder, undo=undo)
         assigned = {variable: self._values.pop(variable) for variable in undo}
         self._values.update((v, before) for v, before in undo.items() if before is not None)

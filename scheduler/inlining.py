@@ -88,7 +88,8 @@ class _Inlining:
     """The callee's values, and the numbers of its clocks, as the caller has them."""
 
     def run(self) -> None:
-        instance, callee = self.instance, self.callee
+        instance = self.instance
+        callee = self.callee
         self.values |= zip(callee.inputs, instance.data, strict=True)
         copies = clone_ops(recorded.equations(callee), self.values)
         self.numbers[0] = recorded.number_of(instance)

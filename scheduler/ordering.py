@@ -68,7 +68,8 @@ class _Gate:
 
 class _Scheduler:
     def __init__(self, actions: list[Action], variable_of: Callable[[SSAValue], Variable]) -> None:
-        self._actions, self._variable_of = actions, variable_of
+        self._actions = actions
+        self._variable_of = variable_of
         self._top = _Level()
         self._gates: dict[tuple[Clock, SSAValue], _Gate] = {}
         self._levels = [self._level(action.clock) for action in actions]
@@ -86,7 +87,8 @@ class _Scheduler:
     def _level(self, clock: Clock) -> _Level:
         if clock.parent is None or clock.case is None:
             return self._top
-        parent, case = clock.parent, clock.case
+        parent = clock.parent
+        case = clock.case
         gate = self._gates.get((parent, case.carrier))
         if gate is None:
             gate = _Gate(self._variable_of(case.carrier), self._level(parent))
@@ -130,7 +132,8 @@ class _Scheduler:
 
     def _entered(self, source: int, target: int) -> tuple[_Gate, ...]:
         """The gates around `target` that are not around `source`."""
-        left, gates = self._levels[source].gates, self._levels[target].gates
+        left = self._levels[source].gates
+        gates = self._levels[target].gates
         if left is gates:
             return ()
         shared = sum(a is b for a, b in zip(left, gates, strict=False))

@@ -59,7 +59,8 @@ class Library:
         self._names = UniqueNames(*symbols_of(self.module))
 
     def composite(self, op: CompositeOp) -> str:
-        name, options = op.composite.data, op.options.data
+        name = op.composite.data
+        options = op.options.data
         # Built-ins cannot fault, so one location serves all like ops.
         key = (name, op.options, op.decomposition, op.operand_types, op.result_types)
         if key not in self._made:

@@ -87,7 +87,8 @@ def _free_names(module: ModuleOp, nodes: Sequence[NodeOp]) -> None:
     """Renames the user's functions that have the name of a step function."""
     symbols = symbols_of(module)
     wanted = [name(node.sym_name.data) for node in nodes for name in (init_name, step_name)]
-    names, renamed = UniqueNames(*symbols, *wanted), dict[str | None, str]()
+    names = UniqueNames(*symbols, *wanted)
+    renamed = dict[str | None, str]()
     for name in wanted:
         op = symbols.get(name)
         if op is None or isinstance(op, NodeOp):
@@ -112,13 +113,15 @@ class _Lowering:
     callees: dict[str, Callee] = field(default_factory=dict)
 
     def lower(self, node: NodeOp) -> list[Operation]:
-        name, ports = node.sym_name.data, node.function_type
+        name = node.sym_name.data
+        ports = node.function_type
         calls_out = any(self.callees[op.callee_name].calls_out for op in instances_in(node))
         init = step = resetting = None
         helpers: list[Operation] = []
         unset: list[int] = []
         if node.is_external:
-            signature, calls_out = signature_of(node), True
+            signature = signature_of(node)
+            calls_out = True
             states = [tensor([node.state_bytes], i8)] if node.state_bytes else []
             labels = [""] * len(states)
         else:
@@ -203,7 +206,8 @@ def _label_tags(labels: Sequence[str]) -> dict[str, Attribute]:
 
 
 def _init_body(node: NodeOp, cycle: Cycle) -> Block:
-    builder, copies = Builder(Block(), node.location), Mapping()
+    builder = Builder(Block(), node.location)
+    copies = Mapping()
     needed = (value for state in cycle.states for value in state.initial_reads)
     for op in clone_ops(static_cone(needed), copies):
         recorded.forget(op)

@@ -215,8 +215,10 @@ class WindowOp(StatefulOp):
     def verify_(self) -> None:
         self.require_flag_resets()
         self.require_result_type(self.init)
-        window, given = self.init.type, self.value.type
-        shape, part = shape_of(window), shape_of(given)
+        window = self.init.type
+        given = self.value.type
+        shape = shape_of(window)
+        part = shape_of(given)
         if not shape or shape[0] < 1 or min(shape) < 0:
             self.reject(f"a window is a tensor of fixed shape with at least one row, not {window}")
         if has_encoding(window) or has_encoding(given):

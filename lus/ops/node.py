@@ -139,7 +139,8 @@ class NodeOp(LusOp):
             self.declare(*clocks)
 
     def declare(self, inputs: Sequence[ClockAttr], outputs: Sequence[ClockAttr]) -> None:
-        self.input_clocks, self.output_clocks = ArrayAttr(inputs), ArrayAttr(outputs)
+        self.input_clocks = ArrayAttr(inputs)
+        self.output_clocks = ArrayAttr(outputs)
 
     @property
     def is_external(self) -> bool:
@@ -273,5 +274,6 @@ class NodeOp(LusOp):
         )
         help = f"end it like this: `{YieldOp.USAGE}`"
         if isinstance(ending, YieldOp):
-            message, help = "lus.yield must be the last op of a node", "move it below the equations"
+            message = "lus.yield must be the last op of a node"
+            help = "move it below the equations"
         return Diagnostic(Code.SYNTAX, message, span_of(ending), help=help)

@@ -65,7 +65,8 @@ def _runs(text: str) -> tuple[Run, ...]:
         if stray:
             raise ValueError(f"a periodic word holds 0, 1 and runs like 0^3, not {stray!r}")
         # Twenty digits are past MAX_LENGTH already, and int() refuses thousands.
-        bit, length = digit == "1", int(repeat.lstrip("0")[:20] or 0) if repeat else 1
+        bit = digit == "1"
+        length = int(repeat.lstrip("0")[:20] or 0) if repeat else 1
         if runs and runs[-1].bit == bit:
             length += runs.pop().length
         if length:

@@ -43,7 +43,8 @@ def likely_pairs(inputs: Ports, outputs: Ports, paired: Sequence[str]) -> list[t
 
 def growing_axis(before: Attribute, after: Attribute) -> int | None:
     """Finds the one axis along which two shapes differ, if the second is longer there."""
-    old, new = shape_of(before), shape_of(after)
+    old = shape_of(before)
+    new = shape_of(after)
     axes = [axis for axis, (a, b) in enumerate(zip(old, new, strict=False)) if a != b]
     is_growth = len(old) == len(new) and len(axes) == 1 and new[axes[0]] > old[axes[0]]
     return axes[0] if is_growth else None

@@ -183,7 +183,8 @@ def _port_attributes(model: Model, port: str) -> dict[str, Attribute]:
 
 def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
     """Checks the user's state pairs, and gives them by the model's own names."""
-    inputs, outputs = dict(model.inputs), dict(model.outputs)
+    inputs = dict(model.inputs)
+    outputs = dict(model.outputs)
     pairs: dict[str, str] = {}
     for wanted_input, wanted_output in state.items():
         source = find_port(wanted_input, [*inputs, *model.fixed], "input")
@@ -192,7 +193,8 @@ def _pairs(model: Model, state: Mapping[str, str]) -> dict[str, str]:
             raise error(Code.INPUT, f"the input `{source}` cannot be both fixed and state")
         if source in pairs:
             raise error(Code.INPUT, f"the input `{source}` is in two state pairs")
-        before, after = inputs[source].type, outputs[target].type
+        before = inputs[source].type
+        after = outputs[target].type
         if before != after:
             help = _mismatch_help(before, outputs)
             if growing_axis(before, after) is not None:
@@ -233,7 +235,9 @@ def _delay(
     model: Model, pairs: Mapping[str, str], starts: Mapping[str, ArrayLike]
 ) -> list[StatePair]:
     """Replaces each paired input by a `lus.fby` of its output, at the top of the block."""
-    block, inputs, outputs = model.block, dict(model.inputs), dict(model.outputs)
+    block = model.block
+    inputs = dict(model.inputs)
+    outputs = dict(model.outputs)
     builder = Builder(block, before=block.first_op)
     delays: dict[str, SSAValue] = {}
     for source, target in pairs.items():

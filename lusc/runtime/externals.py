@@ -102,7 +102,8 @@ class _Node:
         return self._as_results(state)
 
     def step(self, operands: Sequence[Array]) -> list[Array]:
-        inputs, outputs = self._interface.inputs, self._interface.outputs
+        inputs = self._interface.inputs
+        outputs = self._interface.outputs
         has_state = self._op.state_bytes > 0
         state = np.array(operands[0]).view(np.uint8) if has_state else np.zeros(0, np.uint8)
         given = operands[has_state:]

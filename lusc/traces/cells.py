@@ -35,7 +35,8 @@ def cell_reader(port: Port) -> Callable[[str], Any]:
             allowed = integer_range(port.dtype)
             return lambda text: _integer(text, allowed, port)
         case kind:
-            bound, read = overflow_bound(port.dtype), _real if kind == "f" else _complex
+            bound = overflow_bound(port.dtype)
+            read = _real if kind == "f" else _complex
             return lambda text: read(text, bound, port)
 
 

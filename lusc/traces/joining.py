@@ -157,7 +157,8 @@ class _Follower:
 
     def _as_leaders(self, time: int) -> int:
         """Converts a time to the leader's unit, if both logs state theirs."""
-        own, leaders = self.source.time_unit, self._leader.time_unit
+        own = self.source.time_unit
+        leaders = self._leader.time_unit
         if own and leaders and self._log.kind is TimeKind.NUMBER:
             return (2 * time * own + leaders) // (2 * leaders)
         return time

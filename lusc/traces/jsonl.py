@@ -176,9 +176,11 @@ def _value_reader(port: Port) -> Callable[[Any], Any]:
 
 
 def _element_reader(port: Port) -> Callable[[Any], Any]:
-    kind, read_text = kind_of(port.dtype), cell_reader(port)
+    kind = kind_of(port.dtype)
+    read_text = cell_reader(port)
     if kind in "bi":
-        low, high = allowed_integers(port).start - 1, allowed_integers(port).stop
+        low = allowed_integers(port).start - 1
+        high = allowed_integers(port).stop
     else:
         high = min(overflow_bound(port.dtype), np.finfo(float).max.item())
         low = -high
@@ -212,7 +214,8 @@ def _described(item: Any) -> str:
 
 class JsonWriter:
     def __init__(self, file: TextIO, ports: Sequence[Port], time: str | None = None) -> None:
-        self._file, self._ports = file, ports
+        self._file = file
+        self._ports = ports
         labels = [time_label(time, ports)] * bool(time) + [port.label for port in ports]
         keys = (json.dumps(label).replace("%", "%%") for label in labels)
         self._template = "{" + ", ".join(f"{key}: %s" for key in keys) + "}\n"

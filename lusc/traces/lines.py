@@ -90,7 +90,8 @@ class Lines:
         if ended:
             ended[0] = "".join([*self._begun, ended[0]])
             self._whole.extend(ended)
-            self._begun, self._begun_length = [], 0
+            self._begun = []
+            self._begun_length = 0
         self._begun.append(rest)
         self._begun_length += len(rest)
         if self._at_end and self._begun_length:

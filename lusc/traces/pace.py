@@ -102,7 +102,8 @@ class _Events:
         """Their share of the cycles, if they come singly, at even gaps, up to the end."""
         if self._count <= _FEWEST_PERIODS:
             return None
-        least, most = min(self._extreme_gaps), max(self._extreme_gaps)
+        least = min(self._extreme_gaps)
+        most = max(self._extreme_gaps)
         if least < 2 or most - least > 1 or self._cycles - self._last > most:
             return None
         return Fraction(self._count - 1, self._last - self._first)

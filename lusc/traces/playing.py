@@ -27,7 +27,8 @@ def play(instance: Instance, feed: Feed) -> Iterator[Chunk]:
 
 def answer(instance: Instance, inputs: Chunk) -> tuple[Chunk, Fault | None]:
     """The chunk with its outputs added, as far as it ran."""
-    start, given = instance.cycle, {label: s.values for label, s in inputs.streams.items()}
+    start = instance.cycle
+    given = {label: s.values for label, s in inputs.streams.items()}
     try:
         outputs = instance.run(given, inputs.cycles)
     except Fault as fault:

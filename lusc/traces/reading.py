@@ -136,7 +136,8 @@ class Opener:
         return [recording]
 
     def _open(self, path: str) -> _File:
-        is_piped, suffix = path == STANDARD_STREAM, Path(path).suffix.lower()
+        is_piped = path == STANDARD_STREAM
+        suffix = Path(path).suffix.lower()
         if is_piped and sys.stdin is None:
             raise error(Code.INPUT, "standard input is closed")
         name = name_of_file(path)

@@ -22,7 +22,8 @@ def warning(message: str, span: Span, help: str | None = None) -> Diagnostic:
 
 def port_named(name: str, ports: Iterable[Port]) -> Port | None:
     """People pad a label, add its `%`, and change its case."""
-    by_label, bare = {port.label: port for port in ports}, name.strip().removeprefix("%")
+    by_label = {port.label: port for port in ports}
+    bare = name.strip().removeprefix("%")
     if found := by_label.get(name) or by_label.get(bare):
         return found
     alike = [port for label, port in by_label.items() if label.casefold() == bare.casefold()]

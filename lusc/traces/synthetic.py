@@ -31,7 +31,8 @@ class Random(TickSource):
         self._phase = int(self._random.integers(len(_FLAG_BIASES)))
 
     def _read(self, ticks: int) -> Array:
-        shape, random = (ticks, *self.port.shape), self._random
+        shape = (ticks, *self.port.shape)
+        random = self._random
         match self.port.dtype.kind:
             case _ if self.port.enum:
                 return np.floor(random.uniform(0, len(self.port.enum), shape))

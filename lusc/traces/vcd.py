@@ -35,7 +35,8 @@ class VcdWriter:
         self, file: TextIO, node: str, ports: Sequence[Port], time: str | None = None
     ) -> None:
         self._writer = VCDWriter(file, timescale="1 us", date="", check_values=False)
-        self._scope, self._end = (_word(node),), 0
+        self._scope = (_word(node),)
+        self._end = 0
         self._names = UniqueNames()
         names = [self._names.take(_word(port.label)) for port in ports]
         self._time = time and self._writer.register_var(
@@ -48,7 +49,8 @@ class VcdWriter:
         ]
 
     def _signals_of(self, port: Port, name: str) -> Iterator[_Signal]:
-        kind, bits = kind_of(port.dtype), 8 * port.dtype.itemsize
+        kind = kind_of(port.dtype)
+        bits = 8 * port.dtype.itemsize
         if kind in "bi":
             type = "wire" if kind == "b" or port.unsigned else "integer"  # which is signed
             size = 1 if kind == "b" else bits
@@ -86,7 +88,8 @@ class VcdWriter:
 
 def _changes(signal: _Signal, stream: Stream) -> Iterator[tuple[int, Any, Any]]:
     """In order of time. The writer drops those of the first cycle that change nothing."""
-    on_ticks, present = signal.view(stream.values), stream.present
+    on_ticks = signal.view(stream.values)
+    present = stream.present
     values = np.zeros((len(present), len(signal.variables)), on_ticks.dtype)
     values[present] = on_ticks.reshape(len(on_ticks), len(signal.variables))
     differs = np.ones(values.shape, bool)

@@ -14,7 +14,8 @@ from lusc.traces.pace import Pace
 from lusc.traces.spool import Spool
 
 MOST_BITS = 32
-_PCM, _FLOAT = 1, 3
+_PCM = 1
+_FLOAT = 3
 _LARGEST_BYTES = 2**32 - 64
 
 

@@ -64,7 +64,8 @@ def _strip(summary: Summary, port: Port, columns: int) -> list[str]:
 def _scaled(values: Array) -> Array:
     """Scales values to lie from 0 to 1, with an offset that rounds them to the nearest bar."""
     halves = values / 2  # whose differences cannot overflow
-    low, high = np.fmin.reduce(halves), np.fmax.reduce(halves)
+    low = np.fmin.reduce(halves)
+    high = np.fmax.reduce(halves)
     if not high > low:
         return np.zeros(len(values))
     return (halves - low) / (high - low) + 0.49 / (len(BARS) - 1)
@@ -104,7 +105,8 @@ def _facts(summary: Summary, port: Port) -> str:
 
 
 def _range(envelope: Envelope, port: Port) -> str:
-    low, high = np.fmin.reduce(envelope.low, axis=None), np.fmax.reduce(envelope.high, axis=None)
+    low = np.fmin.reduce(envelope.low, axis=None)
+    high = np.fmax.reduce(envelope.high, axis=None)
     if np.isnan(low):
         return ""
     if port.enum:

@@ -59,7 +59,8 @@ def _overlaps(first: Word, second: Word) -> Iterator[_Overlap]:
     """The stretches over which neither word changes, up to the end of one common period."""
     prefix_end = max(first.prefix_length, second.prefix_length)
     end = prefix_end + lcm(_length(first.period), _length(second.period))
-    firsts, seconds = _run_ends(first, end), _run_ends(second, end)
+    firsts = _run_ends(first, end)
+    seconds = _run_ends(second, end)
     a, a_end = next(firsts)
     b, b_end = next(seconds)
     at = 0

@@ -14,7 +14,8 @@ HELD = "lusc.held"
 _LARGE_BYTES = 2**16
 _PATH = (7, 5, 9)
 """The fields that lead to the numbers: a model's graph, its initializers, and their raw data."""
-_VARINT, _DELIMITED = 0, 2
+_VARINT = 0
+_DELIMITED = 2
 _FIXED_BYTES = {1: 8, 5: 4}
 
 

@@ -26,7 +26,8 @@ def _switch(env: Environment, statement: tree.SwitchStmt) -> None:
         fork, positions = _fork(env, statement, shared.clock)
     except Error as problem:
         env.report(problem)
-        fork, positions = _by_position(env, statement, shared.clock), range(len(defined))
+        fork = _by_position(env, statement, shared.clock)
+        positions = range(len(defined))
     for case, position in enumerate(positions):
         written = statement.branches[position]
         branch = fork.branch(case, written.label, written.body)

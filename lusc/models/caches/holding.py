@@ -24,7 +24,8 @@ _MOVES = (*RESHAPES, "tensor.extract_slice", "arith.extf", "arith.truncf")
 
 def hold_cache(model: Model, cache: CacheRecord) -> list[str]:
     """Rewrites the model. Returns the pasts that it changes otherwise than by appending."""
-    inputs, outputs = dict(model.inputs), dict(model.outputs)
+    inputs = dict(model.inputs)
+    outputs = dict(model.outputs)
     copied: list[str] = []
     appends = {
         p: _appends(model, cache, p, inputs[p.input], outputs[p.output]) for p in cache.pairs

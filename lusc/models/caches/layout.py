@@ -16,7 +16,8 @@ from lusc.models.caches.options import Caching, no_mask
 
 def cache_layout(model: Model, wanted: Caching) -> CacheRecord:
     """Checks the user's options against a model, and gives them by its own names."""
-    inputs, outputs = dict(model.inputs), dict(model.outputs)
+    inputs = dict(model.inputs)
+    outputs = dict(model.outputs)
     names = _paired_names(model, wanted.pairs)
     pairs = [_pair(past, inputs[past], each, outputs[each]) for past, each in names.items()]
     lengths = {

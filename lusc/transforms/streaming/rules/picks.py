@@ -93,7 +93,8 @@ def _picked_through_reshapes(
 
 
 def _differs_only_along(axis: int, one: SSAValue, other: SSAValue) -> bool:
-    first, second = shape_of(one.type), shape_of(other.type)
+    first = shape_of(one.type)
+    second = shape_of(other.type)
     return len(first) == len(second) and replaced(first, axis) == replaced(second, axis)
 
 
