@@ -80,7 +80,8 @@ class _Survey:
         ports = [*node.inputs, *node.outputs]
         last = max([node.name.extent.stop, *(_stop(port) for port in ports)])
         header = _END_OF_HEADER.match(self.code, last)
-        stop = node.rate.extent.stop if node.rate else header.end() if header else last
+        after_ports = header.end() if header else last
+        stop = node.rate.extent.stop if node.rate else after_ports
         written = self.source.text[node.extent.start : stop]
         whole = range(node.extent.start, max(node.extent.stop, stop))
         kind = NameKind.FUNCTION if node.is_function else NameKind.NODE

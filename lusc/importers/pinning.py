@@ -1,6 +1,6 @@
 """Settles the shapes of a model's inputs, and the values of the fixed ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from math import prod
 from typing import Any, TypeVar
@@ -55,27 +55,42 @@ def pin_inputs(
     if request.complete:
         so_far = {d.name: given.get(d.name) or _sizes(d, named) for d in inputs}
         given |= request.complete(inputs, so_far, list(given))
-    shapes = dict(given)
-    unpinned: list[Diagnostic] = []
+    shapes = _all_shapes(inputs, given, named, values)
     for declared in inputs:
-        if declared.name in given:
-            continue
-        sizes = _sizes(declared, named)
-        if None in sizes or (declared.dimensions is None and declared.name not in values):
-            unpinned.append(_ask_for_shape(declared, sizes))
-        shapes[declared.name] = tuple(size or 0 for size in sizes)
-    if unpinned:
-        raise Error(unpinned)
-    for declared in inputs:
-        sizes = [max(size, 1) for size in shapes[declared.name]]
-        if prod(sizes) * declared.dtype.itemsize > limits.MEMORY_BYTES or len(sizes) > _MOST_AXES:
-            raise error(Code.LIMIT, f"the input `{declared.name}` is too large")
+        _require_room(declared, shapes[declared.name])
     fixed = {
         d.name: cast_exactly(values[d.name], d.dtype, shapes[d.name], f"the value for `{d.name}`")
         for d in inputs
         if d.name in values
     }
     return shapes, fixed
+
+
+def _all_shapes(
+    inputs: Sequence[Declared],
+    given: Mapping[str, tuple[int, ...]],
+    named: Mapping[str, int],
+    fixed: Container[str],
+) -> dict[str, tuple[int, ...]]:
+    """Adds the declared shapes to the given ones. Raises for each input that is still open."""
+    shapes = dict(given)
+    unpinned: list[Diagnostic] = []
+    for declared in inputs:
+        if declared.name in given:
+            continue
+        sizes = _sizes(declared, named)
+        if None in sizes or (declared.dimensions is None and declared.name not in fixed):
+            unpinned.append(_ask_for_shape(declared, sizes))
+        shapes[declared.name] = tuple(size or 0 for size in sizes)
+    if unpinned:
+        raise Error(unpinned)
+    return shapes
+
+
+def _require_room(declared: Declared, shape: Sequence[int]) -> None:
+    sizes = [max(size, 1) for size in shape]
+    if prod(sizes) * declared.dtype.itemsize > limits.MEMORY_BYTES or len(sizes) > _MOST_AXES:
+        raise error(Code.LIMIT, f"the input `{declared.name}` is too large")
 
 
 def _sizes(declared: Declared, named: Mapping[str, int]) -> Sizes:

@@ -65,7 +65,9 @@ def _leading(sources: Sequence[RowSource], carriers: Collection[str]) -> RowSour
     def claim(port: Port) -> int:
         if port.clock:
             return 0
-        return 1 if port.label in carriers else 2 if port.dtype.kind == "b" else 3
+        if port.label in carriers:
+            return 1
+        return 2 if port.dtype.kind == "b" else 3
 
     def best_claim(source: RowSource) -> int:
         return max((claim(p) for p in source.inputs if p not in source.time_inputs), default=0)

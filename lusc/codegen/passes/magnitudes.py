@@ -88,7 +88,9 @@ class Magnitudes:
             return None
         compared = [x if x.number is None else x.number for x in test.operands]
         chosen = [x if x.number is None else x.number for x in op.operands[1:]]
-        return min if chosen == compared else max if chosen == compared[::-1] else None
+        if chosen == compared:
+            return min
+        return max if chosen == compared[::-1] else None
 
     def _ceiling(self, op: Compute) -> float:
         first = op.operands[0]

@@ -1,11 +1,12 @@
 """From the bytes of an ONNX file to a `Model`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
 import onnx
 from google.protobuf.message import DecodeError, Message
+from xdsl.ir import SSAValue
 
 from lus.arrays import Array
 from lus.diagnostics import Code, Error, error
@@ -22,6 +23,7 @@ from lusc.importers.onnx.registry import Unsized
 from lusc.importers.onnx.schemas import NEWEST_OPSET
 from lusc.importers.onnx.scopes import standard_opset
 from lusc.importers.pinning import pin_inputs
+from lusc.importers.problems import Problems
 
 
 def read(request: Request) -> Model:
@@ -41,13 +43,7 @@ def read(request: Request) -> Model:
     for name, proto in _take_defaults(graph, request.state).items():
         with problems.trying(f"the default of `{name}`"):
             defaults[name] = array_of(proto, request.storage)
-    # Old exporters list every weight among the inputs.
-    weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
-    declared: list[Declared] = []
-    for port in graph.input:
-        if port.name not in weights:
-            with problems.trying(f"the input `{port.name}`"):
-                declared.append(_declared(port))
+    declared = _declared_inputs(graph, problems)
     try:
         problems.require_none()
         shapes, fixed = pin_inputs(declared, request, defaults)
@@ -64,14 +60,7 @@ def read(request: Request) -> Model:
     names = [port.name for port in graph.output]
     with _doubting_shapes(request):
         results = dict(zip(names, converter.convert(graph, opset, inputs), strict=True))
-    outputs = []
-    for name, result in results.items():
-        with problems.trying(f"the output `{name}`"):
-            if isinstance(result, Unsized):
-                result.refuse()
-            if not isinstance(result, Tensor):
-                raise Unsupported("only tensors can be ports")
-            outputs.append((name, emitter.output(result)))
+    outputs = _outputs(results, converter)
     problems.require_none()
     ports = inputs | results
     unsigned = [name for name, x in ports.items() if x.kind == "u"]
@@ -95,6 +84,29 @@ def read(request: Request) -> Model:
         files=files,
         is_random=converter.generator.is_used,
     )
+
+
+def _declared_inputs(graph: onnx.GraphProto, problems: Problems) -> list[Declared]:
+    # Old exporters list every weight among the inputs.
+    weights = {t.name for t in (*graph.initializer, *(s.values for s in graph.sparse_initializer))}
+    declared: list[Declared] = []
+    for port in graph.input:
+        if port.name not in weights:
+            with problems.trying(f"the input `{port.name}`"):
+                declared.append(_declared(port))
+    return declared
+
+
+def _outputs(results: Mapping[str, object], converter: Converter) -> list[tuple[str, SSAValue]]:
+    outputs = []
+    for name, result in results.items():
+        with converter.problems.trying(f"the output `{name}`"):
+            if isinstance(result, Unsized):
+                result.refuse()
+            if not isinstance(result, Tensor):
+                raise Unsupported("only tensors can be ports")
+            outputs.append((name, converter.emitter.output(result)))
+    return outputs
 
 
 def _take_defaults(graph: onnx.GraphProto, named: Iterable[str]) -> dict[str, Stored]:

@@ -58,7 +58,8 @@ class Weighted:
         if x.type == "int16":
             require(x.zero_point == op.result.zero_point == 0, "int16 has no zero point here")
             is_narrow = op.options["quantized_bias_type"] == TensorType.INT32
-            dtype = bias.value.dtype if bias else INT32 if is_narrow else INT64
+            stated = INT32 if is_narrow else INT64
+            dtype = bias.value.dtype if bias else stated
             require(dtype in (INT32, INT64), f"its bias is {dtype}")
         if not self.is_matrix or weights.record.scales.size > 1:
             _require_symmetric(weights)

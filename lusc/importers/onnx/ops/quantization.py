@@ -69,8 +69,10 @@ def quantize(
     precision: int = 0,
     saturate: int = 1,
 ) -> Tensor:
-    dtype = zero.dtype if zero else dtype_for(output_dtype) if output_dtype else np.dtype(np.uint8)
-    working = dtype_for(precision) if precision else scale.dtype if scale.kind == "f" else FLOAT
+    stated = dtype_for(output_dtype) if output_dtype else np.dtype(np.uint8)
+    dtype = zero.dtype if zero else stated
+    usual = scale.dtype if scale.kind == "f" else FLOAT
+    working = dtype_for(precision) if precision else usual
     is_plain = working == FLOAT and _is_short(dtype)
     if is_plain and (known := _known_scaling(x, scale, zero, axis, block_size)):
         return scaling.quantize(a.astype(x, FLOAT), dtype, known)

@@ -91,7 +91,8 @@ def stft(
     x = reshape(x, [*x.shape, 1]) if x.rank == 2 else x  # as PyTorch exports it
     (batch, samples, _) = x.shape
     hop = step.item("frame_step")
-    size = length.item("frame_length") if length else window.size if window else samples
+    usual = window.size if window else samples
+    size = length.item("frame_length") if length else usual
     require(
         hop > 0 and 0 < size <= samples, f"frames of {size} by {hop} do not fit {samples} samples"
     )

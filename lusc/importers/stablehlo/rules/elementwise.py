@@ -66,8 +66,11 @@ def _is_integer(x: SSAValue) -> bool:
 
 
 def _one_for_one(b: Builder, site: Site, *operands: SSAValue) -> SSAValue:
-    family = 0 if _is_integer(operands[0]) else 1 if _is_float(operands[0]) else 2
-    name = _ONE_FOR_ONE[site.op.name][family]
+    for_integers, for_floats, for_complexes = _ONE_FOR_ONE[site.op.name]
+    if _is_integer(operands[0]):
+        name = for_integers
+    else:
+        name = for_floats if _is_float(operands[0]) else for_complexes
     assert name is not None, "the verifier or the survey refuses this type"
     return b.apply(name, *operands)
 
