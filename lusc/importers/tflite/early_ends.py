@@ -70,7 +70,7 @@ def _handle(number: int) -> OpRecord:
 def _op(
     name: str, inputs: Sequence[TensorRecord], outputs: Sequence[TensorRecord], **options: int
 ) -> OpRecord:
-    return OpRecord(name, inputs, outputs, [], OpOptions(options), b"")
+    return OpRecord(name, inputs, outputs, OpOptions(options), b"")
 
 
 def _scalar(name: str, type: str) -> TensorRecord:

@@ -102,7 +102,6 @@ class _FileReader:
                 name=self._op_names[table.OpcodeIndex()],
                 inputs=self._each(table, "Inputs", lambda n: None if n == _OMITTED else tensor(n)),
                 outputs=self._each(table, "Outputs", tensor),
-                intermediates=self._each(table, "Intermediates", tensor),
                 options=self._options(table),
                 custom_options=_numbers(table, "CustomOptions").tobytes(),
             )

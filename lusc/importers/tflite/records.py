@@ -100,7 +100,6 @@ class OpRecord:
     """`CONV_2D`, or a custom op's own name."""
     inputs: Sequence[TensorRecord | None]
     outputs: Sequence[TensorRecord]
-    intermediates: Sequence[TensorRecord]
     options: OpOptions
     custom_options: bytes
     """Those of a custom op, most often a FlexBuffer."""
