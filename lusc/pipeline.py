@@ -193,6 +193,7 @@ def generating(node: str, options: "Options") -> Iterator[CompilerPass]:
     yield passes.choose_kernels
     yield passes.gather_results
     yield passes.fuse
+    yield passes.copy_crossings
     yield passes.form_multiply_adds
     yield passes.place_flushes
     yield passes.find_cascades

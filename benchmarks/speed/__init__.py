@@ -43,6 +43,7 @@ WORKLOADS: dict[str, Callable[[Setting], Iterable[Row]]] = {
     "embedding-whole": convolutions.whole_embedding,
     "stacks": convolutions.stacks,
     "networks": convolutions.other_networks,
+    "audio-networks": convolutions.audio_models,
     "python-step": lstm.from_python,
     "fading": filters.fading,
     "gated": silero.gated,

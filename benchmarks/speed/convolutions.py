@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 
 import lusc
-from benchmarks.speed import networks
+from benchmarks.speed import audio_networks, networks
 from benchmarks.speed.peers import session
 from benchmarks.speed.racing import Peer, Row, Setting, Unavailable, race
 from benchmarks.speed.streaming import BANDS, FRAMES
@@ -20,6 +20,10 @@ def stacks(setting: Setting) -> Iterator[Row]:
 
 def other_networks(setting: Setting) -> Iterator[Row]:
     return _generated(setting, networks.OTHERS, goal=1)
+
+
+def audio_models(setting: Setting) -> Iterator[Row]:
+    return _generated(setting, audio_networks.AUDIO, goal=1)
 
 
 def whole_embedding(setting: Setting) -> list[Row]:
@@ -43,10 +47,13 @@ def _generated(
 def _race(
     setting: Setting, workload: str, path: Path, shapes: dict[str, tuple[int, ...]], goal: float
 ) -> list[Row]:
-    ours = setting.instantiate(lusc.import_model(path, shapes=shapes).load())
+    theirs = session(path)
+    past = {x.name: np.zeros(x.shape, np.float32) for x in theirs.get_inputs()[1:]}
+    state = {name: f"{name}_out" for name in past}
+    ours = setting.instantiate(lusc.import_model(path, shapes=shapes, state=state).load())
     (port,) = ours.interface.inputs
     output = ours.interface.outputs[0].label
     feeds = {port.label: np.random.default_rng(0).normal(5, 2, port.shape).astype(np.float32)}
-    theirs = session(path)
-    peer = Peer("ONNX Runtime", lambda: theirs.run(None, feeds), goal)
+    all_feeds = feeds | past
+    peer = Peer("ONNX Runtime", lambda: theirs.run(None, all_feeds)[0], goal)
     return race(setting, workload, 1, lambda: ours.step(feeds)[output], [peer])

@@ -11,19 +11,33 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
 
+def _port(name: str, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
+
+
 class Network:
     """A graph in the making. Each layer takes a tensor's name and gives that of its result."""
 
     def __init__(self, *shape: int | str) -> None:
-        self._shape = shape
         self._random = np.random.default_rng(0)
         self._nodes: list[onnx.NodeProto] = []
         self._weights: list[onnx.TensorProto] = []
+        self._inputs = [_port("x", shape)]
+        self._outputs = [_port("y")]
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"v{len(self._nodes)}"
         self._nodes.append(helper.make_node(kind, inputs, [name], **attributes))
         return name
+
+    def state(self, *shape: int) -> str:
+        """Adds an input, whose next value `update` makes an output."""
+        self._inputs.append(_port(f"state{len(self._inputs)}", shape))
+        return self._inputs[-1].name
+
+    def update(self, state: str, value: str) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [f"{state}_out"]))
+        self._outputs.append(_port(f"{state}_out"))
 
     def stored(self, array: ArrayLike, dtype: type = np.float32) -> str:
         name = f"w{len(self._weights)}"
@@ -64,9 +78,7 @@ class Network:
 
     def model(self, result: str) -> onnx.ModelProto:
         nodes = [*self._nodes, helper.make_node("Identity", [result], ["y"])]
-        x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, self._shape)
-        y = helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)
-        graph = helper.make_graph(nodes, "network", [x], [y], self._weights)
+        graph = helper.make_graph(nodes, "network", self._inputs, self._outputs, self._weights)
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
         return onnx.shape_inference.infer_shapes(model)
 

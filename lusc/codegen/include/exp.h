@@ -45,7 +45,9 @@ LUS_INLINE lus_vf32 lus_vf32_exp(lus_vf32 x) {
 }
 
 LUS_INLINE lus_vf32 lus_vf32_expm1(lus_vf32 x) {
-  lus_exp_parts parts = lus_exp_split(x, -20.0f, 20.0f);
+  /* Split as exp does it, so that both share one polynomial. */
+  x = lus_vf32_at_least(x, lus_vf32_splat(-20.0f));
+  lus_exp_parts parts = lus_exp_split(x, -104.0f, 89.0f);
   lus_vf32 power = lus_exp_power(parts.rounded);
   lus_vf32 small = lus_vf32_fma(lus_exp_fraction(parts.r), power, power - 1.0f);
   return lus_vf32_select(LUS_ABOVE(x, 20.0f), lus_vf32_exp(x), lus_vf32_copysign(small, x));

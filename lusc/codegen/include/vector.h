@@ -244,6 +244,15 @@ LUS_FLOAT_OPERATIONS(lus_vf64, f64, double, lus_vi64, pd, sqrt)
 #if LUS_VECTOR_BYTES && !LUS_HELIUM
 LUS_EXTREMES(lus_vf32, lus_vi32)
 LUS_EXTREMES(lus_vf64, lus_vi64)
+/* The same pointer, but the compiler cannot tell which loads through it repeat earlier ones. */
+LUS_INLINE const float *lus_opaque(const float *p) {
+  __asm__("" : "+r"(p));
+  return p;
+}
+/* As _max, but of two zeros it gives either. */
+LUS_INLINE lus_vf32 lus_vf32_larger(lus_vf32 a, lus_vf32 b) {
+  return lus_vf32_select((lus_vi32)(a != a), a, lus_vf32_at_least(b, a));
+}
 #endif
 
 #endif

@@ -13,6 +13,7 @@ from lusc.codegen.kernels import cascade
 from lusc.codegen.passes import (
     compacting,
     convolutions,
+    crossings,
     flushing,
     fusion,
     gathering,
@@ -128,6 +129,13 @@ def fuse(code: NodeCode) -> None:
     for routine in code.routines.values():
         fusion.fuse(routine.body, code.options.target, keeps_sums_apart=code.has_twins)
         prune_block(routine.body)
+
+
+@_named
+def copy_crossings(code: NodeCode) -> None:
+    """Transposes ahead of a nest what that would read across its lanes."""
+    if not code.has_twins:
+        crossings.copy_crossings(code.cycle.body, code.options.target)
 
 
 @_named

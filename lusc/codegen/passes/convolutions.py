@@ -17,6 +17,7 @@ from lusc.codegen.kernels.convolution import ConvLayer
 from lusc.codegen.options import Options
 from lusc.codegen.passes.copies import in_memory_order, with_padding_copied
 from lusc.codegen.passes.epilogues import Followers, Offer
+from lusc.codegen.passes.thin_layers import with_terms_in_runs
 from lusc.codegen.targets import Target
 
 
@@ -27,10 +28,12 @@ def fuse_convolutions(body: Block, options: Options) -> None:
         absorbed: set[Op] = set()
         ops: list[Op] = []
         for op in block.ops:
+            new = None
             if isinstance(op, Contraction) and dense_layer(op, options.target):
-                ops += _fused(op, followers, absorbed, options) or [op]
-            else:
-                ops.append(op)
+                new = _fused(op, followers, absorbed, options)
+            if isinstance(op, Contraction) and not new:
+                new = with_terms_in_runs(op, options.target)
+            ops += new or [op]
         block.ops = [op for op in ops if op not in absorbed]
 
 

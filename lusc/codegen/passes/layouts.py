@@ -1,13 +1,14 @@
 """Lays a network's activations out with their channels last, where its kernels want them in lanes.
 
 A layer stores its result so, and the nests that follow keep to that. What needs the order as it was
-written, such as a port or a state, gets a transposing copy. A block is rewritten as a whole, and
-only if its layers gain more than those copies cost.
+written, such as a port or a state, gets a transposing copy. A block's layers are moved all
+together, or the stretch of them that gains most, and only if they gain more than those copies cost.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil, prod
+from typing import NamedTuple
 
 from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.ops import Block, Load, Nest, Op, Write
@@ -17,9 +18,11 @@ from lusc.codegen.ir.values import F32, IOTA, Value, View
 from lusc.codegen.kernels import convolution
 from lusc.codegen.kernels.convolution import ConvLayer
 from lusc.codegen.options import Options
+from lusc.codegen.passes import thin_layers
 from lusc.codegen.passes.convolutions import dense_layer
 from lusc.codegen.passes.copies import in_memory_order
 from lusc.codegen.passes.turned_factors import TRANSPOSING
+from lusc.codegen.targets import Target
 
 # Costs, where a multiply-add of vectors is 1.
 _UNALIGNED = 1.15
@@ -28,6 +31,8 @@ _UNCACHED = 1.5
 """The same, where each channel of the signal comes from beyond the nearest cache."""
 _SCATTERING = 1.5
 """Storing one lane."""
+_POOLING = 1.0
+"""Reading an element for a pool whose windows lie along the lanes."""
 _FINISHING = 4.0
 """Taking a vector of sums through scratch."""
 _FETCHING = 3.0
@@ -35,6 +40,9 @@ _FETCHING = 3.0
 _LEAST_GAIN = 4000.0
 """Less does not make up for what a block saves on the rest of a cycle."""
 
+_LONGEST_ACTIVATION = 16
+"""In nests, with a bias and a batch norm."""
+_WIDEST_POOL = 8
 _SHARING_PIXELS = 16
 """A layer with so many does not wait for its weights."""
 _CACHED_ELEMENTS = 2**13
@@ -88,23 +96,68 @@ def outweighs_blocks(body: Block, options: Options) -> bool:
 
 def _best_ops(block: Block, uses: Uses, options: Options) -> tuple[list[Op], float]:
     """A block's ops in the quicker layout, and what that gains."""
-    found = (_layer(op, options) for op in block.ops if isinstance(op, Contraction))
-    layers = {layer.op: layer for layer in found if layer}
-    if not any(layer.tap_loops for layer in layers.values()):
-        return block.ops, 0
-    rewriter = _Relayout(block, uses, layers)
-    gain = sum(_cost_as_written(x) - _cost_in_lanes(x, options) for x in layers.values())
-    gain -= TRANSPOSING * rewriter.transposed
-    return (rewriter.ops, gain) if gain > 0 else (block.ops, 0)
+    found = (_candidate(op, uses, options) for op in block.ops if isinstance(op, Contraction))
+    candidates = list(filter(None, found))
+    stretch = _best_stretch(candidates)
+    best = block.ops, 0.0
+    for chosen in [candidates, stretch] if len(stretch) < len(candidates) else [candidates]:
+        if any(each.layer.tap_loops for each in chosen):
+            layers = {each.layer.op: each.layer for each in chosen}
+            rewriter = _Relayout(block, uses, layers, options.target)
+            gain = sum(each.gain for each in chosen) - TRANSPOSING * rewriter.transposed
+            best = (rewriter.ops, gain) if gain > best[1] else best
+    return best
 
 
-def _layer(op: Contraction, options: Options) -> ConvLayer | None:
+class _Candidate(NamedTuple):
+    """A layer, and what it would gain with its channels last."""
+
+    layer: ConvLayer
+    gain: float
+
+
+def _candidate(op: Contraction, uses: Uses, options: Options) -> _Candidate | None:
     """The op as a layer, unless having its channels last loses more than copies round it would."""
     layer = dense_layer(op, options.target)
     if layer is None:
         return None
-    loss = _cost_in_lanes(layer, options) - _cost_as_written(layer)
-    return layer if loss <= TRANSPOSING * (layer.signal.source.size + op.target.footprint) else None
+    gain = _cost_as_written(layer) - _cost_in_lanes(layer, options)
+    if layer.out.strides[layer.channel_loop] != 1 and _is_pooled_along_rows(op, uses):
+        gain += _POOLING * op.target.footprint
+    copying = TRANSPOSING * (layer.signal.source.size + op.target.footprint)
+    return _Candidate(layer, gain) if gain + copying >= 0 else None
+
+
+def _best_stretch(candidates: list[_Candidate]) -> list[_Candidate]:
+    """The layers in a row whose gains add up to most."""
+    best = slice(0)
+    most = total = 0.0
+    start = 0
+    for stop, each in enumerate(candidates, 1):
+        total += each.gain
+        if total < 0:
+            start = stop
+            total = 0.0
+        elif total >= most:
+            best = slice(start, stop)
+            most = total
+    return candidates[best]
+
+
+def _is_pooled_along_rows(op: Contraction, uses: Uses) -> bool:
+    """Whether its result goes, through an activation, to windows of a few neighbours."""
+    values = {op.target.base}
+    for _ in range(_LONGEST_ACTIVATION):
+        nests = {x for value in values for x in uses.users[value] if isinstance(x, Nest)}
+        if any(_pools_rows(nest) for nest in nests):
+            return True
+        values = {nest.writes[0].target.base for nest in nests if nest.is_elementwise}
+    return False
+
+
+def _pools_rows(nest: Nest) -> bool:
+    short = [loop for loop in nest.reduced if nest.sizes[loop] <= _WIDEST_POOL]
+    return any(load.view.strides[loop] == 1 for load in nest.loads for loop in short)
 
 
 def _cost_in_lanes(layer: ConvLayer, options: Options) -> float:
@@ -137,7 +190,9 @@ def _cost_as_written(layer: ConvLayer) -> float:
 class _Relayout:
     """The ops of one block, anew. The block itself is left as it is."""
 
-    def __init__(self, block: Block, uses: Uses, layers: dict[Contraction, ConvLayer]) -> None:
+    def __init__(
+        self, block: Block, uses: Uses, layers: dict[Contraction, ConvLayer], target: Target
+    ) -> None:
         self.ops: list[Op] = []
         self.transposed = 0
         """How many elements are copied or read across their order."""
@@ -154,6 +209,8 @@ class _Relayout:
                 self._add_nest(op)
             elif isinstance(op, Contraction) and op in layers:
                 self._add_layer(layers[op])
+            elif isinstance(op, Contraction) and (thin := self._reading_twin(op, target)):
+                self.ops.append(thin)
             else:
                 self._restore(*_read_within(op))
                 self.ops.append(op)
@@ -240,6 +297,19 @@ class _Relayout:
         signal = in_memory_order(replace(layer.signal, source=self._read(source)))
         factors: list[Factor] = [signal if x is layer.signal else x for x in op.factors]
         self.ops.append(Contraction(factors[0], factors[1], op.epilogue, self._written(op.target)))
+
+    def _reading_twin(self, op: Contraction, target: Target) -> Contraction | None:
+        """A thin layer that reads the twin of its signal, if that beats pixels in its lanes."""
+        signal = thin_layers.signal_of(op, target)
+        source = signal and self._in_twin(signal.source)
+        if signal is None or source is None:
+            return None
+        moved = replace(signal, source=source)
+        in_pixels = prod(op.sizes) * _UNALIGNED / target.lanes(F32.itemsize)
+        if thin_layers.cost_in_runs(op, moved, target) > in_pixels + TRANSPOSING * source.size:
+            return None
+        lhs, rhs = (in_memory_order(moved) if x is signal else x for x in op.factors)
+        return replace(op, lhs=lhs, rhs=rhs)
 
     def _transpose_signal(self, layer: ConvLayer) -> None:
         """Makes a twin of what a layer reads, unless there are too few channels to fill lanes."""

@@ -17,7 +17,7 @@ from lusc.codegen.targets import Target
 # Costs, where a multiply-add of vectors is 1.
 TRANSPOSING = 0.5
 """An element."""
-_ADDING_LANES = 6.0
+ADDING_LANES = 6.0
 
 _LEAST_READS = 4
 """Of each element, to be worth the memory of a copy."""
@@ -59,6 +59,6 @@ def _pays(op: Contraction, view: View, columns: int, target: Target) -> bool:
     terms = prod(op.sizes[loop] for loop in op.reduced)
     sums = op.target.footprint
     across = sums * terms * ceil(op.sizes[columns] / lanes) / op.sizes[columns]
-    along = sums * (ceil(terms / lanes) + _ADDING_LANES)
+    along = sums * (ceil(terms / lanes) + ADDING_LANES)
     is_reused = sums * terms >= _LEAST_READS * view.footprint
     return is_reused and across + TRANSPOSING * view.footprint < along

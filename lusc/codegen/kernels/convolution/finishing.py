@@ -11,6 +11,7 @@ from lusc.codegen.ir.values import F32, View
 from lusc.codegen.kernels import epilogue
 from lusc.codegen.kernels.convolution.batches import SUMS, Batches, Box, over_channels
 from lusc.codegen.kernels.convolution.layer import ConvLayer
+from lusc.codegen.kernels.convolution.ordering import keeps_order
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.unit import Unit
 from lusc.codegen.writing.vectors import Vectors
@@ -39,6 +40,16 @@ def statements(unit: Unit, layer: ConvLayer, batches: Batches) -> list[c.Stateme
     return batches.over([axis.window for axis in layer.axes], finisher.window)
 
 
+def _may_pool_first(layer: ConvLayer) -> bool:
+    """Whether the largest sum of a window ends as its largest result, so that no other need end."""
+    pool = layer.op.pool
+    if pool is None or not any(isinstance(op, Compute) and op.kind is Prim.MAX for op in pool.body):
+        return False
+    loops = [axis.loop for axis in layer.axes if axis.window > 1]
+    varies = any(view.strides[loop] for view in operands(layer).values() for loop in loops)
+    return not varies and keeps_order(layer.op.epilogue)
+
+
 class _WindowFinisher:
     """Writes the end of one window of the pool. Without a pool, that is one pixel."""
 
@@ -47,6 +58,7 @@ class _WindowFinisher:
         self._layer = layer
         self._batches = batches
         self._pointers = {view: c.Name(name) for name, view in operands(layer).items()}
+        self._pools_first = _may_pool_first(layer)
 
     def window(self, box: Box) -> list[c.Statement]:
         layer = self._layer
@@ -60,9 +72,13 @@ class _WindowFinisher:
 
     def _vector(self, box: Box, channel: c.Term, count: int) -> list[c.Statement]:
         layer = self._layer
+        pixels = list(product(*(range(axis.window) for axis in layer.axes)))
         statements: list[c.Statement] = [c.Declare("lus_vf32", _RESULT.text)]
-        for steps in product(*(range(axis.window) for axis in layer.axes)):
-            lines, value = self._pixel(box, steps, channel, count)
+        totals = {steps: self._sums(box, steps, channel) for steps in pixels}
+        if self._pools_first:
+            totals = {pixels[0]: self._largest(list(totals.values()))}
+        for steps, total in totals.items():
+            lines, value = self._pixel(box, steps, channel, count, total)
             combined = self._combined(value, is_first=not any(steps))
             statements.append(c.Compound([*lines, c.Assign(_RESULT, combined)]))
         pooled = [
@@ -72,8 +88,18 @@ class _WindowFinisher:
         place = c.Name("out") + self._batches.offset(layer.out, pooled) + channel
         return statements + self._vectors.store(place, _RESULT, F32, 1, count)
 
+    def _sums(self, box: Box, steps: Sequence[int], channel: c.Term) -> c.Expr:
+        slot = box.slot + self._batches.slots(steps)
+        place = SUMS + slot * self._layer.padded_channels + channel
+        return self._vectors.load(place, F32, 1, self._layer.lanes)
+
+    def _largest(self, sums: Sequence[c.Expr]) -> c.Expr:
+        if len(sums) == 1:
+            return sums[0]
+        return c.call("lus_vf32_larger", self._largest(sums[::2]), self._largest(sums[1::2]))
+
     def _pixel(
-        self, box: Box, steps: Sequence[int], channel: c.Term, count: int
+        self, box: Box, steps: Sequence[int], channel: c.Term, count: int, totals: c.Expr
     ) -> epilogue.Finished:
         layer = self._layer
         vectors = self._vectors
@@ -86,8 +112,6 @@ class _WindowFinisher:
                 return vectors.load(place + channel * stride, view.dtype, stride, count)
             return vectors.splat(place[0], view.dtype)
 
-        slot = box.slot + self._batches.slots(steps)
-        totals = vectors.load(SUMS + slot * layer.padded_channels + channel, F32, 1, layer.lanes)
         return epilogue.in_vectors(vectors, layer.op.epilogue, totals, loaded)
 
     def _combined(self, value: c.Expr, is_first: bool) -> c.Expr:

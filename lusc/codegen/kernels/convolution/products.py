@@ -21,6 +21,8 @@ _POINTING = 6.0
 """What it costs to make one, where a multiply-add is 1."""
 _LOADING = 0.25
 """What a load costs, as long as there are fewer loads than those."""
+_NEARBY = 4
+"""Rows so close read the same terms, a few steps apart."""
 _GROUP = c.Name("group")
 _BLOCK = c.Name("block")
 
@@ -119,6 +121,8 @@ class Products:
         weights = c.Name("weights")
         sums = {(n, x): c.Name(f"sum{n}_{x}") for n in range(self.rows) for x in columns}
         term = sum(c.Name(f"k{n}") * loop.stride for n, loop in enumerate(self.loops))
+        # GCC would hand such terms on from row to row, which is slower than loading them again.
+        slides = any(0 < x <= _NEARBY for x in self.offsets) and self.loops[-1].stride == 1
 
         step: list[c.Statement] = [
             c.Declare("lus_vf32", f"w{x}", vectors.load(weights + x, F32, 1, lanes))
@@ -126,7 +130,8 @@ class Products:
         ]
         for (n, x), total in sums.items():
             group, offset = rows[n]
-            factor = vectors.splat(group[term + offset], F32)
+            element = c.call("lus_opaque", group + term)[offset] if slides else group[term + offset]
+            factor = vectors.splat(element, F32)
             step.append(c.Assign(total, c.call("lus_vf32_fma", factor, c.Name(f"w{x}"), total)))
         step.append(c.Assign(weights, len(columns) * lanes, "+="))
         for n, loop in reversed(list(enumerate(self.loops))):

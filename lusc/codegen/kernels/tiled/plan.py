@@ -24,6 +24,8 @@ _SHORTEST_CHAIN = 4
 _MOST_PARTS = 8
 _LEAST_FOR_LOADS = 4
 """Registers that hold no sum."""
+_CACHE_WAY = 4096
+"""Rows that lie a multiple of so many bytes apart compete for the same cache sets."""
 _SCALAR_TILE = 4
 """Enough to share loads, and small enough for a microcontroller's flash."""
 
@@ -111,6 +113,8 @@ def plan_for(
     lanes = arithmetic.lanes if form is Form.ACROSS else 1
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
     chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
+    if form is Form.ALONG and len(reductions) > 1 and not target.spares_memory:
+        chains = min(chains, ceil(_IN_FLIGHT / _filters(nest)))
     strands = lanes if lone and lone.form is Form.ALONG else 1
     for_loads = max(target.registers // 4, _LEAST_FOR_LOADS)
     most = target.registers - for_loads if target.vector_bytes else _SCALAR_TILE
@@ -179,8 +183,11 @@ def _cheapest_form(nest: MergedLoops, vector: Arithmetic) -> tuple[Form, MergedL
 def _rows(nest: MergedLoops, columns: MergedLoop | None) -> MergedLoop | None:
     """Chooses a tile's rows: at best a long loop over which the columns' loads stay the same."""
 
-    def merit(loop: MergedLoop) -> tuple[bool, int]:
-        return any(f.stride(columns) and not f.stride(loop) for f in nest.factors), loop.size
+    def merit(loop: MergedLoop) -> tuple[bool, bool, int]:
+        shares = any(f.stride(columns) and not f.stride(loop) for f in nest.factors)
+        steps = (f.stride(loop) * f.dtype.itemsize for f in nest.factors if f.stride(columns))
+        collides = any(step and not step % _CACHE_WAY for step in steps)
+        return shares, loop.size >= _IN_FLIGHT and not collides, loop.size
 
     return max((loop for loop in nest.parallel if loop is not columns), key=merit, default=None)
 
@@ -206,6 +213,12 @@ def _chains(form: Form, columns: int, steps: int) -> int:
     across = ceil(_MOST_CHAINS / columns)
     wanted = {Form.SCALAR: 1, Form.ACROSS: across, Form.ALONG: _MOST_CHAINS}[form]
     return max(1, min(wanted, steps // _SHORTEST_CHAIN))
+
+
+def _filters(nest: MergedLoops) -> int:
+    """How many sums of one pixel have weights of their own. Each is a chain already."""
+    weights = [factor for factor in nest.factors if factor.start.is_static]
+    return max((x.size for x in nest.parallel if any(f.stride(x) for f in weights)), default=1)
 
 
 def _is_tiny_product(nest: MergedLoops, columns: MergedLoop | None, lanes: int, steps: int) -> bool:

@@ -30,6 +30,7 @@ class RandomNetwork:
         self.sides = []
         others = self.pool, self.residual, self.joined, self.padded, self.cut, self.turned
         others += self.gated, self.regrouped, self.depthwise, self.branched, self.normalized
+        others += self.widened, self.grouped, self.overlapped
         for _ in range(4):
             self.conv()
             self.pick(*others)()
@@ -44,7 +45,7 @@ class RandomNetwork:
 
     def conv(self):
         batch, inputs, *size = self.shape
-        outputs = self.pick(16, 19, 32, 32, 40, 48, 3)
+        outputs = self.pick(16, 19, 32, 32, 40, 48, 3, 1, 8)
         window = self.pick((3, 3), (3, 3), (3, 3), (1, 3), (3, 1), (1, 1), (5, 3), (2, 2))
         stride, spacing = self.pick((1, 1), (1, 1), (1, 1), (1, 1), (2, 1), (1, 2))
         reach = [(n - 1) * spacing for n in window]
@@ -106,6 +107,22 @@ class RandomNetwork:
     def depthwise(self):
         self.x = self.net.conv(self.x, self.shape[1], self.shape[1], group=self.shape[1])
 
+    def widened(self):
+        batch, inputs, height, width = self.shape
+        outputs = self.pick(2, 16, 24)
+        taps = self.pick(2, 4, 5)
+        kernel = self.net.weights(inputs, outputs, 1, taps)
+        self.x = self.net.op("ConvTranspose", self.x, kernel, strides=[1, 2])
+        self.shape = batch, outputs, height, 2 * (width - 1) + taps
+
+    def grouped(self):
+        self.x = self.net.conv(self.x, self.shape[1], 32, group=2 - self.shape[1] % 2)
+        self.shape = self.shape[0], 32, *self.shape[2:]
+
+    def overlapped(self):
+        kind = self.pick("MaxPool", "AveragePool")
+        self.x = self.net.op(kind, self.x, kernel_shape=[3, 3], pads=[1] * 4)
+
     def branched(self):
         self.sides.append(self.x)
         self.pool()
@@ -126,6 +143,44 @@ def test_a_random_network_agrees_with_onnx_runtime(seed):
     expected = np.array([theirs.run(None, {"x": each})[0] for each in x])
     (y,) = native(imported(network.model), [x], 2, (HOST, "sse2")[seed % 3 == 2]).outputs
     np.testing.assert_allclose(y, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+def assert_agrees_with_onnx_runtime(model, x, **how):
+    (expected,) = session(model.SerializeToString()).run(None, {"x": x})
+    (y,) = native(imported(model), [x[None]], 1, **how).outputs
+    np.testing.assert_allclose(y[0], expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+
+def noise(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def kernels_of(model, target):
+    code = code_after("choose-kernels", pipeline_text(model), target)
+    return [op.kernel.name for op in contractions(code)]
+
+
+def test_layers_that_gain_are_not_held_back_by_later_ones_that_would_lose():
+    net = networks.Network(1, 1, 64, 48)
+    x = net.pool(net.op("Elu", net.conv("x", 1, 20)), window=(1, 3))
+    for _ in range(8):
+        x = net.conv(x, 20, 20, (1, 1))
+    assert kernels_of(net.model(x), "avx512") == ["convolution direct", *["tiled across"] * 8]
+
+
+def test_thin_layers_sum_along_their_channels_and_taps():
+    net = networks.Network(1, 12, 21, 7)
+    x = net.conv(net.op("Transpose", "x", perm=[0, 3, 1, 2]), 7, 3, (3, 9))
+    model = net.model(net.conv(net.op("Relu", net.conv(x, 3, 33, (5, 5))), 33, 1, (7, 3)))
+    assert kernels_of(model, "avx512") == ["tiled along", "convolution direct", "tiled along"]
+    assert_agrees_with_onnx_runtime(model, noise(1, 12, 21, 7), sanitize=True)
+
+
+def test_arithmetic_on_a_transposed_tensor_reads_a_copy():
+    net = networks.Network(2, 35, 19)
+    model = net.model(net.op("Tanh", net.op("Transpose", "x", perm=[0, 2, 1])))
+    assert "lus_transpose" in imported(model).compile(target="avx2", blocks=False).source
+    assert_agrees_with_onnx_runtime(model, noise(2, 35, 19), blocks=False)
 
 
 def test_a_stack_is_transposed_once_at_its_end():
