@@ -113,7 +113,7 @@ def plan_for(
     lanes = arithmetic.lanes if form is Form.ACROSS else 1
     steps = ceil(reductions[-1].size / _terms(form, arithmetic))
     chains = lone.chains if lone else _chains(form, ceil(_size(columns) / lanes), steps)
-    if form is Form.ALONG and len(reductions) > 1 and not target.spares_memory:
+    if form is Form.ALONG and len(nest.reductions) > 1 and not target.spares_memory:
         chains = min(chains, ceil(_IN_FLIGHT / _filters(nest)))
     strands = lanes if lone and lone.form is Form.ALONG else 1
     for_loads = max(target.registers // 4, _LEAST_FOR_LOADS)
