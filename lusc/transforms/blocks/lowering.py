@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
-from math import prod
+from math import gcd, prod
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr, UnitAttr, i1, i32
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
@@ -18,7 +18,7 @@ from lus.ops import DelayOp, FbyOp, StatefulOp, WindowOp
 from lus.upstream.attributes import integer
 from lusc.transforms.blocks import lines, ports, state_space, windows
 from lusc.transforms.blocks.dataflow import BlockFlow
-from lusc.transforms.blocks.long_filters import partitioned_call
+from lusc.transforms.blocks.long_filters import PartitionedCall, partitioned_call
 from lusc.transforms.blocks.outlining import outline
 from lusc.transforms.blocks.partitions import Memory, Taps
 from lusc.transforms.blocks.rows import count_of, picked, put_row, row, rows, stacked_type
@@ -46,6 +46,7 @@ class BlockStep:
             op: [self._argument(type) for type in state_types(op)] for op in flow.stateful
         }
         self._before = dict(self._states)
+        self._long_filters = list(filter(None, map(partitioned_call, flow.ops)))
         self._given = [self._argument(self._port_type(value)) for value in node.inputs]
         self._sampled = [x for x in (*node.inputs, *node.outputs) if tempo.of_value(x).depth]
 
@@ -67,8 +68,9 @@ class BlockStep:
         self._streams.batcher.share(static_cone(filter(is_static, read)))
         for value in filter(self._tempo.table.has, self._flow.users):
             self._streams.tabulate(value)
-        conditions = list(self._conditions())
-        results = self._only_if(conditions, self._wait(), self._from_the_start)
+        on_time = list(self._counters_at_the_start())
+        conditions = [*on_time, *self._other_conditions()]
+        results = self._only_if(conditions, self._from_the_start, partial(self._wait, on_time))
         has_tally = conditions or self._plan.resets or self._sampled
         b.return_(*(results if has_tally else results[:-1]))
 
@@ -78,13 +80,16 @@ class BlockStep:
         self._module.body.block.add_ops([*self._helpers, made])
         node.attributes[tags.BLOCK] = SymbolRefAttr(name)
 
-    def _conditions(self) -> Iterable[SSAValue]:
-        """What must hold of the state where a block starts."""
+    def _counters_at_the_start(self) -> Iterable[SSAValue]:
         b = self._b
         for counter, start in self._tempo.table.start.items():
             (state,) = self._states[counter]
             yield b.compare("eq", state, b.constant(start.item(), state.type))
-        for call in filter(None, map(partitioned_call, self._flow.ops)):
+
+    def _other_conditions(self) -> Iterable[SSAValue]:
+        """What else must hold of the state where a block starts."""
+        b = self._b
+        for call in self._long_filters:
             yield self._kept_by(call.is_fresh)
             yield b.compare("eq", self._kept_by(call.memory.phase), b.zero(i32))
         for stage in self._plan.stages:
@@ -94,20 +99,40 @@ class BlockStep:
                 differs = b.compare("ne", *self._states[op], *self._states[op.value.owner])
                 yield b.not_(ports.any_of(b, b.reshape(differs, [prod(shape_of(differs.type))])))
 
-    def _wait(self) -> SSAValue:
-        """How many cycles to step if they do not: to a long filter's next period, or one."""
-        b = self._b
-        for call in filter(None, map(partitioned_call, self._flow.ops)):
-            period = call.sizes.period
-            phase = b.apply(
-                "arith.andi", self._kept_by(call.memory.phase), b.constant(period - 1, i32)
-            )
-            has_begun = b.compare("ne", phase, b.zero(i32))
-            return b.select(has_begun, b.sub(b.constant(period, i32), phase), b.constant(1, i32))
-        return b.constant(1, i32)
+    def _wait(self, on_time: Values, b: Builder) -> Values:
+        """Declines until the clocks' period starts, and from there until a long filter's does.
 
-    def _only_if(self, conditions: Values, skipped: SSAValue, then: Callable[[], Values]) -> Values:
-        """The function's results. Unless all conditions hold, they leave some cycles to steps."""
+        After a restore or a reset the two may never start together. The filter then starts anew.
+        """
+        one = b.constant(1, i32)
+        skipped = one
+        states = dict(self._before)
+        is_on_time = reduce(partial(b.apply, "arith.andi"), on_time, b.constant(True, i1))
+        for call in self._long_filters:
+            mask = b.constant(call.sizes.period - 1, i32)
+            left = b.apply("arith.andi", b.neg(self._kept_by(call.memory.phase)), mask)
+            skipped = b.select(is_on_time, b.maximum(skipped, left), one)
+            starts_anew = b.apply("arith.andi", is_on_time, self._is_astray(b, call))
+            assert isinstance(call.is_fresh, OpResult)
+            (is_fresh,) = states[call.is_fresh.op]
+            states[call.is_fresh.op] = [b.apply("arith.andi", is_fresh, b.not_(starts_anew))]
+        return self._declined(b, skipped, states)
+
+    def _is_astray(self, b: Builder, call: PartitionedCall) -> SSAValue:
+        """Whether a filter's periods miss those of the clocks, or of the longest on its clock."""
+        clock = self._tempo.of_op(call.window)
+        others = (each for each in self._long_filters if self._tempo.of_op(each.window) is clock)
+        longest = max(others, key=lambda each: each.sizes.period)
+        phase, leading = (self._kept_by(each.memory.phase) for each in (call, longest))
+        stride = gcd(call.sizes.period, self._tempo.phases(clock))
+        offset = b.apply("arith.andi", phase, b.constant(stride - 1, i32))
+        is_due = b.compare("eq", leading, b.zero(i32))
+        return b.compare("ne", b.select(is_due, phase, offset), b.zero(i32))
+
+    def _only_if(
+        self, conditions: Values, then: Callable[[], Values], otherwise: Callable[[Builder], Values]
+    ) -> Values:
+        """The function's results, by whether all conditions hold."""
         if not conditions:
             return then()
         outer = self._b
@@ -118,16 +143,17 @@ class BlockStep:
             return then()
 
         holds = reduce(partial(outer.apply, "arith.andi"), conditions)
-        results = outer.if_(holds, taken, partial(self._declined, skipped))
+        results = outer.if_(holds, taken, otherwise)
         batcher.b = outer
         return results
 
-    def _declined(self, skipped: SSAValue, b: Builder) -> Values:
+    def _declined(self, b: Builder, skipped: SSAValue, kept: dict[Operation, Values]) -> Values:
+        """The results that leave some cycles to steps."""
         outputs = self._node.outputs
         types = [self._port_type(value) for value in outputs]
         types += [tensor([self._tempo.cycles], i1) for x in outputs if x in self._sampled]
         tally = [skipped, *[b.zero(i32)] * len(self._sampled)]
-        states = (state for each in self._before.values() for state in each)
+        states = (state for each in kept.values() for state in each)
         return [*states, *map(b.empty, types), b.from_elements(tally)]
 
     def _from_the_start(self) -> Values:
@@ -141,7 +167,10 @@ class BlockStep:
             self._streams[value] = given
         self._run(self._plan.stages[: self._plan.ahead])
         quiet = [self._b.not_(self._fires(reset)) for reset in self._plan.resets]
-        return self._only_if(quiet, self._b.constant(tempo.cycles, i32), self._to_the_end)
+        whole = self._b.constant(tempo.cycles, i32)
+        return self._only_if(
+            quiet, self._to_the_end, lambda b: self._declined(b, whole, self._before)
+        )
 
     def _fires(self, reset: SSAValue) -> SSAValue:
         clock = self._tempo.of_value(reset)

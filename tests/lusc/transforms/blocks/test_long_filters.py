@@ -117,6 +117,19 @@ def test_a_snapshot_holds_all_that_is_needed(first):
     )
 
 
+def test_blocks_resume_after_a_restore_and_after_one_filters_reset():
+    text = f"""open filters; const h: f32[{LENGTH}] = 0.0^{LENGTH};
+        node main(x: f32; r: bool) returns (c: bool; y: f32 when c; z: f32);
+        let c = periodic("(1000)"); y = fir(x, h) when c; z = (restart fir every r)(x, h); tel"""
+    instance = load(text, h=ECHOES).instantiate("main", "native")
+    go_on(instance, NOISE[:1001])
+    instance.restore(instance.snapshot())
+    y = go_on(instance, NOISE[1001:], resets=[7])
+    expected = exact(NOISE, ECHOES)[1004::4]
+    np.testing.assert_allclose(y, expected, rtol=6e-8)
+    assert (y != np.float32(expected))[250:].any(), "only a block rounds a tie the other way"
+
+
 def test_channels_of_the_signal_or_of_the_taps():
     taps = np.random.default_rng(1).normal(size=(2, LENGTH)).astype(np.float32)
     text = f"""open filters; const h: f32[2, {LENGTH}] = (0.0^{LENGTH})^2;
