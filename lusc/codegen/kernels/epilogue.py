@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 from lusc.codegen import c
 from lusc.codegen.ir.contraction import Epilogue
-from lusc.codegen.ir.ops import Load
-from lusc.codegen.ir.values import Value
+from lusc.codegen.ir.ops import Compute, Load
+from lusc.codegen.ir.primitives import Prim
+from lusc.codegen.ir.values import F32, Value
 from lusc.codegen.targets import Target
 from lusc.codegen.writing import scalars
 from lusc.codegen.writing.helium import vectors_for
@@ -43,15 +44,36 @@ def in_vectors(
     """Finishes a sum in each lane. `loaded` gives the vector that a load reads for them."""
     code = _Declarations(epilogue, totals, lambda value: vectors.type(value.dtype))
 
+    clamps = {} if vectors.unit.target.has_helium else _clamps(epilogue)
+    still_read = {x for op in epilogue.computes if op not in clamps for x in op.operands}
+    tests = {op.operands[0] for op in clamps} - still_read - {epilogue.result}
+
     def operand(value: Value) -> c.Expr:
         return code.names.get(value) or vectors.splat(scalars.constant(value), value.dtype)
 
     for op in epilogue.body:
         if isinstance(op, Load):
             code.define(op.result, loaded(op))
-        else:
+        elif op in clamps:
+            _, limit, x = op.operands
+            code.define(op.result, c.call(clamps[op], operand(x), operand(limit)))
+        elif op.result not in tests:
             code.define(op.result, vectors.expression(op, [operand(x) for x in op.operands]))
     return code.statements, code.names[epilogue.result]
+
+
+def _clamps(epilogue: Epilogue) -> dict[Compute, str]:
+    """The choices between a float and a limit that it passes, each with its one routine."""
+    tests = {op.result: op.operands for op in epilogue.computes if op.kind is Prim.LT}
+    found: dict[Compute, str] = {}
+    for op in epilogue.computes:
+        if op.kind is Prim.SELECT and op.result.dtype == F32:
+            condition, limit, x = op.operands
+            if tests.get(condition) == (x, limit):
+                found[op] = "lus_vf32_at_least"
+            elif tests.get(condition) == (limit, x):
+                found[op] = "lus_vf32_at_most"
+    return found
 
 
 class _Declarations:

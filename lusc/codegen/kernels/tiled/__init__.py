@@ -7,6 +7,7 @@ padding. `tiles` writes the C of the sums, and `finishing` that of the epilogue.
 
 from dataclasses import replace
 from functools import partial
+from math import prod
 
 from lusc.codegen import c
 from lusc.codegen.ir.contraction import Contraction
@@ -21,6 +22,8 @@ from lusc.codegen.kernels.tiled.tiles import loops
 from lusc.codegen.targets import Target
 
 __all__ = ["kernel_for"]
+
+_MANY_PRODUCTS = 2**18
 
 
 def kernel_for(op: Contraction, target: Target) -> Kernel | None:
@@ -44,6 +47,12 @@ def kernel_for(op: Contraction, target: Target) -> Kernel | None:
     )
 
 
+def _is_long(nest: MergedLoops, plan: Tiling) -> bool:
+    """Whether it is worth a call. Inlined, a full tile may lose registers to what is around it."""
+    products = prod(loop.size for loop in (*nest.parallel, *nest.reductions))
+    return plan.rows is not None and products >= _MANY_PRODUCTS
+
+
 def _write(
     nest: MergedLoops, plan: Tiling, finishing: Finishing, site: KernelSite
 ) -> list[c.Statement]:
@@ -56,7 +65,7 @@ def _write(
         return c.Do(c.call(function, *(site.address(each.start) for each in nest.operands)))
 
     if not site.unit.target.has_helium or plan.arithmetic.register != "lus_vf32":
-        return [called(plan)]
+        return [called(plan, _is_long(nest, plan) and not site.unit.target.has_small_stack)]
     quick = replace(plan.arithmetic, addition="lus_vf32_add", multiply_add_by="lus_vf32_fma_by")
     exact = replace(
         plan.arithmetic, multiply_add="lus_vf32_unflushed_fma", addition="lus_vf32_unflushed_add"
