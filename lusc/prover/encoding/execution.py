@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp, StringAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from lus.analysis.symbols import callee_of, is_declaration, postorder, symbols_of
 from lus.arrays import Array, dtype_of, to_array
@@ -17,7 +17,7 @@ from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.base.regions import inputs_of, nested_ops
 from lus.base.spelled import is_ir
-from lus.base.types import is_tensor, shape_of
+from lus.base.types import element_of, is_tensor, shape_of
 from lus.builder.expand import expansion
 from lus.diagnostics import Error
 from lus.ops.port_attributes import range_in
@@ -29,10 +29,7 @@ from lusc.prover.encoding.context import Context
 from lusc.prover.encoding.elementwise import ElementRules
 from lusc.prover.encoding.loops import MOST_ROUGH_POINTS, Frame, Loops, Work
 from lusc.prover.encoding.tensors import moved
-from lusc.prover.encoding.values import (
-    Symbolic,
-    elements_of,
-)
+from lusc.prover.encoding.values import FORMATS, Symbolic, elements_of, is_vast
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Role, Sort, Term
 
@@ -175,8 +172,16 @@ class Execution:
             if test is not t.FALSE and region.blocks:
                 with self.context.under(test):
                     taken = yield self.block(region.block, frame)
-                results = self.context.choose_each(test, taken, results or taken, op.result_types)
+                others = results or taken
+                results = self.context.choose_each(test, taken, others, op.result_types)
+                for type, *values in zip(op.result_types, taken, others, results, strict=True):
+                    self._note_merge(test, values, type)
         return results or []
+
+    def _note_merge(self, test: Term, values: Sequence[Symbolic], type: Attribute) -> None:
+        if element_of(type) in FORMATS and not (is_vast(type) or self.context.is_ideal):
+            for x, y, result in zip(*map(elements_of, values), strict=True):
+                self.rules.floats.note_merge(test, x, y, result)
 
     def reached(self, op: Operation) -> Iterator[Operation]:
         """Yields an op, those inside it, and those of the functions that they call."""

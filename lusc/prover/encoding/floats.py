@@ -1,6 +1,8 @@
 """The scalar ops on floats, with every result that some back end or target may give."""
 
 from collections.abc import Sequence
+from fractions import Fraction
+from math import isfinite
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation
@@ -21,6 +23,7 @@ _MINUS_ZERO = t.constant(-1)
 class _Product(NamedTuple):
     x: Term
     y: Term
+    when: Term = t.TRUE
 
 
 def by_predicate(predicate: int, less: Term, equal: Term, greater: Term, is_nan: Term) -> Term:
@@ -78,12 +81,22 @@ def _rounded(name: str, source: Format, result: Format, *operands: Term) -> Term
     return _flushed(t.rounding(FloatOp(name, source, result), *read), result.least_normal)
 
 
+def _is_exact(format: Format, x: Term, y: Term, product: Term) -> bool:
+    """Tells whether a product is of constants and loses nothing, so that fusing it is no change."""
+    if not (x.is_constant and y.is_constant and product.is_constant):
+        return False
+    a, b, c = (format.value_of(each.value) for each in (x, y, product))
+    if not (isfinite(a) and isfinite(b)):
+        return True
+    return isfinite(c) and Fraction(a) * Fraction(b) == c
+
+
 class FloatRules:
     def __init__(self, context: Context, integers: IntegerRules) -> None:
         self._context = context
         self._integers = integers
         self._products: dict[Term, list[_Product]] = {}
-        """For a term, the product that it is, if any. A sum may take that in unrounded."""
+        """For a term, the products that it may be. A sum may take one in unrounded."""
         self.linear = LinearOps()
 
     def apply(self, op: Operation, operands: Sequence[Term]) -> list[Term] | None:
@@ -112,6 +125,15 @@ class FloatRules:
         self.linear.note(name, format, operands, result)
         return [result]
 
+    def note_merge(self, test: Term, x: Term, y: Term, result: Term) -> None:
+        """Follows two values out of a branch, whose ends the compiler may put elsewhere."""
+        self.linear.note_merge((x, y), result)
+        for side, is_taken in ((x, test), (y, t.not_(test))) if result not in (x, y) else ():
+            products = self._products_of(side)
+            self._note_products(
+                result, [p._replace(when=t.and_(is_taken, p.when)) for p in products]
+            )
+
     def _roughly(self, nominal: Term, type: Attribute) -> Term:
         rough = self._context.roughly(nominal, type)
         assert isinstance(rough, Term)
@@ -122,7 +144,7 @@ class FloatRules:
         match name:
             case "negf":
                 result = _negated(x, format)
-                self._products[result] = self._negated_products(x, format)
+                self._note_products(result, self._negated_products(x, format))
                 return result
             case "absf":
                 return _magnitude(x)
@@ -155,8 +177,8 @@ class FloatRules:
                 return self._sum(format, x, _negated(y, format), self._negated_products(y, format))
             case "mulf", x, y:
                 result = _rounded("mul", format, format, x, y)
-                if not result.is_constant:
-                    self._products[result] = [_Product(x, y)]
+                if not _is_exact(format, x, y, result):  # The compiler may not see a constant.
+                    self._note_products(result, [_Product(x, y)])
                 return result
             case "fma", x, y, z:
                 product = _rounded("mul", format, format, x, y)
@@ -166,6 +188,10 @@ class FloatRules:
                 return _rounded(name.removesuffix("f"), format, format, *operands)
             case _:
                 return None
+
+    def _note_products(self, x: Term, products: Sequence[_Product]) -> None:
+        if products:
+            self._products[x] = list(dict.fromkeys([*self._products_of(x), *products]))
 
     def _products_of(self, x: Term) -> list[_Product]:
         return self._products.get(x, [])
@@ -178,7 +204,7 @@ class FloatRules:
         for products, addend in ((self._products_of(x), y), (in_y, x)):
             for product in products:
                 fused = _rounded("fma", format, format, product.x, product.y, addend)
-                total = t.ite(_choice(), fused, total)
+                total = t.ite(t.and_(product.when, _choice()), fused, total)
         return total
 
     def _across(self, name: str, source: Attribute, target: Attribute, x: Term) -> Term:

@@ -112,6 +112,47 @@ def test_what_a_back_end_may_do_otherwise_is_not_valid(inputs, body, variables):
     assert can_fail(inputs, body, variables)
 
 
+PARTS = """
+node smooth(x, k: f32) returns (y: f32); let y = k * (0.0 fby y) + x; tel
+node fade(x, rate: f32) returns (y: f32); var k: f32; let
+  k = exp(-rate); y = (if k > 0.25 and k < 0.75 then k else 0.5) * (0.0 fby y) + x; tel
+node leak(x, a, b: f32) returns (y: f32); let y = (0.0 fby y) / (a * b + 1.0) + x; tel
+node total(x: f32) returns (y: f32); let y = (0.0 fby y) + x; tel
+"""
+
+
+@pytest.mark.parametrize(
+    "stream",
+    [
+        "fade(x, 0.5)",
+        "leak(x, 0.1, 0.3)",
+        "(restart smooth every r)(x, 0.5)",
+        "merge c (true -> smooth(x when c, 0.5)) (false -> 0.0)",
+        "merge c (true -> (restart smooth every r)(x when c, 0.5)) (false -> 0.0)",
+    ],
+)
+def test_a_filter_may_be_regrouped_however_it_is_reached(stream):
+    body = f'c = periodic("(01)"); assert x = 1.0; check {stream} < 100.0;'
+    assert can_fail("x: f32; r: bool", body, "c: bool", PARTS)
+
+
+def test_an_integrator_is_stepped_on_a_clock_and_under_a_reset_too():
+    stream = "merge c (true -> (restart total every r)(x when c)) (false -> 0.0)"
+    assert not can_fail("x: f32; c, r: bool", f"assert x = 1.0; check {stream} < 9.0;", "", PARTS)
+
+
+@pytest.mark.parametrize(
+    "product",
+    [
+        "(if x = x or not (x = x) then f32(1.1) else x) * 1.1",
+        "merge c (true -> (x * x) when c) (false -> (f32(1.1) * f32(1.1)) when not c)",
+    ],
+)
+def test_a_product_may_be_fused_however_it_is_reached(product):
+    body = f"assert x = 1.1; check ({product}) - f32(1.1) * f32(1.1) = 0.0;"
+    assert can_fail("x: f32; c: bool", body)
+
+
 @pytest.mark.parametrize(
     ("body", "variables"),
     [
