@@ -59,12 +59,13 @@ def _notes(each: Property, trace: Path | None) -> Iterator[str]:
 
 def tally(proof: Proof) -> str:
     """Sums a proof up, in a line for the properties and one for the faults."""
-    checked = _counts(proof.properties) or "there is none"
+    checked = _counts(proof.properties) or "none is stated"
     if proof.is_ideal:
         return f"properties: {checked}\nideal: {IDEAL_NOTE}"
-    is_safe = all(each.verdict is Verdict.VALID for each in proof.faults)
-    faults = "none can happen" if is_safe else f"freedom from them is {_counts(proof.faults)}"
-    return f"properties: {checked}\nfaults: {faults}"
+    counts = Counter(each.verdict for each in proof.faults)
+    meanings = {Verdict.FALSIFIED: "can happen", Verdict.UNKNOWN: "not ruled out"}
+    faults = ", ".join(f"{counts[each]} {text}" for each, text in meanings.items() if counts[each])
+    return f"properties: {checked}\nfaults: {faults or 'none can happen'}"
 
 
 def _counts(properties: Sequence[Property]) -> str:

@@ -66,6 +66,8 @@ def _why_scalar(op: Op, unit: Unit) -> str | None:
         return "it reads at places that are computed"
     computes = [each for each in nest.body if isinstance(each, Compute)]
     for each in computes:
+        if each.fault:
+            return "it checks each element for a fault"
         if not any(vectors_for(unit, width).computes(each) for width in (4, 8)):
             types = dict.fromkeys(element_name(x.dtype) for x in (each.operands[-1], each.result))
             return f"there is no vector form of {each.kind.spelling} for {' to '.join(types)}"

@@ -33,6 +33,11 @@ def test_a_part_of_the_library_is_charged_to_its_use():
     assert slow_lines(text)[0] == "no block a.lus:5 it feeds back within a block"
 
 
+def test_a_loop_that_may_fault_says_so():
+    lines = slow_lines(MIXED.replace("n mod 7", "7 / n"))
+    assert "no vectors a.lus:6 it checks each element for a fault" in lines
+
+
 def test_a_node_without_a_block_names_the_cause():
     (line, *_) = slow_lines(MIXED.replace("n mod 7", "7 div n"))
     assert line.startswith("no block all a.lus:6 might fault")
