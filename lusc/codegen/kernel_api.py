@@ -9,7 +9,7 @@ A kernel's statements get a block of their own, in which any name is free that d
 `lus_`, `state` or `result`, nor is a letter, `_` and digits.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -52,3 +52,22 @@ class Kernel(KernelChoice):
 
 Family = Callable[[Contraction, Target], Kernel | None]
 """The contraction is `simplified`: no loop has size 1, and the summed loops come last."""
+
+
+def call_apart(
+    site: KernelSite,
+    hint: str,
+    arrays: Mapping[str, View],
+    written: Container[str],
+    body: list[c.Statement],
+) -> list[c.Statement]:
+    """Calls a function of its own with this body, and with a pointer to each array by its name.
+
+    The function is told nothing of where the arrays are, so ops of one shape share it.
+    """
+    parameters: list[c.Declare] = []
+    for name, view in arrays.items():
+        pointer = f"{c.storage_type(view.dtype)} *"
+        parameters.append(c.Declare(pointer if name in written else f"const {pointer}", name))
+    function = site.unit.function(hint, parameters, body, is_apart=True)
+    return [c.Do(c.call(function, *map(site.address, arrays.values())))]

@@ -38,7 +38,7 @@ from lus.ops import (
 from lusc.numerics import Evaluator, ExternalTable
 from lusc.numerics.static_values import StaticValues
 from lusc.runtime.reference import rules
-from lusc.runtime.reference.rules import DelayMemory, Memory, Rule
+from lusc.runtime.reference.rules import DelayMemory, MemoryCell, Rule
 
 ALWAYS, NEVER = 0, 1
 """The slots of the top node's `base`, and of its reset."""
@@ -78,7 +78,7 @@ class EquationSystem:
     externals: ExternalTable
     blank: list[Any] = field(default_factory=lambda: [True, False])
     """The slots at the start of a cycle: absent, but for static values."""
-    memories: dict[str, Memory] = field(default_factory=dict)
+    memories: dict[str, MemoryCell] = field(default_factory=dict)
     """By the name of their `StateEntry`."""
     _equations: list[Equation] = field(default_factory=list)
 
@@ -163,7 +163,7 @@ class EquationSystem:
         ]
         return self._define(ALWAYS, [activation.reset, *fired], lambda r: [any(r)], strict=False)
 
-    def _remember(self, op: Operation, activation: _Activation, memory: Memory) -> int:
+    def _remember(self, op: Operation, activation: _Activation, memory: MemoryCell) -> int:
         """Gives the slot that is written once this cycle's reset, if any, has taken effect."""
         self.memories[activation.name_of(op)] = memory
         reset = self._reset(op, activation)
@@ -202,7 +202,7 @@ class EquationSystem:
                 memory, rule = rules.external(self._nodes[op.callee_name], op, self.externals)
                 add(op.data, rule, False, self._remember(op, activation, memory))
             case FbyOp() | PreOp():
-                memory = Memory(op.result.type)
+                memory = MemoryCell(op.result.type)
                 init = [op.init] if isinstance(op, FbyOp) else []
                 add(init, rules.recall(memory), after=self._remember(op, activation, memory))
                 store = Equation(tick, slots(op.value), [], rules.store(memory), after=results[0])

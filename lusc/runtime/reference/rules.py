@@ -30,7 +30,7 @@ Rule = Callable[[Sequence[Any]], Sequence[Any]]
 
 
 @dataclass(eq=False)
-class Memory:
+class MemoryCell:
     """What an op keeps between cycles, as its `StateEntry` says; `None` before its first tick."""
 
     type: Attribute
@@ -46,12 +46,12 @@ def present(value: Array | None) -> Array:
     return value
 
 
-def recall(memory: Memory) -> Rule:
+def recall(memory: MemoryCell) -> Rule:
     zero = np.broadcast_to(np.zeros((), dtype_of(memory.type)), shape_of(memory.type))
     return lambda init: (init or [zero]) if memory.value is None else [memory.value]
 
 
-def store(memory: Memory) -> Rule:
+def store(memory: MemoryCell) -> Rule:
     def rule(values: Sequence[Array]) -> Sequence[Array]:
         (memory.value,) = values
         return ()
@@ -59,46 +59,46 @@ def store(memory: Memory) -> Rule:
     return rule
 
 
-def _arrow(_: Operation) -> tuple[Memory, Rule]:
+def _arrow(_: Operation) -> tuple[MemoryCell, Rule]:
     def rule(values: Sequence[Array]) -> Sequence[Array]:
         is_first = first.value is None or bool(first.value)
         first.value = np.array(False)
         return [values[0] if is_first else values[1]]
 
-    return (first := Memory(i1)), rule
+    return (first := MemoryCell(i1)), rule
 
 
-def _current(op: CurrentOp) -> tuple[Memory, Rule]:
+def _current(op: CurrentOp) -> tuple[MemoryCell, Rule]:
     def rule(values: Sequence[Array]) -> Sequence[Array]:
         carrier, init, value = values
         held = init if last.value is None else last.value
         last.value = present(value if present(carrier) else held)
         return [last.value]
 
-    return (last := Memory(op.result.type)), rule
+    return (last := MemoryCell(op.result.type)), rule
 
 
-def _periodic(op: KPeriodicOp) -> tuple[Memory, Rule]:
+def _periodic(op: KPeriodicOp) -> tuple[MemoryCell, Rule]:
     def rule(_: Sequence[Array]) -> Sequence[Any]:
         tick = 0 if ticks.value is None else int(ticks.value)
         ticks.value = np.array(word.place(tick + 1), np.int64)
         return [np.bool_(word[tick])]
 
     word = op.word
-    return (ticks := Memory(i64)), rule
+    return (ticks := MemoryCell(i64)), rule
 
 
-def _window(op: WindowOp) -> tuple[Memory, Rule]:
+def _window(op: WindowOp) -> tuple[MemoryCell, Rule]:
     def rule(values: Sequence[Array]) -> Sequence[Array]:
         old = values[0] if rows.value is None else rows.value
         new = values[1] if np.ndim(values[1]) == old.ndim else np.asarray(values[1])[np.newaxis]
         rows.value = np.concatenate([old[len(new) :], new])
         return [rows.value]
 
-    return (rows := Memory(op.result.type)), rule
+    return (rows := MemoryCell(op.result.type)), rule
 
 
-STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
+STATEFUL: dict[type[Operation], Callable[[Any], tuple[MemoryCell, Rule]]] = {
     ArrowOp: _arrow,
     CurrentOp: _current,
     KPeriodicOp: _periodic,
@@ -106,7 +106,7 @@ STATEFUL: dict[type[Operation], Callable[[Any], tuple[Memory, Rule]]] = {
 }
 
 
-def external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[Memory, Rule]:
+def external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[MemoryCell, Rule]:
     name = node.sym_name.data
     if f"{name}_step" not in externals:
         raise error(
@@ -114,7 +114,7 @@ def external(node: NodeOp, op: InstanceOp, externals: ExternalTable) -> tuple[Me
         )
     init = externals[f"{name}_init"]
     step = externals[f"{name}_step"]
-    memory = Memory(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
+    memory = MemoryCell(tensor([node.state_bytes], i8), lambda: next(iter(init([])), None))
 
     def rule(values: Sequence[Array]) -> Sequence[Array]:
         if memory.value is None:
@@ -149,7 +149,7 @@ def assertion(op: AssertionOp) -> Rule:
     return rule
 
 
-class DelayMemory(Memory):
+class DelayMemory(MemoryCell):
     """The last N operands of a `lus.delay`, in a ring, so that a tick moves none of them."""
 
     def __init__(self, op: DelayOp) -> None:

@@ -4,7 +4,7 @@ The top node is flattened while its delays are still visible, and cut into stage
 get a leading axis of ticks, linear recurrences become state-space blocks, and the rest is stepped
 in a loop. Both step functions work on one state, so `run` can mix them freely.
 
-Start at `passes`. `timetable` finds the periodic clocks, `stages` cuts the node, `lowering` writes
-the stages, and `rounding` says which recurrences stay accurate. `short_blocks` plans for a
-microcontroller.
+Start at `passes`. `timetable` finds the periodic clocks, `planning` cuts the node into `stages`,
+`lowering` writes those, and `rounding` says which recurrences stay accurate. `short_blocks` plans
+for a microcontroller.
 """

@@ -55,7 +55,8 @@ class Batcher:
 
     def stack(self, value: SSAValue) -> SSAValue:
         """The value in each cycle, spelled out."""
-        shape, known = (self.cycles, *shape_of(value.type)), self.stacked.get(value)
+        shape = (self.cycles, *shape_of(value.type))
+        known = self.stacked.get(value)
         if known is None:
             return self._repeat(self.shared[value], shape)
         if isinstance(known, Sliding):
@@ -64,7 +65,8 @@ class Batcher:
         return known
 
     def _repeat(self, value: SSAValue, shape: Sequence[int]) -> SSAValue:
-        type, source = tensor(shape, element_of(value.type)), _source(value)
+        type = tensor(shape, element_of(value.type))
+        source = _source(value)
         if source is not None and source.name == "tensor.empty":
             return self.b.empty(type)
         data = (
@@ -113,7 +115,8 @@ class Batcher:
         return [self.b.reshape(moved, (self.cycles, *shape_of(op.results[0].type)))]
 
     def _composite(self, op: CompositeOp) -> Values:
-        name, builtin = op.composite.data, composites.builtin(op.composite.data)
+        name = op.composite.data
+        builtin = composites.builtin(op.composite.data)
         if op.decomposition is not None or builtin is None:
             raise Unbatchable
         if name in _WITH_LEADING_AXES:
@@ -141,7 +144,7 @@ class Batcher:
         input, kernel = op.operands
         if kernel not in self.shared or isinstance(self.stacked[input], Sliding):
             return False
-        use = composites.Use("conv", op.operand_types, op.options.data, op.result_types[0])
+        use = op.use
         conv = read_convolution(use)
         is_batch_first = conv.geometry.layout[0] == conv.result_layout[0] == "b"
         return is_batch_first and isinstance(element_of(input.type), IntegerType)
@@ -182,7 +185,8 @@ class Batcher:
 
     def _elementwise(self, op: Operation) -> Values:
         rank = len(shape_of(op.results[0].type))
-        every, none = AffineMap.identity(rank), AffineMap(rank, 0, ())
+        every = AffineMap.identity(rank)
+        none = AffineMap(rank, 0, ())
         reads = [self._operand(x, every if is_tensor(x.type) else none) for x in op.operands]
         outputs = [self.b.empty(self.stacked_type(type)) for type in op.result_types]
         types = [element_of(type) for type in op.result_types]

@@ -111,9 +111,11 @@ def _first_reader(op: Operation, place: int) -> tuple[Operation, int]:
     """Follows an operand back through the ops that only sample or widen it for this one."""
     while isinstance(value := op.operands[place], OpResult) and value.has_one_use():
         if isinstance(value.op, WhenOp):
-            op, place = value.op, list(value.op.operands).index(value.op.value)
+            op = value.op
+            place = list(value.op.operands).index(value.op.value)
         elif keeps_sliding(value.op):
-            op, place = value.op, 0
+            op = value.op
+            place = 0
         else:
             break
     return op, place

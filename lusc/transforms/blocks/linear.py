@@ -59,7 +59,7 @@ def _data(op: Operation) -> Sequence[SSAValue]:
     return op.data if isinstance(op, FbyOp) else op.operands
 
 
-class System(NamedTuple):
+class LinearSystem(NamedTuple):
     """Inputs and outputs are columns: for each stream in turn, its cycles in order."""
 
     a: Matrix
@@ -67,10 +67,10 @@ class System(NamedTuple):
     c: Matrix
     d: Matrix
 
-    def astype(self, dtype: np.dtype[Any]) -> "System":
-        return System(*(matrix.astype(dtype) for matrix in self))
+    def astype(self, dtype: np.dtype[Any]) -> "LinearSystem":
+        return LinearSystem(*(matrix.astype(dtype) for matrix in self))
 
-    def unrolled(self, span: int) -> "System":
+    def unrolled(self, span: int) -> "LinearSystem":
         """From one cycle to `span` of them."""
         driven = [self.b]
         shown = [self.c]
@@ -80,7 +80,7 @@ class System(NamedTuple):
         impulse = np.array([self.d, *(c @ self.b for c in shown)])
         lags = np.subtract.outer(range(span), range(span))
         d = np.where(lags[..., None, None] < 0, 0, impulse[lags])
-        return System(
+        return LinearSystem(
             np.linalg.matrix_power(self.a, span),
             np.stack(driven[::-1], axis=2).reshape(len(self.a), -1),
             np.stack(shown, axis=1).reshape(-1, len(self.a)),
@@ -91,10 +91,10 @@ class System(NamedTuple):
 class Recurrence(NamedTuple):
     """One cycle, as single steps compute it."""
 
-    system: System
-    sums: System
+    system: LinearSystem
+    sums: LinearSystem
     """The same, with each of its sums as an output."""
-    slips: System
+    slips: LinearSystem
     """The same, with an error in each of its sums as an input."""
 
 
@@ -130,7 +130,7 @@ def recurrence_of(
     a, b, errors_in_states = factors([delay.value for delay in delays])
     c, d, errors_in_outputs = factors(outputs)
     return Recurrence(
-        System(a, b, c, d),
-        System(a, b, *factors(sums)[:2]),
-        System(a, errors_in_states, c, errors_in_outputs),
+        LinearSystem(a, b, c, d),
+        LinearSystem(a, b, *factors(sums)[:2]),
+        LinearSystem(a, errors_in_states, c, errors_in_outputs),
     )

@@ -16,13 +16,14 @@ from math import log2, prod
 from typing import NamedTuple
 
 import numpy as np
-from xdsl.dialects.builtin import ComplexType, UnitAttr, f32, f64, i1, i32
+from xdsl.dialects.builtin import UnitAttr, f32, f64, i1, i32
 from xdsl.ir import Attribute, OpResult, SSAValue
 from xdsl.ir.affine import AffineExpr
 
 from lus.arrays import Array
 from lus.base import tags
-from lus.base.types import element_of, shape_of, tensor
+from lus.base.multiples import ceil_div
+from lus.base.types import c128, element_of, shape_of, tensor
 from lus.builder import Builder, Values
 from lus.ops import CompositeOp
 from lusc.transforms.blocks.ports import any_of
@@ -94,7 +95,7 @@ class Partitions:
 
     @property
     def _parts(self) -> int:
-        return -(-self.length // self.period)
+        return ceil_div(self.length, self.period)
 
     @property
     def _groups(self) -> int:
@@ -121,7 +122,12 @@ class Partitions:
         return Taps(b.constant(oldest_first, tensor(oldest_first.shape, f32)), *wide)
 
     def step(
-        self, b: Builder, window: SSAValue, is_fresh: SSAValue, taps: Taps, memory: Memory
+        self,
+        b: Builder,
+        window: SSAValue,
+        is_fresh: SSAValue,
+        taps: Taps,
+        memory: Memory,
     ) -> Values:
         """One output for each channel, and then the next memory."""
         period = self.period
@@ -145,7 +151,12 @@ class Partitions:
         return [output, *Memory(*stored)._replace(phase=following)]
 
     def block(
-        self, b: Builder, window: SSAValue, new: SSAValue, taps: Taps, memory: Memory
+        self,
+        b: Builder,
+        window: SSAValue,
+        new: SSAValue,
+        taps: Taps,
+        memory: Memory,
     ) -> Values:
         """The outputs for whole periods of `new` rows, and then the next memory."""
         period = self.period
@@ -171,7 +182,12 @@ class Partitions:
         return b.for_(0, ticks, period, [blank, *memory], one_period)
 
     def _prepared(
-        self, b: Builder, window: SSAValue, is_fresh: SSAValue, taps: Taps, memory: Memory
+        self,
+        b: Builder,
+        window: SSAValue,
+        is_fresh: SSAValue,
+        taps: Taps,
+        memory: Memory,
     ) -> Memory:
         """The memory with which a tick starts."""
         old = Memory(*b.if_(is_fresh, lambda _: memory, lambda b: self._anew(b, window, memory)))
@@ -235,7 +251,7 @@ class Partitions:
     def _stored(self, b: Builder, memory: Memory) -> Memory:
         """Ends a period: its spectrum fills the newest slot."""
         signal = b.transpose(memory.recent, [1, 0])
-        spectrum = _transform(b, "rfft", signal, tensor((self.signals, self.period + 1), _COMPLEX))
+        spectrum = _transform(b, "rfft", signal, tensor((self.signals, self.period + 1), c128))
         shape = self.signals, self._groups, 1, 1, _BINS
         parts = (b.apply(name, spectrum, element=f64) for name in ("complex.re", "complex.im"))
         padded = [b.reshape(b.pad(part, [0, 0], [0, _BINS - 1]), shape) for part in parts]
@@ -288,7 +304,7 @@ class Partitions:
         )
         flat = (b.reshape(each, (self.channels, self._groups * _BINS)) for each in sums)
         parts = [b.slice(each, [0, 0], [self.channels, self.period + 1]) for each in flat]
-        spectrum = b.map(parts, _COMPLEX, lambda b, *xs: b.value("complex.create", xs, _COMPLEX))
+        spectrum = b.map(parts, c128, lambda b, *xs: b.value("complex.create", xs, c128))
         signal = _transform(b, "irfft", spectrum, tensor((self.channels, 2 * self.period), f64))
         return b.transpose(b.slice(signal, [0, self.period], [self.channels, self.period]), [1, 0])
 
@@ -309,9 +325,6 @@ class Partitions:
             ["parallel", "parallel", "reduction"],
             lambda b, x, weight, total: b.add(total, b.mul(x, weight)),
         )[0]
-
-
-_COMPLEX = ComplexType(f64)
 
 
 def _transform(b: Builder, name: str, x: SSAValue, type: Attribute) -> SSAValue:

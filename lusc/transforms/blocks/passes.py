@@ -22,8 +22,9 @@ from lusc.transforms.blocks.flattening import flattened, replace_contents
 from lusc.transforms.blocks.long_filters import partitioned_call
 from lusc.transforms.blocks.lowering import BlockStep
 from lusc.transforms.blocks.multiply_adds import fuse_multiply_adds
+from lusc.transforms.blocks.planning import Planner
 from lusc.transforms.blocks.short_blocks import ShortPlanner
-from lusc.transforms.blocks.stages import BlockPlan, Planner
+from lusc.transforms.blocks.stages import BlockPlan
 from lusc.transforms.blocks.tempo import Tempo
 from lusc.transforms.blocks.timetable import Timetable, find_timetable
 from scheduler.passes import Stage

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lusc.transforms.blocks.linear import Matrix, Recurrence, System
+from lusc.transforms.blocks.linear import LinearSystem, Matrix, Recurrence
 
 _MOST_EXCESS = 5
 """Of the expected error over that of single steps. The rest, up to the promised 16, is for luck."""
@@ -38,7 +38,7 @@ _MOST_ELEMENTS = 2**20
 
 
 def least_gains(
-    recurrence: Recurrence, exact: System, dtype: np.dtype[Any], slow: Matrix, by_band: bool
+    recurrence: Recurrence, exact: LinearSystem, dtype: np.dtype[Any], slow: Matrix, by_band: bool
 ) -> Matrix | None:
     """How much of each input must reach each output for spans to be accurate. `None` if no share
     that noise would reach is enough.
@@ -98,7 +98,7 @@ class _Errors:
     def __init__(
         self,
         recurrence: Recurrence,
-        exact: System,
+        exact: LinearSystem,
         dtype: np.dtype[Any],
         slow: Matrix,
         by_band: bool,
@@ -112,13 +112,13 @@ class _Errors:
         flaws = (
             (rounded - x) / unit for rounded, x in zip(exact.astype(dtype), exact, strict=True)
         )
-        self._flaws = System(*flaws).astype(double)
+        self._flaws = LinearSystem(*flaws).astype(double)
         spans = exact.astype(double)
         self._spans = spans._replace(a=spans.a + np.diag(slow))
 
         bands = _BANDS if by_band else _BANDS[:0]
         self._weights_of_sums = _gains(slips, bands) * _is_fed_back(self._sums, slips)
-        into_states = System(slips.a, np.eye(states), slips.c, np.zeros((outputs, states)))
+        into_states = LinearSystem(slips.a, np.eye(states), slips.c, np.zeros((outputs, states)))
         of_states = _gains(into_states, bands) / span
         of_terms, of_totals = _partial_sums(spans.a, spans.b, span)
         shown_terms, shown_totals = (
@@ -172,7 +172,7 @@ def _responses(a: Matrix, b: Matrix, tones: Matrix) -> Matrix:
     return np.concatenate([np.linalg.solve(z * np.eye(len(a)) - a, x) for z, x in pieces])
 
 
-def _gains(system: System, bands: Matrix) -> Matrix:
+def _gains(system: LinearSystem, bands: Matrix) -> Matrix:
     """By how much the power of white noise grows: by band, output and input."""
     a, b, c, d = system
     energy = c[:, :, None] * c[:, None, :]
@@ -185,7 +185,7 @@ def _gains(system: System, bands: Matrix) -> Matrix:
     return np.concatenate([overall[None], in_bands])
 
 
-def _is_fed_back(sums: System, slips: System) -> Matrix:
+def _is_fed_back(sums: LinearSystem, slips: LinearSystem) -> Matrix:
     """For each sum, whether it comes back to itself. Through a factor of zero it does not."""
     (states,) = _responses(slips.a, slips.b, np.ones(1))
     return np.abs((sums.c * states.T).sum(axis=1)) > 1e-9

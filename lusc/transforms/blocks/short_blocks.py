@@ -15,7 +15,8 @@ from lus.base.types import byte_size, is_tensor
 from lus.ops import FbyOp, OnClockOp
 from lusc.transforms.blocks import windows
 from lusc.transforms.blocks.eligibility import NoBlock
-from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Planner, Stages
+from lusc.transforms.blocks.planning import Planner
+from lusc.transforms.blocks.stages import BlockPlan, BlockStage, Kind, Stages
 
 _CYCLES = 16
 _FILTER_OUTPUTS = 8

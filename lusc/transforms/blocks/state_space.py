@@ -19,7 +19,7 @@ from lus.builder import Builder, Values
 from lus.ops import FbyOp
 from lusc.numerics.static_values import StaticValues
 from lusc.transforms.blocks import rounding
-from lusc.transforms.blocks.linear import Matrix, System, recurrence_of
+from lusc.transforms.blocks.linear import LinearSystem, Matrix, recurrence_of
 
 _SPANS = (8, 16, 32, 64)
 _MOST_STATES = 256
@@ -37,7 +37,7 @@ _LARGEST_POLE = 0.99991
 @dataclass(frozen=True)
 class Filter:
     span: int
-    system: System
+    system: LinearSystem
     """Over one span."""
     slow: Matrix
     """The states of which `a` gives only the change. That keeps the digits of a pole near 1."""
@@ -83,7 +83,7 @@ def design(
         return None if gains is None else Filter(span, exact.astype(dtype), slow, gains)
 
 
-def _forgets(system: System) -> bool:
+def _forgets(system: LinearSystem) -> bool:
     if not all(np.isfinite(matrix).all() for matrix in system):
         return False
     return np.abs(np.linalg.eigvals(system.a.astype(np.float64))).max() <= _LARGEST_POLE

@@ -17,6 +17,7 @@ from clocks.clock import Clock
 from clocks.recorded import NodeClocks, is_static
 from lus.analysis.symbols import postorder
 from lus.arrays import Array
+from lus.base.multiples import round_up
 from lus.base.regions import inputs_of
 from lus.base.types import byte_size
 from lus.diagnostics import Error
@@ -164,7 +165,7 @@ class _Runner:
         if period > LONGEST_PERIOD:
             return None
         # At a multiple of the period, so that calls of whole blocks stay in step with it.
-        start = first + -first % period
+        start = round_up(first, period)
         return Timetable(
             [*cycles[start:], *cycles[first:start]], states[start], dict.fromkeys(order)
         )

@@ -10,7 +10,6 @@ from clocks.recorded import is_static
 from lus.base.regions import inputs_of
 from lus.base.types import shape_of
 from lus.builder import Builder
-from lus.composites import Use
 from lus.composites.conv import read_convolution
 from lus.ops import CompositeOp, FbyOp, WhenOp, WindowOp
 from lusc.transforms.blocks.batching import Batcher, Unbatchable
@@ -102,7 +101,7 @@ def _skips_most_rows(op: CompositeOp) -> bool:
     """Whether it is so dilated that a block would copy far more of a window than it reads."""
     if "kernel_dilation" not in op.options.data:
         return False
-    use = Use(op.composite.data, op.operand_types, op.options.data, op.result_types[0])
+    use = op.use
     axes = read_convolution(use).geometry.axes.values()
     return any(axis.kernel_dilation > _WIDEST_DILATION for axis in axes)
 

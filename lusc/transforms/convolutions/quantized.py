@@ -8,9 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from lus.arrays import dtype_of
 from lus.base.types import shape_of
-from lus.composites import Use
 from lus.composites.requantize import read_requantization
-from lus.ops import CompositeOp
 from lusc.arrays.arithmetic import add
 from lusc.arrays.computing import composite
 from lusc.arrays.layout import aligned
@@ -42,11 +40,9 @@ def layer_end(sums: SSAValue, axis: int, known: KnownValues) -> LayerEnd | None:
             return None
         ops.append(user)
         user = only_user(user.results[0])
-    if not isinstance(user, CompositeOp) or not is_builtin(user, "requantize"):
+    if not is_builtin(user, "requantize"):
         return None
-    how = read_requantization(
-        Use("requantize", user.operand_types, user.options.data, user.result_types[0])
-    )
+    how = read_requantization(user.use)
     if how.axis not in (None, axis):
         return None
     dtype = dtype_of(user.result_types[0])

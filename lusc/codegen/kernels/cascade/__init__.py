@@ -17,7 +17,7 @@ from lusc.codegen.ir.ops import Loop
 from lusc.codegen.ir.values import F32, Value
 from lusc.codegen.kernels.cascade.assembly import MNEMONICS, CascadeCode
 from lusc.codegen.kernels.cascade.listing import Listing
-from lusc.codegen.kernels.cascade.recurrence import Recurrence, as_recurrence
+from lusc.codegen.kernels.cascade.recurrence import LoopTurn, as_recurrence
 from lusc.codegen.kernels.cascade.registers import with_registers
 from lusc.codegen.kernels.cascade.sections import Cutter
 from lusc.codegen.writing.fpu import REGISTERS
@@ -64,7 +64,7 @@ def kernel_for(loop: Loop) -> Cascade | None:
     return Cascade(name=f"cascade of {best.turns} turns", constants=(factors,), code=best)
 
 
-def _is_plain(found: Recurrence) -> bool:
+def _is_plain(found: LoopTurn) -> bool:
     streams = found.streams
     factors = [x for stream in streams for x in found.operands(stream) if x not in found]
     return (
@@ -77,7 +77,7 @@ def _is_plain(found: Recurrence) -> bool:
     )
 
 
-def _candidates(found: Recurrence, cutter: Cutter, turns: int) -> Iterator[CascadeCode]:
+def _candidates(found: LoopTurn, cutter: Cutter, turns: int) -> Iterator[CascadeCode]:
     cuts = [cutter.cheapest(turns, REGISTERS - spare) for spare in _SPARE_REGISTERS]
     for cut, backwards in product(filter(None, cuts), (False, True)):
         sections = [cutter.in_order(section, backwards) for section in cut]

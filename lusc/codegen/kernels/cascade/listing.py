@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.values import Value
-from lusc.codegen.kernels.cascade.recurrence import Element, Recurrence
+from lusc.codegen.kernels.cascade.recurrence import Element, LoopTurn
 from lusc.codegen.kernels.cascade.sections import Streams, handed_on
 from lusc.codegen.writing.fpu import REGISTERS
 
@@ -48,7 +48,7 @@ class Listing:
     """
 
     def __init__(
-        self, found: Recurrence, sections: Sequence[Streams], turns: int, drift: int | None
+        self, found: LoopTurn, sections: Sequence[Streams], turns: int, drift: int | None
     ) -> None:
         self.instructions: list[Instruction] = []
         self.factors: list[float] = []

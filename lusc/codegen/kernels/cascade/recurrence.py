@@ -17,7 +17,7 @@ class Element(NamedTuple):
 
 
 @dataclass
-class Recurrence:
+class LoopTurn:
     """What one turn of a loop does, apart from counting."""
 
     computes: dict[Value, Compute] = field(default_factory=dict)
@@ -41,13 +41,13 @@ class Recurrence:
         return self.computes[stream].operands if stream in self.computes else ()
 
 
-def as_recurrence(loop: Loop) -> Recurrence | None:
+def as_recurrence(loop: Loop) -> LoopTurn | None:
     """`None` unless it counts from 0 in ones, and only reads and fills tensors as it goes."""
     if loop.trips is None or loop.inits[1].number != 0:
         return None
     _, counter, *carried = loop.carried
     goes_on, following, *yields = loop.body.yields
-    reader = _Reader(counter)
+    reader = _TurnReader(counter)
     if not all(goes_on in op.defines() or reader.read(op) for op in loop.body.ops):
         return None
     found = reader.found
@@ -62,9 +62,9 @@ def as_recurrence(loop: Loop) -> Recurrence | None:
     return found if is_plain and hidden.isdisjoint(used) else None
 
 
-class _Reader:
+class _TurnReader:
     def __init__(self, counter: Value) -> None:
-        self.found = Recurrence()
+        self.found = LoopTurn()
         self.counts = {counter: (0, 1)}
         """The values that are an offset and so many steps a turn."""
         self.versions: dict[Value, Value] = {}

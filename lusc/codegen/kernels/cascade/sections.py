@@ -6,7 +6,7 @@ from math import inf
 import networkx as nx
 
 from lusc.codegen.ir.values import Value
-from lusc.codegen.kernels.cascade.recurrence import Recurrence
+from lusc.codegen.kernels.cascade.recurrence import LoopTurn
 
 Streams = list[Value]
 
@@ -14,7 +14,7 @@ _TRANSFERS = 3
 """What a section costs apart from its values: it loads factors and state, and stores state."""
 
 
-def handed_on(found: Recurrence, parts: Sequence[Streams]) -> list[Streams]:
+def handed_on(found: LoopTurn, parts: Sequence[Streams]) -> list[Streams]:
     """Before each part and after the last, the streams that have been made and are still needed."""
     made = {stream: number for number, part in enumerate(parts) for stream in part}
     last_read = {x: n for stream, n in made.items() for x in found.operands(stream) if x in made}
@@ -27,7 +27,7 @@ def handed_on(found: Recurrence, parts: Sequence[Streams]) -> list[Streams]:
 class Cutter:
     """Finds the cuts that take the fewest loads and stores."""
 
-    def __init__(self, found: Recurrence) -> None:
+    def __init__(self, found: LoopTurn) -> None:
         self._found = found
         self._groups = _loops_in_order(found)
         self._handed = handed_on(found, self._groups)
@@ -81,7 +81,7 @@ class Cutter:
         return list(ordered)
 
 
-def _loops_in_order(found: Recurrence) -> list[Streams]:
+def _loops_in_order(found: LoopTurn) -> list[Streams]:
     """The streams that feed back into each other. Each group comes just before its first reader."""
     streams = found.streams
     graph: nx.DiGraph[Value] = nx.DiGraph()

@@ -10,7 +10,7 @@ from functools import partial
 from lusc.codegen import c
 from lusc.codegen.ir.contraction import Contraction
 from lusc.codegen.ir.values import F32, Value, View
-from lusc.codegen.kernel_api import Kernel, KernelSite
+from lusc.codegen.kernel_api import Kernel, KernelSite, call_apart
 from lusc.codegen.kernels.convolution import finishing
 from lusc.codegen.kernels.convolution.batches import COUNT, FIRST, SUMS
 from lusc.codegen.kernels.convolution.direct import DirectSums
@@ -50,10 +50,6 @@ def _write(summer: DirectSums | WinogradSums, sums: Value, site: KernelSite) -> 
     read |= {name: View(value) for name, value in summer.constants.items()}
     written = {SUMS.text: View(sums), "out": layer.out}
     written |= {name: View(value) for name, value in summer.scratch.items()}
-    parameters = [
-        c.Declare(f"{'const ' * (name in read)}{c.storage_type(view.dtype)} *", name)
-        for name, view in (read | written).items()
-    ]
     left = batches.cells - FIRST
     count = c.Select(c.Binary("<", left, batches.size), left, batches.size)
     batch = [
@@ -62,5 +58,4 @@ def _write(summer: DirectSums | WinogradSums, sums: Value, site: KernelSite) -> 
         *finishing.statements(unit, layer, batches),
     ]
     body = [c.For(FIRST.text, 0, batches.cells, batch, batches.size)]
-    function = unit.function("convolve", parameters, body, is_apart=True)
-    return [c.Do(c.call(function, *map(site.address, (read | written).values())))]
+    return call_apart(site, "convolve", read | written, written, body)

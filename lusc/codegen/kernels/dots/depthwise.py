@@ -14,7 +14,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.values import I8, Value, View, short_name
 from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.dots.ending import LaneEnding, Spot, ending_views
-from lusc.codegen.kernels.dots.taps import Tap, Taps, taps_of
+from lusc.codegen.kernels.dots.taps import DepthwiseTaps, Tap, taps_of
 from lusc.codegen.kernels.dots.words import SUMS, Words, zero
 from lusc.codegen.kernels.integer.steps import Statements, is_inside, offset, repeated
 from lusc.codegen.kernels.quantized import QuantizedLayer
@@ -37,7 +37,9 @@ def kernel_for(layer: QuantizedLayer, words: Words, target: Target) -> Kernel | 
 
 
 class _DepthwiseRows:
-    def __init__(self, layer: QuantizedLayer, words: Words, taps: Taps, lanes: int) -> None:
+    def __init__(
+        self, layer: QuantizedLayer, words: Words, taps: DepthwiseTaps, lanes: int
+    ) -> None:
         self._layer = layer
         self._words = words
         self._taps = taps

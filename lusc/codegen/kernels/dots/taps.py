@@ -35,7 +35,7 @@ class InputLine(NamedTuple):
     """On the borders across the row, for the first row."""
 
 
-class Taps:
+class DepthwiseTaps:
     """The innermost loop of pixels runs `along` a row, and the `outer` ones count the rows."""
 
     def __init__(self, layer: QuantizedLayer, words: Words) -> None:
@@ -123,13 +123,13 @@ class Taps:
         return tuple(tap(term) if self._is_inside[pixel, term] else None for term in terms)
 
 
-def taps_of(layer: QuantizedLayer, words: Words) -> Taps | None:
+def taps_of(layer: QuantizedLayer, words: Words) -> DepthwiseTaps | None:
     """Declines a border that is neither along the rows nor across them, and code too long."""
     along = {*layer.pixels[-1:], *layer.terms}
     across = {*layer.pixels[:-1], *layer.terms}
     terms = layer.size(layer.terms)
     if terms > STRETCH or not all(x.loops <= along or x.loops <= across for x in layer.borders):
         return None
-    taps = Taps(layer, words)
+    taps = DepthwiseTaps(layer, words)
     written = terms * sum(len(pixels) for _, pixels in taps.sections)
     return taps if written <= _MOST_WRITTEN_TAPS else None

@@ -15,7 +15,7 @@ _LONGEST_ADDITION = 4095
 
 
 @dataclass
-class Cursor:
+class OperandPointer:
     """A pointer among the operands. Positions count elements from where it was at the start."""
 
     name: str
@@ -56,12 +56,12 @@ class Assembly:
         if register not in self._clobbers:
             self._clobbers.append(register)
 
-    def approach(self, cursor: Cursor, position: int) -> None:
+    def approach(self, cursor: OperandPointer, position: int) -> None:
         """Moves a cursor if a position is out of its reach, and so that those after it are not."""
         if abs(position - cursor.position) > REACH:
             self.move(cursor, position if cursor.walks else position + REACH)
 
-    def move(self, cursor: Cursor, position: int) -> None:
+    def move(self, cursor: OperandPointer, position: int) -> None:
         left = (position - cursor.position) * cursor.dtype.itemsize
         cursor.position = position
         while left:
@@ -72,7 +72,7 @@ class Assembly:
             self.line(f"{'add' if left > 0 else 'sub'} {pointer}, {pointer}, #{part}")
             left -= part if left > 0 else -part
 
-    def load(self, vector: str, cursor: Cursor, position: int, lane_bits: int) -> None:
+    def load(self, vector: str, cursor: OperandPointer, position: int, lane_bits: int) -> None:
         """Loads neighbouring elements, and sign-extends each to its lane."""
         self.approach(cursor, position)
         size = cursor.dtype.itemsize
@@ -86,7 +86,7 @@ class Assembly:
             address += "!"
         self.line(f"vldr{'b' if size == 1 else 'h'}.s{lane_bits} {vector}, {address}")
 
-    def gather(self, vector: str, cursor: Cursor, offsets: str) -> None:
+    def gather(self, vector: str, cursor: OperandPointer, offsets: str) -> None:
         """Loads into 32-bit lanes from so many bytes past the cursor."""
         size = "b" if cursor.dtype.itemsize == 1 else "h"
         address = f"[{self.reads(cursor.name)}, {self.reads(offsets, 'w')}]"

@@ -14,7 +14,7 @@ from lusc.codegen.ir.values import I8, I16, DType, Value, View
 from lusc.codegen.kernel_api import Kernel, KernelSite
 from lusc.codegen.kernels.helium.ending import LANES, VECTOR, HeliumEnding, LaneSums, in_rows
 from lusc.codegen.kernels.helium.gathering import Gathering
-from lusc.codegen.kernels.helium.products import Products, moved_to_lanes
+from lusc.codegen.kernels.helium.products import HeliumProducts, moved_to_lanes
 from lusc.codegen.kernels.integer.dense import fits_tiles, tiles
 from lusc.codegen.kernels.integer.nibbles import PANEL, as_nibbles
 from lusc.codegen.kernels.integer.steps import Statements, offset, repeated
@@ -63,7 +63,7 @@ class _HeliumDense:
         self._width = 2 if layer.needs_wide_sums else LANES
         values = layer.weight_values
         is_static = values is not None
-        self._products = products = Products(
+        self._products = products = HeliumProducts(
             terms=layer.size(layer.terms),
             input_type=layer.input.dtype,
             weight_type=narrowest_weights(layer),

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lus.base.multiples import round_up
 from lusc.codegen import c
 from lusc.codegen.ir.ops import Load
 from lusc.codegen.ir.primitives import Prim
@@ -199,4 +200,4 @@ class HeliumEnding(Ending):
 
 def in_rows(count: int) -> NDArray[np.intp]:
     """The numbers below `count` by fours. The lanes to spare repeat the last."""
-    return np.minimum(np.arange(count + -count % LANES), count - 1).reshape(-1, LANES)
+    return np.minimum(np.arange(round_up(count, LANES)), count - 1).reshape(-1, LANES)

@@ -51,16 +51,13 @@ class Gathering:
 
     def _is_run(self, loops: Sequence[int]) -> bool:
         """Only its outermost loop may cross a border, so that what is left is in one piece."""
-        crossed = self._crossed(loops)
+        crossed = self._layer.crossed(loops)
         stride = self._layer.step(self._view, loops)
         if stride != 1:
             return bool(stride) and not crossed and self._layer.size(loops) >= LANES
-        if self._crossed(loops[1:]):
+        if self._layer.crossed(loops[1:]):
             return False
         return [border.position.strides[loops[0]] for border in crossed] in ([], [1])
-
-    def _crossed(self, loops: Sequence[int]) -> list[Border]:
-        return [border for border in self._layer.borders if border.loops & {*loops}]
 
     def function(self, unit: Unit) -> str:
         """Takes a patch, the input, and the flat index of a group and a pixel."""
@@ -98,7 +95,7 @@ class Gathering:
     def _cut(self, unit: Unit) -> Statements:
         """Fills the patch with the padding's value, and copies what there is of each run."""
         layer = self._layer
-        crossed = self._crossed(self._run)
+        crossed = self._layer.crossed(self._run)
 
         def copied(position: Sequence[c.Term]) -> Statements:
             at = {b: edge + self._moved(b.position, position) for b, edge in self._edges.items()}

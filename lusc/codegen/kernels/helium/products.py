@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lusc.codegen import c
 from lusc.codegen.ir.values import DType
-from lusc.codegen.kernels.helium.assembly import REACH, VECTOR_BITS, Assembly, Cursor
+from lusc.codegen.kernels.helium.assembly import REACH, VECTOR_BITS, Assembly, OperandPointer
 from lusc.codegen.kernels.integer.steps import Statements
 
 _MOST_STEPS = 12
@@ -26,7 +26,7 @@ Accumulators = dict[tuple[int, int], str]
 
 
 @dataclass(frozen=True)
-class Products:
+class HeliumProducts:
     """Reads a row of input from each of `x0` and `x1`, and weights from `w`, and leaves all three.
 
     A step is a vector of terms. Packed weights go by tile, then by step, then by channel.
@@ -94,8 +94,8 @@ class Products:
         """Takes `count` terms. `ends` are where to leave the input's pointers and the weights'."""
         rows = sorted({row for row, _ in sums})
         code = Assembly(temporaries=len(rows) + 1)
-        inputs = [Cursor(f"x{row}", self.input_type, count > REACH + 1) for row in rows]
-        weights = Cursor("w", self.weight_type, walks=count * width > REACH + 1)
+        inputs = [OperandPointer(f"x{row}", self.input_type, count > REACH + 1) for row in rows]
+        weights = OperandPointer("w", self.weight_type, walks=count * width > REACH + 1)
         for done in range(0, count, self.step):
             length = min(self.step, count - done)
             first = done * width if self.row_pitch is None else done
@@ -120,7 +120,13 @@ class Products:
         return VECTOR_BITS // length if fills else self.lane_bits
 
     def _load(
-        self, code: Assembly, vector: str, cursor: Cursor, position: int, bits: int, zero: str
+        self,
+        code: Assembly,
+        vector: str,
+        cursor: OperandPointer,
+        position: int,
+        bits: int,
+        zero: str,
     ) -> None:
         code.load(vector, cursor, position, bits)
         if zero in self._zeros:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lusc.codegen import c
 from lusc.codegen.ir.values import View
-from lusc.codegen.kernels.helium.assembly import REACH, Assembly, Cursor
+from lusc.codegen.kernels.helium.assembly import REACH, Assembly, OperandPointer
 from lusc.codegen.kernels.helium.dense import narrowest_weights
 from lusc.codegen.kernels.helium.ending import LANES
 from lusc.codegen.kernels.integer.steps import Statements, is_inside, offset
@@ -48,8 +48,8 @@ class TapTurns:
         """Adds the products of a turn's taps to the sums."""
         bits = 16 if groups > LANES else 32
         code = Assembly(temporaries=3)
-        x = Cursor(pointer, self._layer.input.dtype, walks=not is_cut)
-        w = Cursor(
+        x = OperandPointer(pointer, self._layer.input.dtype, walks=not is_cut)
+        w = OperandPointer(
             "w", narrowest_weights(self._layer), walks=not is_cut and self.count * groups > REACH
         )
         multiplications = ["vmullb.s16", "vmullt.s16"] if groups > LANES else ["vmul.i32"]

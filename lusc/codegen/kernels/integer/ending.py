@@ -10,7 +10,7 @@ from lusc.codegen import c
 from lusc.codegen.ir.primitives import Prim
 from lusc.codegen.ir.ranges import limits
 from lusc.codegen.ir.values import I32, I64, Value, View
-from lusc.codegen.kernel_api import KernelSite
+from lusc.codegen.kernel_api import KernelSite, call_apart
 from lusc.codegen.kernels.epilogue import in_scalars
 from lusc.codegen.kernels.integer.steps import Statements, Steps
 from lusc.codegen.kernels.quantized import QuantizedLayer
@@ -112,24 +112,12 @@ class Ending:
     def call(
         self, site: KernelSite, hint: str, own: dict[str, View], body: Statements
     ) -> Statements:
-        """Calls a function with this body, and with a pointer for each of the kernel's own names.
-
-        It is told nothing of where its arrays are, so layers of one shape share it.
-        """
+        """Calls a function with this body, on the kernel's own arrays and the ending's."""
         arrays = own | ({_TABLE.text: View(self.tables[0])} if self.tables else {})
         arrays |= {name.text: view for view, name in self._extras.items()}
         arrays[_OUT.text] = self._layer.op.target
-        parameters = [
-            c.Declare(f"{'const ' * (name not in ('patch', 'panel', 'out'))}{_pointer(view)}", name)
-            for name, view in arrays.items()
-        ]
         site.unit.include("dsp.h" if site.unit.target.has_dsp else "rescale.h")
-        function = site.unit.function(hint, parameters, body, is_apart=True)
-        return [c.Do(c.Call(function, [site.address(view) for view in arrays.values()]))]
-
-
-def _pointer(view: View) -> str:
-    return f"{c.storage_type(view.dtype)} *"
+        return call_apart(site, hint, arrays, ("patch", "panel", "out"), body)
 
 
 def narrowest_rescaling(layer: QuantizedLayer) -> tuple[Prim | None, list[NDArray[Any]]]:

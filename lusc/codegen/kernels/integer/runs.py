@@ -39,8 +39,12 @@ class Runs:
     def _is_run(self, loops: Sequence[int]) -> bool:
         """Only its outermost loop may cross a border, and that only where the rest is too short."""
         layer = self._layer
-        crossed = self._crossed(loops)
-        if layer.step(self._view, loops) is None or self._crossed(loops[1:]) or len(crossed) > 1:
+        crossed = self._layer.crossed(loops)
+        if (
+            layer.step(self._view, loops) is None
+            or self._layer.crossed(loops[1:])
+            or len(crossed) > 1
+        ):
             return False
         if not crossed:
             return True
@@ -51,9 +55,6 @@ class Runs:
         is_worthwhile = layer.size(loops[1:]) < self._long_enough
         cut_elements = len(self._cuts(border, loops[0])) * layer.size(loops)
         return is_plain and is_worthwhile and cut_elements <= self._most_cut_elements
-
-    def _crossed(self, loops: Sequence[int]) -> list[Border]:
-        return [border for border in self._layer.borders if border.loops & {*loops}]
 
     def _cuts(self, border: Border, taps: int) -> list[int]:
         """The positions of the first tap at which some tap is in the padding."""
@@ -106,7 +107,7 @@ class Runs:
     def _by_cut(self, copied: Copier) -> Statements:
         """Chooses the code for the way in which the border cuts this pixel's runs."""
         statements: Statements = self._runs(copied, range(self.length), self._outer)
-        for border in self._crossed(self._run):
+        for border in self._layer.crossed(self._run):
             inner = self._layer.size(self._run[1:])
             for start in self._cuts(border, self._run[0]):
                 valid = range(
@@ -133,7 +134,9 @@ class Runs:
 
         start = _CORNER + moved(self._view)
         statements: Statements = copied(valid, start)
-        borders = [each for each in self._layer.borders if each not in self._crossed(self._run)]
+        borders = [
+            each for each in self._layer.borders if each not in self._layer.crossed(self._run)
+        ]
         if borders:
             inside = is_inside(
                 [(each, self._edge(each) + moved(each.position)) for each in borders]

@@ -100,6 +100,10 @@ class QuantizedLayer:
             if each.position.extent[0] < 0 or each.position.extent[1] >= each.size
         )
 
+    def crossed(self, loops: Sequence[int]) -> list[Border]:
+        """The borders along which any of these loops moves."""
+        return [border for border in self.borders if border.loops & {*loops}]
+
     @cached_property
     def stage(self) -> OutputStage:
         start = np.zeros(self.size(self.groups + self.channels), np.int64)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from lusc.codegen import c
 from lusc.codegen.ir.values import F32, View, is_integer
-from lusc.codegen.kernel_api import KernelSite
+from lusc.codegen.kernel_api import KernelSite, call_apart
 from lusc.codegen.kernels.epilogue import in_scalars
 from lusc.codegen.kernels.sparse import non_finite
 from lusc.codegen.kernels.sparse.arithmetic import SparseArithmetic
@@ -21,12 +21,7 @@ _N, _LANE, _IS_SUSPECT = map(c.Name, ("n", "lane", "is_suspect"))
 
 def write(table: SparseTable, layout: SparseLayout, site: KernelSite) -> list[c.Statement]:
     writer = _SparseWriter(site.unit, table, layout)
-    parameters = [
-        c.Declare(f"{'const ' * (name != 'out')}{c.storage_type(view.dtype)} *", name)
-        for name, view in writer.operands.items()
-    ]
-    function = site.unit.function("sparse", parameters, writer.body(), is_apart=True)
-    return [c.Do(c.call(function, *map(site.address, writer.operands.values())))]
+    return call_apart(site, "sparse", writer.operands, ["out"], writer.body())
 
 
 class _SparseWriter:

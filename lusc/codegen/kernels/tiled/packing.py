@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lus.base.multiples import round_up
 from lusc.codegen.ir.values import Value, View
 from lusc.codegen.kernels.tiled.loops import MergedLoop, MergedLoops, Operand
 from lusc.codegen.kernels.tiled.plan import Form, Tiling, sections
@@ -87,11 +88,11 @@ def _panels(values: NDArray[Any], columns: int, plan: Tiling, is_wide: bool) -> 
     count = values.shape[columns]
     # Panels that are read together, a power of two apart, would compete for the same cache sets.
     length = steps + (steps % 32 == 0 and not is_wide)
-    panels = np.zeros((*outer, count + -count % lanes, length * depth), values.dtype)
+    panels = np.zeros((*outer, round_up(count, lanes), length * depth), values.dtype)
     # Filled in place: the weights may be most of the memory that there is.
     rows = values.reshape(*outer, count, steps, depth)
     for start, stop, extent in plan.column_sections if is_wide else sections(0, count, lanes):
-        width = extent + -extent % lanes
+        width = round_up(extent, lanes)
         room = panels[..., start : max(stop, start + width), :]
         filled = room.reshape(*outer, -1, length, width, depth)[..., :steps, :extent, :]
         taken = rows[..., start:stop, :, :].reshape(*outer, -1, extent, steps, depth)
