@@ -51,10 +51,11 @@ def _fused(
     """The ops that replace `op`. The nests that they make needless are added to `absorbed`."""
     b = OpBuilder(Constants())
     lhs, rhs = (with_padding_copied(b, in_memory_order(factor)) for factor in op.factors)
+    padded = next((factor for factor in op.factors if factor.is_padded), None)
     forms = [(op.lhs, op.rhs, []), (lhs, rhs, b.scope.block.ops)]
     for offer, (lhs, rhs, copies) in product(_offers(op, followers), forms):
         candidate = replace(offer.contraction, lhs=lhs, rhs=rhs)
-        candidate.kernel = convolution.kernel_for(candidate, options)
+        candidate.kernel = convolution.kernel_for(candidate, options, padded)
         if candidate.kernel:
             followers.accept(op, offer)
             absorbed.update(offer.absorbed)

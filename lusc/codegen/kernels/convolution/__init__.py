@@ -8,7 +8,7 @@ Start with `layer`, which reads the contraction, and `batches`, which says how p
 from functools import partial
 
 from lusc.codegen import c
-from lusc.codegen.ir.contraction import Contraction
+from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.values import F32, Value, View
 from lusc.codegen.kernel_api import Kernel, KernelSite, call_apart
 from lusc.codegen.kernels.convolution import finishing
@@ -21,8 +21,11 @@ from lusc.codegen.options import Options
 __all__ = ["ConvLayer", "kernel_for", "read_layer", "winograd_sums"]
 
 
-def kernel_for(op: Contraction, options: Options) -> Kernel | None:
-    """Plans a kernel. Unlike a family, it needs the loops unmerged, to tell taps from channels."""
+def kernel_for(op: Contraction, options: Options, padded: Factor | None = None) -> Kernel | None:
+    """Plans a kernel. Unlike a family, it needs the loops unmerged, to tell taps from channels.
+
+    `padded` is the signal as it was before its padding was copied.
+    """
     layer = read_layer(op, options.target)
     if layer is None or not layer.is_worth_batches or not finishing.is_possible(layer):
         return None
@@ -31,7 +34,7 @@ def kernel_for(op: Contraction, options: Options) -> Kernel | None:
     if summer is None:
         if layer.signal.is_padded:
             return None
-        summer = DirectSums(layer)
+        summer = DirectSums(layer, padded)
     sums = Value(F32, summer.batches.pixels * layer.padded_channels)
     return Kernel(
         name=summer.name,

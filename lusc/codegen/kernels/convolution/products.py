@@ -23,6 +23,8 @@ _LOADING = 0.25
 """What a load costs, as long as there are fewer loads than those."""
 _NEARBY = 4
 """Rows so close read the same terms, a few steps apart."""
+FIRST_TAP = c.Name("first_tap")
+STOP_TAP = c.Name("stop_tap")
 _GROUP = c.Name("group")
 _BLOCK = c.Name("block")
 
@@ -92,26 +94,31 @@ class Products:
         weights: c.Expr,
         sums: c.Expr,
         count: c.Expr,
+        taps_of: Callable[[Sequence[c.Expr]], list[c.Statement]] | None = None,
     ) -> list[c.Statement]:
         """Computes the sums of `count` groups, and up to a whole tile's more.
 
         `start_of` tells where in `signal` a group starts. A block of weights serves all rows while
-        it is cached.
+        it is cached. `taps_of` declares `FIRST_TAP` and `STOP_TAP` for some groups, which then
+        bound the outermost loop.
         """
         layer = self.layer
         step = self.width * layer.lanes
+        bounds = (FIRST_TAP, STOP_TAP) if taps_of else ()
+        bounding = taps_of([_GROUP + n for n in range(self.groups)]) if taps_of else []
 
         def block(first: c.Term, channels: int) -> list[c.Statement]:
             rows = [signal + start_of(_GROUP + n) for n in range(self.groups)]
             stored = sums + _GROUP * (len(self.offsets) * layer.padded_channels) + first
-            call = c.call(self._tile(unit, channels), *rows, weights + first * self.terms, stored)
-            return [c.For(_GROUP.text, 0, count, [c.Do(call)], self.groups)]
+            tile = self._tile(unit, channels, bounds)
+            call = c.call(tile, *rows, weights + first * self.terms, stored, *bounds)
+            return [c.For(_GROUP.text, 0, count, [*bounding, c.Do(call)], self.groups)]
 
         whole = layer.channels - layer.channels % step
         blocks = [c.For(_BLOCK.text, 0, whole, block(_BLOCK, step), step)] if whole else []
         return [*blocks, *(block(whole, layer.channels - whole) if whole < layer.channels else [])]
 
-    def _tile(self, unit: Unit, channels: int) -> str:
+    def _tile(self, unit: Unit, channels: int, bounds: Sequence[c.Name]) -> str:
         """A function for the sums of one tile."""
         vectors = Vectors(unit, F32.itemsize)
         lanes = vectors.lanes
@@ -135,7 +142,11 @@ class Products:
             step.append(c.Assign(total, c.call("lus_vf32_fma", factor, c.Name(f"w{x}"), total)))
         step.append(c.Assign(weights, len(columns) * lanes, "+="))
         for n, loop in reversed(list(enumerate(self.loops))):
-            step = [c.For(f"k{n}", 0, loop.size, step)]
+            start, stop = bounds if bounds and not n else (0, loop.size)
+            step = [c.For(f"k{n}", start, stop, step)]
+        if bounds:
+            each = self.terms // self.loops[0].size * len(columns) * lanes
+            step.insert(0, c.Assign(weights, FIRST_TAP * each, "+="))
 
         body = [c.Declare("lus_vf32", x.text, c.call("lus_vf32_splat", 0)) for x in sums.values()]
         body += step
@@ -143,6 +154,6 @@ class Products:
             place = c.Name("sums") + (n * self.layer.padded_channels + x)
             body += vectors.store(place, total, F32, 1, lanes)
         parameters = [c.Declare("const float *", x.text) for x in (*groups, weights)]
-        return unit.function(
-            "tile", [*parameters, c.Declare("float *", "sums")], body, is_small=True
-        )
+        parameters.append(c.Declare("float *", "sums"))
+        parameters += [c.Declare("ptrdiff_t", x.text) for x in bounds]
+        return unit.function("tile", parameters, body, is_small=True)

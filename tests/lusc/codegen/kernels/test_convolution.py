@@ -71,6 +71,8 @@ CASES = [
     ("direct", (11, 13), (3, 3, 1, 19), {"padding": 1}),
     ("direct", (12, 14), (5, 4, 3, 70), {"padding": 2, "pool": (2, 4)}),
     ("direct", (13, 9), (3, 3, 5, 16), {"padding": 1, "stride": 2}),
+    ("direct", (5, 6), (9, 2, 7, 40), {"padding": 4}),
+    ("direct", (7, 9), (5, 3, 3, 16), {"padding": 4, "stride": 2, "pool": (2, 2)}),
     ("direct", (6, 7), (1, 1, 9, 24), {"pool": (2, 3)}),
 ]
 ALL_CASES = program_of(
@@ -88,6 +90,14 @@ def test_each_layer_is_one_op_with_its_pool():
 def test_sums_of_whole_numbers_are_exact(target):
     inputs = [whole_numbers(2, 1, *size, weights[2]) for _, size, weights, _ in CASES]
     assert_agrees(ALL_CASES, inputs, 2, target=target, sanitize=IS_LONG, blocks=False)
+
+
+def test_rows_of_padding_are_left_out_unless_a_weight_is_infinite():
+    weights = whole_numbers(9, 2, 7, 40)
+    for corner, skips in (1, True), (np.inf, False):
+        weights[0, 0, 0, 0] = corner
+        program = lusc.loads(program_of(layer(0, (5, 6), weights, padding=4)))
+        assert ("first_tap" in program.compile(target="avx2", blocks=False).source) == skips
 
 
 def test_microcontrollers_keep_their_small_kernels():
