@@ -11,17 +11,20 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from lus.diagnostics import Diagnostic, Error
+from lus.diagnostics import Code, Diagnostic, Error, Span
 from lusc.cli.overwriting import program_files, require_unread
 from lusc.cli.shared import check_path
 from lusc.cli.usage import add_node, add_source, constants_of
 
 if TYPE_CHECKING:
     from lusc.prover.results import Counterexample, Proof
+    from lusc.support.checked import Checked
 
 _LONGEST_STEM = 60
 _CLOSING_SECONDS = 0.3
 """Kept back from the timeout, for starting Python and for the report."""
+_LEAST_CHECKING_SECONDS = 3.0
+"""Granted however short the timeout is, since only a checked program has properties to list."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -65,12 +68,12 @@ def _seconds(text: str) -> float:
 
 def execute(args: Namespace) -> int:
     deadline = monotonic() + max(args.timeout - _CLOSING_SECONDS, args.timeout / 2)
-    checked = check_path(args.file, constants_of(args), args.with_files)
-
-    from lus.analysis.top_node import top_node
-    from lusc.prover.proving import prove
-
     try:
+        checked = _checked_by(deadline, args)
+
+        from lus.analysis.top_node import top_node
+        from lusc.prover.proving import prove
+
         node = top_node(checked.require(), args.node).sym_name.data
         proof = prove(checked.module, node, deadline - monotonic(), args.ideal)
     except Error as problem:
@@ -89,6 +92,18 @@ def execute(args: Namespace) -> int:
     else:
         _print_for_tools(args.format, proof, traces, [*checked.diagnostics, *proof.warnings])
     return int(not proof.valid)
+
+
+def _checked_by(deadline: float, args: Namespace) -> "Checked":
+    from lusc.support.deadlines import cut_short_at
+
+    try:
+        with cut_short_at(max(deadline, monotonic() + _LEAST_CHECKING_SECONDS)):
+            return check_path(args.file, constants_of(args), args.with_files)
+    except TimeoutError:
+        message = "the time ran out while the program was checked, so nothing is proved"
+        problem = Diagnostic(Code.LIMIT, message, Span(str(args.file)), help="raise --timeout")
+        raise Error([problem]) from None
 
 
 def _save_traces(proof: "Proof", folder: Path, sources: Iterable[Path]) -> dict[int, Path]:

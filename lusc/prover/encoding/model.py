@@ -21,6 +21,7 @@ from lusc.prover.encoding.values import Symbolic, VastTensor, elements_of, is_va
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.system import Step
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.support.deadlines import cut_short_at
 from lusc.support.ports import Interface, Port
 from scheduler.step_functions import init_name, step_name
 
@@ -65,7 +66,8 @@ def checks_of(module: ModuleOp, node: str) -> list[Goal]:
 
 def encode(module: ModuleOp, node: str, is_ideal: bool, deadline: float = inf) -> Model:
     """Models a node of clocked IR. Past the deadline, it raises `TimeoutError`."""
-    lowered = lowered_for_proof(module, node, is_ideal)
+    with cut_short_at(deadline):
+        lowered = lowered_for_proof(module, node, is_ideal)
     function = symbols_of(lowered)[step_name(node)]
     interface = Interface.of_step(function)
     context = Context(is_ideal)

@@ -84,7 +84,23 @@ def test_without_the_solver(program, monkeypatch):
     assert "pip install z3-solver" in lusc("prove", program, status=1).err
 
 
-def test_what_is_open_at_the_timeout_is_unknown(program):
+def never_ends(*_):
+    while True:
+        pass
+
+
+def test_the_timeout_cuts_short_the_front_end(program, monkeypatch):
+    monkeypatch.setattr("lusc.cli.prove._LEAST_CHECKING_SECONDS", 0)
+    monkeypatch.setattr("lusc.cli.prove.check_path", never_ends)
+    found = json.loads(lusc("prove", program, "--timeout", "0.1", "--format", "json", status=1).out)
+    assert found["properties"] == [] and found["diagnostics"][0]["code"] == "limit"
+
+
+@pytest.mark.parametrize("is_lowered", [False, True])
+def test_what_is_open_at_the_timeout_is_unknown(program, monkeypatch, is_lowered):
+    monkeypatch.setattr("lusc.cli.prove._LEAST_CHECKING_SECONDS", 600)
+    if not is_lowered:
+        monkeypatch.setattr("lusc.prover.encoding.model.lowered_for_proof", never_ends)
     Path(program).write_text(ENDLESS)
     result = lusc("prove", program, "--ideal", "--timeout", "0.5", "--format", "json", status=1)
     (found,) = json.loads(result.out)["properties"]
