@@ -48,8 +48,13 @@ def search_in_order(known: Knowledge, system: System, polisher: Polisher) -> Tur
         yield Searched(frozenset(cleared.intersection(goals)), cycle + 1)
 
 
-def search_at_random(known: Knowledge, system: System, polisher: Polisher) -> Turns[None]:
-    """Reaches depths, and tries functions, that the solver cannot."""
+def search_at_random(
+    known: Knowledge, system: System, polisher: Polisher, settles: bool
+) -> Turns[None]:
+    """Reaches depths, and tries functions, that the solver cannot.
+
+    Runs whose inputs settle are over soon, unless they leave a timer running.
+    """
     simulator = Simulator(system, known.job.simple_values)
     offers = Counter[int]()
     effort = _RANDOM_EFFORT
@@ -59,7 +64,8 @@ def search_at_random(known: Knowledge, system: System, polisher: Polisher) -> Tu
             return
         trace: Trace = []
         effort -= 10 * simulator.cost
-        for row, _, broken in simulator.wander(min(20 << number % 11, _LONGEST_RUN)):
+        length = 1000 << number // 50 if settles else 20 << number % 11
+        for row, _, broken in simulator.wander(min(length, _LONGEST_RUN), settles=settles):
             trace.append(row)
             effort -= simulator.cost
             for goal in goals.intersection(broken):

@@ -12,6 +12,8 @@ from lusc.prover.logic.terms import Number, Role, Sort, Term
 
 _TRIES = 8
 """For inputs that meet the assumptions of one cycle."""
+_LONGEST_PRELUDE = 8
+"""In cycles, before the inputs of a run settle."""
 
 
 def constants_in(system: System) -> list[int | Fraction]:
@@ -56,25 +58,33 @@ class Simulator:
         return None
 
     def wander(
-        self, cycles: int, start: Valuation | None = None
+        self, cycles: int, start: Valuation | None = None, settles: bool = False
     ) -> Iterator[tuple[Valuation, Valuation, Sequence[int]]]:
         """Makes a random run, and yields each cycle's inputs, next state and broken goals.
 
-        Each run has habits of its own, since a timer needs inputs that stay as they are.
+        Each run has habits of its own, since a timer needs inputs that stay as they are. If it
+        `settles`, they soon stay for good, and it ends when a state comes round again.
         """
         random = self._random
         inputs = [self.inputs(0), self.inputs(1)]
         odds = random.choice([(0.5,), (0.1,), (0.9,), (0, 1, 0.5), (0, 1, 0.02, 0.98), (0, 1)])
         biases = {x: random.choice(odds) for x in (*inputs[0], *inputs[1])}
         restlessness = random.choice([0, 0.02, 0.1])
-        change = random.choice([1, 1, 0.2, 0.01])
+        change = 1 if settles else random.choice([1, 1, 0.2, 0.01])
         is_tame = random.random() < 0.7
+        last_change = random.randint(1, _LONGEST_PRELUDE) if settles else inf
+        seen: set[tuple[Number, ...]] = set()
         state = start or {}
         row: Valuation = {}
         for cycle in range(1, cycles + 1) if start else range(cycles):
             step = self.system.step(cycle)
             if random.random() < restlessness:
                 biases = {x: random.choice(odds) for x in biases}
+            if cycle > last_change:
+                change = 0
+                if (key := tuple(state.values())) in seen:
+                    return
+                seen.add(key)
             for attempt in range(_TRIES):
                 row = {
                     x: row[x]

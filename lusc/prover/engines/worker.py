@@ -52,7 +52,8 @@ def _searching(known: Knowledge) -> Iterator[_Line]:
     yield _Line(measure_lifetime(known.job.whole.cut_to([])), share=2)
     for task in known.job.tasks:
         yield _Line(search_in_order(known, task.nominal, polisher))
-        yield _Line(search_at_random(known, task.nominal, polisher), share=0.3)
+        for settles in (False, True) if task.nominal.states else (False,):
+            yield _Line(search_at_random(known, task.nominal, polisher, settles), share=0.3)
 
 
 def _inducing(known: Knowledge) -> Iterator[_Line]:
