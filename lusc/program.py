@@ -137,7 +137,7 @@ class Program:
 
         if not timeout > 0:
             raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
-        return prove(self.module, self.interface(node).name, timeout, ideal)
+        return prove(self.module, node, timeout, ideal)
 
     def instantiate(
         self,

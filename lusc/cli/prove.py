@@ -71,11 +71,9 @@ def execute(args: Namespace) -> int:
     try:
         checked = _checked_by(deadline, args)
 
-        from lus.analysis.top_node import top_node
         from lusc.prover.proving import prove
 
-        node = top_node(checked.require(), args.node).sym_name.data
-        proof = prove(checked.module, node, deadline - monotonic(), args.ideal)
+        proof = prove(checked.require(), args.node, deadline - monotonic(), args.ideal)
     except Error as problem:
         if args.format == "text":
             raise

@@ -18,6 +18,7 @@ from lusc.prover.logic import terms as t
 from lusc.prover.processes import ENGINES, Engines
 from lusc.prover.replay import Replayer
 from lusc.prover.results import Counterexample, Proof, Property, Verdict
+from lusc.prover.subject import subject_of
 from lusc.support.collector import collector_paused
 from lusc.support.packages import missing
 
@@ -122,12 +123,13 @@ class _Referee:
         self.engines.tell(finding)
 
 
-def prove(module: ModuleOp, node: str, seconds: float, is_ideal: bool) -> Proof:
+def prove(module: ModuleOp, name: str | None, seconds: float, is_ideal: bool) -> Proof:
     """Decides the checks of a node of clocked IR, and unless `is_ideal` that it cannot fault."""
     seconds = min(seconds, _LONGEST_SECONDS)
     deadline = monotonic() + seconds
     if find_spec("z3") is None:
         raise missing("z3-solver", "a proof")
+    node, warnings = subject_of(module, name)
     require_runnable(module, node)
     with Engines() as engines:  # They load while the node is encoded.
         try:
@@ -135,7 +137,7 @@ def prove(module: ModuleOp, node: str, seconds: float, is_ideal: bool) -> Proof:
                 model = encode(module, node, is_ideal, deadline)
                 job = _job_for(model, seconds)
         except TimeoutError:
-            return _unread(module, node, is_ideal)
+            return _unread(module, node, is_ideal, warnings)
         posed = {goal for task in job.tasks for goal in task.nominal.goals}
         standings = [_Standing(is_proved=goal not in posed) for goal in job.whole.goals]
         replayer = Replayer(module, node, model, is_ideal, deadline)
@@ -147,7 +149,7 @@ def prove(module: ModuleOp, node: str, seconds: float, is_ideal: bool) -> Proof:
             referee.listen(deadline)
     reason = _TIME_IS_UP if referee.running else "the engines gave up"
     pairs = list(zip(model.goals, standings, strict=True))
-    warnings = [_engine_warning(failure) for failure in referee.failures]
+    warnings += [_engine_warning(failure) for failure in referee.failures]
     if referee.lifetime and referee.lifetime.cycles is not None:
         warnings.append(_lifetime_warning(module, node, referee.lifetime.cycles))
     return Proof(
@@ -182,13 +184,13 @@ def _property(goal: Goal, standing: _Standing, reason: str) -> Property:
     return Property(goal.name, Verdict.UNKNOWN, standing.searched, goal.span, reason=reason)
 
 
-def _unread(module: ModuleOp, node: str, is_ideal: bool) -> Proof:
+def _unread(module: ModuleOp, node: str, is_ideal: bool, warnings: list[Diagnostic]) -> Proof:
     """Gives the outcome where the time ran out before the node was encoded."""
     checks = [_property(goal, _Standing(), _TIME_IS_UP) for goal in checks_of(module, node)]
     faults = (
         [] if is_ideal else [_property(Goal("any fault", None, True), _Standing(), _TIME_IS_UP)]
     )
-    return Proof(node, is_ideal, checks, faults)
+    return Proof(node, is_ideal, checks, faults, warnings)
 
 
 def _engine_warning(failure: messages.Ended) -> Diagnostic:

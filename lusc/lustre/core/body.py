@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +58,7 @@ class StreamEmitter(Emitter):
             return self.builder.extract(x.stored, [0] * len(self.wrap(x.stored).shape))
         number = as_signed(x.known("value")).item()
         value = self.builder.constant(number, element_for(x.dtype))
-        if isinstance(x, Quoted) and x.exact is not None and x.exact != number:
+        if isinstance(x, Quoted) and x.exact is not None and not _says(x, number):
             assert isinstance(value.owner, Operation)
             value.owner.attributes[LITERAL] = StringAttr(str(x.exact))
         if x.name:
@@ -164,3 +165,8 @@ class NodeBody:
         """The innermost calls and the outermost."""
         calls = self.calls
         return calls if len(calls) <= _MOST_CALLS else (*calls[: _MOST_CALLS - 1], calls[-1])
+
+
+def _says(x: Quoted, number: float) -> bool:
+    """Tells whether a scalar is what its literal said, in binary and as its shortest decimal."""
+    return x.exact == number and (x.kind != "f" or x.exact == Fraction(str(x.known("value")[()])))

@@ -93,6 +93,10 @@ class Quoted(Tensor):
     entry: FileEntry | None = None
 
 
+def exact_value(x: Tensor) -> int | Fraction | None:
+    return x.exact if isinstance(x, Quoted) else None
+
+
 def known_array(term: Term) -> Array | None:
     """Returns the elements of a constant, or None for any other term."""
     if isinstance(term, Numeral):

@@ -10,7 +10,7 @@ import numpy as np
 
 from lusc.arrays.tensor import Tensor, constant
 from lusc.lustre.core.conversions import joint_default
-from lusc.lustre.core.terms import Flow, Numeral, Quoted, Term
+from lusc.lustre.core.terms import Flow, Numeral, Quoted, Term, exact_value
 from lusc.lustre.core.types import DataType
 
 _MOST_BITS = 4096
@@ -83,7 +83,7 @@ def negated(numeral: Numeral, extent: range) -> Numeral | None:
 
 def with_exact_value(result: Tensor, sign: str, operands: Sequence[Flow]) -> Tensor:
     """Notes on a folded scalar what the literals behind its typed operands make of it."""
-    values = [x.tensor.exact if isinstance(x.tensor, Quoted) else None for x in operands]
+    values = [exact_value(x.tensor) for x in operands]
     function = (_ON_FRACTIONS if result.kind == "f" else _ON_INTEGERS).get(sign)
     if None in values or function is None or result.array is None:
         return result
@@ -93,3 +93,9 @@ def with_exact_value(result: Tensor, sign: str, operands: Sequence[Flow]) -> Ten
         return result
     quoted = Quoted(result.dtype, result.shape, result.array)
     return replace(quoted, exact=exact) if _is_small(exact) else result
+
+
+def compares_otherwise(sign: str, operands: Sequence[Flow], result: Tensor) -> bool:
+    """Tells whether the literals behind two typed scalars compare otherwise than they do."""
+    values = [exact_value(x.tensor) for x in operands]
+    return None not in values and _ORDER[sign](*values) != result.item("a comparison")

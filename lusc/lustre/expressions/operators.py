@@ -149,7 +149,13 @@ def comparison(env: Environment, sign: str, left: Term, right: Term, extent: ran
     flows = unified(env, [left, right], f"`{sign}`", ANY if sign in ("=", "<>") else ORDERED)
     require_broadcast(env, flows)
     with env.building(extent, flows):
-        return Flow(arithmetic.compare(_RELATIONS[sign], flows[0].tensor, flows[1].tensor), extent)
+        x, y = (flow.tensor for flow in flows)
+        result = arithmetic.compare(_RELATIONS[sign], x, y)
+        if not env.constant_role and exact.compares_otherwise(sign, flows, result):
+            # Left unfolded, it can be read either way: see `lusc prove --ideal`.
+            unknown = env.body.emitter.wrap(env.body.emitter.value(x), x.dtype)
+            result = arithmetic.compare(_RELATIONS[sign], unknown, y)
+        return Flow(result, extent)
 
 
 def _equality(env: Environment, written: tree.BinaryExpr, pairs: list[tuple[Term, ...]]) -> Term:

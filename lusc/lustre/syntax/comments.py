@@ -5,7 +5,7 @@ import re
 from lus.base.locations import Source
 from lus.diagnostics import Code, Diagnostic
 
-_OPENING = re.compile(r'"[^"\n]*"|--%(?:PROPERTY|MAIN)|(?:--|//)[^\n]*|\(\*|/\*')
+_OPENING = re.compile(r'"[^"\n]*"|--[%!](?:PROPERTY|MAIN)|(?:--|//)[^\n]*|\(\*|/\*')
 _BRACKETS = {"(*": re.compile(r"\(\*|\*\)"), "/*": re.compile(r"/\*|\*/")}
 _CLOSING = {"(*": "*)", "/*": "*/"}
 _CONTRACT = re.compile(r"[(/]\*@\s*contract\b")

@@ -8,11 +8,10 @@ RESERVED = frozenset(
     "and assert else false function if let node not or pre returns tel then true var xor".split()  # noqa: SIM905
 )
 
+_CASTS = ("int", "real", *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)))
 _BEFORE_A_NAME = (
     "last",
     "current",
-    "int",
-    "real",
     "restart",
     "activate",
     "fold",
@@ -37,8 +36,10 @@ def is_keyword(word: str, following: Sequence[Token], nodes: Collection[str]) ->
         return False
     after = following[0]
     has_name_after = is_word(after) and after not in _AFTER_AN_OPERAND
+    if word in _CASTS:
+        return has_name_after or after == "pre" or after.type in ("INTEGER", "REAL")
     if word in _BEFORE_A_NAME:
-        return has_name_after or (word in ("current", "int", "real") and after == "pre")
+        return has_name_after or (word == "current" and after == "pre")
     if word in _OPENED_BY:
         return after == _OPENED_BY[word]
     if word in ("merge", "case", "lnot", "forall", "exists"):

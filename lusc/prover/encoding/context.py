@@ -70,8 +70,8 @@ class Context:
             return VastTensor(shape_of(type), lambda _: self.variable(Role.OPAQUE, type))
         return packed([self.variable(role, type) for _ in range(prod(shape_of(type)))], type)
 
-    def literal(self, array: Array, type: Attribute, is_exact: bool = True) -> Symbolic:
-        """Makes a constant. Unless `is_exact`, an ideal float is its shortest decimal."""
+    def literal(self, array: Array, type: Attribute) -> Symbolic:
+        """Makes a constant. An ideal float is its shortest decimal."""
 
         def term_of(number: Array) -> Term:
             if number.dtype.kind in "bi":
@@ -79,7 +79,7 @@ class Context:
             if element_of(type) in FORMATS and not self.is_ideal:
                 return t.constant(FORMATS[element_of(type)].code_of(float(number)))
             if element_of(type) in FORMATS and isfinite(number):
-                return t.constant(Fraction(float(number) if is_exact else str(number)))
+                return t.constant(Fraction(str(number)))
             return self.variable(Role.OPAQUE, type)
 
         def read(index: Sequence[Term]) -> Term:

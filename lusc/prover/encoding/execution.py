@@ -16,7 +16,6 @@ from lus.base import tags
 from lus.base.locations import span_of
 from lus.base.names import op_name
 from lus.base.regions import inputs_of, nested_ops
-from lus.base.spelled import is_ir
 from lus.base.types import element_of, is_tensor, shape_of
 from lus.builder.expand import expansion
 from lus.diagnostics import Error
@@ -135,8 +134,7 @@ class Execution:
         if isinstance(said := op.attributes.get(tags.LITERAL), StringAttr):
             number = Fraction(said.data)
             return t.constant(int(number) if dtype_of(type).kind == "i" else number)
-        is_exact = not (is_ir(op) or is_tensor(type))
-        return self.context.literal(to_array(op.properties["value"]), type, is_exact)
+        return self.context.literal(to_array(op.properties["value"]), type)
 
     def _call(self, op: Operation, arguments: Sequence[Symbolic]) -> Work:
         callee = self._functions[callee_of(op) or ""]

@@ -1,12 +1,13 @@
 """Lowers a copy of a node, with the few changes that a proof needs."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, ModuleOp, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from clocks import recorded
-from lus.analysis.symbols import nodes_of
+from lus.analysis.symbols import nodes_of, postorder
 from lus.analysis.top_node import extract
 from lus.base import tags
 from lus.base.names import given_name, meaning_of
@@ -60,12 +61,32 @@ def _share_pres(node: NodeOp) -> None:
     while is_changed:
         is_changed = False
         firsts: dict[object, PreOp] = {}
+        same = _equal_expressions(node)
         for op in [op for op in node.block.ops if isinstance(op, PreOp)]:
-            first = firsts.setdefault((op.value, recorded.number_of(op)), op)
+            first = firsts.setdefault((same.get(op.value, op.value), recorded.number_of(op)), op)
             if first is not op and not _carries_a_clock(op):
                 op.result.replace_all_uses_with(first.result)
                 node.block.erase_op(op)
                 is_changed = True
+
+
+def _equal_expressions(node: NodeOp) -> dict[SSAValue, SSAValue]:
+    """Maps each result of plain arithmetic to the first that is written alike."""
+
+    def is_plain(op: object) -> TypeGuard[Operation]:
+        return isinstance(op, Operation) and op.name.startswith(("arith.", "math."))
+
+    def sources(op: Operation) -> list[Operation]:
+        return [x.owner for x in op.operands if is_plain(x.owner)]
+
+    firsts: dict[object, Operation] = {}
+    same: dict[SSAValue, SSAValue] = {}
+    for op in postorder(filter(is_plain, node.block.ops), sources):
+        operands = tuple(same.get(x, x) for x in op.operands)
+        details = (*op.properties.values(), op.attributes.get(tags.LITERAL), *op.result_types)
+        first = firsts.setdefault((op.name, operands, details), op)
+        same.update(zip(op.results, first.results, strict=True))
+    return same
 
 
 def _carries_a_clock(op: PreOp) -> bool:

@@ -3,16 +3,25 @@
 import pytest
 
 import lusc
+from lusc.prover import planning
+from lusc.prover.encoding.model import encode
+from lusc.prover.engines.simulation import Simulator
+from lusc.prover.engines.solver import Script, Unrolling
+from tests.lusc.prover.test_encoding import finished
 from tests.support import ROOT
 
 PATIENCE = 600
 """Never reached: each proof here ends as soon as it has its verdicts."""
 
 
-def prove(inputs, body, variables="", before="", ideal=False):
+def program_of(inputs, body, variables="", before=""):
     variables = variables and f"var {variables};"
     text = f"{before}\nnode main({inputs}) returns (out: bool); {variables}\nlet out = true;\n{body}\ntel"
-    return lusc.loads(text, "main.lus").prove(timeout=PATIENCE, ideal=ideal)
+    return lusc.loads(text, "main.lus")
+
+
+def prove(inputs, body, variables="", before="", ideal=False):
+    return program_of(inputs, body, variables, before).prove(timeout=PATIENCE, ideal=ideal)
 
 
 def verdicts(properties):
@@ -49,11 +58,11 @@ check "grows" n + 1 > n;
 check "tenths" x = 0.1 => x * 3.0 = 0.3;
 check "itself" x = x;
 check "euclid" n mod 3 >= 0 and (n div 3) * 3 + n mod 3 = n and (n = -7 => n div -2 = 4);
-check "truncates" n = -7 => n / 2 = -3;
+check "truncates" n = -(int32 7) => n / 2 = -3;
 check "unsigned" u >= 0 and (u = 200 => u + 50 = 250);
 check "ranged" 2 <= r and r <= 5 and (m = A or m = B);
 check "unset" (true -> false) => pre n = 0;
-check "one unset" pre n = pre n and (pre m = A or pre m = B);
+check "one unset" pre n = pre n and pre (n + 1) = pre (n + 1) and (pre m = A or pre m = B);
 """
 
 
@@ -64,6 +73,31 @@ def test_each_reading_of_numbers(ideal):
     falsified = {each.name for each in proof.properties if each.verdict != "valid"}
     assert falsified == ({"unset"} if ideal else {"grows", "tenths", "itself"})
     assert all(each.verdict != "unknown" for each in proof.properties)
+
+
+def test_typed_constants_are_ideal_too():
+    before = "const M: int = 2000000000; const A: real = 0.1; const F: f32 = 0.1;"
+    body = """check M * 2 > 0; check A * 3.0 = 0.3 and true; check real(F) = 0.1;
+    check x = abs(-A) => x * 3.0 = 0.3;"""
+    for ideal, verdict in ((True, "valid"), (False, "falsified")):
+        proof = prove("x: real", body, before=before, ideal=ideal)
+        assert [each.verdict for each in proof.properties] == [verdict] * 4
+
+
+def test_no_check_is_passed_over_in_silence():
+    def node(name, body=""):
+        return f"node {name}(x: int) returns (y: int); let y = x; {body}\ntel\n"
+
+    top = node("top", "--!PROPERTY: main(x) > 0;")
+    proof = lusc.loads(node("main") + top, "p.lus").prove(timeout=PATIENCE)
+    assert (proof.node, proof.valid) == ("top", False)
+    proof = lusc.loads(node("main", "check x = x;") + top, "p.lus").prove(timeout=PATIENCE)
+    assert proof.valid and "leaves out top" in proof.warnings[0].message
+    two = node("main") + top + node("other", "check x > 0;")
+    with pytest.raises(lusc.Error, match="unclear which node"):
+        lusc.loads(two, "p.lus").prove()
+    marked = lusc.loads(two + node("last", "--!MAIN : true;\ncheck x = x;"), "p.lus")
+    assert marked.interface().name == "last"
 
 
 def test_a_restart_leaves_an_ideal_pre_unset_again():
@@ -81,16 +115,7 @@ def test_an_ideal_quotient_by_zero_is_any_number_and_no_fault():
 
 def can_fail(inputs, body, variables="", before=""):
     """Whether the system in which proofs are sought lets the one check fail, within three cycles."""
-    from lusc.prover import planning
-    from lusc.prover.encoding.model import encode
-    from lusc.prover.engines.solver import Script, Unrolling
-    from tests.lusc.prover.test_encoding import finished
-
-    variables = variables and f"var {variables};"
-    text = (
-        f"{before}\nnode main({inputs}) returns (out: bool); {variables} let out = true; {body} tel"
-    )
-    model = encode(lusc.loads(text, "main.lus").module, "main", is_ideal=False)
+    model = encode(program_of(inputs, body, variables, before).module, "main", is_ideal=False)
     (task,) = planning.tasks_for(planning.simplified(model), [0])
     run = Unrolling(Script(task.covering[-1]), from_start=True)
     return any(finished(run.allows(f"(not g0_{run.extend()})")) for _ in range(3))
@@ -240,6 +265,15 @@ def test_delays_windows_and_equations_of_counters():
         "delay": "valid",
         "window": ("falsified", 3),
     }
+
+
+def test_a_long_wait_is_found_by_inputs_that_settle():
+    body = """armed = false fby (armed and not any(keys) or keys[0] and keys[1] and not keys[2]);
+    n = if armed and not any(keys) then (0 fby n) + 1 else 0; check n < 700;"""
+    model = encode(program_of("keys: bool[3]", body, "armed: bool; n: int").module, "main", True)
+    simulator = Simulator(planning.simplified(model))
+    runs = (simulator.wander(1000, settles=True) for _ in range(500))
+    assert any(broken for run in runs for *_, broken in run)
 
 
 def test_a_large_tensor_is_any_value_but_its_indexes_are_checked():

@@ -9,7 +9,7 @@ from lusc.arrays.dtypes import INT64, DType, element_for
 from lusc.arrays.tensor import Tensor, constant
 from lusc.lustre.core.conversions import INTEGERS, conformed, mismatch, settled
 from lusc.lustre.core.environment import Environment
-from lusc.lustre.core.terms import Flow, Numeral, Term
+from lusc.lustre.core.terms import Flow, Numeral, Quoted, Term, exact_value
 from lusc.lustre.core.types import REAL, DataType
 
 
@@ -21,7 +21,10 @@ def cast(env: Environment, term: Term, type: DataType, extent: range) -> Flow:
     if flow.type.kind == "c" and type.kind != "c":
         raise mismatch(env, flow, f"only `re`, `im` and `abs` can give {type}")
     with env.building(extent, [flow]):
-        return Flow(converted(flow.tensor, type.dtype), extent)
+        result = converted(flow.tensor, type.dtype)
+    if type.kind == "f" and (exact := exact_value(flow.tensor)) is not None:
+        result = Quoted(result.dtype, result.shape, result.array, name=result.name, exact=exact)
+    return Flow(result, extent)
 
 
 def _operand(env: Environment, term: Term, type: DataType) -> Flow:
