@@ -12,7 +12,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult
 from clocks import recorded
 from clocks.clock import Clock
 from clocks.recorded import NodeClocks, stale
-from clocks.rules import Demand, Ports, Role, demands
+from clocks.rules import Demand, DemandRole, Ports, demands
 from clocks.signatures import Signature, signature_of, stated_signature
 from clocks.terms import ClockVariable, On, Term
 from lus.analysis.statics import Purity, static_ops
@@ -63,13 +63,13 @@ def audit_node(
     for op in node.block.ops if has_subclocks else noted:
         if isinstance(op, SubclockOp):
             within = clocks.numbered(op.within.value.data, op)
-            _require(op, [Demand(op.carrier, _OWN_CLOCK, Role.OPERAND)], within, clocks)
+            _require(op, [Demand(op.carrier, _OWN_CLOCK, DemandRole.OPERAND)], within, clocks)
         elif not isinstance(op, YieldOp) and (clock := clocks.of_op(op)) is not None:
             _require(op, demands(op, _OWN_CLOCK, signature_of), clock, clocks)
     if node.input_clocks is not None and (stated := stated_signature(node)):
         ports = Ports.inside(node)
-        _require(node, ports.demands(stated, Side.INPUT, Role.PINNED), clocks.base, clocks)
-        outputs = ports.demands(stated, Side.OUTPUT, Role.OUTPUT)
+        _require(node, ports.demands(stated, Side.INPUT, DemandRole.PINNED), clocks.base, clocks)
+        outputs = ports.demands(stated, Side.OUTPUT, DemandRole.OUTPUT)
         _require(node.terminator, outputs, clocks.base, clocks)
     for value in node.inputs if has_subclocks else ():
         clock = clocks.of_value(value)

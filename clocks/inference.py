@@ -10,7 +10,7 @@ from clocks import recorded
 from clocks.clock import Clock
 from clocks.hints import hints
 from clocks.recorded import Recorder
-from clocks.rules import Demand, Ports, Role, demands
+from clocks.rules import Demand, DemandRole, Ports, demands
 from clocks.signatures import Signature, stated_signature
 from clocks.terms import BASE, ClockVariable, On, Resolver, Term, unify
 from lus.analysis.symbols import postorder
@@ -48,7 +48,7 @@ class Inference:
         node = self.node
         stated = stated_signature(node)
         if stated:
-            self._meet(node, Ports.inside(node).demands(stated, Side.INPUT, Role.PINNED))
+            self._meet(node, Ports.inside(node).demands(stated, Side.INPUT, DemandRole.PINNED))
         for op in self._definitions_first():
             clock = self._op_clocks[op] = ClockVariable()
             if not isinstance(op, LusOp) and expression_of(op) in self._failed_expressions:
@@ -56,7 +56,7 @@ class Inference:
             else:
                 self._meet(op, demands(op, clock, self.signature_of))
         if stated:
-            for demand in Ports.inside(node).demands(stated, Side.OUTPUT, Role.OUTPUT):
+            for demand in Ports.inside(node).demands(stated, Side.OUTPUT, DemandRole.OUTPUT):
                 self._meet(node.terminator, [demand])
         if recorded.is_clocked(node):
             for subject, clock in hints(node):

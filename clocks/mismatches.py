@@ -8,7 +8,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 from clocks.implied import explain_implied
 from clocks.inference import Clash, Inference
 from clocks.remedies import Party, counterexample, fix_operands, fix_value, namesakes
-from clocks.rules import Role
+from clocks.rules import DemandRole
 from clocks.terms import On, head
 from lus.base.cases import cases_of
 from lus.base.locations import Part, definition_span, part_span, span_of, use_span
@@ -58,13 +58,13 @@ def _explain_written(
     found = Party(spelled_use(op, value), inference.clock_of(value))
     expected = Party(_expectation(clash), inference.resolve(wanted))
     labels = list(_provenance(value, op, inference))
-    if role is Role.OPERAND and anchor is not None:
+    if role is DemandRole.OPERAND and anchor is not None:
         expected.name = spelled_use(op, anchor.value)
         message = f"the operands of {_title(op)} are not present on the same cycles"
         labels += _labels(use_span(op, anchor.value), f"on {expected.clock}")
         labels += _provenance(anchor.value, op, inference)
         help = _fix_branching(op, (value, anchor.value), inference) or fix_operands(found, expected)
-    elif role is Role.RESULT:
+    elif role is DemandRole.RESULT:
         message = f"{found.name} is defined on `{expected.clock}`, but used on `{found.clock}`"
         labels = list(_misuse(value, op, inference))
         found, expected = Party(found.name, expected.clock), Party("its use", found.clock)
@@ -74,11 +74,15 @@ def _explain_written(
         message += f"{found.name} is on `{found.clock}`"
         labels += _reason(clash, inference, symbols)
         help = _fix_merge(clash, inference) or fix_value(found, expected.clock)
-        if role is Role.OUTPUT:
+        if role is DemandRole.OUTPUT:
             help += f", or declare the output on `{found.clock}`"
-    span = span_of(op) if role is Role.RESULT else use_span(op, value, last=role is Role.BRANCH)
+    span = (
+        span_of(op)
+        if role is DemandRole.RESULT
+        else use_span(op, value, last=role is DemandRole.BRANCH)
+    )
     notes = tuple(
-        counterexample(found, expected, both_are_values=role is Role.OPERAND and bool(anchor))
+        counterexample(found, expected, both_are_values=role is DemandRole.OPERAND and bool(anchor))
     )
     unique = tuple(dict.fromkeys(labels))
     return Diagnostic(Code.CLOCK_MISMATCH, message, span, f"on {found.clock}", unique, notes, help)
@@ -94,14 +98,14 @@ def _title(op: Operation) -> str:
 
 def _expectation(clash: Clash) -> str:
     is_automaton = isinstance(clash.op, MergeOp) and meaning_of(clash.op.carrier).is_state
-    if is_automaton and clash.demand.role is Role.BRANCH:
+    if is_automaton and clash.demand.role is DemandRole.BRANCH:
         # A state's variables have been blamed at their equations, which leaves its transitions.
         return f"a condition in the {clash.demand.port}"
     port = spelled_label(clash.demand.port, clash.op)
     return {
-        Role.BRANCH: f"the {clash.demand.port} of {_title(clash.op)}",
-        Role.ARGUMENT: f"the input {port} of {_title(clash.op)}",
-        Role.OUTPUT: f"the output {port}",
+        DemandRole.BRANCH: f"the {clash.demand.port} of {_title(clash.op)}",
+        DemandRole.ARGUMENT: f"the input {port} of {_title(clash.op)}",
+        DemandRole.OUTPUT: f"the output {port}",
     }.get(clash.demand.role, f"this operand of {_title(clash.op)}")
 
 
@@ -172,7 +176,7 @@ def _reason(
     """Where the clock that the op wants came from."""
     op = clash.op
     anchor = clash.anchor
-    if clash.demand.role is Role.OUTPUT:
+    if clash.demand.role is DemandRole.OUTPUT:
         message = f"the signature declares {spelled_label(clash.demand.port, op)} on "
         yield from _labels(
             span_of(inference.node), message + str(inference.resolve(clash.demand.clock))

@@ -16,7 +16,7 @@ from lus.ops import CurrentOp, InstanceOp, MergeOp, NodeOp, OnClockOp, StatefulO
 from lus.ops.attributes import ClockAttr, Side
 
 
-class Role(Enum):
+class DemandRole(Enum):
     OPERAND = auto()
     """On the op's own clock, like its fellows."""
     BRANCH = auto()
@@ -30,7 +30,7 @@ class Role(Enum):
 class Demand(NamedTuple):
     value: SSAValue
     clock: Term
-    role: Role
+    role: DemandRole
     port: str = ""
 
 
@@ -41,35 +41,35 @@ def demands(
     result_clock = clock
     match op:
         case WhenOp():
-            yield Demand(op.carrier, clock, Role.OPERAND)
-            yield Demand(op.value, clock, Role.OPERAND)
+            yield Demand(op.carrier, clock, DemandRole.OPERAND)
+            yield Demand(op.value, clock, DemandRole.OPERAND)
             result_clock = On(clock, op.case, op)
         case MergeOp():
-            yield Demand(op.carrier, clock, Role.OPERAND)
+            yield Demand(op.carrier, clock, DemandRole.OPERAND)
             for case, value in op.branches:
-                yield Demand(value, On(clock, case, op), Role.BRANCH, _branch_name(case))
+                yield Demand(value, On(clock, case, op), DemandRole.BRANCH, _branch_name(case))
         case CurrentOp():
-            yield Demand(op.carrier, clock, Role.OPERAND)
-            yield Demand(op.init, clock, Role.OPERAND)
-            yield Demand(op.value, On(clock, Case(op.carrier), op), Role.BRANCH, "held value")
+            yield Demand(op.carrier, clock, DemandRole.OPERAND)
+            yield Demand(op.init, clock, DemandRole.OPERAND)
+            yield Demand(op.value, On(clock, Case(op.carrier), op), DemandRole.BRANCH, "held value")
         case OnClockOp():
             stated: Term = BASE
             for case in op.steps:
-                yield Demand(case.carrier, stated, Role.PINNED)
+                yield Demand(case.carrier, stated, DemandRole.PINNED)
                 stated = On(stated, case, op)
-            yield Demand(op.value, stated, Role.PINNED)
+            yield Demand(op.value, stated, DemandRole.PINNED)
             result_clock = stated
         case InstanceOp():
             signature = signature_of(op)
             ports = Ports(op, clock, op.data, op.results)
-            yield from ports.demands(signature, Side.INPUT, Role.ARGUMENT)
-            yield from ports.demands(signature, Side.OUTPUT, Role.RESULT)
+            yield from ports.demands(signature, Side.INPUT, DemandRole.ARGUMENT)
+            yield from ports.demands(signature, Side.OUTPUT, DemandRole.RESULT)
             return
         case _:
             for value in op.data if isinstance(op, StatefulOp) else inputs_of(op):
-                yield Demand(value, clock, Role.OPERAND)
+                yield Demand(value, clock, DemandRole.OPERAND)
     for result in op.results:
-        yield Demand(result, result_clock, Role.RESULT)
+        yield Demand(result, result_clock, DemandRole.RESULT)
 
 
 def _branch_name(case: Case[SSAValue]) -> str:
@@ -100,7 +100,7 @@ class Ports(NamedTuple):
             term = On(term, case.over(carrier), self.origin)
         return term
 
-    def demands(self, signature: Signature, side: Side, role: Role) -> list[Demand]:
+    def demands(self, signature: Signature, side: Side, role: DemandRole) -> list[Demand]:
         """Shallow clocks first: a carrier is settled, or blamed, before what it samples."""
         if side is Side.INPUT:
             ports = zip(self.inputs, signature.inputs, signature.input_labels, strict=True)

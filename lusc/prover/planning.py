@@ -5,13 +5,14 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from lus.base.types import element_of
-from lusc.prover.encoding.model import Model
+from lusc.prover.encoding.model import EncodedNode
 from lusc.prover.encoding.values import FORMATS, elements_of
 from lusc.prover.engines.messages import Task
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.evaluation import plain_value
 from lusc.prover.logic.system import System
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.prover.logic.walking import is_linear, variables_in
 
 _SIMPLE_NUMBERS = (0, 1, -1, 2, -2, 10, -10, 100, -100, 1000, -1000)
 _SIMPLE_FLOATS = (*_SIMPLE_NUMBERS, 0.5, -0.5, 1e6, -1e6, 1e30, -1e30)
@@ -23,7 +24,7 @@ class _Group(NamedTuple):
     is_linear: bool
 
 
-def simplified(model: Model) -> System:
+def simplified(model: EncodedNode) -> System:
     system = System.of(model.starts, model.step)
     return system.cut_to(system.goals).merged()
 
@@ -47,9 +48,7 @@ def _groups(system: System, goals: Sequence[int]) -> list[_Group]:
     singles: list[_Group] = []
     for goal in goals:
         cone = system.cone([goal])
-        singles.append(
-            _Group([goal], cone.intersection(system.states), all(map(t.is_linear, cone)))
-        )
+        singles.append(_Group([goal], cone.intersection(system.states), all(map(is_linear, cone))))
     groups: list[_Group] = []
     for single in sorted(singles, key=lambda single: -len(single.states)):
         fitting = (
@@ -65,13 +64,13 @@ def _groups(system: System, goals: Sequence[int]) -> list[_Group]:
     return groups
 
 
-def simple_values(model: Model) -> dict[Term, Sequence[Any]]:
+def simple_values(model: EncodedNode) -> dict[Term, Sequence[Any]]:
     """Lists for each input the values that make a counterexample easy to read."""
     found: dict[Term, Sequence[Any]] = {}
     for port, value in zip(model.interface.inputs, model.ports, strict=False):
         format = FORMATS.get(element_of(port.type))
         codes = [format.code_of(Fraction(number)) for number in _SIMPLE_FLOATS] if format else []
-        for x in t.variables_in(elements_of(value)):
+        for x in variables_in(elements_of(value)):
             plain = list(dict.fromkeys(plain_value(x, number) for number in _SIMPLE_NUMBERS))
             found[x] = codes if format and x.sort is Sort.INT else plain
     return found

@@ -12,7 +12,7 @@ from lus.diagnostics import Code, Diagnostic, Label, Severity
 from lus.ops import AssumeOp
 from lusc.numerics.runnable import require_runnable
 from lusc.prover import planning
-from lusc.prover.encoding.model import Goal, Model, assertions_in, checks_of, encode
+from lusc.prover.encoding.model import EncodedNode, Goal, assertions_in, checks_of, encode
 from lusc.prover.engines import messages
 from lusc.prover.logic import terms as t
 from lusc.prover.processes import ENGINES, Engines
@@ -161,7 +161,7 @@ def prove(module: ModuleOp, name: str | None, seconds: float, is_ideal: bool) ->
     )
 
 
-def _job_for(model: Model, seconds: float) -> messages.Job:
+def _job_for(model: EncodedNode, seconds: float) -> messages.Job:
     system = planning.simplified(model)
     steps = (system.first, system.later)
     goals = [g for g in system.goals if any(step.holds[g] is not t.TRUE for step in steps)]

@@ -17,7 +17,7 @@ from lus.diagnostics import Diagnostic
 from lus.ops import AssumeOp, CheckOp, NodeOp
 from lusc.numerics import ExternalTable
 from lusc.prover.encoding.context import DIVISION_BY_ZERO, OVERFLOW
-from lusc.prover.encoding.model import Goal, Model, assertions_in
+from lusc.prover.encoding.model import EncodedNode, Goal, assertions_in
 from lusc.prover.encoding.values import FORMATS, VastTensor, elements_of
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.evaluation import Calculator, Trace, Valuation
@@ -35,7 +35,7 @@ _MOST_VARIABLES = 10
 
 class Replayer:
     def __init__(
-        self, module: ModuleOp, node: str, model: Model, is_ideal: bool, deadline: float = inf
+        self, module: ModuleOp, node: str, model: EncodedNode, is_ideal: bool, deadline: float = inf
     ) -> None:
         self._module = module
         self._node = node

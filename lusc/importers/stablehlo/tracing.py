@@ -16,7 +16,7 @@ _PLATFORM = "generic"
 """For a platform that it does not know, JAX writes plain ops instead of calls to LAPACK."""
 
 
-class Step(NamedTuple):
+class TracedStep(NamedTuple):
     module: bytes
     """From the states and inputs to the next states and outputs."""
     states: list[str]
@@ -29,7 +29,9 @@ class Step(NamedTuple):
     """Of each state in its pytree, as in `params/0/w`."""
 
 
-def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example: Any) -> Step:
+def export_step(
+    function: Callable[[Any, Any], Any], initial_state: Any, example: Any
+) -> TracedStep:
     state = jax.tree.map(jnp.asarray, initial_state)
     x = jax.tree.map(_described, example)
     outputs: list[str] = []
@@ -56,7 +58,7 @@ def export_step(function: Callable[[Any, Any], Any], initial_state: Any, example
         jax.tree_util.keystr(path, simple=True, separator="/") or "state"
         for path, _ in jax.tree.leaves_with_path(state)
     ]
-    return Step(
+    return TracedStep(
         module, _labels({"state": state}, ""), _labels(x, "x"), outputs, parts, starts, paths
     )
 

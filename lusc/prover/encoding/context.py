@@ -43,7 +43,7 @@ def bits_of(type: Attribute) -> int:
 
 
 @dataclass
-class Context:
+class EncodingContext:
     is_ideal: bool
     guard: Term = t.TRUE
     """Whether the op at hand runs in this cycle."""

@@ -7,7 +7,7 @@ from xdsl.ir import Operation
 
 from lus.arrays import dtype_of
 from lus.base.types import element_of, shape_of
-from lusc.prover.encoding.context import Context
+from lusc.prover.encoding.context import EncodingContext
 from lusc.prover.encoding.floats import FloatRules
 from lusc.prover.encoding.integers import IntegerRules
 from lusc.prover.encoding.reals import RealRules
@@ -17,7 +17,7 @@ from lusc.prover.logic.terms import Term
 
 
 class ElementRules:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: EncodingContext) -> None:
         self._context = context
         self.integers = IntegerRules(context)
         self.floats = FloatRules(context, self.integers)

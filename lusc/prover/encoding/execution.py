@@ -24,9 +24,9 @@ from lus.upstream.attributes import integer_of, integers_of
 from lus.upstream.faults import DIVISIONS, index_operands
 from lusc.numerics import Evaluator
 from lusc.numerics.execution import finish
-from lusc.prover.encoding.context import Context
+from lusc.prover.encoding.context import EncodingContext
 from lusc.prover.encoding.elementwise import ElementRules
-from lusc.prover.encoding.loops import MOST_ROUGH_POINTS, Frame, Loops, Work
+from lusc.prover.encoding.loops import MOST_ROUGH_POINTS, Frame, LoopRunner, Work
 from lusc.prover.encoding.tensors import moved
 from lusc.prover.encoding.values import FORMATS, Symbolic, elements_of, is_vast
 from lusc.prover.logic import terms as t
@@ -34,7 +34,7 @@ from lusc.prover.logic.terms import Role, Sort, Term
 
 
 class Execution:
-    def __init__(self, module: ModuleOp, context: Context, deadline: float) -> None:
+    def __init__(self, module: ModuleOp, context: EncodingContext, deadline: float) -> None:
         self.context = context
         self.rules = ElementRules(context)
         self.from_outside: list[Symbolic] = []
@@ -43,7 +43,7 @@ class Execution:
         self._functions = symbols_of(module)
         self._evaluator = Evaluator(module)
         self._statics: dict[SSAValue, Array] = {}
-        self._loops = Loops(self)
+        self._loops = LoopRunner(self)
 
     def call(self, name: str, arguments: Sequence[Symbolic]) -> list[Symbolic]:
         results: Any = finish(self.block(self._functions[name].regions[0].block, {}, arguments))
@@ -154,7 +154,8 @@ class Execution:
         if is_rough and any(prod(shape_of(x.type)) > MOST_ROUGH_POINTS for x in values):
             return self.any_results(op)
         recorded = context.stops, context.poisons
-        context.stops, context.poisons = [], {}
+        context.stops = []
+        context.poisons = {}
         results = yield self.block(body, {}, arguments)
         context.stops, context.poisons = recorded
         return list(map(context.roughly, results, op.result_types)) if is_rough else results

@@ -14,6 +14,7 @@ import numpy as np
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.floats import Format
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.prover.logic.walking import subterms
 
 _Factors = list[tuple[Term, float]]
 """Operands, each with its factor, which is NaN if it is not known."""
@@ -48,7 +49,7 @@ class LinearOps:
         """Maps each result that may be regrouped to a term that a proof takes to be any float."""
         if not self._ops:
             return {}
-        terms = t.subterms([*self._ops, *nexts.values()])
+        terms = subterms([*self._ops, *nexts.values()])
         streams: set[Term] = set()
         for term in terms:
             if term.role in (Role.STATE, Role.INPUT) or not streams.isdisjoint(term.args):

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation
 
 from lus.base.types import element_of
 from lus.upstream.attributes import integer_of
-from lusc.prover.encoding.context import Context, bits_of
+from lusc.prover.encoding.context import EncodingContext, bits_of
 from lusc.prover.encoding.filters import LinearOps
 from lusc.prover.encoding.integers import IntegerRules, signed
 from lusc.prover.encoding.values import FORMATS
@@ -92,7 +92,7 @@ def _is_exact(format: Format, x: Term, y: Term, product: Term) -> bool:
 
 
 class FloatRules:
-    def __init__(self, context: Context, integers: IntegerRules) -> None:
+    def __init__(self, context: EncodingContext, integers: IntegerRules) -> None:
         self._context = context
         self._integers = integers
         self._products: dict[Term, list[_Product]] = {}
@@ -111,7 +111,8 @@ class FloatRules:
         format = FORMATS[source]
         if name == "cmpf":
             x, y = operands
-            less, greater = _less(x, y), _less(y, x)
+            less = _less(x, y)
+            greater = _less(y, x)
             is_nan = t.or_(_is_nan(x, format), _is_nan(y, format))
             equal = t.not_(t.or_(less, greater))
             return [by_predicate(integer_of(op, "predicate"), less, equal, greater, is_nan)]

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation
 
 from lus.base.types import element_of
 from lus.upstream.attributes import integer_of
-from lusc.prover.encoding.context import DIVISION_BY_ZERO, OVERFLOW, Context, bits_of
+from lusc.prover.encoding.context import DIVISION_BY_ZERO, OVERFLOW, EncodingContext, bits_of
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.terms import Role, Sort, Term
 
@@ -37,7 +37,7 @@ def signed(x: Term) -> Term:
 
 
 class IntegerRules:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: EncodingContext) -> None:
         self._context = context
         self._by_zero: dict[tuple[str, Term], Term] = {}
 

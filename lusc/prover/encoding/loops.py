@@ -10,7 +10,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from lus.base.types import element_of, shape_of
 from lus.upstream.slices import padding_of
 from lus.upstream.structured import Structured, structured
-from lusc.prover.encoding.context import Context
+from lusc.prover.encoding.context import EncodingContext
 from lusc.prover.encoding.elementwise import ElementRules
 from lusc.prover.encoding.integers import signed
 from lusc.prover.encoding.values import (
@@ -40,7 +40,7 @@ _REGROUPED = ("arith.addf", "arith.subf", "arith.mulf", "math.fma")
 
 
 class BlockRunner(Protocol):
-    context: Context
+    context: EncodingContext
     rules: ElementRules
 
     def block(self, block: Block, frame: Frame, arguments: Sequence[Symbolic] = ()) -> Work: ...
@@ -54,7 +54,7 @@ class _TooLong(Exception):
     """A loop is not to be unrolled any further."""
 
 
-class Loops:
+class LoopRunner:
     def __init__(self, runner: BlockRunner) -> None:
         self._runner = runner
         self._context = runner.context
@@ -164,7 +164,8 @@ class Loops:
         )
         has_floats = any(element_of(x.type) in FORMATS for x in form.operands)
         rounds = has_floats and len(form.body.ops) > 1
-        most = MOST_ROUGH_POINTS if is_rough else MOST_FLOATS if rounds else 2 * MOST_ELEMENTS
+        most_exact = MOST_FLOATS if rounds else 2 * MOST_ELEMENTS
+        most = MOST_ROUGH_POINTS if is_rough else most_exact
         if prod(form.sizes) > most:
             raise _TooLong
         outputs = [frame[value].copy() for value in form.outputs]

@@ -14,13 +14,14 @@ from lus.base.locations import span_of
 from lus.diagnostics import Span
 from lus.ops import AssertionOp, AssumeOp, CheckOp
 from lus.ops.port_attributes import range_in, unpacked
-from lusc.prover.encoding.context import Context, Stop, bits_of
+from lusc.prover.encoding.context import EncodingContext, Stop, bits_of
 from lusc.prover.encoding.execution import Execution
 from lusc.prover.encoding.preparation import lowered_for_proof
 from lusc.prover.encoding.values import Symbolic, VastTensor, elements_of, is_vast, packed
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.system import Step
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.prover.logic.walking import subterms
 from lusc.support.deadlines import cut_short_at
 from lusc.support.ports import Interface, Port
 from scheduler.step_functions import init_name, step_name
@@ -40,7 +41,7 @@ class Goal(NamedTuple):
 
 
 @dataclass
-class Model:
+class EncodedNode:
     goals: list[Goal]
     """The checks, and then the faults. A goal's number is its position."""
     starts: dict[Term, Term]
@@ -64,13 +65,13 @@ def checks_of(module: ModuleOp, node: str) -> list[Goal]:
     return list(dict.fromkeys(Goal(op.label.data, span_of(op), False) for op in checks))
 
 
-def encode(module: ModuleOp, node: str, is_ideal: bool, deadline: float = inf) -> Model:
+def encode(module: ModuleOp, node: str, is_ideal: bool, deadline: float = inf) -> EncodedNode:
     """Models a node of clocked IR. Past the deadline, it raises `TimeoutError`."""
     with cut_short_at(deadline):
         lowered = lowered_for_proof(module, node, is_ideal)
     function = symbols_of(lowered)[step_name(node)]
     interface = Interface.of_step(function)
-    context = Context(is_ideal)
+    context = EncodingContext(is_ideal)
     execution = Execution(lowered, context, deadline)
 
     initial = execution.call(init_name(node), [])
@@ -86,7 +87,7 @@ def encode(module: ModuleOp, node: str, is_ideal: bool, deadline: float = inf) -
     stops = [stop for stop in context.stops if stop.message not in assumptions]
     goals, holds = _goals(checks_of(module, node), stops, context)
     step = Step(nexts, t.not_(broken), holds, context.poisons)
-    return Model(
+    return EncodedNode(
         goals,
         dict(_paired(states, initial)),
         step.substituted(execution.rules.floats.linear.regrouped(nexts)),
@@ -102,7 +103,7 @@ def _paired(states: Sequence[Symbolic], values: Sequence[Symbolic]) -> Iterator[
             yield from zip(elements_of(state), elements_of(value), strict=True)
 
 
-def _input(context: Context, port: Port, attributes: Mapping[str, Attribute]) -> Symbolic:
+def _input(context: EncodingContext, port: Port, attributes: Mapping[str, Attribute]) -> Symbolic:
     """Makes any value that a port may be given."""
     bounds = (0, len(port.enum) - 1) if port.enum else range_in(attributes)
     bits = bits_of(port.type)
@@ -122,12 +123,12 @@ def _input(context: Context, port: Port, attributes: Mapping[str, Attribute]) ->
 
 
 def _goals(
-    checks: Sequence[Goal], stops: Sequence[Stop], context: Context
+    checks: Sequence[Goal], stops: Sequence[Stop], context: EncodingContext
 ) -> tuple[list[Goal], dict[int, Term]]:
     """Gathers the stops by their place. One that a fault comes before is never reached."""
     tainted: dict[Term, Term] = {}
     if context.poisons:
-        for term in t.subterms(stop.when for stop in stops):
+        for term in subterms(stop.when for stop in stops):
             tainted[term] = context.poisons.get(term) or t.any_of(tainted[x] for x in term.args)
     by_message = {check.message: check for check in checks}
     by_place = {(check.message, check.span): check for check in checks}

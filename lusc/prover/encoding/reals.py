@@ -6,7 +6,7 @@ from fractions import Fraction
 from xdsl.ir import Operation
 
 from lus.upstream.attributes import integer_of
-from lusc.prover.encoding.context import Context
+from lusc.prover.encoding.context import EncodingContext
 from lusc.prover.encoding.floats import by_predicate
 from lusc.prover.encoding.integers import IntegerRules, signed
 from lusc.prover.logic import terms as t
@@ -59,7 +59,7 @@ _PLAIN = {
 
 
 class RealRules:
-    def __init__(self, context: Context, integers: IntegerRules) -> None:
+    def __init__(self, context: EncodingContext, integers: IntegerRules) -> None:
         self._context = context
         self._integers = integers
         self._by_zero: dict[Term, Term] = {}

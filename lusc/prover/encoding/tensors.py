@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from lus.base.types import shape_of
 from lus.upstream.attributes import integer_of
 from lus.upstream.slices import slice_of
-from lusc.prover.encoding.context import OUT_OF_RANGE, Context
+from lusc.prover.encoding.context import OUT_OF_RANGE, EncodingContext
 from lusc.prover.encoding.values import (
     MOST_ELEMENTS,
     Symbolic,
@@ -25,7 +25,7 @@ from lusc.prover.logic.terms import Term
 Index = Sequence[Term]
 
 
-def moved(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Symbolic | None:
+def moved(context: EncodingContext, op: Operation, operands: Sequence[Symbolic]) -> Symbolic | None:
     """Gives the result of an op of the `tensor` dialect, or `None` if it is not modelled."""
     type = op.results[0].type
     if op.name in _INDEXING:
@@ -56,7 +56,7 @@ def _is_outside(index: Index, whole: SSAValue) -> Term:
     return t.not_(t.all_of(t.between(0, n, size - 1) for n, size in sizes))
 
 
-def _extract(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
+def _extract(context: EncodingContext, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
     index = _scalars(operands[1:])
     type = op.results[0].type
     is_empty = 0 in shape_of(op.operands[0].type)
@@ -64,7 +64,7 @@ def _extract(context: Context, op: Operation, operands: Sequence[Symbolic]) -> S
     return context.unless(_is_outside(index, op.operands[0]), OUT_OF_RANGE, element, type)
 
 
-def _insert(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
+def _insert(context: EncodingContext, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
     index = _scalars(operands[2:])
     result = _written(context, op, operands[1], iter([index]), operands[0])
     outside = _is_outside(index, op.operands[1])
@@ -72,7 +72,11 @@ def _insert(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Sy
 
 
 def _written(
-    context: Context, op: Operation, whole: Symbolic, places: Iterator[Index], part: Symbolic
+    context: EncodingContext,
+    op: Operation,
+    whole: Symbolic,
+    places: Iterator[Index],
+    part: Symbolic,
 ) -> Symbolic:
     """Puts each element of `part` in its place."""
     if not isinstance(whole, np.ndarray) or isinstance(part, VastTensor):
@@ -114,7 +118,9 @@ def _slice(
     return map(index_of, np.ndindex(*shape)), outside
 
 
-def _extract_slice(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
+def _extract_slice(
+    context: EncodingContext, op: Operation, operands: Sequence[Symbolic]
+) -> Symbolic:
     type = op.results[0].type
     places, outside = _slice(op, operands, op.operands[0])
     if is_vast(type) or 0 in shape_of(op.operands[0].type):
@@ -124,13 +130,15 @@ def _extract_slice(context: Context, op: Operation, operands: Sequence[Symbolic]
     return context.unless(outside, OUT_OF_RANGE, part, type)
 
 
-def _insert_slice(context: Context, op: Operation, operands: Sequence[Symbolic]) -> Symbolic:
+def _insert_slice(
+    context: EncodingContext, op: Operation, operands: Sequence[Symbolic]
+) -> Symbolic:
     places, outside = _slice(op, operands, op.operands[1])
     result = _written(context, op, operands[1], places, operands[0])
     return context.unless(outside, OUT_OF_RANGE, result, op.results[0].type)
 
 
-_INDEXING: dict[str, Callable[[Context, Operation, Sequence[Symbolic]], Symbolic]] = {
+_INDEXING: dict[str, Callable[[EncodingContext, Operation, Sequence[Symbolic]], Symbolic]] = {
     "tensor.extract": _extract,
     "tensor.insert": _insert,
     "tensor.extract_slice": _extract_slice,

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from lusc.prover.engines.certificates import Certificate, is_sound
 from lusc.prover.engines.knowledge import Knowledge
-from lusc.prover.engines.messages import Proved, View
+from lusc.prover.engines.messages import CoverKey, Proved
 from lusc.prover.engines.solver import IDLE, Script, Turns, Undecided, Unrolling, all_hold
 from lusc.prover.logic.terms import Term
 
 _DEEPEST = 100
 
 
-def induce(known: Knowledge, view: View, script: Script) -> Turns[None]:
+def induce(known: Knowledge, view: CoverKey, script: Script) -> Turns[None]:
     """Goes deeper and deeper, and starts again when there is a new lemma or verdict."""
 
     def situation() -> tuple[Sequence[Term], Sequence[int]]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lusc.prover.engines.messages import Job, Lemmas, Proved, Refuted, Unprovable, View
+from lusc.prover.engines.messages import CoverKey, Job, Lemmas, Proved, Refuted, Unprovable
 from lusc.prover.logic.system import System
 from lusc.prover.logic.terms import Term
 
@@ -15,7 +15,7 @@ class Knowledge:
     unprovable: set[int] = field(default_factory=set)
     refuted: dict[int, int] = field(default_factory=dict)
     """By goal, the length of its shortest counterexample."""
-    lemmas: dict[View, Sequence[Term]] = field(default_factory=dict)
+    lemmas: dict[CoverKey, Sequence[Term]] = field(default_factory=dict)
     version: int = 0
     """It grows with each piece of news."""
 
@@ -39,7 +39,7 @@ class Knowledge:
     def provable_goals(self, system: System) -> list[int]:
         return [goal for goal in self.open_goals(system) if goal not in self.unprovable]
 
-    def lemmas_of(self, view: View) -> list[Term]:
+    def lemmas_of(self, view: CoverKey) -> list[Term]:
         """Lists a system's lemmas, with those of the coarser ones, which hold of it too."""
         views = (view._replace(level=level) for level in range(view.level + 1))
         return [lemma for each in views for lemma in self.lemmas.get(each, ())]

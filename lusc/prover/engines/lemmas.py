@@ -10,7 +10,7 @@ from math import floor
 from typing import Any, NamedTuple
 
 from lusc.prover.engines.knowledge import Knowledge
-from lusc.prover.engines.messages import Lemmas, View
+from lusc.prover.engines.messages import CoverKey, Lemmas
 from lusc.prover.engines.regions import AffineHull, Bounds, Form, term_of
 from lusc.prover.engines.simulation import Simulator, constants_in
 from lusc.prover.engines.solver import Script, Turns, Unrolling, all_hold
@@ -18,6 +18,7 @@ from lusc.prover.logic import terms as t
 from lusc.prover.logic.evaluation import Calculator, Valuation
 from lusc.prover.logic.system import System
 from lusc.prover.logic.terms import Sort, Term
+from lusc.prover.logic.walking import rebuilt, subterms
 
 _SIMULATION_EFFORT = 120_000
 """In operations."""
@@ -162,7 +163,7 @@ class _GuessByCases(_Guess):
         yield t.any_of(t.all_of(x for x in each.facts() if x not in known) for each in regions)
 
 
-def find_lemmas(known: Knowledge, view: View, script: Script) -> Turns[None]:
+def find_lemmas(known: Knowledge, view: CoverKey, script: Script) -> Turns[None]:
     system = script.system
     # A lone goal may be supposed of the past, since only its first failure matters.
     supposed = system.goals if len(system.goals) == 1 else []
@@ -256,13 +257,13 @@ def _mode_tests(system: System, lemmas: Sequence[Term]) -> Iterator[Term]:
 
 def _comparisons(system: System, roots: Iterable[Term]) -> Iterator[Term]:
     """Yields the program's own comparisons of states, as the next cycle or the last makes them."""
-    terms = t.subterms(roots)
+    terms = subterms(roots)
     kept = {term: state for state, term in system.later.nexts.items() if not term.is_constant}
     for of_states in ({state: state for state in system.states}, kept):
         for term in terms:
             is_expressible = term.op != "variable" and all(x in of_states for x in term.args)
             if is_expressible:
-                own = t.rebuilt(term, tuple(of_states[x] for x in term.args))
+                own = rebuilt(term, tuple(of_states[x] for x in term.args))
                 of_states.setdefault(term, own)
                 if own.op in ("=", "<=") and own.args[0].sort is not Sort.BOOL:
                     yield own

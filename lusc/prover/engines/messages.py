@@ -10,6 +10,7 @@ from lusc.prover.logic import terms as t
 from lusc.prover.logic.evaluation import Trace
 from lusc.prover.logic.system import System
 from lusc.prover.logic.terms import Term
+from lusc.prover.logic.walking import subterms
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Task:
     """Each has every run of every back end, and the first is linear. Proofs are sought here."""
 
 
-class View(NamedTuple):
+class CoverKey(NamedTuple):
     """Names one of a task's covering systems, by their positions."""
 
     task: int
@@ -76,7 +77,7 @@ class Unprovable:
 class Lemmas:
     """All that is known of the states of a system, between any two cycles."""
 
-    view: View
+    view: CoverKey
     lemmas: Sequence[Term]
 
 
@@ -101,13 +102,13 @@ def send(message: object, stream: IO[bytes]) -> None:
     """Writes a message, and before it a flat table of its terms, which are too deep to pickle."""
     roots: dict[Term, int] = {}
 
-    class Writer(pickle.Pickler):
+    class TermPickler(pickle.Pickler):
         def persistent_id(self, obj: object) -> int | None:
             return roots.setdefault(obj, len(roots)) if type(obj) is Term else None
 
     body = io.BytesIO()
-    Writer(body).dump(message)
-    rows = {term: row for row, term in enumerate(t.subterms(roots))}
+    TermPickler(body).dump(message)
+    rows = {term: row for row, term in enumerate(subterms(roots))}
     table = [(x.op, [rows[arg] for arg in x.args], x.value, x.sort, x.low, x.high) for x in rows]
     stream.write(pickle.dumps((table, [rows[root] for root in roots], body.getvalue())))
     stream.flush()
@@ -123,8 +124,8 @@ def receive(stream: IO[bytes]) -> Any:
     for op, args, *rest in table:
         terms.append(t.intern(op, tuple(terms[row] for row in args), *rest))
 
-    class Reader(pickle.Unpickler):
+    class TermUnpickler(pickle.Unpickler):
         def persistent_load(self, pid: int) -> Term:
             return terms[roots[pid]]
 
-    return Reader(io.BytesIO(body)).load()
+    return TermUnpickler(io.BytesIO(body)).load()

@@ -19,6 +19,7 @@ from lusc.prover.logic.smtlib import (
 )
 from lusc.prover.logic.system import Step, System
 from lusc.prover.logic.terms import Role, Term
+from lusc.prover.logic.walking import variables_in
 
 T = TypeVar("T")
 Turns = Generator[object, None, T]
@@ -103,7 +104,7 @@ class Script:
 
 
 def _inputs_of(step: Step) -> list[Term]:
-    return [x for x in t.variables_in(step.roots()) if x.role is not Role.STATE]
+    return [x for x in variables_in(step.roots()) if x.role is not Role.STATE]
 
 
 def declarations(names: Iterable[tuple[str, str]]) -> str:

@@ -10,7 +10,7 @@ import z3
 from lusc.prover.engines.certificates import Certificate, is_sound
 from lusc.prover.engines.counterexamples import Polisher
 from lusc.prover.engines.knowledge import Knowledge
-from lusc.prover.engines.messages import Proved, View
+from lusc.prover.engines.messages import CoverKey, Proved
 from lusc.prover.engines.search import solve_at
 from lusc.prover.engines.solver import Script, Turns, all_hold, holds
 from lusc.prover.logic.smtlib import name_of
@@ -30,7 +30,7 @@ _STYLES: Sequence[dict[str, object]] = [{}, {}, {}, {"spacer.global": True}]
 
 
 def ask_spacer(
-    known: Knowledge, view: View, script: Script, goal: int, polisher: Polisher
+    known: Knowledge, view: CoverKey, script: Script, goal: int, polisher: Polisher
 ) -> Turns[None]:
     """Tries again and again, each time for longer, in another style and with the latest lemmas."""
     system = script.system

@@ -59,7 +59,7 @@ def _searching(known: Knowledge) -> Iterator[_Line]:
 def _inducing(known: Knowledge) -> Iterator[_Line]:
     for number, task in enumerate(known.job.tasks):
         for level, system in enumerate(task.covering):
-            view = messages.View(number, level)
+            view = messages.CoverKey(number, level)
             script = Script(system)
             yield _Line(induce(known, view, script), share=0.3, awaits_lemmas=True)
             if system.states:
@@ -73,7 +73,7 @@ def _asking_spacer(known: Knowledge) -> Iterator[_Line]:
     for number, task in enumerate(known.job.tasks):
         script = Script(task.covering[0])
         for goal in script.system.goals if script.system.states else ():
-            yield _Line(ask_spacer(known, messages.View(number, 0), script, goal, polisher))
+            yield _Line(ask_spacer(known, messages.CoverKey(number, 0), script, goal, polisher))
 
 
 ENGINES = {"search": _searching, "induction": _inducing, "spacer": _asking_spacer}

@@ -6,6 +6,7 @@ from math import inf
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.floats import FloatOp
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.prover.logic.walking import is_linear, rebuilt, subterms
 
 _MOST_MARKS = 12
 """Of the constants that the program compares with."""
@@ -14,13 +15,13 @@ _MOST_MARKS = 12
 def coarsened(roots: Iterable[Term]) -> dict[Term, Term]:
     """Maps each subterm to a linear term."""
     new: dict[Term, Term] = {}
-    terms = t.subterms(roots)
+    terms = subterms(roots)
     compared = {x.value for term in terms if term.op == "<=" for x in term.args if x.is_constant}
     marks = sorted(compared)
     for term in terms:
         args = tuple(new[arg] for arg in term.args)
-        if t.is_linear(term):
-            new[term] = t.rebuilt(term, args)
+        if is_linear(term):
+            new[term] = rebuilt(term, args)
         elif term.op == "float" and term.value.result:
             new[term] = _float(term.value, args, marks)
         else:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from lusc.prover.logic.terms import Number, Role, Sort, Term, meaning, subterms
+from lusc.prover.logic.terms import Number, Role, Sort, Term, meaning
+from lusc.prover.logic.walking import subterms
 
 Valuation = dict[Term, Any]
 """Each value is a `Number`, or `None` where it is not known."""
@@ -55,7 +56,9 @@ def _despite(op: str, operands: list[Any]) -> Any:
     """Gives the result that holds whatever the unknown operands are, if there is one."""
     if op == "ite":
         condition, x, y = operands
-        return (x if x == y else None) if condition is None else x if condition else y
+        if condition is None:
+            return x if x == y else None
+        return x if condition else y
     if op == "and" and False in operands:
         return False
     return True if op == "or" and True in operands else None

@@ -13,6 +13,7 @@ from typing import Any
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.floats import TRUNCATED_BITS, FloatOp, Format
 from lusc.prover.logic.terms import Number, Sort, Term
+from lusc.prover.logic.walking import subterms
 
 NOW = "@"
 NEXT = "$"
@@ -58,7 +59,7 @@ class IntegerWriter:
         """Writes `body` of the roots' names, inside the bindings that define them."""
         names: dict[Term, str] = {}
         bindings: list[str] = []
-        for term in t.subterms(roots):
+        for term in subterms(roots):
             if term.args:
                 text = self._application(term, [names[arg] for arg in term.args])
                 names[term] = f"t{len(bindings)}"

@@ -8,6 +8,7 @@ from math import inf
 from lusc.prover.logic import terms as t
 from lusc.prover.logic.coarsening import coarsened
 from lusc.prover.logic.terms import Role, Sort, Term
+from lusc.prover.logic.walking import is_linear, substituted, subterms
 
 _MOST_REFINEMENTS = 12
 _MOST_EXCUSES = 200
@@ -37,7 +38,7 @@ class Step:
         return t.not_(t.any_of(self.faults.values()))
 
     def substituted(self, replacements: Mapping[Term, Term]) -> "Step":
-        return self.mapped(t.substituted(self.roots(), replacements))
+        return self.mapped(substituted(self.roots(), replacements))
 
     def mapped(self, new: Mapping[Term, Term]) -> "Step":
         return Step(
@@ -83,11 +84,11 @@ class System:
 
     @cached_property
     def terms(self) -> list[Term]:
-        return t.subterms([*self.first.roots(), *self.later.roots()])
+        return subterms([*self.first.roots(), *self.later.roots()])
 
     @cached_property
     def is_linear(self) -> bool:
-        return all(map(t.is_linear, self.terms))
+        return all(map(is_linear, self.terms))
 
     @cached_property
     def needs_bits(self) -> bool:
@@ -156,7 +157,7 @@ class System:
         def become(roots: Collection[Term], given: Term, wanted: Term) -> bool:
             if given.is_constant:
                 return given is not fallen or all(root is wanted for root in roots)
-            new = t.substituted(roots, {given: fallen})
+            new = substituted(roots, {given: fallen})
             return all(new[root] is wanted for root in roots)
 
         following = self.later.nexts[flag]

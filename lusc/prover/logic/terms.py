@@ -5,7 +5,7 @@ is the exact result and then `wrap`, which the bounds often show to be needless.
 """
 
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from enum import StrEnum
 from fractions import Fraction
 from functools import reduce
@@ -259,13 +259,17 @@ def between(low: int, x: Term, high: int) -> Term:
 
 def _sum_of(x: Bound, y: Bound) -> Bound:
     """Adds bounds. Python cannot add an infinity to an integer that is too large for a float."""
-    return x if isinstance(x, float) else y if isinstance(y, float) else x + y
+    if isinstance(x, float):
+        return x
+    return y if isinstance(y, float) else x + y
 
 
 def _product_of(x: Bound, y: Bound) -> Bound:
     if isinstance(x, int) and isinstance(y, int):
         return x * y
-    return 0 if x == 0 or y == 0 else inf if (x > 0) == (y > 0) else -inf
+    if x == 0 or y == 0:
+        return 0
+    return inf if (x > 0) == (y > 0) else -inf
 
 
 def add(x: Term, y: Term) -> Term:
@@ -367,64 +371,3 @@ def bitwise(op: str, x: Term, y: Term) -> Term:
 def rounding(op: FloatOp, *args: Term) -> Term:
     bounds = (~op.result.infinity, op.result.nan) if op.result else signed_range(TRUNCATED_BITS)
     return _apply("float", args, Sort.INT, bounds, op)
-
-
-_BUILDERS: dict[str, Callable[..., Term]] = {
-    "not": not_,
-    "and": and_,
-    "or": or_,
-    "ite": ite,
-    "=": equal,
-    "<=": at_most,
-    "+": add,
-    "*": multiply,
-    "/": quotient,
-    "div": floor_divide,
-    "mod": modulo,
-    "to_int": floor,
-    "to_real": to_real,
-}
-
-
-def rebuilt(term: Term, args: tuple[Term, ...]) -> Term:
-    if args == term.args:
-        return term
-    if term.op in _BUILDERS:
-        return _BUILDERS[term.op](*args)
-    if term.op == "wrap":
-        return wrap(args[0], term.value)
-    return rounding(term.value, *args) if term.op == "float" else bitwise(term.op, *args)
-
-
-def subterms(roots: Iterable[Term]) -> list[Term]:
-    """Lists all that the roots are made of, each after its own parts."""
-    done: dict[Term, None] = {}
-    stack = list(roots)[::-1]
-    while stack:
-        missing = [arg for arg in stack[-1].args if arg not in done]
-        if missing:
-            stack += missing
-        else:
-            done[stack.pop()] = None
-    return list(done)
-
-
-def variables_in(roots: Iterable[Term]) -> list[Term]:
-    return [term for term in subterms(roots) if term.op == "variable"]
-
-
-def substituted(roots: Iterable[Term], replacements: Mapping[Term, Term]) -> dict[Term, Term]:
-    """Maps each subterm to what the replacements make of it."""
-    new: dict[Term, Term] = {}
-    for term in subterms(roots):
-        new[term] = replacements.get(term) or rebuilt(term, tuple([new[x] for x in term.args]))
-    return new
-
-
-def is_linear(term: Term) -> bool:
-    """Tells whether a term's own operator belongs to linear arithmetic."""
-    if term.op == "*":
-        return term.args[0].is_constant
-    if term.op in ("/", "div", "mod"):
-        return term.args[1].is_constant
-    return term.op not in ("float", "bvand", "bvor", "bvxor")
