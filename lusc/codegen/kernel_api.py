@@ -9,7 +9,7 @@ A kernel's statements get a block of their own, in which any name is free that d
 `lus_`, `state` or `result`, nor is a letter, `_` and digits.
 """
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -59,7 +59,7 @@ def call_apart(
     hint: str,
     arrays: Mapping[str, View],
     written: Container[str],
-    body: list[c.Statement],
+    body: Sequence[c.Statement],
 ) -> list[c.Statement]:
     """Calls a function of its own with this body, and with a pointer to each array by its name.
 
