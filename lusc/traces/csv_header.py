@@ -29,7 +29,7 @@ class CsvHeader(NamedTuple):
     """For each port that it names, the column of each element."""
 
 
-class _Candidate(NamedTuple):
+class _HeaderCandidate(NamedTuple):
     """The line that came nearest to being a header."""
 
     line: int
@@ -54,7 +54,7 @@ def find_header(
     """Reads up to the first line that names all of `ports`, or else any of them, and any time."""
     ports = [port for port in ports if port.size] + [TIME] * bool(named.times)
     labelled = [port for port in ports if not named.covers(port)]
-    best: _Candidate | None = None
+    best: _HeaderCandidate | None = None
     for line in islice(lines, _MOST_TITLE_LINES):
         text = line.strip(" \n\ufeff").removeprefix("#")  # as NumPy's savetxt marks a header
         span = Span(lines.name, lines.number)
@@ -72,7 +72,7 @@ def find_header(
                 columns = _columns(names, labelled, span) | chosen
                 return CsvHeader(lines.number, delimiter, names, columns)
             if best is None or (len(found), len(names)) > (len(best.found), len(best.names)):
-                best = _Candidate(lines.number, names, found)
+                best = _HeaderCandidate(lines.number, names, found)
         if lines.is_live and best is not None and best.found:
             break  # whoever writes to us may be waiting for an answer
     if best and not needs_all and best.found - {TIME}:
@@ -132,7 +132,11 @@ def _spread(port: Port) -> str:
 
 
 def _no_header(
-    file: str, ports: Sequence[Port], best: _Candidate | None, named: NamedColumns, advise: Advise
+    file: str,
+    ports: Sequence[Port],
+    best: _HeaderCandidate | None,
+    named: NamedColumns,
+    advise: Advise,
 ) -> Error:
     inputs = [port for port in ports if port is not TIME]
     wanted = listing([label for port in inputs for label in element_labels(port)[:9]])
