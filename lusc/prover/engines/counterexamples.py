@@ -13,7 +13,9 @@ from lusc.prover.logic.terms import Role, Sort, Term
 
 _EFFORT = 600_000
 """In operations, for each of shortening and tidying."""
-_PATIENCE_SECONDS = 3.0
+_PATIENCE_SHARE = 0.05
+"""Of the time allowed: for each query that only makes a trace cleaner."""
+_LEAST_PATIENCE_SECONDS = 1.0
 _MODEST = 30_000
 """An unbounded input should stay within this, so that it fits a machine's integers."""
 
@@ -21,6 +23,7 @@ _MODEST = 30_000
 class Polisher:
     def __init__(self, job: Job) -> None:
         self._job = job
+        self._patience = max(_PATIENCE_SHARE * job.seconds, _LEAST_PATIENCE_SECONDS)
 
     @cached_property
     def _whole(self) -> Simulator:
@@ -82,13 +85,13 @@ class Polisher:
         checks = set(self._job.whole.goals) - faults - {goal}
         run.add(all_hold([goal, *faults], before))
         run.add(f"(not {holds(goal, last)})")
-        if not (yield from run.allows(patience=_PATIENCE_SECONDS)):
+        if not (yield from run.allows(patience=self._patience)):
             return None
         best = run.trace()
         wishes = [all_hold(faults, [last]), all_hold(checks, before), all_hold(checks, [last])]
         for wish in (*wishes, *self._modesty(trace)):
             try:
-                if (yield from run.allows(wish, patience=_PATIENCE_SECONDS)):
+                if (yield from run.allows(wish, patience=self._patience)):
                     best = run.trace()
                     run.add(wish)
             except Undecided:

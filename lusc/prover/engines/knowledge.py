@@ -16,6 +16,7 @@ class Knowledge:
     refuted: dict[int, int] = field(default_factory=dict)
     """By goal, the length of its shortest counterexample."""
     lemmas: dict[CoverKey, Sequence[Term]] = field(default_factory=dict)
+    first_lemmas: dict[CoverKey, Sequence[Term]] = field(default_factory=dict)
     version: int = 0
     """It grows with each piece of news."""
 
@@ -29,6 +30,7 @@ class Knowledge:
                 self.unprovable.add(goal)
             case Lemmas(view, lemmas):
                 self.lemmas[view] = lemmas
+                self.first_lemmas.setdefault(view, lemmas)
             case _:
                 return
         self.version += 1

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from threading import Event, Thread
 from time import process_time
-from typing import Any
+from typing import Any, NamedTuple
 
 import z3
 
@@ -16,9 +16,12 @@ from lusc.prover.engines.solver import Script, Turns, all_hold, holds
 from lusc.prover.logic.smtlib import name_of
 from lusc.prover.logic.terms import Term
 
-_FIRST_TRY_SECONDS = 1.5
+_OPENING_SECONDS = 0.3
+"""For each of a few attempts, while the first lemmas are awaited."""
+_MOST_OPENINGS = 5
+_FIRST_TRY_SECONDS = 2.5
 _GROWTH = 1.7
-_MOST_ATTEMPTS = 20
+_MOST_ROUNDS = 20
 _AS_WRITTEN = {
     "engine": "spacer",
     "xform.slice": False,
@@ -26,24 +29,45 @@ _AS_WRITTEN = {
     "xform.inline_eager": False,
 }
 """With these, the invariant is over the very states that were given."""
-_STYLES: Sequence[dict[str, object]] = [{}, {}, {}, {"spacer.global": True}]
+
+
+class _Style(NamedTuple):
+    is_guided: bool
+    """Global guidance finds sums of many counters, but gets lost in long counts."""
+    takes_all_lemmas: bool
+    """The first few, ranges and equations, nearly always help. More may slow Spacer down."""
+
+
+_STYLES = (_Style(False, False), _Style(True, False), _Style(False, True))
+
+
+def _attempts(known: Knowledge, view: CoverKey) -> Iterator[tuple[_Style, float]]:
+    for _ in range(_MOST_OPENINGS):
+        if view not in known.first_lemmas:
+            yield _STYLES[0], _OPENING_SECONDS
+    for number in range(_MOST_ROUNDS):
+        for style in _STYLES:
+            yield style, _FIRST_TRY_SECONDS * _GROWTH**number
 
 
 def ask_spacer(
     known: Knowledge, view: CoverKey, script: Script, goal: int, polisher: Polisher
 ) -> Turns[None]:
-    """Tries again and again, each time for longer, in another style and with the latest lemmas."""
+    """Tries again and again, each time for longer, and in another style."""
     system = script.system
-    for attempt in range(_MOST_ATTEMPTS):
+    for attempt, (style, seconds) in enumerate(_attempts(known, view)):
         if goal not in known.provable_goals(system):
             return
-        lemmas = known.lemmas_of(view)
+        lemmas = (
+            known.lemmas_of(view) if style.takes_all_lemmas else known.first_lemmas.get(view, ())
+        )
         facts = known.facts(system)
         engine = z3.Fixedpoint(ctx=z3.Context())
-        engine.set(**_AS_WRITTEN, **_STYLES[attempt % len(_STYLES)])
+        engine.set(**_AS_WRITTEN)
+        engine.set("spacer.global", style.is_guided)
         engine.set("spacer.random_seed", attempt)
         (query,) = engine.parse_string(_clauses(script, goal, lemmas, facts))
-        answer = _answer(engine, query, _FIRST_TRY_SECONDS * _GROWTH**attempt)
+        answer = _answer(engine, query, seconds)
         if answer == z3.unsat:
             claim = Certificate([goal], 0, lemmas, _invariant(engine, script))
             if (yield from is_sound(script, claim, facts)):
