@@ -79,8 +79,7 @@ def compact_weights(code: NodeCode) -> None:
     """Stores narrow weights of float sums narrow again: bytes only where room is dearer."""
     target = code.options.target
     bytes_too = target.spares_memory or not target.vector_bytes
-    for routine in code.routines.values():
-        compacting.compact_weights(routine.body, bytes_too)
+    compacting.compact_weights((routine.body for routine in code.routines.values()), bytes_too)
 
 
 @_named

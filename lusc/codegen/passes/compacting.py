@@ -4,27 +4,32 @@ Folding has made floats of them, perhaps by way of slices, concatenations and tr
 narrow form is found again from the floats, by `narrow_weights.py`.
 """
 
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from lusc.codegen.ir.builder import OpBuilder, OpenBlock
-from lusc.codegen.ir.constants import Constants
+from lusc.codegen.ir.constants import Constants, fingerprint
 from lusc.codegen.ir.contraction import Contraction, Factor
 from lusc.codegen.ir.ops import Block, Compute, Load, Nest, Op
 from lusc.codegen.ir.primitives import Prim
-from lusc.codegen.ir.values import F32, I8, I32, Value, View
+from lusc.codegen.ir.values import F32, I8, I32, Value, View, is_half
 from lusc.codegen.passes.copies import with_padding_copied
 from lusc.codegen.passes.narrow_weights import NarrowWeights, narrow_weights
 
+_Stored = dict[Hashable, Value]
+"""16-bit weights by their bits. A step and its block must share one, or each packs a copy."""
 
-def compact_weights(body: Block, bytes_too: bool) -> None:
+
+def compact_weights(bodies: Iterable[Block], bytes_too: bool) -> None:
     """Rewrites each sum of products whose weights were widened while they were folded."""
-    for block in body.walk():
+    stored = _Stored()
+    for block in (block for body in bodies for block in body.walk()):
         ops: list[Op] = []
         for op in block.ops:
             if not bytes_too and any(value.widened_from == I8 for value in op.reads()):
                 ops.append(op)
             elif isinstance(op, Contraction):
-                ops += _compacted(op)
+                ops += (_sharing(each, stored) for each in _compacted(op))
             else:
                 ops.append(_widening(op) if isinstance(op, Nest) and op.reduced else op)
         block.ops = ops
@@ -44,6 +49,18 @@ def _compacted(op: Contraction) -> list[Op]:
         op = replace(op, **{side: Factor.of(weights.stored)})
         return [op] if scales is None else _scaled(b, op, scales)
     return [op]
+
+
+def _sharing(op: Op, stored: _Stored) -> Op:
+    """The op, reading the first of all 16-bit weights that have the bits of its own."""
+    if not isinstance(op, Contraction):
+        return op
+    for side, factor in zip(("lhs", "rhs"), op.factors, strict=True):
+        base = factor.source.base
+        if base.data is not None and is_half(base.dtype):
+            source = replace(factor.source, base=stored.setdefault(fingerprint(base.data), base))
+            op = replace(op, **{side: replace(factor, source=source)})
+    return op
 
 
 def _scaled(b: OpBuilder, op: Contraction, scales: View) -> list[Op]:
