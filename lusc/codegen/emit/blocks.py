@@ -80,10 +80,11 @@ def _op(places: Places, op: Op) -> Statements:
             return cascades.emit(places, op, kernel)
         case Loop():
             entry = moves(places, op.carried, op.inits)
+            read = [n for n, result in enumerate(op.results) if places.liveness.is_read(result)]
             return [
                 *entry,
                 c.While(places.scalar(op.carried[0]), emit(places, op.body, op.carried)),
-                *moves(places, op.results, op.carried),
+                *moves(places, [op.results[n] for n in read], [op.carried[n] for n in read]),
             ]
         case ExternalCall():
             return _call(places, op)
