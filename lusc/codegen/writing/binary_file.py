@@ -73,7 +73,8 @@ def included(node: str, arrays: Mapping[str, NDArray[Any]]) -> tuple[list[str], 
     # An assembler can check a file's length but not its content, so the length tells the content.
     padding = int.from_bytes(digest.digest()[:2])
     pieces.append(memoryview(bytes(padding + 1)))
-    lines.append(f'LUS_MUST_BE_GENERATED_WITH_THIS_C_FILE("lus_{node}_end", {start + padding})')
+    end = f"lus_{node}_constants_end"
+    lines.append(f'LUS_MUST_BE_GENERATED_WITH_THIS_C_FILE("{end}", {start + padding})')
     # Compiler caches and build tools do not see what the assembler reads, so the C changes too.
     lines.append(f"typedef char lus_constants_{digest.hexdigest()[:32]};")
     return [

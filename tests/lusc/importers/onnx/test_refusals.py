@@ -25,13 +25,13 @@ def test_all_unsupported_ops_are_listed_by_name():
         [second] d = acme.Magic(b)
         [third] e = Pad <mode = "mirror"> (d, d)
         y = If (e) <
-            then_branch = t () => (float p) { [fourth] p = Bernoulli(x) },
+            then_branch = t () => (float p) { [fourth] p = Det(x) },
             else_branch = f () => (float q) { q = Relu(x) }>
         }"""
     )
     found = refusals(model)
     culprits = [diagnostic.message.partition(":")[0] for diagnostic in found]
-    assert culprits == ["Det `first`", "acme.Magic `second`", "Pad `third`", "Bernoulli `fourth`"]
+    assert culprits == ["Det `first`", "acme.Magic `second`", "Pad `third`", "Det `fourth`"]
     assert {diagnostic.code for diagnostic in found} == {Code.UNSUPPORTED}
 
 
