@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file, save_file
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from tests.cli import lusc
 
@@ -49,8 +50,9 @@ def test_a_run_in_three_parts_equals_the_whole(cut):
 def test_the_file_is_plain_safetensors_and_may_hold_a_part():
     save_file({"before": np.array(100.0)}, "s.safetensors")
     run([1, 2], *BOTH)
-    saved = load_file("s.safetensors")
-    assert (saved["before"], saved["late"].tolist()) == (103, [1, 101, 103])
+    with safe_open("s.safetensors", "numpy") as saved:
+        assert saved.get_tensor("before") == 103
+        assert saved.get_tensor("late").tolist() == [1, 101, 103]
 
 
 def test_a_run_that_fails_leaves_the_file():
