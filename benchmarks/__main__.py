@@ -10,6 +10,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from benchmarks.options import add_models
+
 # Libraries size their thread pools as they are imported.
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 os.environ |= {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false"}
@@ -30,13 +32,7 @@ def main() -> int:
         default=os.environ.get("LUSC_TEST_DATA"),
         help="a folder with the two stages, as *_1.onnx and *_2.onnx; default: $LUSC_TEST_DATA",
     )
-    parser.add_argument(
-        "--models",
-        type=Path,
-        default=os.environ.get("LUSC_TEST_DATA"),
-        metavar="FOLDER",
-        help="where to look for NAME.tflite, at any depth; default: $LUSC_TEST_DATA",
-    )
+    add_models(parser)
     parser.add_argument("--seconds", type=float, default=3, help="to time each race for")
     parser.add_argument("--no-blocks", action="store_true", help="take one cycle at a time")
     parser.add_argument("-o", "--output", type=Path, default=Path("build/bench"))

@@ -4,7 +4,6 @@ python -m benchmarks.mcu [ROW…] [--models FOLDER] [--target TARGET]
 """
 
 import argparse
-import os
 import shutil
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from pathlib import Path
 import lusc
 from benchmarks.mcu import models, racing, report, signals
 from benchmarks.mcu.measuring import STEPS, Figures, measure
+from benchmarks.options import add_models
 from lusc.firmware import boards
 from samples.models import fetch
 
@@ -47,13 +47,7 @@ def _parser() -> argparse.ArgumentParser:
         help="a .tflite file, its name in the folder, or a filter; default: "
         + ", ".join([*models.CMSIS_NN, *signals.WORK]),
     )
-    parser.add_argument(
-        "--models",
-        type=Path,
-        default=os.environ.get("LUSC_TEST_DATA"),
-        metavar="FOLDER",
-        help="where to look for NAME.tflite, at any depth; default: $LUSC_TEST_DATA",
-    )
+    add_models(parser)
     parser.add_argument("--target", action="append", choices=boards.BOARDS, help="default: both")
     return parser
 

@@ -80,9 +80,6 @@ class Finisher:
             return self._scattered(totals, finishes_lanes=True)
         return [self._finish_vector(*point, total) for point, total in totals.items()]
 
-    def _lanes(self, column: int) -> int:
-        return min(self.plan.column_lanes, self.width - column)
-
     def _finish_scalar(self, row: c.Term, column: c.Term, total: c.Expr) -> c.Statement:
         def loaded(load: Load) -> c.Expr:
             return element(self.address(self.nest.extras[load.result], row, column))
@@ -103,7 +100,7 @@ class Finisher:
             extra = self.nest.extras[load.result]
             address = self.address(extra, row, column)
             if extra.stride(self.plan.columns):
-                return vectors.load(address, extra.dtype, 1, self._lanes(column))
+                return vectors.load(address, extra.dtype, 1, self.plan.lanes_at(column, self.width))
             return vectors.splat(element(address), extra.dtype)
 
         return epilogue.in_vectors(vectors, self.nest.epilogue, self._signed(totals), loaded)
@@ -116,7 +113,9 @@ class Finisher:
         lines, result = self._in_lanes(row, column, totals)
         out = self.nest.out
         address = self.address(out, row, column)
-        stores = self._vectors.store(address, result, out.dtype, 1, self._lanes(column))
+        stores = self._vectors.store(
+            address, result, out.dtype, 1, self.plan.lanes_at(column, self.width)
+        )
         return _scoped([*lines, *stores])
 
     def _scattered(self, totals: dict[Point, c.Expr], finishes_lanes: bool) -> list[c.Statement]:

@@ -91,6 +91,10 @@ class Tiling:
     def column_lanes(self) -> int:
         return self.arithmetic.lanes if self.form is Form.ACROSS else 1
 
+    def lanes_at(self, column: int, width: int) -> int:
+        """How many columns the register at `column` holds, in a tile so wide."""
+        return min(self.column_lanes, width - column)
+
 
 def plan_for(
     nest: MergedLoops, scalar: Arithmetic, vector: Arithmetic | None, target: Target

@@ -152,9 +152,6 @@ class _Tile:
     def _position(self, row: c.Term, column: c.Term) -> _Position:
         return {self.plan.rows: row, self.plan.columns: column}
 
-    def _lanes(self, column: int) -> int:
-        return min(self.plan.column_lanes, self.width - column)
-
     def _sum(self, row: int, column: int, chain: int) -> c.Name:
         return c.Name(f"sum{row}_{column}_{chain}")
 
@@ -266,7 +263,7 @@ class _Tile:
         if plan.form is Form.ALONG:
             return arithmetic.run(address, terms)
         if factor.stride(plan.vectorized):
-            return arithmetic.row(address, self._lanes(column), stride, terms)
+            return arithmetic.row(address, self.plan.lanes_at(column, self.width), stride, terms)
         return arithmetic.shared(address, stride, terms)
 
     def _load_halves(self, factor: Operand, address: c.Expr, column: int, terms: int) -> c.Term:
@@ -274,7 +271,7 @@ class _Tile:
         name = short_name(factor.dtype)
         if not factor.stride(plan.vectorized):
             return plan.arithmetic.splat(c.call(f"lus_{name}_to_f32", element(address)))
-        count = terms if plan.form is Form.ALONG else self._lanes(column)
+        count = terms if plan.form is Form.ALONG else self.plan.lanes_at(column, self.width)
         whole = plan.arithmetic.lanes
         return c.call(f"lus_vf32_load_{name}", address, whole if factor.is_packed else count)
 

@@ -6,6 +6,14 @@ import numpy as np
 
 from tests.lusc.codegen.rig import assert_agrees, node
 
+_HALF = 2**30
+UNUSUAL_FACTORS = [
+    ([_HALF, _HALF, 2**31 - 1, 0], [-1, -3, -2, 0]),
+    ([_HALF, _HALF, _HALF, _HALF + 1], [-2, -4, -31, -30]),
+    ([_HALF, -_HALF, 5, _HALF], [0, -2, 30, 3]),
+]
+"""Multipliers and shifts of four channels, which make ties common or lie at the limits."""
+
 
 def tensor(shape, element):
     return f"tensor<{''.join(f'{size}x' for size in shape)}{element}>"

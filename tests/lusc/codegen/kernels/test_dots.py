@@ -10,7 +10,7 @@ from lusc import pipeline
 from lusc.codegen import Options, targets
 from lusc.runtime.toolchain import zig_compiler
 from tests.lusc.codegen import rig
-from tests.lusc.codegen.kernels.quantized_layers import Layers, add_random_layer
+from tests.lusc.codegen.kernels.quantized_layers import UNUSUAL_FACTORS, Layers, add_random_layer
 from tests.lusc.codegen.stages import code_after, contractions
 from tests.machines import STRICT, compile_for
 from tests.support import tool
@@ -87,13 +87,7 @@ def test_no_sum_saturates(target):
 def test_ties_and_unusual_factors(target):
     """Small sums and powers of two make ties common. Each also rescales a tensor on its own."""
     layers = Layers()
-    half = 2**30
-    unusual = [
-        ([half, half, 2**31 - 1, 0], [-1, -3, -2, 0]),
-        ([half, half, half, half + 1], [-2, -4, -31, -30]),
-        ([half, -half, 5, half], [0, -2, 30, 3]),
-    ]
-    for multipliers, shifts in unusual:
+    for multipliers, shifts in UNUSUAL_FACTORS:
         for rounding in "double", "single":
             how = {"multiplier": multipliers, "shift": shifts, "rounding": rounding}
             for point in 0, -128:

@@ -4,7 +4,7 @@ import pytest
 
 import lusc
 from tests.lusc.codegen import rig
-from tests.lusc.codegen.kernels.quantized_layers import Layers, add_random_layer
+from tests.lusc.codegen.kernels.quantized_layers import UNUSUAL_FACTORS, Layers, add_random_layer
 from tests.lusc.codegen.stages import code_after, contractions
 from tests.machines import compile_for
 
@@ -96,13 +96,7 @@ def test_sums_at_the_limits_of_each_form():
 def test_ties_and_unusual_factors(target):
     """Small sums and powers of two make ties common."""
     layers = Layers()
-    half = 2**30
-    unusual = [
-        ([half, half, 2**31 - 1, 0], [-1, -3, -2, 0]),
-        ([half, half, half, half + 1], [-2, -4, -31, -30]),
-        ([half, -half, 5, half], [0, -2, 30, 3]),
-    ]
-    for multipliers, shifts in unusual:
+    for multipliers, shifts in UNUSUAL_FACTORS:
         for rounding in "double", "single":
             for zero_point in 0, -128:
                 how = {"multiplier": multipliers, "shift": shifts, "zero_point": zero_point}
